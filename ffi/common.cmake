@@ -1,0 +1,26 @@
+# What every build of ffi/ shares: language settings, sources and the XLA headers.
+set(XLA_OPS_FFI_DIR "${CMAKE_CURRENT_LIST_DIR}")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+include_directories("${XLA_OPS_FFI_DIR}")
+
+# One fused rounding can move a sample off the map, so kernels fuse only where they say so.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-Wall;-Wno-psabi>")
+
+file(GLOB XLA_OPS_RUNTIME_SOURCES CONFIGURE_DEPENDS "${XLA_OPS_FFI_DIR}/runtime/*.cc")
+file(GLOB XLA_OPS_HANDLER_SOURCES CONFIGURE_DEPENDS "${XLA_OPS_FFI_DIR}/*/handler*.cc")
+file(GLOB XLA_OPS_CUDA_SOURCES CONFIGURE_DEPENDS "${XLA_OPS_FFI_DIR}/*/*.cu")
+
+function(xla_ops_find_ffi_headers)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c "import jaxlib; print(jaxlib.__path__[0])"
+    OUTPUT_VARIABLE jaxlib_dir OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  include_directories(SYSTEM "${jaxlib_dir}/include")
+endfunction()

@@ -1,0 +1,51 @@
+#include "nms/problem.h"
+#include "runtime/target.h"
+
+namespace xla_ops {
+namespace {
+
+// (boxes, scores[, classes][, valid]) -> (indices, count). The types tell the optional two apart.
+Nms parse(const Call& call) {
+  Nms problem{};
+  const Array boxes = call.operand(0, "boxes").require_float();
+  const Shape batch = boxes.batch(2);
+  const int64_t count = boxes.dim(-2);
+  boxes.require_shape(batch, {count, 4});
+  const Array scores = call.operand(1, "scores").require_float().require_shape(batch, {count});
+  problem.images = batch.elements();
+  problem.boxes_per_image = static_cast<int>(count);
+  problem.in_double = boxes.dtype == DType::kF64 || scores.dtype == DType::kF64;
+  problem.boxes = {boxes.data, boxes.dtype};
+  problem.scores = {scores.data, scores.dtype};
+
+  for (size_t i = 2; i < call.operands.size(); ++i) {
+    const bool is_mask = call.operands[i].dtype == DType::kBool;
+    const Array array = call.operand(i, is_mask ? "valid" : "idxs").require_shape(batch, {count});
+    require(array.dtype < DType::kF16, "idxs must have an integer type, got ", array.dtype);
+    if (is_mask)
+      problem.valid = static_cast<const uint8_t*>(array.data);
+    else
+      problem.classes = {array.data, static_cast<int>(bytes_of(array.dtype))};
+  }
+
+  problem.iou_threshold = call.attribute<double>("iou_threshold");
+  const std::optional<double> score_threshold = call.optional_attribute<double>("score_threshold");
+  problem.has_score_threshold = score_threshold.has_value();
+  problem.score_threshold = score_threshold.value_or(0);
+
+  const Array indices = call.result(0, "indices");
+  indices.require_shape(batch, {indices.dim(-1)});
+  problem.wide_results = indices.dtype == DType::kS64;
+  if (!problem.wide_results) indices.require_dtype(DType::kS32);
+  problem.limit = static_cast<int>(indices.dim(-1));
+  problem.indices = indices.data;
+  problem.counts =
+      call.result(1, "count").require_dtype(indices.dtype).require_shape(batch, {}).data;
+  problem.workspace = Workspace::after(call, 2);
+  return problem;
+}
+
+const bool defined = define_target<parse>("xla_ops_nms_v1");
+
+}  // namespace
+}  // namespace xla_ops

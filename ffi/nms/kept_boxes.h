@@ -1,0 +1,204 @@
+// The boxes kept so far, filed by class and position so that a candidate meets few of them.
+//
+// If IoU > t, two boxes overlap on each axis by more than t times either's length. So they still
+// touch after one is shrunk by a, and the other by b, times its length on every side, where
+// a + b <= t. A kept box is filed under the cells that its shrunk form covers, and a candidate
+// looks in the cells that its own covers: from t = 0.5 up, just the one under its centre.
+//
+// Cells are hashed, so far-away boxes cost nothing, and larger boxes go to coarser grids. All of
+// this only chooses which pairs to test; the test itself is the exact one.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "nms/geometry.h"
+#include "runtime/memory.h"
+#include "runtime/simd.h"
+
+XLA_OPS_BEGIN_ISA
+
+template <typename T>
+class KeptBoxes {
+ public:
+  // `cell` is the size of the finest cells, or infinite for one cell a class.
+  KeptBoxes(T threshold, int64_t most_kept, AnyLabels classes, T cell_width, T cell_height)
+      : threshold_(threshold),
+        classes_(classes),
+        one_cell_(threshold < 0 || !(cell_width < kInfinity<T>)),
+        x_scale_(1 / cell_width),
+        y_scale_(1 / cell_height),
+        bucket_bits_(std::bit_width(uint64_t(most_kept) / 4 | 127)),
+        heads_(int64_t{1} << bucket_bits_),
+        capacity_(most_kept / 8 + 16),
+        blocks_(capacity_) {
+    std::fill_n(heads_.data(), int64_t{1} << bucket_bits_, -1);
+    // The margin covers the rounding of the IoU.
+    const T sure = greater<T>(threshold - T(1e-5), 0);
+    query_shrink_ = lesser<T>(sure, 0.5);
+    filing_shrink_ = sure - query_shrink_;
+  }
+
+  // Keeps the box unless a kept one drops it. `index` is its place in `classes`.
+  XLA_OPS_INLINE bool admit(const Corners<T>& box, int64_t index) {
+    if (is_inert(box, threshold_)) return true;
+    const Probe probe{box, box.area(), classes_.data ? classes_.get(index) : 0};
+    if (one_cell_) {
+      int& head = bucket(probe.label, 0, 0, 0);
+      if (chain_drops(head, probe)) return false;
+      file(head, probe);
+      return true;
+    }
+    // The IoU of two subnormal areas is too coarse for any margin.
+    const T trust = probe.area > T(1e-30) ? 1 : 0;
+    if (grid_drops(shrunk(box, trust * query_shrink_), probe)) return false;
+    file_in_grid(shrunk(box, trust * filing_shrink_), probe);
+    return true;
+  }
+
+ private:
+  static constexpr int kBlockSize = 16, kCoarsestLevel = 15;
+
+  struct Probe {
+    Corners<T> box;
+    T area;
+    uint64_t label;
+  };
+
+  struct alignas(64) Block {
+    T x1[kBlockSize], y1[kBlockSize], x2[kBlockSize], y2[kBlockSize];
+    T area[kBlockSize];  // NaN in unused places, which so drop nothing.
+    int count, older;
+    uint64_t labels[kBlockSize];
+  };
+
+  struct Cells {
+    int x1, y1, x2, y2;
+    int64_t count() const { return int64_t{x2 - x1 + 1} * (y2 - y1 + 1); }
+  };
+
+  // At a half, rounding can cross the two ends. Either of them is then a point of the overlap.
+  static Corners<T> shrunk(const Corners<T>& box, T share) {
+    const T dx = share * (box.x2 - box.x1), dy = share * (box.y2 - box.y1);
+    const T x = box.x1 + dx, y = box.y1 + dy;
+    return {x, y, greater(x, box.x2 - dx), greater(y, box.y2 - dy)};
+  }
+
+  // Cells of the finest grid. Each coarser one has cells four times as wide.
+  Cells cells_under(const Corners<T>& region) const {
+    const auto cell = [](T at) {
+      return static_cast<int>(std::floor(greater(lesser(at, T(0x1p28)), T(-0x1p28)))) + (1 << 28);
+    };
+    return {cell(region.x1 * x_scale_), cell(region.y1 * y_scale_), cell(region.x2 * x_scale_),
+            cell(region.y2 * y_scale_)};
+  }
+
+  static Cells coarsened(Cells cells, int level) {
+    const int shift = 2 * level;
+    return {cells.x1 >> shift, cells.y1 >> shift, cells.x2 >> shift, cells.y2 >> shift};
+  }
+
+  int& bucket(uint64_t label, int level, int x, int y) const {
+    const uint64_t hash = x * 0xc13fa9a902a6328f + y * 0x91e10da5c79e7b1d +
+                          (label + level * 0x51ed270b) * 0x9e3779b97f4a7c15;
+    return heads_[hash >> (64 - bucket_bits_)];
+  }
+
+  XLA_OPS_INLINE bool block_drops(const Block& block, const Probe& probe) const {
+    uint32_t hits = 0;
+    XLA_OPS_UNROLL
+    for (int i = 0; i < kBlockSize; i += kLanes<T>) {
+      const Vec<T> width = lane_min(load(block.x2 + i), splat(probe.box.x2)) -
+                           lane_max(load(block.x1 + i), splat(probe.box.x1));
+      const Vec<T> height = lane_min(load(block.y2 + i), splat(probe.box.y2)) -
+                            lane_max(load(block.y1 + i), splat(probe.box.y1));
+      const Vec<T> overlap = lane_max(width, Vec<T>{}) * lane_max(height, Vec<T>{});
+      const Vec<T> iou = overlap / (load(block.area + i) + probe.area - overlap);
+      hits |= lanes_above(iou, splat(threshold_)) << i;
+    }
+    for (; hits != 0; hits &= hits - 1) {
+      if (!classes_.data || block.labels[std::countr_zero(hits)] == probe.label) return true;
+    }
+    return false;
+  }
+
+  XLA_OPS_INLINE bool chain_drops(int head, const Probe& probe) const {
+    for (int i = head; i >= 0; i = blocks_[i].older) {
+      if (block_drops(blocks_[i], probe)) return true;
+    }
+    return false;
+  }
+
+  XLA_OPS_INLINE bool grid_drops(const Corners<T>& region, const Probe& probe) const {
+    const Cells finest = cells_under(region);
+    for (uint32_t levels = levels_used_; levels != 0; levels &= levels - 1) {
+      const int level = std::countr_zero(levels);
+      const Cells cells = coarsened(finest, level);
+      if (cells.count() > block_count_) {
+        for (int i = 0; i < block_count_; ++i) {
+          if (block_drops(blocks_[i], probe)) return true;
+        }
+        return false;
+      }
+      for (int y = cells.y1; y <= cells.y2; ++y) {
+        for (int x = cells.x1; x <= cells.x2; ++x) {
+          if (chain_drops(bucket(probe.label, level, x, y), probe)) return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  XLA_OPS_INLINE void file_in_grid(const Corners<T>& region, const Probe& probe) {
+    const Cells finest = cells_under(region);
+    int level = 0;
+    while (level < kCoarsestLevel && coarsened(finest, level).count() > 9) ++level;
+    levels_used_ |= 1u << level;
+    const Cells cells = coarsened(finest, level);
+    for (int y = cells.y1; y <= cells.y2; ++y) {
+      for (int x = cells.x1; x <= cells.x2; ++x) file(bucket(probe.label, level, x, y), probe);
+    }
+  }
+
+  XLA_OPS_INLINE void file(int& head, const Probe& probe) {
+    if (head < 0 || blocks_[head].count == kBlockSize) head = new_block(head);
+    Block& block = blocks_[head];
+    const int i = block.count++;
+    block.x1[i] = probe.box.x1;
+    block.y1[i] = probe.box.y1;
+    block.x2[i] = probe.box.x2;
+    block.y2[i] = probe.box.y2;
+    block.area[i] = probe.area;
+    if (classes_.data) block.labels[i] = probe.label;
+  }
+
+  int new_block(int older) {
+    if (block_count_ == capacity_) {
+      Scratch<Block> larger(capacity_ *= 2);
+      std::copy_n(blocks_.data(), block_count_, larger.data());
+      blocks_ = std::move(larger);
+    }
+    Block& block = blocks_[block_count_];
+    for (int i = 0; i < kBlockSize; i += kLanes<T>) {
+      for (T* field : {block.x1, block.y1, block.x2, block.y2}) store(field + i, Vec<T>{});
+      store(block.area + i, splat(kNaN<T>));
+    }
+    block.count = 0;
+    block.older = older;
+    return block_count_++;
+  }
+
+  T threshold_;
+  AnyLabels classes_;
+  bool one_cell_;
+  T x_scale_, y_scale_, query_shrink_, filing_shrink_;
+  uint32_t levels_used_ = 0;
+  int bucket_bits_;
+  Scratch<int> heads_;
+  int64_t capacity_;
+  int block_count_ = 0;
+  Scratch<Block> blocks_;
+};
+
+XLA_OPS_END_ISA

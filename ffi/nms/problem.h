@@ -1,0 +1,34 @@
+#pragma once
+
+#include "runtime/call.h"
+
+namespace xla_ops {
+
+// Leading batch axes are flattened into `images`.
+struct Nms {
+  int64_t images;
+  int boxes_per_image;
+  int limit;             // The length of an image's row of `indices`.
+  bool in_double;        // The compute type.
+  AnyFloats boxes;       // [images, boxes_per_image, 4]
+  AnyFloats scores;      // [images, boxes_per_image]
+  AnyLabels classes;     // Likewise, or null.
+  const uint8_t* valid;  // Likewise, or null.
+  double iou_threshold;
+  bool has_score_threshold;
+  double score_threshold;
+
+  bool wide_results;  // int64 rather than int32.
+  void* indices;      // [images, limit], padded with -1.
+  void* counts;       // [images]
+  Workspace workspace;
+
+  XLA_OPS_HOST_DEVICE void write(void* result, int64_t i, int value) const {
+    if (wide_results)
+      static_cast<int64_t*>(result)[i] = value;
+    else
+      static_cast<int32_t*>(result)[i] = value;
+  }
+};
+
+}  // namespace xla_ops

@@ -1,0 +1,15 @@
+#include "roi_align/problem.h"
+#include "runtime/target.h"
+
+namespace xla_ops {
+namespace {
+
+RoiAlign forward(const Call& call) { return {parse_roi_call(call, Direction::kForward)}; }
+
+RoiAlignBackward backward(const Call& call) { return {parse_roi_call(call, Direction::kBackward)}; }
+
+const bool defined = define_target<forward>("xla_ops_roi_align_v1") &&
+                     define_target<backward>("xla_ops_roi_align_backward_v1");
+
+}  // namespace
+}  // namespace xla_ops

@@ -1,0 +1,19 @@
+// Which instruction set the CPU kernels run with.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace xla_ops {
+
+enum class Isa { kBaseline, kAvx2, kAvx512 };
+
+// The names of those that this processor runs, best last.
+std::vector<std::string> supported_isas();
+// Throws std::invalid_argument if the name is not among them.
+void select_isa(std::string_view name);
+Isa selected_isa();
+std::string selected_isa_name();
+
+}  // namespace xla_ops

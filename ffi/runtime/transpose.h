@@ -1,0 +1,113 @@
+// Moves data between planes (NCHW) and vectors that run along channels.
+#pragma once
+
+#include "runtime/simd.h"
+
+XLA_OPS_BEGIN_ISA
+
+namespace simd_detail {
+
+// Interleaves runs of `run` lanes of two vectors, taking the low or high half of each group.
+constexpr int zip_lane(int lane, int lanes, int run, int group, bool high) {
+  const int place = lane % group / run;
+  return lane / group * group + (high ? group / 2 : 0) + place / 2 * run + lane % run +
+         place % 2 * lanes;
+}
+
+template <int Run, int Group, bool High, typename V, size_t... Lane>
+XLA_OPS_INLINE V zip(V a, V b, std::index_sequence<Lane...>) {
+#if __has_builtin(__builtin_shufflevector)
+  return __builtin_shufflevector(a, b, zip_lane(Lane, sizeof...(Lane), Run, Group, High)...);
+#else
+  return __builtin_shuffle(a, b,
+                           decltype(a < b){zip_lane(Lane, sizeof...(Lane), Run, Group, High)...});
+#endif
+}
+
+template <int Distance, int Run, int Group, typename V, size_t Lanes>
+XLA_OPS_INLINE void zip_rows(V (&rows)[Lanes]) {
+  XLA_OPS_UNROLL
+  for (size_t i = 0; i < Lanes; ++i) {
+    if (i & Distance) continue;
+    const V a = rows[i], b = rows[i + Distance];
+    rows[i] = zip<Run, Group, false>(a, b, std::make_index_sequence<Lanes>());
+    rows[i + Distance] = zip<Run, Group, true>(a, b, std::make_index_sequence<Lanes>());
+  }
+}
+
+}  // namespace simd_detail
+
+// Transposes within 16-byte groups and then across them, so that each shuffle is one instruction.
+template <typename V, size_t Lanes>
+XLA_OPS_INLINE void transpose(V (&rows)[Lanes]) {
+  using simd_detail::zip_rows;
+  constexpr int group = 16 * Lanes / sizeof(V);
+  if constexpr (group == 4) zip_rows<2, 1, group>(rows);
+  zip_rows<1, 1, group>(rows);
+  if constexpr (Lanes >= 2 * group) zip_rows<group, group, 2 * group>(rows);
+  if constexpr (Lanes >= 4 * group) zip_rows<2 * group, 2 * group, 4 * group>(rows);
+}
+
+// Sets to[column * to_stride + row] = from[row * from_stride + column] for a tile of at most one
+// vector each way. A Padded side has room for whole vectors: it gets zeros, or is read, there.
+enum class Padded { kNeither, kFrom, kTo };
+
+template <Padded padded, typename From, typename To>
+XLA_OPS_INLINE void transpose_tile(const From* from, int64_t from_stride, To* to, int64_t to_stride,
+                                   int rows, int columns) {
+  constexpr int lanes = kLanes<To>;
+  using V = decltype(load(from));
+  V tile[lanes];
+  if (rows == lanes && columns == lanes) [[likely]] {
+    XLA_OPS_UNROLL
+    for (int i = 0; i < lanes; ++i) tile[i] = load(from + i * from_stride);
+    transpose(tile);
+    XLA_OPS_UNROLL
+    for (int i = 0; i < lanes; ++i) store(to + i * to_stride, tile[i]);
+    return;
+  }
+  XLA_OPS_UNROLL
+  for (int i = 0; i < lanes; ++i) {
+    if (i >= rows)
+      tile[i] = V{};
+    else if (padded == Padded::kFrom)
+      tile[i] = load(from + i * from_stride);
+    else
+      tile[i] = load(from + i * from_stride, columns);
+  }
+  transpose(tile);
+  XLA_OPS_UNROLL
+  for (int i = 0; i < lanes; ++i) {
+    if (i >= columns) break;
+    if (padded == Padded::kTo)
+      store(to + i * to_stride, tile[i]);
+    else
+      store(to + i * to_stride, tile[i], rows);
+  }
+}
+
+// Packs `count` pixels of up to one vector of planes, as one vector a pixel.
+template <typename S, typename T>
+void pack_planes(const S* planes, int64_t plane_stride, int channels, int64_t count, T* vectors,
+                 int64_t vector_stride = kLanes<T>) {
+  for (int64_t i = 0; i < count; i += kLanes<T>) {
+    // These are more streams than the hardware follows well.
+    if (count > 4 * kLanes<T>) {
+      for (int c = 0; c < channels; ++c) prefetch(planes + c * plane_stride + i, 256);
+    }
+    transpose_tile<Padded::kTo>(planes + i, plane_stride, vectors + i * vector_stride,
+                                vector_stride, channels, lesser<int64_t>(kLanes<T>, count - i));
+  }
+}
+
+// The inverse of pack_planes.
+template <typename S, typename T>
+void unpack_planes(S* planes, int64_t plane_stride, int channels, int64_t count, const T* vectors,
+                   int64_t vector_stride = kLanes<T>) {
+  for (int64_t i = 0; i < count; i += kLanes<T>) {
+    transpose_tile<Padded::kFrom>(vectors + i * vector_stride, vector_stride, planes + i,
+                                  plane_stride, lesser<int64_t>(kLanes<T>, count - i), channels);
+  }
+}
+
+XLA_OPS_END_ISA

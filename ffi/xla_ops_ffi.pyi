@@ -1,0 +1,31 @@
+"""The compiled kernels of xla-ops. Private: use `xla_ops` or `torch_bridge`."""
+
+from typing import Any
+
+class ArgumentError(ValueError, RuntimeError):
+    """A bad argument. JAX code expects the first base class, and torchvision code the second."""
+
+def handlers() -> dict[str, dict[str, Any]]:
+    """Capsules of the XLA FFI handlers, by platform and target name."""
+
+def call(
+    handler: Any,
+    operands: list[Any],
+    results: list[Any],
+    attributes: tuple[str, ...],
+    values: dict[str, Any],
+    threads: int,
+    stream: int,
+    /,
+) -> None:
+    """Runs a handler on DLPack capsules of dense tensors.
+
+    `attributes` names, in sorted order, the `values` to pass. Absent and None ones are left out.
+    """
+
+def adopt_openmp_of(library: str, /) -> bool:
+    """Makes `call` use the OpenMP runtime of a loaded library, if it has one."""
+
+def supported_isas() -> list[str]: ...
+def selected_isa() -> str: ...
+def select_isa(name: str, /) -> None: ...
