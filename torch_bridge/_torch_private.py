@@ -1,0 +1,48 @@
+"""Every private PyTorch name that this package uses, each with a test."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd import forward_ad
+from torch.autograd.function import _SingleLevelFunction
+
+# An autograd.Function that acts as a C++ autograd kernel does: on the one level of `torch.func`
+# that the dispatcher is at. The public one refuses to run there.
+SingleLevelFunction = _SingleLevelFunction
+allow_single_level_function = enable_single_level_autograd_function
+
+# A loaded library that links PyTorch's OpenMP runtime.
+NATIVE_LIBRARY: str = torch._C.__file__
+
+_only_device_by_keyset: dict[int, bool] = {}
+
+
+def needs_derivative(args: tuple[Any, ...]) -> bool:
+    """Whether reverse mode tracks any of these, or forward mode is active."""
+    if forward_ad._current_level >= 0:
+        return True
+    return torch.is_grad_enabled() and torch._C._any_requires_grad(*args)
+
+
+def only_device_is_left(keyset: Any) -> bool:
+    """Whether the next stop after autograd is the CPU or CUDA kernel: no mode, no subclass."""
+    raw = keyset.raw_repr()
+    if raw not in _only_device_by_keyset:
+        key = (keyset & torch._C._after_autograd_keyset).highestPriorityTypeId()
+        _only_device_by_keyset[raw] = key in (torch.DispatchKey.CPU, torch.DispatchKey.CUDA)
+    return _only_device_by_keyset[raw]
+
+
+def call_below_autograd(op: Any, keyset: Any, *args: Any) -> Any:
+    with torch._C._AutoDispatchBelowAutograd():
+        return op.redispatch(keyset & torch._C._after_autograd_keyset, *args)
+
+
+@contextlib.contextmanager
+def outer_derivatives_enabled() -> Iterator[None]:
+    """A Function's forward runs with both modes off, which would blind outer transforms."""
+    with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+        yield

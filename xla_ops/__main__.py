@@ -1,0 +1,36 @@
+"""`python -m xla_ops` describes this installation."""
+
+import platform
+from importlib import metadata
+
+import jax
+import xla_ops_ffi
+
+import xla_ops
+
+
+def installed_version(distribution: str) -> str:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return "not installed"
+
+
+def main() -> None:
+    platforms = list(xla_ops_ffi.handlers())
+    lines = {
+        "xla-ops": xla_ops.__version__,
+        "python": platform.python_version(),
+        **{name: installed_version(name) for name in ("jax", "jaxlib", "torch", "torchvision")},
+        "kernels": ", ".join(platforms) + ("" if "cuda" in platforms else " (built without CUDA)"),
+        "jax backend": jax.default_backend(),
+        "instruction set": (
+            f"{xla_ops_ffi.selected_isa()} (of {', '.join(xla_ops_ffi.supported_isas())})"
+        ),
+    }
+    for name, value in lines.items():
+        print(f"{name:16} {value}")
+
+
+if __name__ == "__main__":
+    main()

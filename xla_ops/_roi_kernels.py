@@ -1,0 +1,58 @@
+"""What the descriptions of all RoI kernels share.
+
+Forward kernels take (rois, maps...) and backward kernels (rois, grad, ...). Rois are [..., K, 5]
+and maps [..., N, C, H, W], or with channels last.
+"""
+
+from collections.abc import Sequence
+
+from xla_ops._checks import (
+    FLOAT_TYPES,
+    bad_argument,
+    bad_shape,
+    check_float,
+    check_shape,
+    exceeds_limit,
+)
+from xla_ops._kernel import Params, Spec
+
+ROI_ATTRIBUTES = ("channels_last", "raise_on_bad_index")
+MAX_SAMPLING_RATIO = 1024
+
+
+def pooled_spec(op: str, rois: Spec, features: Spec, params: Params) -> Spec:
+    """Checks a call on one map, and gives its pooled result with as many channels as the map."""
+    # Written out flat, since a tiny PyTorch call spends a tenth of its time here.
+    shape, rois_shape = tuple(features.shape), tuple(rois.shape)
+    rows, columns = params["output_size"]
+    if features.dtype not in FLOAT_TYPES or rois.dtype not in FLOAT_TYPES:
+        check_float(op, "input", features)
+        check_float(op, "rois", rois)
+    if len(rois_shape) < 2 or rois_shape[-1] != 5:
+        raise bad_shape(op, "rois", "[K, 5]", rois_shape)
+    if len(shape) != len(rois_shape) + 2:
+        raise bad_argument(op, "input", "have 4 axes", f"shape {list(shape)}")
+    if params["channels_last"]:
+        plane, block = shape[-3:-1], (rows, columns, shape[-1])
+    else:
+        plane, block = shape[-2:], (shape[-3], rows, columns)
+    if plane[0] < 1 or plane[1] < 1:
+        raise bad_argument(op, "the height and width of input", "be at least 1", plane)
+    if rows < 1 or columns < 1 or exceeds_limit(rows * columns):
+        wanted = "be at least 1, with a product below 2^31"
+        raise bad_argument(op, "output_size", wanted, (rows, columns))
+    if params.get("sampling_ratio", 0) > MAX_SAMPLING_RATIO:
+        wanted = f"be at most {MAX_SAMPLING_RATIO}"
+        raise bad_argument(op, "sampling_ratio", wanted, params["sampling_ratio"])
+    return Spec(rois_shape[:-1] + block, features.dtype)
+
+
+def gradient_specs(op: str, operands: Sequence[Spec], params: Params) -> list[Spec]:
+    """Checks a backward call. `map_shapes` has the last four axes of each map."""
+    rois, grad = operands[:2]
+    maps = [Spec((*rois.shape[:-2], *shape), grad.dtype) for shape in params["map_shapes"]]
+    for features in maps:
+        if any(size < 0 for size in features.shape[-4:]):
+            raise bad_argument(op, "the sizes of input", "not be negative", list(features.shape))
+        check_shape(op, "grad", grad, pooled_spec(op, rois, features, params).shape)
+    return maps

@@ -1,0 +1,111 @@
+"""Brings the three forms of boxes to the one that RoI kernels take."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from xla_ops import _primitive
+from xla_ops._arrays import ArrayInput, as_flags, compute_dtype
+from xla_ops._checks import bad_argument, bad_shape, check_float, check_shape
+from xla_ops._kernel import Kernel
+from xla_ops._primitive import FrozenParams, spec_of
+
+BOX_FORMS = "[K, 5], or [N, K, 4] for N images, or be a list of [L, 4] arrays"
+
+
+def pool_boxes(
+    op: str,
+    pool: Callable[[jax.Array, list[jax.Array]], jax.Array],
+    features: Sequence[ArrayInput],
+    boxes: ArrayInput,
+    valid: ArrayInput | None,
+) -> jax.Array:
+    """Calls `pool(rois, maps)` in the compute type, on boxes in any of their forms."""
+    maps = [jnp.asarray(level) for level in features]
+    for level in maps:
+        check_float(op, "input", spec_of(level))
+        if level.ndim != 4:
+            raise bad_argument(op, "input", "have 4 axes", f"shape {list(level.shape)}")
+    result_dtype = maps[0].dtype
+
+    rois = _as_rois(op, boxes, maps[0])
+    if rois.ndim == 3:  # Each image is a batch of its own, so that the call can be sharded.
+        maps = [level[:, None] for level in maps]
+    if valid is not None:
+        if _is_list_of_arrays(boxes) and isinstance(valid, (list, tuple)):
+            valid = jnp.concatenate([jnp.ravel(as_flags(op, part)) for part in valid])
+        flags = as_flags(op, valid)
+        check_shape(op, "valid", spec_of(flags), rois.shape[:-1])
+        rois = jnp.where(flags[..., None], rois, -1)
+    if rois.dtype == jnp.float64:
+        maps = [level.astype(jnp.float64) for level in maps]
+    return pool(jax.lax.stop_gradient(rois), maps).astype(result_dtype)
+
+
+def _is_list_of_arrays(boxes: Any) -> bool:
+    """Tells a list with one entry an image from a nested list of [K, 5] numbers."""
+    if not isinstance(boxes, (list, tuple)) or not boxes:
+        return False
+    first = jnp.asarray(boxes[0])
+    return first.ndim != 1 or first.shape == (0,)
+
+
+def _as_rois(op: str, boxes: Any, features: jax.Array) -> jax.Array:
+    def with_index(corners: jax.Array, index: int) -> jax.Array:
+        corners = corners.astype(compute_dtype(corners, features))
+        return jnp.pad(corners, [(0, 0)] * (corners.ndim - 1) + [(1, 0)], constant_values=index)
+
+    if _is_list_of_arrays(boxes):
+        parts = [_as_box_array(op, part, 4) for part in boxes]
+        for part in parts:
+            if part.ndim != 2 or part.shape[1] != 4:
+                raise bad_shape(op, "each entry of a list of boxes", "[L, 4]", part.shape)
+        dtype = compute_dtype(*parts)
+        return jnp.concatenate([with_index(part.astype(dtype), i) for i, part in enumerate(parts)])
+    array = _as_box_array(op, boxes, 5)
+    if array.ndim == 2 and array.shape[1] == 5:
+        return array.astype(compute_dtype(array, features))
+    if array.ndim == 3 and array.shape[0] == features.shape[0] and array.shape[2] == 4:
+        return with_index(array, 0)
+    raise bad_shape(op, "boxes", BOX_FORMS.replace("N", str(features.shape[0])), array.shape)
+
+
+def _as_box_array(op: str, boxes: Any, columns: int) -> jax.Array:
+    array = jnp.asarray(boxes)
+    if not jnp.issubdtype(array.dtype, np.integer):
+        check_float(op, "boxes", spec_of(array))
+    return array.reshape(0, columns) if array.shape == (0,) else array
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(0, 1, 2))
+def _linear(
+    kernel: Kernel, transpose: Kernel, params: FrozenParams, rois: jax.Array, arrays: Any
+) -> list[jax.Array]:
+    return _primitive.call(kernel, rois, *arrays, **dict(params))
+
+
+def _linear_forward(
+    kernel: Kernel, transpose: Kernel, params: FrozenParams, rois: jax.Array, arrays: Any
+) -> tuple[list[jax.Array], jax.Array]:
+    return _linear(kernel, transpose, params, rois, arrays), rois
+
+
+def _linear_backward(
+    kernel: Kernel, transpose: Kernel, params: FrozenParams, rois: jax.Array, cotangents: Any
+) -> tuple[None, list[jax.Array]]:
+    return None, _linear(transpose, kernel, params, rois, list(cotangents))
+
+
+_linear.defvjp(_linear_forward, _linear_backward)
+
+
+def pool_linearly(
+    forward: Kernel, backward: Kernel, rois: jax.Array, maps: list[jax.Array], **params: Any
+) -> jax.Array:
+    """Runs a kernel that is linear in the maps. Each kernel is the other's derivative."""
+    params["map_shapes"] = tuple(level.shape[-4:] for level in maps)
+    return _linear(forward, backward, tuple(params.items()), rois, maps)[0]
