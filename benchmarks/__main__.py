@@ -1,0 +1,50 @@
+"""Times xla-ops on the CPU beside its peers, and writes a table and a chart."""
+
+import argparse
+import os
+from pathlib import Path
+
+import torch
+
+from benchmarks import nms, properties, report, roi
+from benchmarks.race import run_race
+
+RACES = {name: family.races for family in (roi, nms) for name in family.TARGETS}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("prefixes", nargs="*", help="run only workloads that start with these")
+    parser.add_argument("--part", choices=["races", "properties"], help="run only this part")
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each contender")
+    parser.add_argument("--out", type=Path, default=Path("build/bench"))
+    options = parser.parse_args()
+    names = [name for name in RACES if name.startswith(tuple(options.prefixes) or "")]
+    if not names:
+        parser.error(f"no workload matches; there are {', '.join(RACES)}")
+    # XLA takes every core that it may use, so the others get as many.
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
+
+    outcomes = []
+    figures: list[properties.Figure] = []
+    for name in names:
+        if options.part != "properties":
+            for race in RACES[name](name):
+                outcomes.append(run_race(race, options.rounds))
+                print(*report.race_row(outcomes[-1]), *outcomes[-1].notes, sep=" | ", flush=True)
+        if options.part != "races":
+            figures += properties.workload_figures(name, options.rounds)
+    if options.part != "races" and not options.prefixes:
+        figures += properties.scaling_figures(options.rounds)
+    for figure in figures:
+        print(*report.figure_row(figure), sep=" | ")
+
+    options.out.mkdir(parents=True, exist_ok=True)
+    (options.out / "speed.md").write_text(report.markdown(outcomes, figures))
+    if outcomes:
+        report.save_chart(outcomes, options.out / "speed.png")
+    print(f"Wrote the report to {options.out}")
+
+
+if __name__ == "__main__":
+    main()

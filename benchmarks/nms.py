@@ -1,0 +1,67 @@
+"""The races of non-maximum suppression."""
+
+from typing import Any
+
+import numpy as np
+import torchvision
+
+import xla_ops
+from benchmarks import workloads
+from benchmarks.peers import onnx_peers
+from benchmarks.race import Race, jax_run, torch_run
+from benchmarks.timing import Run
+from torch_bridge import ops
+
+TARGETS = {"nms_small": 1, "nms_rpn": 2.5, "nms_capped": 1.5, "nms_classes": 8, "nms_aerial": 6}
+
+
+def kept_indices(result: Any) -> list[np.ndarray]:
+    if isinstance(result, tuple):
+        return [np.asarray(result[0])[: int(result[1])]]
+    indices = np.asarray(result)
+    return [indices[indices[:, 2] >= 0, 2] if indices.ndim == 2 else indices]
+
+
+def races(name: str) -> list[Race]:
+    boxes, scores, labels, threshold = workloads.nms(name)
+    limit = workloads.NMS_LIMIT.get(name)
+    # For the peers that know no classes.
+    apart = (boxes + labels[:, None] * (boxes.max() + 1)).astype(np.float32)
+
+    def lsnms() -> Run:
+        import lsnms
+
+        # Its default score threshold is 0, which would drop a box.
+        wide_boxes, lifted = apart.astype(np.float64), scores.astype(np.float64) + 1
+        return lambda: lsnms.nms(wide_boxes, lifted, iou_threshold=threshold)[:limit]
+
+    def baseline(boxes: Any, scores: Any, classes: Any = None) -> Any:
+        if classes is None:
+            return torchvision.ops.nms(boxes, scores, threshold)
+        return torchvision.ops.batched_nms(boxes, scores, classes, threshold)[:limit]
+
+    def in_torch(boxes: Any, scores: Any, classes: Any = None) -> Any:
+        if limit is not None:
+            return ops.padded_nms(boxes, scores, threshold, idxs=classes, max_output_size=limit)
+        if classes is None:
+            return ops.nms(boxes, scores, threshold)
+        return ops.batched_nms(boxes, scores, classes, threshold)
+
+    def in_jax(boxes: Any, scores: Any, classes: Any = None) -> Any:
+        if classes is None:
+            return xla_ops.nms(boxes, scores, threshold, max_output_size=limit)
+        return xla_ops.batched_nms(boxes, scores, classes, threshold, max_output_size=limit)
+
+    arrays = [boxes, scores, labels] if labels.any() else [boxes, scores]
+    peers = {
+        "torchvision": lambda: torch_run(baseline, *arrays),
+        **onnx_peers(
+            "NonMaxSuppression",
+            {"0": apart[None], "1": scores[None, None]},
+            {"2": np.array([limit or len(boxes)]), "3": np.array([threshold], np.float32)},
+            np.int64,
+        ),
+        "lsnms": lsnms,
+    }
+    ours = torch_run(in_torch, *arrays), jax_run(in_jax, *arrays)
+    return [Race(name, TARGETS[name], peers, *ours, kept_indices)]

@@ -1,0 +1,145 @@
+"""Targets that compare us with ourselves: layouts, types, threads, size and memory."""
+
+import ctypes
+import functools
+import re
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import torchvision
+
+from benchmarks import workloads
+from benchmarks.timing import Run, median_ms
+from torch_bridge import ops
+
+
+@dataclass
+class Figure:
+    workload: str
+    what: str
+    value: float
+    limit: float
+
+    @property
+    def met(self) -> bool:
+        return self.value <= self.limit
+
+
+@dataclass
+class Subject:
+    """One of our torch functions on a workload. The first `maps` tensors are like feature maps."""
+
+    function: Callable[..., Any]
+    tensors: list[torch.Tensor]
+    maps: int = 0
+    # Whether more threads should help.
+    threaded: bool = True
+
+    def run(self, change: Callable[[torch.Tensor], torch.Tensor] = lambda x: x) -> Run:
+        tensors = [*map(change, self.tensors[: self.maps]), *self.tensors[self.maps :]]
+        return lambda: self.function(*tensors)
+
+
+def nms_subject(boxes: Any, scores: Any, labels: Any, threshold: float) -> Subject:
+    tensors = [torch.from_numpy(array) for array in (boxes, scores, labels)]
+    if labels.any():
+        return Subject(lambda *t: ops.batched_nms(*t, threshold), tensors)  # type: ignore[call-arg]
+    return Subject(lambda b, s: ops.nms(b, s, threshold), tensors[:2], threaded=False)
+
+
+def subject_of(name: str) -> Subject:
+    if name in workloads.NMS:
+        return nms_subject(*workloads.nms(name))
+    op, features, rois, arguments = workloads.roi(name)
+    function = functools.partial(getattr(ops, op), **arguments)
+    return Subject(function, [torch.from_numpy(features), torch.from_numpy(rois)], maps=1)
+
+
+def with_threads(count: int, run: Run) -> Run:
+    def limited() -> object:
+        before = torch.get_num_threads()
+        torch.set_num_threads(count)
+        try:
+            return run()
+        finally:
+            torch.set_num_threads(before)
+
+    return limited
+
+
+def _megabytes_beyond_result(name: str) -> float:
+    def status(field: str) -> float:
+        return (
+            int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+        )
+
+    run = subject_of(name).run()
+    ctypes.CDLL(None).malloc_trim(0)  # Or the kernel would reuse freed pages unseen.
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = status("VmRSS")
+    result: Any = run()
+    return status("VmHWM") - before - result.nbytes / 2**20
+
+
+def workload_figures(name: str, rounds: int) -> Iterator[Figure]:
+    subject = subject_of(name)
+    runs = {"plain": subject.run()}
+    if subject.maps:
+        runs["NHWC"] = subject.run(lambda x: x.contiguous(memory_format=torch.channels_last))
+        runs["float16"] = subject.run(torch.Tensor.half)
+        runs["bfloat16"] = subject.run(torch.Tensor.bfloat16)
+    if subject.threaded:
+        runs |= {"one": with_threads(1, subject.run()), "two": with_threads(2, subject.run())}
+    ms = median_ms(runs, rounds)
+    if subject.maps:
+        yield Figure(name, "NHWC / NCHW", ms["NHWC"] / ms["plain"], 1)
+        yield Figure(name, "half / float32", max(ms["float16"], ms["bfloat16"]) / ms["plain"], 1.2)
+    if subject.threaded and ms["one"] > 5:
+        yield Figure(name, "2 threads / 1", ms["two"] / ms["one"], 1 / 1.6)
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        extra = fresh.submit(_megabytes_beyond_result, name).result()
+    yield Figure(name, "extra MB", max(extra, 0), subject.tensors[0].nbytes / 2**20 + 16)
+
+
+def _ratio(numerator: Run, denominator: Run, rounds: int) -> float:
+    ms = median_ms({"numerator": numerator, "denominator": denominator}, rounds)
+    return ms["numerator"] / ms["denominator"]
+
+
+def _nms_at_fixed_density(count: int, classes: int) -> Subject:
+    rng, side = np.random.default_rng(0), int(20000 * (count / 100000) ** 0.5)
+    boxes, owner = workloads.clustered_boxes(rng, count, count // 4, side, side, (16, 256))
+    return nms_subject(boxes, rng.random(count, np.float32), owner % classes, 0.5)
+
+
+def scaling_figures(rounds: int) -> Iterator[Figure]:
+    align = subject_of("align_box_head")
+    features, rois = align.tensors
+    full = align.run()
+    tenth = Subject(align.function, [features, rois[::10].contiguous()]).run()
+    yield Figure("align_box_head", "10x the boxes", _ratio(full, tenth, rounds), 12)
+    shrink = 10**-0.5
+    small = features[..., : round(200 * shrink), : round(304 * shrink)].contiguous()
+    tenth = Subject(align.function, [small, rois * shrink]).run()
+    yield Figure("align_box_head", "10x the pixels", _ratio(full, tenth, rounds), 12)
+
+    for count in (10_000, 100_000):
+        few, many = (_nms_at_fixed_density(n, 1).run() for n in (count, 10 * count))
+        yield Figure(f"nms, {count:,} boxes", "10x the boxes", _ratio(many, few, rounds), 15)
+    classes = _nms_at_fixed_density(100_000, 80).run()
+    ratio = _ratio(with_threads(2, classes), with_threads(1, classes), rounds)
+    yield Figure("nms, 100,000 boxes in 80 classes", "2 threads / 1", ratio, 1 / 1.6)
+
+    image, box = torch.ones(1, 4, 8, 8), torch.tensor([[0.0, 1, 1, 5, 5]])
+    ratio = _ratio(
+        lambda: ops.roi_align(image, box, 2),
+        lambda: torchvision.ops.roi_align(image, box, 2),
+        rounds,
+    )
+    yield Figure("tiny roi_align", "ours / torchvision", ratio, 1)

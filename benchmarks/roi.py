@@ -1,0 +1,52 @@
+"""The races of the RoI operators."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torchvision
+
+import xla_ops
+from benchmarks import workloads
+from benchmarks.peers import onnx_peers
+from benchmarks.race import Race, forward_and_training
+from benchmarks.timing import Run
+from torch_bridge import ops
+
+# name: (forward against the fastest peer, training against torchvision)
+TARGETS = {
+    "align_box_head": (10, 25),
+    "align_mask_head": (8, 25),
+    "align_adaptive": (8, 25),
+    "align_few_boxes": (1.5, 3),
+}
+
+
+def _other_peers(
+    op: str, features: np.ndarray, rois: np.ndarray, arguments: dict[str, Any]
+) -> dict[str, Callable[[], Run]]:
+    aligned = arguments.get("aligned", False)
+    return onnx_peers(
+        "RoiAlign",
+        {"0": features, "1": rois[:, 1:].copy(), "2": rois[:, 0].astype(np.int64)},
+        {},
+        np.float32,
+        output_height=arguments["output_size"],
+        output_width=arguments["output_size"],
+        sampling_ratio=max(arguments["sampling_ratio"], 0),
+        spatial_scale=arguments["spatial_scale"],
+        coordinate_transformation_mode="half_pixel" if aligned else "output_half_pixel",
+    )
+
+
+def races(name: str) -> list[Race]:
+    op, features, rois, arguments = workloads.roi(name)
+    baseline, in_torch, in_jax = (
+        functools.partial(getattr(module, op), **arguments)
+        for module in (torchvision.ops, ops, xla_ops)
+    )
+    peers = _other_peers(op, features, rois, arguments)
+    return forward_and_training(
+        name, TARGETS[name], (baseline, in_torch, in_jax), [features, rois], 1, peers
+    )

@@ -1,0 +1,123 @@
+"""Both frameworks behind one interface: NumPy in and out, with feature maps always NCHW."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import torch
+
+import xla_ops
+from torch_bridge import ops
+
+BFLOAT16 = np.dtype(jnp.bfloat16)
+FLOAT_TYPES = [np.dtype(np.float16), BFLOAT16, np.dtype(np.float32), np.dtype(np.float64)]
+LAYOUTS = ["NCHW", "NHWC"]
+
+
+def to_torch(array, device="cpu"):
+    if array.dtype == BFLOAT16:
+        return torch.from_numpy(array.astype(np.float32)).bfloat16().to(device)
+    return torch.from_numpy(array.copy()).to(device)
+
+
+def to_numpy(tensor):
+    tensor = tensor.detach().cpu()
+    if tensor.dtype == torch.bfloat16:
+        return tensor.float().numpy().astype(BFLOAT16)
+    return tensor.numpy()
+
+
+def map_arrays(function, tree):
+    return jax.tree.map(lambda x: function(x) if isinstance(x, np.ndarray) else x, tree)
+
+
+class TorchFront:
+    name = "torch"
+
+    def __init__(self, platform):
+        self.platform = platform
+        self.raises_on_bad_index = platform.raises_on_bad_index
+
+    def _tensors(self, tree, layout):
+        def convert(array):
+            tensor = to_torch(array, self.platform.device)
+            if layout == "NHWC" and tensor.dim() == 4:
+                return tensor.contiguous(memory_format=torch.channels_last)
+            return tensor
+
+        return map_arrays(convert, tree)
+
+    def call(self, op, *args, layout="NCHW", **kwargs):
+        args, kwargs = self._tensors((args, kwargs), layout)
+        return jax.tree.map(to_numpy, getattr(ops, op)(*args, **kwargs))
+
+    def vjp(self, op, cotangent, *args, wrt=(0,), layout="NCHW", **kwargs):
+        """The gradients of the positional arguments in `wrt`."""
+        cotangent, args, kwargs = self._tensors((cotangent, args, kwargs), layout)
+        trained = jax.tree.map(torch.Tensor.requires_grad_, [args[i] for i in wrt])
+        leaves, tree = jax.tree.flatten(trained)
+        gradients = torch.autograd.grad(getattr(ops, op)(*args, **kwargs), leaves, cotangent)
+        return tree.unflatten(map(to_numpy, gradients))
+
+    def padded_nms(self, boxes, scores, iou_threshold, **kwargs):
+        return self.call("padded_nms", boxes, scores, iou_threshold, **kwargs)
+
+    def nms(self, boxes, scores, iou_threshold, idxs=None):
+        if idxs is None:
+            return self.call("nms", boxes, scores, iou_threshold)
+        return self.call("batched_nms", boxes, scores, idxs, iou_threshold)
+
+
+class JaxFront:
+    name = "jax"
+    raises_on_bad_index = False
+
+    def __init__(self, platform):
+        self.platform = platform
+
+    def _jitted(self, function, tree):
+        """Runs under `jit`, with 64-bit types only if an array has one."""
+        leaves, structure = jax.tree.flatten(tree)
+        arrays = {i: leaf for i, leaf in enumerate(leaves) if isinstance(leaf, np.ndarray)}
+
+        def traced(arrays):
+            return function(*structure.unflatten(arrays.get(i, x) for i, x in enumerate(leaves)))
+
+        wide = any(array.dtype.itemsize == 8 for array in arrays.values())
+        with jax.enable_x64(wide), jax.default_device(jax.devices(self.platform.device)[0]):
+            return jax.tree.map(np.asarray, jax.jit(traced)(arrays))
+
+    def function(self, op, layout):
+        """The operator as a function of NCHW arrays."""
+        if layout == "NCHW":
+            return getattr(xla_ops, op)
+
+        def to_nhwc(x):
+            return jnp.moveaxis(x, 1, -1) if getattr(x, "ndim", 0) == 4 else x
+
+        def through_nhwc(*args, **kwargs):
+            args, kwargs = jax.tree.map(to_nhwc, (args, kwargs))
+            return jnp.moveaxis(getattr(xla_ops, op)(*args, **kwargs, layout="NHWC"), -1, -3)
+
+        return through_nhwc
+
+    def call(self, op, *args, layout="NCHW", **kwargs):
+        return self._jitted(lambda a, k: self.function(op, layout)(*a, **k), (args, kwargs))
+
+    def vjp(self, op, cotangent, *args, wrt=(0,), layout="NCHW", **kwargs):
+        def gradients(cotangent, args, kwargs):
+            def of_trained(*trained):
+                given = dict(enumerate(args)) | dict(zip(wrt, trained, strict=True))
+                return self.function(op, layout)(*given.values(), **kwargs)
+
+            return list(jax.vjp(of_trained, *[args[i] for i in wrt])[1](cotangent))
+
+        return self._jitted(gradients, (cotangent, args, kwargs))
+
+    def padded_nms(self, boxes, scores, iou_threshold, idxs=None, **kwargs):
+        if idxs is None:
+            return self.call("nms", boxes, scores, iou_threshold, **kwargs)
+        return self.call("batched_nms", boxes, scores, idxs, iou_threshold, **kwargs)
+
+    def nms(self, boxes, scores, iou_threshold, idxs=None):
+        indices, count = self.padded_nms(boxes, scores, iou_threshold, idxs)
+        return indices[:count]

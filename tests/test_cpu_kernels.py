@@ -1,0 +1,76 @@
+"""What is particular to the CPU: threads, and the paths that only large calls take."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import xla_ops_ffi
+from reference import roi_align as reference
+from support.data import assert_close, assert_same_bits, normal, random_rois, torch_threads
+from support.fronts import LAYOUTS, TorchFront
+from support.platforms import Cpu
+
+from benchmarks import workloads
+
+
+@pytest.fixture(params=xla_ops_ffi.supported_isas())
+def cpu(request):
+    platform = Cpu(request.param)
+    with platform.active():
+        yield TorchFront(platform)
+
+
+def at_each_thread_count(function):
+    results = []
+    for count in (1, 2, 7):
+        with torch_threads(count):
+            results.append(function())
+        assert_same_bits(results[-1], results[0])
+    return results[0]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    "shape, count",
+    [
+        ((1, 20, 90, 130), 400),
+        ((2, 2, 300, 200), 3000),
+        pytest.param((1, 4, 40, 50), 12000, id="more weights than the plan stores"),
+        pytest.param((1, 3, 700, 900), 1500, id="too tall to sweep"),
+    ],
+)
+def test_roi_align_gives_the_same_bits_on_any_threads(cpu, layout, shape, count):
+    rng = np.random.default_rng(0)
+    arguments = normal(rng, shape), random_rois(rng, count, shape), 7
+    grad = normal(rng, (count, shape[1], 7, 7))
+    pooled = at_each_thread_count(lambda: cpu.call("roi_align", *arguments, layout=layout))
+    at_each_thread_count(lambda: cpu.vjp("roi_align", grad, *arguments, layout=layout)[0])
+
+    some = slice(None, None, count // 40)
+    kept = np.zeros_like(grad)
+    kept[some] = grad[some]
+    expected = reference.roi_align_and_gradient(arguments[0], arguments[1][some], grad[some], 7)
+    assert_close(pooled[some], expected[0], "float32")
+    assert_close(cpu.vjp("roi_align", kept, *arguments, layout=layout)[0], expected[1], "float32")
+
+
+def test_nms_gives_the_same_result_on_any_threads(cpu):
+    boxes, scores, labels, threshold = workloads.nms("nms_classes")
+    at_each_thread_count(lambda: cpu.nms(boxes, scores.round(2), threshold, labels))
+
+
+def describe_installation(isa):
+    command = [sys.executable, "-m", "xla_ops"]
+    environment = {**os.environ, "XLA_OPS_ISA": isa}
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
+def test_environment_forces_an_instruction_set():
+    lines = describe_installation("baseline").stdout
+    assert "instruction set  baseline" in lines and "kernels          cpu" in lines
+
+
+def test_unknown_instruction_set_is_refused():
+    assert "XLA_OPS_ISA) must be one that this processor has" in describe_installation("mmx").stderr

@@ -1,0 +1,79 @@
+"""Handlers check what they index by, since stored programs reach them without our wrappers."""
+
+import jax
+import numpy as np
+import pytest
+import torch
+import xla_ops_ffi
+from torch.utils.dlpack import to_dlpack
+
+import xla_ops  # noqa: F401  (registers the targets)
+
+ALIGN = dict(aligned=False, channels_last=False, sampling_ratio=2, spatial_scale=1.0)
+F32, I32 = torch.float32, torch.int32
+# target: (operands, results, attributes) of a good call
+GOOD_CALLS = {
+    "xla_ops_roi_align_v1": ([(3, 5), (2, 4, 6, 7)], [(3, 4, 2, 2)], ALIGN),
+    "xla_ops_roi_align_backward_v1": ([(3, 5), (3, 4, 2, 2)], [(2, 4, 6, 7)], ALIGN),
+    "xla_ops_nms_v1": (
+        [(2, 3, 4), (2, 3), torch.zeros(2, 3, dtype=I32), torch.ones(2, 3, dtype=torch.bool)],
+        [torch.zeros(2, 5, dtype=I32), torch.zeros(2, dtype=I32)],
+        dict(iou_threshold=0.5),
+    ),
+}
+
+
+def good_call(target):
+    operands, results, attributes = GOOD_CALLS[target]
+    tensors = [torch.zeros(t) if isinstance(t, tuple) else t for t in [*operands, *results]]
+    return tensors, len(operands), attributes
+
+
+def run(target, tensors, operand_count, attributes):
+    capsules = [to_dlpack(tensor) for tensor in tensors]
+    handler, names = xla_ops_ffi.handlers()["cpu"][target], tuple(sorted(attributes))
+    operands, results = capsules[:operand_count], capsules[operand_count:]
+    xla_ops_ffi.call(handler, operands, results, names, attributes, 1, 0)
+
+
+def test_every_target_has_a_call_here():
+    assert set(GOOD_CALLS) == set(xla_ops_ffi.handlers()["cpu"])
+
+
+@pytest.mark.parametrize("target", GOOD_CALLS)
+def test_each_buffer_is_checked(target):
+    tensors, operand_count, attributes = good_call(target)
+    run(target, tensors, operand_count, attributes)
+    for i, tensor in enumerate(tensors):
+        wrong_type = tensor.to(torch.int16 if tensor.is_floating_point() else F32)
+        for wrong in (wrong_type, tensor[None], tensor[0], tensor.new_zeros(())):
+            with pytest.raises(ValueError, match=f"{target}: .* must"):
+                run(target, [*tensors[:i], wrong, *tensors[i + 1 :]], operand_count, attributes)
+    with pytest.raises(ValueError, match="is missing"):
+        run(target, tensors[:operand_count], operand_count, attributes)
+    with pytest.raises(ValueError, match=r"attribute \w+ is missing"):
+        run(target, tensors, operand_count, {})
+
+
+@pytest.mark.parametrize("output", [(4, 4, 2, 2), (3, 5, 2, 2), (3, 4, 0, 2)])
+def test_roi_sizes_must_agree(output):
+    tensors = [torch.zeros(shape) for shape in [(3, 5), (2, 4, 6, 7), output]]
+    with pytest.raises(ValueError, match=r"must .* got"):
+        run("xla_ops_roi_align_v1", tensors, 2, ALIGN)
+
+
+def test_strided_and_misaligned_tensors_are_refused():
+    tensors, count, attributes = good_call("xla_ops_roi_align_v1")
+    with pytest.raises(ValueError, match="contiguous"):
+        run("xla_ops_roi_align_v1", [torch.zeros(5, 3).T, *tensors[1:]], count, attributes)
+    misaligned = torch.frombuffer(bytearray(61), dtype=F32, offset=1).view(3, 5)
+    with pytest.raises(ValueError, match="multiple of its element size"):
+        run("xla_ops_roi_align_v1", [misaligned, *tensors[1:]], count, attributes)
+
+
+def test_a_handler_error_reaches_jax():
+    results = [jax.ShapeDtypeStruct((3,), "int32"), jax.ShapeDtypeStruct((), "int32")]
+    call = jax.ffi.ffi_call("xla_ops_nms_v1", results)
+    with pytest.raises(Exception, match=r"scores must have shape \[3\], got \[2\]"):
+        arrays = np.ones((3, 4), "float32"), np.ones(2, "float32")
+        jax.block_until_ready(call(*arrays, iou_threshold=np.array(0.5)[()]))

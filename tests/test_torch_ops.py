@@ -1,0 +1,212 @@
+"""What is particular to the PyTorch front end."""
+
+import ctypes
+import inspect
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+import torch
+import torchvision
+import xla_ops_ffi
+from support.data import random_rois
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from torch_bridge import _launch, _torch_private, ops
+
+SHAPE = (2, 6, 9, 11)
+ROIS = torch.from_numpy(random_rois(np.random.default_rng(0), 5, SHAPE))
+
+
+@pytest.mark.parametrize("name", ["nms", "roi_align", "_roi_align_backward"])
+def test_schemas_are_torchvisions(name):
+    ours, theirs = (getattr(ns, name).default for ns in (torch.ops.xla_ops, torch.ops.torchvision))
+    assert str(ours._schema).replace("xla_ops::", "torchvision::") == str(theirs._schema)
+
+
+@pytest.mark.parametrize("name", [name for name in ops.__all__ if hasattr(torchvision.ops, name)])
+def test_signatures_are_torchvisions(name):
+    def parameters(module):
+        signature = inspect.signature(getattr(module, name))
+        return [(p.name, p.default, p.kind) for p in signature.parameters.values()]
+
+    assert parameters(ops) == parameters(torchvision.ops)
+
+
+def test_module_matches_torchvisions():
+    ours, theirs = (module.RoIAlign((2, 3), 0.5, 2, True) for module in (ops, torchvision.ops))
+    features, rois = torch.randn(SHAPE), torch.tensor([[1.0, 2, 3, 9, 8]])
+    assert repr(ours) == repr(theirs)
+    torch.testing.assert_close(ours(features, rois), theirs(features, rois))
+
+
+class Buffers(ctypes.Structure):
+    """XLA_FFI_Args and XLA_FFI_Rets. The fourth word of a buffer is its address."""
+
+    _fields_ = (
+        ("header", ctypes.c_void_p * 2),
+        ("size", ctypes.c_int64),
+        ("types", ctypes.c_void_p),
+        ("buffers", ctypes.POINTER(ctypes.POINTER(ctypes.c_void_p * 4))),
+    )
+
+    def addresses(self):
+        return [self.buffers[i].contents[3] for i in range(self.size)]
+
+
+class CallFrame(ctypes.Structure):
+    _fields_ = (("header", ctypes.c_void_p * 5), ("operands", Buffers), ("results", Buffers))
+
+
+@pytest.fixture
+def seen(monkeypatch):
+    """The addresses in each call frame that reaches the handlers that JAX has registered."""
+    frames, alive = [], []
+    handler_type = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.POINTER(CallFrame))
+    pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    for target, capsule in xla_ops_ffi.handlers()["cpu"].items():
+        address = pointer_in(capsule, None)
+        assert address == pointer_in(_launch.CPU_HANDLERS[target], None)
+
+        def spy(frame, address=address):
+            frames.append((frame.contents.operands.addresses(), frame.contents.results.addresses()))
+            return handler_type(address)(frame)
+
+        alive.append(handler_type(spy))
+        monkeypatch.setitem(_launch.CPU_HANDLERS, target, jax.ffi.pycapsule(alive[-1]))
+    yield frames
+
+
+@pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_roi_align_handlers_see_the_tensors_own_memory(seen, memory_format, dtype):
+    whole = torch.randn(3, *SHAPE[1:], dtype=dtype).contiguous(memory_format=memory_format)
+    features = whole[1:].requires_grad_()
+    pooled = ops.roi_align(features, ROIS, 3)
+    grad = torch.randn_like(pooled)
+    (gradient,) = torch.autograd.grad(pooled, features, grad)
+    assert seen == [
+        ([ROIS.data_ptr(), features.data_ptr()], [pooled.data_ptr()]),
+        ([ROIS.data_ptr(), grad.data_ptr()], [gradient.data_ptr()]),
+    ]
+    assert all(t.is_contiguous(memory_format=memory_format) for t in (pooled, gradient))
+
+
+def test_nms_handler_sees_the_tensors_own_memory(seen):
+    tensors = torch.rand(9, 4).half(), torch.rand(9), torch.arange(9)
+    kept = ops.batched_nms(*tensors, 0.5)
+    assert seen[0][0] == [tensor.data_ptr() for tensor in tensors]
+    assert seen[0][1][0] == kept.data_ptr()
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda x: x[:, ::2, 1:, ::2],
+        lambda x: x.transpose(2, 3),
+        lambda x: x[:1, :1].expand(SHAPE),
+        lambda x: x.contiguous(memory_format=torch.channels_last)[:, 1:4],
+        lambda x: torch.complex(x, x).conj().imag,
+    ],
+)
+def test_views_give_the_result_of_their_copies(view):
+    features, rois = view(torch.randn(SHAPE)), ROIS.T.contiguous().T
+    expected = ops.roi_align(torch.empty(features.shape).copy_(features), ROIS, 3)
+    torch.testing.assert_close(ops.roi_align(features, rois, 3), expected)
+
+
+@pytest.mark.parametrize("size", [[3, 3], (3,), np.int64(3), np.array([3, 3]), torch.Size([3, 3])])
+def test_sizes_as_users_pass_them(size):
+    assert ops.roi_align(torch.randn(SHAPE), ROIS, size).shape == (5, 6, 3, 3)
+
+
+def test_derivatives_of_roi_align():
+    features = torch.randn(2, 3, 4, 5, dtype=torch.float64, requires_grad=True)
+
+    def function(x):
+        return ops.roi_align(x, ROIS, 2, 0.5)
+
+    assert torch.autograd.gradcheck(function, features, check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(function, features, check_fwd_over_rev=True)
+    (expected,) = torch.autograd.grad(function(features).sum(), features)
+    torch.testing.assert_close(torch.func.grad(lambda x: function(x).sum())(features), expected)
+
+
+def test_boxes_get_no_gradient():
+    features, rois = torch.randn(SHAPE, requires_grad=True), ROIS.clone().requires_grad_()
+    ops.roi_align(features, rois, 2).sum().backward()
+    assert rois.grad is None and features.grad.any()
+    assert not ops.nms(rois[:, 1:], rois[:, 0], 0.5).requires_grad
+
+
+@pytest.mark.parametrize(
+    "name, args",
+    [
+        ("roi_align", (torch.randn(SHAPE, requires_grad=True), ROIS, 0.5, 2, 3, -1, True)),
+        ("roi_align", (torch.randn(2, 9, 11, 6).permute(0, 3, 1, 2), ROIS, 0.5, 2, 3, 2, False)),
+        ("_roi_align_backward", (torch.randn(5, 6, 2, 3), ROIS, 0.5, 2, 3, *SHAPE, 2, False)),
+        ("nms", (ROIS[:, 1:], torch.rand(5), 0.5)),
+        ("batched_nms", (ROIS[:, 1:], torch.rand(5), torch.arange(5), 0.5)),
+        ("padded_nms", (ROIS[:, 1:], torch.rand(5), 0.5, None, 3)),
+    ],
+)
+def test_opcheck(name, args):
+    results = torch.library.opcheck(getattr(torch.ops.xla_ops, name).default, args)
+    assert set(results.values()) == {"SUCCESS"}
+
+
+@pytest.mark.parametrize(
+    "grad, sizes", [((4, 6, 2, 3), SHAPE), ((5, 6, 3, 3), SHAPE), ((5, 6, 2, 3), (2, 7, 9, 11))]
+)
+def test_raw_backward_checks_its_gradient(grad, sizes):
+    with pytest.raises(RuntimeError, match="grad must have shape"):
+        torch.ops.xla_ops._roi_align_backward(torch.ones(grad), ROIS, 1.0, 2, 3, *sizes, 2, False)
+
+
+def test_mixed_devices_are_refused():
+    with pytest.raises(RuntimeError, match="same device"):
+        ops.roi_align(torch.ones(SHAPE, device="meta"), ROIS, 2)
+
+
+def test_dispatch_modes_see_one_call():
+    calls = []
+
+    class Record(TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, args, kwargs=None):
+            calls.append(op)
+            return op(*args)
+
+    features = torch.ones(SHAPE)
+    with Record():
+        ops.roi_align(features, ROIS, 2)
+    assert calls == [torch.ops.xla_ops.roi_align.default]
+
+
+def test_take_fills_the_padding():
+    boxes, scores = torch.tensor([[0.0, 0, 2, 2]]).expand(2, 3, 4), torch.tensor([[1.0, 3, 2]] * 2)
+    result = ops.padded_nms(boxes, scores, 0.5, idxs=torch.tensor([[0, 0, 0], [0, 0, 1]]))
+    assert result.mask.tolist() == [[True, False, False], [True, True, False]]
+    assert result.take(scores, fill=-7).tolist() == [[3, -7, -7], [3, 2, -7]]
+    assert result.take(boxes).sum(-1).tolist() == [[4, 0, 0], [4, 4, 0]]
+    empty = ops.padded_nms(boxes[0, :0], scores[0, :0], 0.5, max_output_size=2)
+    assert empty.take(scores[0, :0], 1).tolist() == [1, 1]
+
+
+def test_pytorchs_openmp_runtime_is_found():
+    assert xla_ops_ffi.adopt_openmp_of(_torch_private.NATIVE_LIBRARY)
+
+
+def test_needs_no_jax_backend_and_no_torchvision():
+    program = """
+import sys, jax, torch, torch_bridge
+jax.config.update("jax_platforms", "absent")  # Starting a backend would now fail.
+x = torch.ones(1, 1, 4, 4, requires_grad=True)
+torch_bridge.ops.roi_align(x, [torch.tensor([[0, 0, 2, 2]])], 1).sum().backward()
+torch_bridge.ops.nms(torch.ones(1, 4), torch.ones(1), 0.5)
+assert "torchvision" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
