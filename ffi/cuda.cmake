@@ -1,4 +1,6 @@
 # Adds the CUDA kernels to xla_ops_ffi.
+option(XLA_OPS_CUDA_STRICT "Fail on a register spill, or any other warning, in a CUDA kernel" OFF)
+
 if(nvcc AND NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   set(CMAKE_CUDA_COMPILER "${nvcc}")
 endif()
@@ -22,11 +24,16 @@ if(release_architectures)
     endif()
   endforeach()
   list(APPEND CMAKE_CUDA_ARCHITECTURES ${newest}-virtual)
+  # Or configuring again would find nvcc's default, which enable_language left in the cache.
+  set(CMAKE_CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CACHE STRING "" FORCE)
 endif()
 
 add_library(cuda_kernels OBJECT ${XLA_OPS_CUDA_SOURCES})
 set_target_properties(cuda_kernels PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
 target_compile_options(cuda_kernels PRIVATE --expt-relaxed-constexpr -Xcompiler=-ffp-contract=off)
+if(XLA_OPS_CUDA_STRICT)
+  target_compile_options(cuda_kernels PRIVATE --Werror=all-warnings -Xptxas=--warn-on-spills)
+endif()
 target_link_libraries(xla_ops_ffi PRIVATE cuda_kernels)
 target_compile_definitions(xla_ops_ffi PRIVATE XLA_OPS_WITH_CUDA)
 # A static runtime needs only a driver, whichever CUDA the frameworks bring.

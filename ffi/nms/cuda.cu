@@ -1,0 +1,213 @@
+// Sorted boxes are settled a chunk at a time, by two kernels. `compare` spreads over the card: it
+// tests the chunk against the boxes kept so far, and against itself. `settle` then decides the
+// chunk in one block and appends what it keeps. Only one chunk's pairs are ever stored.
+#include "nms/sort.cuh"
+
+namespace xla_ops {
+namespace {
+
+constexpr int kChunk = 1024, kWords = kChunk / kWarpSize;
+constexpr int kCompareThreads = 256, kTile = 64, kMostSlices = 256;
+
+template <typename T>
+struct alignas(16) Rival {
+  Corners<T> box;
+};
+
+// Starts as zero bytes.
+struct Progress {
+  int kept;
+  unsigned dropped[kWords];  // By boxes of earlier chunks, a bit for each box of this one.
+};
+
+template <typename T>
+struct State {
+  Order<T> order;
+  Progress* progress;    // [images]
+  Rival<T>* kept_boxes;  // [images, most_kept]
+  uint64_t* kept_labels;
+  // [images, kWords, chunk]: for each box of the chunk, the earlier ones that would drop it.
+  unsigned* threats;
+  int most_kept, chunk;
+};
+
+template <typename T>
+struct Rivals {
+  Rival<T> boxes[kTile];
+  uint64_t labels[kTile];
+};
+
+__device__ uint64_t label_of(const Nms& problem, int64_t index) {
+  return problem.classes.data ? problem.classes.get(index) : 0;
+}
+
+// A NaN coordinate makes an area NaN, so it does not matter which operand a minimum then gives.
+template <typename T>
+__device__ bool overlaps_above(const Corners<T>& a, const Corners<T>& b, T threshold) {
+  const bool meet = (a.x1 < b.x2) & (b.x1 < a.x2) & (a.y1 < b.y2) & (b.y1 < a.y2);
+  if (!meet && threshold >= 0) return false;
+  const T width = greater(lesser(a.x2, b.x2) - greater(a.x1, b.x1), T(0));
+  const T height = greater(lesser(a.y2, b.y2) - greater(a.y1, b.y1), T(0));
+  const T overlap = rounded_product(width, height);
+  return overlap / (a.area() + b.area() - overlap) > threshold;
+}
+
+// A thread has one box of the chunk. The first `words` blocks of each part of the chunk take a
+// word of `threats` each, and the other `slices` share the kept boxes.
+template <typename T>
+__global__ void __launch_bounds__(kCompareThreads)
+    compare(Nms problem, State<T> state, int begin, int count, int slices) {
+  auto& rivals = shared_memory<Rivals<T>>();
+  const int words = ceil_div(count, kWarpSize), thread = block_thread();
+  Digits<unsigned> block{blockIdx.x};
+  const int part = kCompareThreads * block.next(ceil_div(count, kCompareThreads));
+  const int job = block.next(words + slices), mine = part + thread;
+  const int64_t image = block.rest, first = image * problem.boxes_per_image;
+  Progress& progress = state.progress[image];
+  const int kept = progress.kept;
+  const bool needed =
+      job < words ? job * kWarpSize < part + kCompareThreads : (job - words) * kTile < kept;
+  if (!needed || kept == state.most_kept || state.order.keys[first + begin + part] == kRemoved<T>)
+    return;
+
+  const auto index_of = [&](int place) {
+    return first + state.order.indices[first + begin + lesser(place, count - 1)];
+  };
+  const Corners<T> box = read_corners<T>(problem.boxes, index_of(mine));
+  const uint64_t label = label_of(problem, index_of(mine));
+  const T threshold = static_cast<T>(problem.iou_threshold);
+  const auto dropped_by = [&](int i) {
+    const Rival<T> rival = rivals.boxes[i];
+    return overlaps_above(rival.box, box, threshold) && rivals.labels[i] == label;
+  };
+
+  if (job < words) {
+    if (thread < kWarpSize) {
+      const int64_t index = index_of(job * kWarpSize + thread);
+      rivals.boxes[thread] = {read_corners<T>(problem.boxes, index)};
+      rivals.labels[thread] = label_of(problem, index);
+    }
+    __syncthreads();
+    unsigned threats = 0;
+    for (int i = 0; i < lesser(mine - job * kWarpSize, kWarpSize); ++i) {
+      threats |= unsigned{dropped_by(i)} << i;
+    }
+    if (mine < count) state.threats[(image * kWords + job) * state.chunk + mine] = threats;
+    return;
+  }
+
+  bool dropped = false;
+  for (int64_t tile = (job - words) * kTile; tile < kept; tile += slices * kTile) {
+    const int size = lesser<int64_t>(kept - tile, kTile);
+    if (thread < size) {
+      rivals.boxes[thread] = state.kept_boxes[image * state.most_kept + tile + thread];
+      rivals.labels[thread] = state.kept_labels[image * state.most_kept + tile + thread];
+    }
+    __syncthreads();
+#pragma unroll 8
+    for (int i = 0; i < size; ++i) dropped |= dropped_by(i);
+    __syncthreads();
+  }
+  const unsigned bits = __ballot_sync(kAllLanes, dropped);
+  if (lane_index() == 0 && bits != 0) atomicOr(&progress.dropped[mine / kWarpSize], bits);
+}
+
+struct Verdicts {
+  unsigned kept[kWords], open[kWords];
+};
+
+// A box is dropped once one of its threats is kept, and kept once all of them are dropped. Every
+// round decides at least the first open box, and real scenes take a handful of rounds.
+template <typename T>
+__global__ void __launch_bounds__(kChunk)
+    settle(Nms problem, State<T> state, int begin, int count) {
+  auto& verdicts = shared_memory<Verdicts>();
+  const int mine = block_thread(), word = warp_index();
+  const int64_t image = blockIdx.x, first = image * problem.boxes_per_image;
+  Progress& progress = state.progress[image];
+  const int kept_before = progress.kept;
+  if (kept_before == state.most_kept) return;
+
+  bool open = mine < count && state.order.keys[first + begin + mine] != kRemoved<T> &&
+              !(progress.dropped[word] >> lane_index() & 1);
+  const auto threats = [&](int i) {
+    return state.threats[(image * kWords + i) * state.chunk + mine];
+  };
+  unsigned pending = 0;  // The words with a threat that is still open.
+  if (open) {
+#pragma unroll 8
+    for (int i = 0; i <= word; ++i) pending |= unsigned{threats(i) != 0} << i;
+  }
+  bool kept = false;
+  while (true) {
+    if (open && pending == 0) kept = true, open = false;
+    const unsigned kept_bits = __ballot_sync(kAllLanes, kept);
+    const unsigned open_bits = __ballot_sync(kAllLanes, open);
+    if (lane_index() == 0) verdicts.kept[word] = kept_bits, verdicts.open[word] = open_bits;
+    if (!__syncthreads_or(open)) break;
+    for (unsigned rest = pending; open && rest != 0;) {
+      const int i = pop_lowest(rest);
+      const unsigned bits = threats(i);
+      if (bits & verdicts.kept[i]) open = false;
+      if (!(bits & verdicts.open[i])) pending &= ~(1u << i);
+    }
+    __syncthreads();
+  }
+
+  int64_t place = kept_before + __popc(verdicts.kept[word] & ((1u << lane_index()) - 1));
+  for (int i = 0; i < word; ++i) place += __popc(verdicts.kept[i]);
+  if (kept && place < state.most_kept) {
+    const int index = state.order.indices[first + begin + mine];
+    problem.write(problem.indices, image * problem.limit + place, index);
+    state.kept_boxes[image * state.most_kept + place] = {
+        read_corners<T>(problem.boxes, first + index)};
+    state.kept_labels[image * state.most_kept + place] = label_of(problem, first + index);
+  }
+  if (lane_index() == 0) progress.dropped[word] = 0;
+  if (mine == static_cast<int>(blockDim.x) - 1) {
+    progress.kept = lesser<int64_t>(place + kept, state.most_kept);
+    problem.write(problem.counts, image, progress.kept);
+  }
+}
+
+template <typename T>
+void run(const Nms& problem, Stream stream) {
+  const int64_t images = problem.images, result_bytes = problem.wide_results ? 8 : 4;
+  const int most_kept = lesser(problem.limit, problem.boxes_per_image);
+  fill_bytes(problem.indices, 0xff, images * problem.limit * result_bytes, stream);
+  if (images == 0 || most_kept == 0)
+    return fill_bytes(problem.counts, 0, images * result_bytes, stream);
+
+  Arena arena(problem.workspace);
+  const int chunk = lesser(problem.boxes_per_image, kChunk);
+  const State<T> state{sort_boxes<T>(problem, arena, stream),
+                       arena.take<Progress>(images),
+                       arena.take<Rival<T>>(images * most_kept),
+                       arena.take<uint64_t>(images * most_kept),
+                       arena.take<unsigned>(images * kWords * chunk),
+                       most_kept,
+                       chunk};
+  fill_bytes(state.progress, 0, images * sizeof(Progress), stream);
+  for (int begin = 0, count; begin < problem.boxes_per_image; begin += count) {
+    count = lesser(problem.boxes_per_image - begin, kChunk);
+    const int words = ceil_div(count, kWarpSize);
+    const int slices = lesser<int64_t>(ceil_div(lesser(begin, most_kept), kTile), kMostSlices);
+    const int64_t blocks = images * (words + slices) * ceil_div(count, kCompareThreads);
+    launch(compare<T>, {blocks, kCompareThreads, sizeof(Rivals<T>)}, stream, problem, state, begin,
+           count, slices);
+    launch(settle<T>, {images, words * kWarpSize, sizeof(Verdicts)}, stream, problem, state, begin,
+           count);
+  }
+}
+
+}  // namespace
+
+template <>
+void run_cuda(const Nms& problem, Stream stream) {
+  if (problem.in_double)
+    run<double>(problem, stream);
+  else
+    run<float>(problem, stream);
+}
+
+}  // namespace xla_ops

@@ -1,0 +1,69 @@
+// What every CUDA kernel uses. Grids and blocks have one axis.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "runtime/scalar.h"
+
+namespace xla_ops {
+
+inline constexpr int kWarpSize = 32;
+inline constexpr unsigned kAllLanes = 0xffffffff;
+
+__device__ inline int block_thread() { return threadIdx.x; }
+__device__ inline int lane_index() { return threadIdx.x % kWarpSize; }
+__device__ inline int warp_index() { return threadIdx.x / kWarpSize; }
+__device__ inline int64_t grid_thread() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+// Splits an index into digits, the fastest first.
+template <typename Index>
+struct Digits {
+  Index rest;
+
+  __device__ int next(int base) {
+    const Index digit = rest % base;
+    rest /= base;
+    return static_cast<int>(digit);
+  }
+};
+
+// The block's shared memory, of which the launch must have asked for sizeof(T). Kernels declare
+// none of their own, so that the emulator can bound and poison it.
+template <typename T>
+__device__ T& shared_memory() {
+  static_assert(sizeof(T) <= 48 << 10, "more needs an opt-in, which not every card grants");
+#ifdef __CUDACC__
+  extern __shared__ __align__(128) unsigned char shared_bytes[];
+  return *reinterpret_cast<T*>(shared_bytes);
+#else
+  return *static_cast<T*>(cuda_emulator::shared_memory(sizeof(T)));
+#endif
+}
+
+// Neighbouring elements that one instruction loads or stores.
+template <typename S, int kCount>
+struct alignas(sizeof(S) * kCount) Pack {
+  S at[kCount];
+};
+
+template <int kCount, typename S>
+__device__ Pack<S, kCount> load_pack(const S* from) {
+  return *reinterpret_cast<const Pack<S, kCount>*>(from);
+}
+
+template <int kCount, typename S, typename T>
+__device__ void store_pack(S* to, const T (&values)[kCount]) {
+  Pack<S, kCount> pack;
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) pack.at[i] = S(values[i]);
+  *reinterpret_cast<Pack<S, kCount>*>(to) = pack;
+}
+
+// The place of the lowest set bit, which it clears.
+__device__ inline int pop_lowest(unsigned& bits) {
+  const int place = __ffs(bits) - 1;
+  bits &= bits - 1;
+  return place;
+}
+
+}  // namespace xla_ops

@@ -1,0 +1,104 @@
+// Sums into an array from any thread, with atomics, in the compute type or better.
+//
+// Floating atomics round in the order in which they arrive. The repeatable form runs the kernel
+// twice: once to find the exponent of each element's largest term, and once to add the terms as
+// integers in units tied to that exponent. Maxima and integer sums are the same in any order.
+#pragma once
+
+#include <cmath>
+
+#include "runtime/device.cuh"
+#include "runtime/launch.cuh"
+
+namespace xla_ops {
+
+template <typename T>
+struct Scatter {
+  enum class Pass { kFloating, kExponents, kIntegers };
+  using Word = unsigned long long;
+
+  // The words of one repeatable sum, each with `bits` bits of every term.
+  static constexpr int kWords = sizeof(T) / 4;
+  // Exponents are stored with a bias, so that 0 means no term.
+  static constexpr int kBias = 2048, kNotFinite = 4096;
+  // What the first word holds where a term is not finite.
+  static constexpr Word kPlusInfinity = 1, kMinusInfinity = 2;
+
+  Pass pass;
+  int bits;
+  T* sums;
+  int* exponents;
+  Word* words;
+
+  __device__ void add(int64_t index, T term) const {
+    if (pass == Pass::kFloating)
+      atomicAdd(sums + index, term);
+    else if (term != 0)
+      add_repeatably(index, term);
+  }
+
+  __device__ T total(int64_t index) const {
+    if (pass == Pass::kFloating) return sums[index];
+    const Word* word = words + index * kWords;
+    if (exponents[index] == kNotFinite) {
+      return *word == kPlusInfinity    ? kInfinity<T>
+             : *word == kMinusInfinity ? -kInfinity<T>
+                                       : kNaN<T>;
+    }
+    double units = static_cast<double>(static_cast<long long>(word[0]));
+    if constexpr (kWords == 2)
+      units += ldexp(static_cast<double>(static_cast<long long>(word[1])), -bits);
+    return static_cast<T>(ldexp(units, exponents[index] - kBias - bits));
+  }
+
+ private:
+  __device__ void add_repeatably(int64_t index, T term) const {
+    const bool finite = term > -kInfinity<T> && term < kInfinity<T>;
+    if (pass == Pass::kExponents) {
+      atomicMax(exponents + index, finite ? std::ilogb(term) + 1 + kBias : kNotFinite);
+      return;
+    }
+    Word* word = words + index * kWords;
+    if (exponents[index] == kNotFinite) {
+      if (!finite) atomicOr(word, (term < 0 ? 0 : kPlusInfinity) | (term > 0 ? 0 : kMinusInfinity));
+      return;
+    }
+    const T units = std::ldexp(term, bits + kBias - exponents[index]), whole = std::rint(units);
+    atomicAdd(word, static_cast<Word>(static_cast<long long>(whole)));
+    if constexpr (kWords == 2) {
+      atomicAdd(word + 1, static_cast<Word>(std::llrint(std::ldexp(units - whole, bits))));
+    }
+  }
+};
+
+struct ScatterTarget {
+  DType dtype;
+  void* data;
+  int64_t elements;
+  bool deterministic;
+  int64_t most_terms = 0;  // In one element. Only the repeatable form reads it.
+};
+
+// Clears the sums. They lie in the target itself where they can, and otherwise in the arena.
+template <typename T>
+Scatter<T> begin_scatter(const ScatterTarget& target, Arena& arena, Stream stream);
+
+// Rounds the sums into the target.
+template <typename T>
+void finish_scatter(const ScatterTarget& target, const Scatter<T>& scatter, Stream stream);
+
+// Sets the target to the sums of what the kernels that `add_terms(scatter)` launches add. That is
+// called twice for the repeatable form, and must add the same terms each time.
+template <typename T, typename AddTerms>
+void scatter_sums(const ScatterTarget& target, Arena& arena, Stream stream, AddTerms add_terms) {
+  if (target.elements == 0) return;
+  Scatter<T> scatter = begin_scatter<T>(target, arena, stream);
+  add_terms(scatter);
+  if (target.deterministic) {
+    scatter.pass = Scatter<T>::Pass::kIntegers;
+    add_terms(scatter);
+  }
+  finish_scatter(target, scatter, stream);
+}
+
+}  // namespace xla_ops
