@@ -4,7 +4,7 @@ CMAKE_ARGS ?=
 CXX_SOURCES = $(shell git ls-files -co --exclude-standard '*.cc' '*.h' '*.cu' '*.cuh')
 RUN = PYTHONPATH=build/dev $(PYTHON)
 
-.PHONY: build test bench lint format
+.PHONY: build test bench gpu-check lint format
 
 build:
 	cmake -S . -B build/dev -G Ninja -DXLA_OPS_CUDA=OFF \
@@ -16,6 +16,10 @@ test: build
 
 bench: build
 	$(RUN) -m benchmarks $(ARGS)
+
+# STAGES picks among build, test, sanitize and bench. REHEARSE=1 uses the CPU in place of a GPU.
+gpu-check:
+	$(PYTHON) tests/gpu/check.py $(STAGES) $(if $(REHEARSE),--rehearse)
 
 lint:
 	$(PYTHON) -m ruff check .

@@ -80,7 +80,7 @@ def run_race(race: Race, rounds: int) -> Outcome:
 
 
 def torch_run(function: Callable[..., Any], *arrays: np.ndarray) -> Run:
-    tensors = [torch.from_numpy(array) for array in arrays]
+    tensors = [torch.as_tensor(array) for array in arrays]
     return lambda: function(*tensors)
 
 
@@ -93,8 +93,8 @@ def torch_training(
     function: Callable[..., Any], grad: np.ndarray, trained: int, *arrays: np.ndarray
 ) -> Run:
     """The result, and the gradients of the first `trained` arrays."""
-    tensors = [torch.from_numpy(a).requires_grad_(i < trained) for i, a in enumerate(arrays)]
-    cotangent = torch.from_numpy(grad)
+    tensors = [torch.as_tensor(a).requires_grad_(i < trained) for i, a in enumerate(arrays)]
+    cotangent = torch.as_tensor(grad)
 
     def run() -> Any:
         result = function(*tensors)
@@ -124,7 +124,7 @@ def forward_and_training(
     """The two races of a differentiable operator, from (torchvision's, our torch, our JAX) form."""
     baseline, in_torch, in_jax = functions
     from_torch = torch_run(in_torch, *arrays)
-    grad = np.random.default_rng(0).standard_normal(np.asarray(from_torch()).shape, np.float32)
+    grad = np.random.default_rng(0).standard_normal(np.shape(from_torch()), np.float32)
     peers = {"torchvision": lambda: torch_run(baseline, *arrays), **other_peers}
     return [
         Race(name, targets[0], peers, from_torch, jax_run(in_jax, *arrays)),

@@ -1,18 +1,58 @@
+import os
+
+# Or JAX would take most of a GPU's memory, which PyTorch and other workers share.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
 import pytest
 from support.fronts import JaxFront, TorchFront
-from support.platforms import PLATFORMS
+from support.platforms import ASAN, CPUS, EMULATORS, GPUS, PLATFORMS, TSAN
 
-FRONTS = [(kind, platform) for platform in PLATFORMS for kind in (TorchFront, JaxFront)]
+KINDS = {"cpu": CPUS, "emulator": EMULATORS, "asan": ASAN, "tsan": TSAN, "gpu": GPUS}
+# ThreadSanitizer is slow, so it gets only the tests of this name, unless it is asked for.
+UNDER_TSAN = "test_float_types"
 
 
-@pytest.fixture(params=PLATFORMS, ids=lambda platform: platform.name)
+def pytest_addoption(parser):
+    parser.addoption(
+        "--platform",
+        action="append",
+        choices=KINDS,
+        help="run only the tests that take a platform, on this kind of platform",
+    )
+    parser.addoption("--device", choices=["cuda", "cpu"], help="run tests/gpu here, never skipping")
+
+
+def platforms_for(metafunc):
+    if kinds := metafunc.config.getoption("platform"):
+        return [platform for kind in kinds for platform in KINDS[kind]]
+    return PLATFORMS + ASAN + (TSAN if metafunc.function.__name__ == UNDER_TSAN else [])
+
+
+def pytest_generate_tests(metafunc):
+    platforms = platforms_for(metafunc)
+    if "front" in metafunc.fixturenames:
+        kinds = TorchFront, JaxFront
+        fronts = [(kind, p) for p in platforms for kind in kinds if kind.name in p.frameworks]
+        ids = [f"{kind.name}-{platform.name}" for kind, platform in fronts]
+        metafunc.parametrize("front", fronts, ids=ids, indirect=True)
+    if "platform" in metafunc.fixturenames:
+        chosen = [p for p in platforms if p.repeatable and len(p.frameworks) == 2]
+        metafunc.parametrize("platform", chosen, ids=[p.name for p in chosen], indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("platform"):
+        items[:] = [item for item in items if {"front", "platform"} & set(item.fixturenames)]
+
+
+@pytest.fixture
 def platform(request):
-    """Each place where kernels can run on this machine."""
+    """Each place where both frameworks can run kernels, and get the same bits each time."""
     with request.param.active():
         yield request.param
 
 
-@pytest.fixture(params=FRONTS, ids=lambda pair: f"{pair[0].name}-{pair[1].name}")
+@pytest.fixture
 def front(request):
     """Each framework on each platform, behind one NumPy interface."""
     kind, platform = request.param

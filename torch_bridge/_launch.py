@@ -59,11 +59,8 @@ def launch(kernel: Kernel, operands: Sequence[Tensor], params: Params) -> list[T
         results.append(_empty(first, spec, channels_last))
     for result in _as_they_lie(results) if channels_last else results:
         outputs.append(to_dlpack(result))
-    if first.is_cpu:
-        handler, threads = CPU_HANDLERS[kernel.target], torch.get_num_threads()
-        xla_ops_ffi.call(handler, inputs, outputs, kernel.attributes, params, threads, 0)
-    else:
-        _run_on_cuda(kernel, first.device, specs, params, inputs, outputs)
+    run = _run_on_cpu if first.is_cpu else _run_on_cuda
+    run(kernel, first, specs, params, inputs, outputs)
     return results
 
 
@@ -83,9 +80,25 @@ def _empty(like: Tensor, spec: Spec, channels_last: bool | None) -> Tensor:
     return like.new_empty(*shape, dtype=dtype) if shape else like.new_empty(size=(), dtype=dtype)
 
 
+def _run_on_cpu(
+    kernel: Kernel,
+    first: Tensor,
+    specs: Sequence[Spec],
+    params: Params,
+    inputs: list[Any],
+    outputs: list[Any],
+) -> None:
+    handler, threads = CPU_HANDLERS[kernel.target], torch.get_num_threads()
+    xla_ops_ffi.call(handler, inputs, outputs, kernel.attributes, params, threads, 0)
+
+
+def _stream_of(device: torch.device) -> int:
+    return torch.cuda.current_stream(device).cuda_stream
+
+
 def _run_on_cuda(
     kernel: Kernel,
-    device: torch.device,
+    first: Tensor,
     specs: Sequence[Spec],
     params: Params,
     inputs: list[Any],
@@ -96,8 +109,6 @@ def _run_on_cuda(
     deterministic = torch.are_deterministic_algorithms_enabled()
     attributes, workspace = cuda_call(kernel, specs, params, deterministic)
     # The allocator reuses these only in the order of this stream, so they may be freed at once.
-    outputs += [
-        to_dlpack(torch.empty(s.shape, dtype=torch.uint8, device=device)) for s in workspace
-    ]
-    handler, stream = CUDA_HANDLERS[kernel.target], torch.cuda.current_stream(device).cuda_stream
+    outputs += [to_dlpack(first.new_empty(spec.shape, dtype=torch.uint8)) for spec in workspace]
+    handler, stream = CUDA_HANDLERS[kernel.target], _stream_of(first.device)
     xla_ops_ffi.call(handler, inputs, outputs, tuple(sorted(attributes)), attributes, 1, stream)

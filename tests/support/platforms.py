@@ -1,17 +1,31 @@
 """The places where kernels can run."""
 
 import contextlib
+import functools
+import os
+import types
 from dataclasses import dataclass
+from unittest import mock
 
+import jax
+import torch
 import xla_ops_ffi
+from cuda_emulator import library, process
+from jax.interpreters import mlir
+
+from torch_bridge import _launch
+from xla_ops import _primitive
 
 
 @dataclass(frozen=True)
 class Cpu:
     name: str
     device = "cpu"
+    frameworks = ("torch", "jax")
     # Whether PyTorch raises for a bad batch index, rather than giving NaN.
     raises_on_bad_index = True
+    # Whether the same call gives the same bits each time.
+    repeatable = True
 
     @contextlib.contextmanager
     def active(self):
@@ -23,4 +37,122 @@ class Cpu:
             xla_ops_ffi.select_isa(before)
 
 
-PLATFORMS = [Cpu(isa) for isa in xla_ops_ffi.supported_isas()]
+@contextlib.contextmanager
+def cuda_modes(deterministic):
+    """Sets both frameworks' modes. JAX reads them at lowering, so it must forget its programs."""
+    flags = f"{os.environ.get('XLA_FLAGS', '')} --xla_gpu_deterministic_ops={int(deterministic)}"
+    before = torch.are_deterministic_algorithms_enabled()
+    jax.devices()  # XLA itself reads its flags once, and must not find these.
+    with (
+        mock.patch.dict(os.environ, XLA_FLAGS=flags),
+        jax.default_matmul_precision("highest"),  # Its default allows TF32, unlike PyTorch's.
+    ):
+        torch.use_deterministic_algorithms(deterministic)
+        jax.clear_caches()
+        try:
+            yield
+        finally:
+            torch.use_deterministic_algorithms(before)
+            jax.clear_caches()
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    deterministic: bool = False
+    device = "cuda"
+    frameworks = ("torch", "jax")
+    raises_on_bad_index = False
+
+    @property
+    def repeatable(self):
+        return self.deterministic
+
+    def active(self):
+        return cuda_modes(self.deterministic)
+
+
+def _cpu_tensors_as_cuda(handlers, ffi):
+    return mock.patch.multiple(
+        _launch,
+        _run_on_cpu=_launch._run_on_cuda,
+        _stream_of=lambda device: 0,
+        CUDA_HANDLERS=handlers,
+        xla_ops_ffi=ffi,
+    )
+
+
+@contextlib.contextmanager
+def _cpu_programs_as_cuda():
+    real = jax.ffi.ffi_lowering
+
+    def emulated(target, **options):
+        return real(library.PREFIX + target, **options)
+
+    mlir.register_lowering(_primitive.kernel_p, _primitive.lower_for_cuda, platform="cpu")
+    try:
+        with mock.patch.object(jax.ffi, "ffi_lowering", emulated):
+            yield
+    finally:
+        mlir.register_lowering(_primitive.kernel_p, _primitive.lower_for_cpu, platform="cpu")
+
+
+@dataclass(frozen=True)
+class Emulator:
+    """Sends calls on CPU arrays down the CUDA path, to the CUDA kernels built for the host."""
+
+    name: str
+    reverse: bool = False
+    deterministic: bool = False
+    frameworks: tuple[str, ...] = ("torch", "jax")
+    device = "cpu"
+    raises_on_bad_index = False
+    repeatable = True
+
+    @contextlib.contextmanager
+    def active(self):
+        library.library().set_reversed(self.reverse)
+        with (
+            cuda_modes(self.deterministic),
+            _cpu_tensors_as_cuda(library.handlers(), xla_ops_ffi),
+            _cpu_programs_as_cuda(),
+            jax.default_device(jax.devices("cpu")[0]),
+        ):
+            yield
+
+
+@dataclass(frozen=True)
+class Sanitized(Emulator):
+    """The emulator under "asan" (with UBSan) or "tsan", whichever its name starts with."""
+
+    frameworks: tuple[str, ...] = ("torch",)
+
+    @contextlib.contextmanager
+    def active(self):
+        call = functools.partial(process.server(self.name[:4]).call, self.reverse)
+        targets = {target: target for target in library.handlers()}
+        with (
+            cuda_modes(self.deterministic),
+            _cpu_tensors_as_cuda(targets, types.SimpleNamespace(call=call)),
+        ):
+            yield
+
+
+def has_gpu():
+    """Whether both frameworks and this build can use one."""
+    usable = "cuda" in xla_ops_ffi.handlers() and torch.cuda.is_available()
+    return usable and jax.default_backend() == "gpu"
+
+
+CPUS = [Cpu(isa) for isa in xla_ops_ffi.supported_isas()]
+# Each form in each order of threads, and each form from each framework.
+EMULATORS = [
+    Emulator("emulator"),
+    Emulator("emulator_reversed", reverse=True, frameworks=("torch",)),
+    Emulator("emulator_deterministic", deterministic=True, frameworks=("torch",)),
+    Emulator("emulator_deterministic_reversed", reverse=True, deterministic=True),
+]
+ASAN = [Sanitized("asan"), Sanitized("asan_deterministic", reverse=True, deterministic=True)]
+TSAN = [Sanitized("tsan"), Sanitized("tsan_deterministic", reverse=True, deterministic=True)]
+GPUS = [Gpu("gpu"), Gpu("gpu_deterministic", deterministic=True)]
+PLATFORMS = CPUS + EMULATORS + (GPUS if has_gpu() else [])

@@ -1,0 +1,121 @@
+"""Times the workloads of the CPU benchmark on a GPU, beside torchvision."""
+
+import argparse
+import os
+import statistics
+from collections.abc import Mapping, Sequence
+from importlib import metadata
+from typing import Any
+
+import jax
+import torch
+
+from benchmarks import report, workloads
+from benchmarks.__main__ import RACES
+from benchmarks.race import Race, agree
+from benchmarks.timing import Run, seconds_of
+
+__all__ = ["RACES", "races_on", "result_of"]
+
+# How many times the images and boxes of the CPU's workloads.
+SCALE = 8
+# The first prefix that matches: how many times faster than torchvision we mean to be.
+TARGETS = {
+    "align_few_boxes": 1,
+    "align": 3,
+    "fpn": 3,
+    "pool": 1.5,
+    "ps": 1.5,
+    "dcn": 1.3,
+    "nms_rpn": 3,
+    "nms_aerial": 30,
+    "nms": 1,
+}
+HEADER = ("workload", "torchvision, ms", "torch, ms", "JAX, ms", "gain", "target", "bandwidth")
+
+
+def races_on(device: torch.device, name: str) -> list[Race]:
+    """Races put their inputs on each framework's default device."""
+    with device, jax.default_device(jax.devices(device.type)[0]):
+        return RACES[name](name)
+
+
+def result_of(race: Race, run: Run) -> Sequence[Any]:
+    on_host = jax.tree.map(lambda x: x.cpu() if isinstance(x, torch.Tensor) else x, run())
+    return race.comparable(on_host)
+
+
+def enlarge_workloads() -> None:
+    for name, (op, (images, *image), stride, boxes, sides, options) in workloads.ROI.items():
+        workloads.ROI[name] = op, (SCALE * images, *image), stride, SCALE * boxes, sides, options
+    for name, sizes in workloads.DEFORM.items():
+        workloads.DEFORM[name] = (SCALE * sizes[0], *sizes[1:])
+
+
+def milliseconds_of(run: Run, device: torch.device) -> float:
+    """JAX's runs wait for their results, so the events enclose their dispatch too."""
+    if device.type == "cpu":
+        return 1e3 * seconds_of(run)
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    start.record()
+    run()
+    end.record()
+    end.synchronize()
+    return start.elapsed_time(end)
+
+
+def medians(runs: Sequence[Run], device: torch.device, rounds: int) -> list[float]:
+    turns = [[milliseconds_of(run, device) for run in runs] for _ in range(rounds)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
+
+
+def copied_bytes_per_ms(device: torch.device) -> float:
+    source = torch.ones(2**28, dtype=torch.uint8, device=device)
+    return 2 * source.nbytes / medians([source.clone], device, 5)[0]
+
+
+def row(race: Race, device: torch.device, rounds: int, bytes_per_ms: float) -> list[str]:
+    before = torch.cuda.memory_allocated()
+    with device:
+        baseline = next(iter(race.peers.values()))()
+    moved = torch.cuda.memory_allocated() - before  # Its inputs.
+    moved += sum(result.nbytes for result in jax.tree.leaves(race.from_torch()))
+    runs: Mapping[str, Run] = {"torch": race.from_torch, "JAX": race.from_jax}
+    expected = result_of(race, baseline)
+    for name, run in runs.items():
+        if not agree(result_of(race, run), expected):
+            raise AssertionError(f"{race.name}: ours from {name} differs from torchvision")
+    theirs, in_torch, in_jax = medians([baseline, *runs.values()], device, rounds)
+    target = next((t for prefix, t in TARGETS.items() if race.name.startswith(prefix)), 1)
+    return [
+        race.name,
+        *map(report.number, (theirs, in_torch, in_jax)),
+        f"{theirs / in_torch:.1f}x / {theirs / in_jax:.1f}x",
+        f"{target}x" + ("" if theirs >= target * in_torch else " **missed**"),
+        f"{moved / in_torch / bytes_per_ms:.0%}",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.cuda", description=__doc__)
+    parser.add_argument("prefixes", nargs="*", help="run only workloads that start with these")
+    parser.add_argument("--rehearse", action="store_true", help="run once, on the CPU")
+    options = parser.parse_args()
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    device, rounds = (torch.device("cpu"), 1) if options.rehearse else (torch.device("cuda"), 15)
+    card = "A rehearsal on the CPU" if options.rehearse else torch.cuda.get_device_name()
+    if not options.rehearse:
+        enlarge_workloads()
+    versions = [f"{name} {metadata.version(name)}" for name in ("torch", "torchvision", "jax")]
+    bytes_per_ms = copied_bytes_per_ms(device)
+    print(f"{card}; {', '.join(versions)}. A copy moves {bytes_per_ms / 1e6:.0f} GB/s.\n")
+    print(report.table(HEADER, []), end="")
+    for name in RACES:
+        for race in (
+            races_on(device, name) if name.startswith(tuple(options.prefixes) or "") else []
+        ):
+            print("|", " | ".join(row(race, device, rounds, bytes_per_ms)), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+# The CUDA kernels for the host: a library, and a program for each set of sanitizers.
+cmake_minimum_required(VERSION 3.24)
+project(cuda_emulator LANGUAGES CXX)
+
+set(CMAKE_CXX_FLAGS_RELEASE -O1)
+include(../../ffi/common.cmake)
+xla_ops_find_ffi_headers()
+include_directories(include)
+add_compile_definitions(XLA_OPS_WITH_CUDA)
+add_compile_options(-Wno-unknown-pragmas -fno-strict-aliasing)
+
+add_library(host OBJECT handlers.cc grid.cc ${XLA_OPS_RUNTIME_SOURCES} ${XLA_OPS_HANDLER_SOURCES})
+set_source_files_properties(grid.cc PROPERTIES COMPILE_OPTIONS -O3)
+add_library(server OBJECT server.cc "${XLA_OPS_FFI_DIR}/host/call_frame.cc")
+
+set(kernels planted_faults.cu ${XLA_OPS_CUDA_SOURCES})
+set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
+
+add_library(emulator MODULE ${kernels})
+target_compile_options(emulator PRIVATE -O2)
+target_link_libraries(emulator PRIVATE host)
+target_link_options(emulator PRIVATE LINKER:--no-undefined)
+
+function(add_sanitized name sanitizers)
+  add_executable(${name} ${kernels})
+  target_compile_options(${name} PRIVATE -g1 -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+  target_link_options(${name} PRIVATE -fsanitize=${sanitizers})
+  target_link_libraries(${name} PRIVATE host server)
+endfunction()
+add_sanitized(asan address,undefined,float-cast-overflow)
+add_sanitized(tsan thread)

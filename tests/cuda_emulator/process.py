@@ -1,0 +1,91 @@
+"""The emulator under a sanitizer, in a process of its own. server.cc is the other end."""
+
+import atexit
+import contextlib
+import functools
+import os
+import subprocess
+import tempfile
+
+import torch
+import xla_ops_ffi
+
+from cuda_emulator.build import built
+
+OPTIONS = {"ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0"}
+
+
+def _line(*words):
+    return " ".join(map(str, words)).encode() + b"\n"
+
+
+def _attribute(name, value):
+    if isinstance(value, int | float):
+        return _line(name, type(value).__name__, value + 0)
+    return _line(name, "floats", len(value), *value)
+
+
+def _header(tensor):
+    dtype = tensor.dtype
+    code = {torch.bfloat16: 4, torch.bool: 6}.get(dtype)  # As DLPack numbers them.
+    code = code or (2 if dtype.is_floating_point else 0 if dtype.is_signed else 1)
+    return _line(code, 8 * dtype.itemsize, tensor.dim(), *tensor.shape, tensor.data_ptr() % 16)
+
+
+def _bytes_of(tensor):
+    return tensor.as_strided([tensor.numel()], [1]).view(torch.uint8).numpy().data
+
+
+class Server:
+    def __init__(self, sanitizer):
+        self.program, self.process = built(sanitizer), None
+        atexit.register(self._stop)
+
+    def _start(self):
+        self.log = tempfile.TemporaryFile("w+")  # noqa: SIM115  (it lives as long as the process)
+        # ThreadSanitizer cannot start where the kernel randomises addresses widely.
+        fixed = ["setarch", "--addr-no-randomize"]
+        allowed = subprocess.run([*fixed, "true"], capture_output=True).returncode == 0
+        self.process = subprocess.Popen(
+            [*(fixed if allowed else []), self.program],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self.log,
+            env=os.environ | OPTIONS,
+        )
+
+    def _stop(self):
+        """Gives what the process reported."""
+        if self.process is None:
+            return ""
+        process, self.process = self.process, None
+        process.kill()
+        process.communicate()
+        with self.log:
+            self.log.seek(0)
+            return self.log.read()
+
+    def call(self, reverse, target, operands, results, names, values, _threads, _stream):
+        """As `xla_ops_ffi.call`, with the target's name for its handler."""
+        operands, results = ([*map(torch.from_dlpack, side)] for side in (operands, results))
+        request = [_line(target, int(reverse), len(names))]
+        request += [_attribute(name, values[name]) for name in names]
+        request.append(_line(len(operands), len(results)))
+        for operand in operands:
+            request += [_header(operand), _bytes_of(operand)]
+        request += map(_header, results)
+        if self.process is None:
+            self._start()
+        with contextlib.suppress(BrokenPipeError):
+            self.process.stdin.writelines(request)
+            self.process.stdin.flush()
+        status, _, reason = self.process.stdout.readline().decode().strip().partition(" ")
+        if status == "refused":
+            raise xla_ops_ffi.ArgumentError(reason)
+        if status != "done":
+            raise RuntimeError(reason or f"{target} ended the emulator:\n{self._stop()}")
+        for result in results:
+            self.process.stdout.readinto(_bytes_of(result))
+
+
+server = functools.cache(Server)

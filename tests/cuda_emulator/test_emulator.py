@@ -1,0 +1,100 @@
+"""The emulator has teeth: it passes a sound kernel, and turns red for each fault planted in it."""
+
+import jax
+import numpy as np
+import pytest
+import torch
+from support.platforms import Emulator, Sanitized
+
+import xla_ops
+from cuda_emulator.library import library
+from torch_bridge import _launch, ops
+from xla_ops import _primitive
+from xla_ops._kernel import Kernel, Spec
+
+PLANTED = Kernel(
+    target="planted_faults",
+    attributes=("fault",),
+    results=lambda operands, _: [Spec((operands[0].shape[0] + 1,), "float32")],
+    core_rank=1,
+)
+PLAIN = [Emulator("rising"), Emulator("falling", reverse=True)]
+ASAN, TSAN = [Sanitized("asan")], [Sanitized("tsan")]
+WRONG = "Arrays are not equal"
+
+# In the order of planted_faults.cu: what each kind of build must say.
+FAULTS = {
+    "missing barrier": [(PLAIN, WRONG), (TSAN, "data race")],
+    "divergent barrier": [(PLAIN, "not all threads come to a barrier")],
+    "shared write out of range": [(PLAIN, "outside shared memory"), (ASAN, "AddressSanitizer")],
+    "shared read out of range": [(ASAN, "AddressSanitizer")],
+    "unwritten shared": [(PLAIN, WRONG)],
+    "mask too narrow": [(PLAIN, "lane outside its mask")],
+    "mask too wide": [(PLAIN, "never makes the same call")],
+    "unwritten output": [(PLAIN + ASAN, WRONG)],
+    "global read out of range": [(ASAN, "heap-buffer-overflow")],
+    "misaligned pack": [(ASAN, "misaligned address")],
+    "race between blocks": [(TSAN, "data race")],
+    "empty grid": [(PLAIN, "a grid must have")],
+    "huge grid": [(PLAIN, "a grid must have")],
+    "huge block": [(PLAIN, "1024 threads")],
+    "too much shared": [(PLAIN, "48 KB")],
+    "too little shared": [(PLAIN, "too little shared memory")],
+    "default stream": [(PLAIN, "not the caller's")],
+}
+
+
+def from_torch(values, fault):
+    return _launch.launch(PLANTED, [torch.from_numpy(values)], {"fault": fault})[0]
+
+
+def from_jax(values, fault):
+    return _primitive.call(PLANTED, jax.numpy.asarray(values), fault=fault)[0]
+
+
+def check(run, fault=None):
+    values = np.arange(256, dtype=np.float32)
+    expected = [*values.reshape(4, 32, 2)[:, ::-1].flat, 4]
+    number = [None, *FAULTS].index(fault)
+    np.testing.assert_array_equal(np.asarray(run(values, number)), expected)
+
+
+@pytest.mark.parametrize(
+    "emulator, fault, message",
+    [
+        pytest.param(emulator, fault, message, id=f"{fault}-{emulator.name}")
+        for fault, findings in FAULTS.items()
+        for emulators, message in findings
+        for emulator in emulators
+    ],
+)
+def test_fault_is_found(emulator, fault, message):
+    with emulator.active():
+        check(from_torch)
+        with pytest.raises((AssertionError, RuntimeError), match=message):
+            check(from_torch, fault)
+
+
+@pytest.mark.parametrize(
+    "fault, message", [("unwritten output", WRONG), ("huge block", "CUDA failed while launching")]
+)
+def test_fault_reaches_jax(fault, message):
+    with PLAIN[0].active():
+        check(from_jax)
+        with pytest.raises((AssertionError, RuntimeError), match=message):
+            check(from_jax, fault)
+
+
+def test_both_frameworks_use_the_emulator_only_while_it_is_active():
+    boxes, scores = np.float32([[0, 0, 1, 1]]), np.float32([1])
+
+    def calls_emulated():
+        before = library().emulated_calls()
+        ops.nms(torch.from_numpy(boxes), torch.from_numpy(scores), 0.5)
+        jax.block_until_ready(xla_ops.nms(boxes, scores, 0.5))
+        return library().emulated_calls() - before
+
+    assert calls_emulated() == 0
+    with PLAIN[0].active():
+        assert calls_emulated() == 2
+    assert calls_emulated() == 0

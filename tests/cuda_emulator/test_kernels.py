@@ -1,0 +1,102 @@
+"""Paths of the CUDA kernels that the operator tests do not reach, or cannot tell apart."""
+
+from unittest import mock
+
+import jax
+import numpy as np
+import pytest
+import torch
+from reference import nms as nms_reference
+from reference import roi_align as roi_align_reference
+from support.data import assert_close, assert_same_bits, normal, random_rois
+from support.fronts import LAYOUTS, TorchFront
+from support.platforms import ASAN, EMULATORS
+
+from torch_bridge import ops
+from xla_ops import _cuda
+from xla_ops._kernel import Spec
+
+
+def on(emulator, method, *args, **kwargs):
+    with emulator.active():
+        return getattr(TorchFront(emulator), method)(*args, **kwargs)
+
+
+@pytest.mark.parametrize("op", ["roi_align"])
+def test_only_the_deterministic_gradient_ignores_the_order_of_threads(op):
+    rng, shape = np.random.default_rng(0), (1, 8, 9, 9)
+    features, rois = normal(rng, shape), random_rois(rng, 300, shape)
+    grad = normal(rng, (300, 2 if op.startswith("ps_") else 8, 2, 2))
+    fast, fast_reversed, *repeatable = (
+        on(emulator, "vjp", op, grad, features, rois, 2)[0] for emulator in EMULATORS
+    )
+    assert_same_bits(*repeatable)
+    assert_close(fast, repeatable[0])
+    assert fast.tobytes() != fast_reversed.tobytes()
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    "channels, output_size, dtype",
+    [(264, (3, 2), "float16"), (132, (9, 9), "float32"), (66, (2, 70), "float64")],
+)
+def test_roi_align_over_several_runs_of_channels_and_bins(
+    front, layout, channels, output_size, dtype
+):
+    rng, shape = np.random.default_rng(0), (1, channels, 10, 19)
+    features, rois = normal(rng, shape, dtype), random_rois(rng, 70, shape)
+    grad = normal(rng, (70, channels, *output_size), dtype)
+    expected = roi_align_reference.roi_align_and_gradient(features, rois, grad, output_size)
+    arguments = features, rois, output_size
+    assert_close(front.call("roi_align", *arguments, layout=layout), expected[0], dtype)
+    assert_close(front.vjp("roi_align", grad, *arguments, layout=layout)[0], expected[1], dtype)
+
+
+def test_nms_on_a_chain_where_each_box_decides_the_next(front):
+    boxes = np.float32([0, 0, 3, 1]) + np.arange(1100, dtype=np.float32)[:, None] * [1, 0, 1, 0]
+    kept = front.nms(boxes.astype(np.float32), -np.arange(1100, dtype=np.float32), 0.4)
+    np.testing.assert_array_equal(kept, np.arange(0, 1100, 2))
+
+
+def test_nms_with_more_kept_boxes_than_one_round_of_slices():
+    rng = np.random.default_rng(0)
+    low = np.vstack([np.indices((130, 130)).reshape(2, -1).T, rng.integers(130, size=(1700, 2))])
+    boxes = np.hstack([low, low + 1]).astype(np.float32)
+    scores = np.concatenate([1 + rng.random(16900), rng.random(1700)]).astype(np.float32).round(3)
+    kept = on(EMULATORS[0], "nms", boxes, scores, 0.5)
+    np.testing.assert_array_equal(kept, nms_reference.nms(boxes, scores, 0.5))
+
+
+def test_tensors_that_are_not_aligned_for_packs():
+    rng, shape = np.random.default_rng(0), (1, 8, 6, 6)
+    storage, rois = map(torch.from_numpy, (normal(rng, 289), random_rois(rng, 5, shape)))
+    features = storage[1:].view(1, 6, 6, 8).permute(0, 3, 1, 2)
+    with ASAN[0].active():
+        got = ops.roi_align(features, rois, 2)
+    assert_close(got.numpy(), ops.roi_align(features, rois, 2).numpy())
+
+
+@pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last], ids=str)
+def test_reads_past_two_to_the_31_elements(memory_format):
+    # Pages that are never touched take no memory.
+    features = torch.empty((2**9 + 1, 64, 256, 256), dtype=torch.half, memory_format=memory_format)
+    features[-1] = 2
+    with EMULATORS[0].active():
+        assert (ops.roi_align(features, torch.tensor([[2**9, 2, 2, 6, 6.0]]), 2) == 2).all()
+
+
+def test_a_short_workspace_is_refused():
+    short = {"xla_ops_nms_v1": lambda operands, params: 0}
+    with (
+        mock.patch.dict(_cuda.WORKSPACE_BYTES, short),
+        pytest.raises(ValueError, match="workspace"),
+    ):
+        on(EMULATORS[0], "nms", np.ones((900, 4), np.float32), np.ones(900, np.float32), 0.5)
+
+
+def test_nms_workspace_is_linear_and_takes_symbolic_sizes():
+    def size(count):
+        return _cuda.WORKSPACE_BYTES["xla_ops_nms_v1"]([Spec((count, 4), "float32")], {})
+
+    assert size(100_000) < 10e6
+    assert "count" in str(size(*jax.export.symbolic_shape("count")))
