@@ -11,6 +11,8 @@ from torch_bridge._autograd import Derivatives, differentiable
 from torch_bridge._launch import allocate, launch
 
 LIBRARY = torch.library.Library("xla_ops", "DEF")
+# What each operator runs on the CPU and on CUDA.
+KERNELS: dict[str, Callable[..., Any]] = {}
 
 
 def define(
@@ -23,7 +25,7 @@ def define(
     name = schema.partition("(")[0]
     LIBRARY.define(schema, tags=[torch.Tag.pt2_compliant_tag])
     op = getattr(torch.ops.xla_ops, name).default
-    kernel = functools.partial(compute, launch)
+    kernel = KERNELS[name] = functools.partial(compute, launch)
     for device in ("CPU", "CUDA"):
         LIBRARY.impl(name, kernel, device)
     torch.library.register_fake(op, fake or functools.partial(compute, allocate), lib=LIBRARY)

@@ -46,3 +46,8 @@ def outer_derivatives_enabled() -> Iterator[None]:
     """A Function's forward runs with both modes off, which would blind outer transforms."""
     with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
         yield
+
+
+def unregister(library: Any) -> None:
+    """Removes a library's kernels, which brings back those that they had replaced."""
+    library._destroy()

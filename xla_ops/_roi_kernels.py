@@ -4,7 +4,7 @@ Forward kernels take (rois, maps...) and backward kernels (rois, grad, ...). Roi
 and maps [..., N, C, H, W], or with channels last.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from xla_ops._checks import (
     FLOAT_TYPES,
@@ -47,12 +47,17 @@ def pooled_spec(op: str, rois: Spec, features: Spec, params: Params) -> Spec:
     return Spec(rois_shape[:-1] + block, features.dtype)
 
 
-def gradient_specs(op: str, operands: Sequence[Spec], params: Params) -> list[Spec]:
+def gradient_specs(
+    op: str,
+    operands: Sequence[Spec],
+    params: Params,
+    forward_spec: Callable[[str, Spec, Spec, Params], Spec] = pooled_spec,
+) -> list[Spec]:
     """Checks a backward call. `map_shapes` has the last four axes of each map."""
     rois, grad = operands[:2]
     maps = [Spec((*rois.shape[:-2], *shape), grad.dtype) for shape in params["map_shapes"]]
     for features in maps:
         if any(size < 0 for size in features.shape[-4:]):
             raise bad_argument(op, "the sizes of input", "not be negative", list(features.shape))
-        check_shape(op, "grad", grad, pooled_spec(op, rois, features, params).shape)
+        check_shape(op, "grad", grad, forward_spec(op, rois, features, params).shape)
     return maps

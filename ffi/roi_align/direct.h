@@ -61,31 +61,25 @@ XLA_OPS_INLINE void blend(Taps<T> rows, Taps<T> columns, Source source, To* targ
 template <typename S>
 struct Image {
   using T = Compute<S>;
-  using Plan = RoiAlignPlan<T>;
 
   const RoiProblem& problem;
-  const Plan& plan;
-  const typename Plan::Plane& plane;
+  const WeightPlan<T>& plan;
+  const Plane& plane;
   int first_channel;
 
   int channels() const { return problem.channels_last ? problem.channels : 1; }
 
-  S* map() const {
-    return static_cast<S*>(plane.map->data) +
-           (plane.image * problem.channels + first_channel) * plane.map->pixels();
-  }
-
+  S* map() const { return channel_start<S>(problem, plane, first_channel); }
   S* pooled(int box) const {
-    return static_cast<S*>(problem.pooled) + box * problem.pooled_per_box() +
-           int64_t{first_channel} * problem.bins();
+    return static_cast<S*>(problem.pooled) + pooled_offset(problem, box, first_channel);
   }
 
-  void forward(std::span<const typename Plan::Entry> entries) const {
+  void forward(std::span<const PlacedBox> entries) const {
     const int64_t depth = channels(), row_stride = depth * plane.map->width;
     const S* const pixels = map();
     WeightStore<T> spare;
-    for (const auto& entry : entries) {
-      const BoxWeights<T> weights = plan.weights(entry, spare);
+    for (const PlacedBox& entry : entries) {
+      const BoxWeights<T> weights = plan.weights(entry.box, spare);
       const AxisWeights<T> rows = weights.rows, columns = weights.columns;
       const auto source = [=](int i, int j) {
         return pixels + rows.pixels[i] * row_stride + columns.pixels[j] * depth;
@@ -113,9 +107,9 @@ struct Image {
     memset(sums, 0, size * sizeof(T));
 
     WeightStore<T> spare;
-    for (const auto& entry : plane.near_rows(begin, end)) {
+    for (const PlacedBox& entry : plane.near_rows(begin, end)) {
       if (entry.top >= end) continue;
-      const BoxWeights<T> weights = plan.weights(entry, spare);
+      const BoxWeights<T> weights = plan.weights(entry.box, spare);
       const AxisWeights<T> rows = weights.rows, columns = weights.columns;
       const S* const bins = pooled(entry.box);
       const auto source = [=](int p, int q) { return bins + p * bin_row_stride + q * depth; };

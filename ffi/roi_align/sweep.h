@@ -1,10 +1,8 @@
-// roi_align on NCHW. One vector of channels at a time, a sweep goes down the map and keeps the
-// rows that the current boxes need, transposed, in a ring that stays in cache.
+// roi_align on NCHW, by sweeps of one vector of channels.
 #pragma once
 
+#include "roi/ring.h"
 #include "roi_align/plan.h"
-#include "runtime/memory.h"
-#include "runtime/transpose.h"
 
 XLA_OPS_BEGIN_ISA
 namespace sweep {
@@ -59,122 +57,73 @@ XLA_OPS_INLINE void combine(Taps<T> taps, int n, Source source, Offset offset, T
 // Lines of the row matrix that are applied before the column matrix, so that both stay in L1.
 inline constexpr int kLinesAtOnce = 16;
 
-// The pixels of a plane that its boxes touch, in tiles of one row by one vector.
+// What the boxes of one plane touch.
 template <typename T>
-struct Footprint {
-  static constexpr int lanes = kLanes<T>;
-  int width = 0;
-  int64_t tiles_per_row = 0;
-  std::vector<uint8_t> touched;
+struct Reach {
+  Footprint<T> footprint;
   int most_rows = 0, most_columns = 0;
-
-  Footprint() = default;
-
-  Footprint(const RoiAlignPlan<T>& plan, const typename RoiAlignPlan<T>::Plane& plane)
-      : width(plane.map->width),
-        tiles_per_row(ceil_div(width, lanes)),
-        touched(tiles_per_row * plane.map->height) {
-    WeightStore<T> spare;
-    for (const auto& entry : plane.entries) {
-      const auto [rows, columns] = plan.weights(entry, spare);
-      most_rows = greater(most_rows, rows.pixel_count);
-      most_columns = greater(most_columns, columns.pixel_count);
-      for (int j = 0, last = -1; j < columns.pixel_count; ++j) {
-        const int tile = columns.pixels[j] / lanes;
-        if (std::exchange(last, tile) == tile) continue;
-        for (int i = 0; i < rows.pixel_count; ++i)
-          touched[rows.pixels[i] * tiles_per_row + tile] = 1;
-      }
-    }
-  }
-
-  // Calls visit(x, count, touched) on runs that cover the row.
-  template <typename Visit>
-  XLA_OPS_INLINE void for_each_run(int row, Visit visit) const {
-    const uint8_t* flags = touched.data() + row * tiles_per_row;
-    for (int64_t begin = 0, end; begin < tiles_per_row; begin = end) {
-      for (end = begin + 1; end < tiles_per_row && flags[end] == flags[begin];) ++end;
-      visit(begin * lanes, lesser<int64_t>(end * lanes, width) - begin * lanes, flags[begin] != 0);
-    }
-  }
 };
 
 template <typename T>
-struct Ring {
-  int rows;
-  int64_t stride;
-  Scratch<T> vectors;
-
-  // An odd stride spreads a column over the cache's sets.
-  static int64_t stride_for(int width) { return int64_t{width | 1} * kLanes<T>; }
-
-  Ring(int rows, int width) : rows(rows), stride(stride_for(width)), vectors(rows * stride) {}
-  T* row(int y) const { return vectors.data() + y % rows * stride; }
-};
+Reach<T> reach_of(const WeightPlan<T>& plan, const Plane& plane) {
+  Reach<T> reach{Footprint<T>(*plane.map)};
+  WeightStore<T> spare;
+  for (const PlacedBox& entry : plane.boxes) {
+    const auto [rows, columns] = plan.weights(entry.box, spare);
+    reach.most_rows = greater(reach.most_rows, rows.pixel_count);
+    reach.most_columns = greater(reach.most_columns, columns.pixel_count);
+    for (int j = 0, last = -1; j < columns.pixel_count; ++j) {
+      const int tile = columns.pixels[j] / kLanes<T>;
+      if (std::exchange(last, tile) == tile) continue;
+      for (int i = 0; i < rows.pixel_count; ++i) reach.footprint.mark(rows.pixels[i], tile);
+    }
+  }
+  return reach;
+}
 
 // An upper bound on the memory of one sweep.
 template <typename T>
-double scratch_bytes(const RoiProblem& problem, const typename RoiAlignPlan<T>::Plane& plane) {
+double scratch_bytes(const RoiProblem& problem, const Plane& plane) {
   const double lines = kLinesAtOnce * (double(plane.map->width) + problem.pooled_width);
-  return (double(plane.tallest) * (plane.map->width | 1) + lines + problem.bins()) * kVectorBytes;
+  return Ring<T>::bytes(plane.tallest, plane.map->width) + (lines + problem.bins()) * kVectorBytes;
 }
 
 // One vector of channels of one plane.
 template <typename S>
 struct Sweep {
   using T = Compute<S>;
-  using Plan = RoiAlignPlan<T>;
   static constexpr int64_t lanes = kLanes<T>;
 
   const RoiProblem& problem;
-  const Plan& plan;
-  const typename Plan::Plane& plane;
-  const Footprint<T>& footprint;
+  const WeightPlan<T>& plan;
+  const Plane& plane;
+  const Reach<T>& reach;
   int first_channel;
 
   int channels() const { return lesser<int>(lanes, problem.channels - first_channel); }
-
-  S* map_row(int y) const {
-    return static_cast<S*>(plane.map->data) +
-           (plane.image * problem.channels + first_channel) * plane.map->pixels() +
-           int64_t{y} * plane.map->width;
-  }
-
+  S* map() const { return channel_start<S>(problem, plane, first_channel); }
   S* pooled(int box) const {
-    return static_cast<S*>(problem.pooled) + box * problem.pooled_per_box() +
-           int64_t{first_channel} * problem.bins();
+    return static_cast<S*>(problem.pooled) + pooled_offset(problem, box, first_channel);
   }
-
-  // A box's results are far from the last box's, and too few for the hardware to see a stream.
   XLA_OPS_INLINE void prefetch_pooled(int box) const {
-    const int64_t bytes =
-        lesser<int64_t>(int64_t{channels()} * problem.bins() * sizeof(S), 16 << 10);
-    for (int64_t at = 0; at < bytes; at += 64) prefetch(pooled(box), at);
+    prefetch_results(pooled(box), int64_t{channels()} * problem.bins() * sizeof(S));
   }
 
-  void forward(std::span<const typename Plan::Entry> entries) const {
+  void forward(std::span<const PlacedBox> entries) const {
     const int height = problem.pooled_height, width = problem.pooled_width;
     const int most_lines = lesser(height, kLinesAtOnce);
-    const Ring<T> ring(plane.tallest, plane.map->width);
-    const Scratch<T> line_memory(lanes * most_lines * footprint.most_columns);
+    Ring<T> ring(plane.tallest, plane.map->width);
+    const Scratch<T> line_memory(lanes * most_lines * reach.most_columns);
     const Scratch<T> bin_memory(lanes * most_lines * width);
-    const Scratch<const T*> row_memory(footprint.most_rows);
+    const Scratch<const T*> row_memory(reach.most_rows);
     T *const lines = line_memory.data(), *const bins = bin_memory.data();
     const T** const row_starts = row_memory.data();
     WeightStore<T> spare;
 
-    int next_row = 0;
-    for (const auto& entry : entries) {
-      next_row = greater(next_row, entry.bottom - ring.rows + 1);
-      for (; next_row <= entry.bottom; ++next_row) {
-        footprint.for_each_run(next_row, [&](int64_t x, int64_t count, bool touched) {
-          if (!touched) return;
-          pack_planes(map_row(next_row) + x, plane.map->pixels(), channels(), count,
-                      ring.row(next_row) + x * lanes);
-        });
-      }
+    for (const PlacedBox& entry : entries) {
+      ring.load_until(entry.bottom, map(), *plane.map, channels(), reach.footprint);
       prefetch_pooled(entry.box);
-      const BoxWeights<T> weights = plan.weights(entry, spare);
+      const BoxWeights<T> weights = plan.weights(entry.box, spare);
       const AxisWeights<T> rows = weights.rows, columns = weights.columns;
       for (int i = 0; i < rows.pixel_count; ++i) row_starts[i] = ring.row(rows.pixels[i]);
       const int64_t line_stride = columns.pixel_count * lanes;
@@ -210,8 +159,8 @@ struct Sweep {
     int opened = begin, written = begin;
     const auto write_until = [&](int limit) {
       for (; written < limit; ++written) {
-        footprint.for_each_run(written, [&](int64_t x, int64_t count, bool touched) {
-          S* const to = map_row(written) + x;
+        reach.footprint.for_each_run(written, [&](int64_t x, int64_t count, bool touched) {
+          S* const to = map() + int64_t{written} * plane.map->width + x;
           if (touched) {
             return unpack_planes(to, plane.map->pixels(), channels(), count,
                                  ring.row(written) + x * lanes);
@@ -224,19 +173,19 @@ struct Sweep {
     };
     const auto open_until = [&](int limit) {
       for (; opened < limit; ++opened) {
-        write_until(opened - ring.rows + 1);
-        footprint.for_each_run(opened, [&](int64_t x, int64_t count, bool touched) {
+        write_until(opened - ring.rows() + 1);
+        reach.footprint.for_each_run(opened, [&](int64_t x, int64_t count, bool touched) {
           if (touched) memset(ring.row(opened) + x * lanes, 0, count * kVectorBytes);
         });
       }
     };
 
-    for (const auto& entry : plane.near_rows(begin, end)) {
+    for (const PlacedBox& entry : plane.near_rows(begin, end)) {
       if (entry.top >= end) continue;
       open_until(lesser(entry.bottom + 1, end));
       pack_planes(pooled(entry.box), problem.bins(), channels(), problem.bins(), bins);
-      if (&entry != &plane.entries.back()) prefetch_pooled((&entry)[1].box);
-      const BoxWeights<T> weights = plan.weights(entry, spare);
+      if (&entry != &plane.boxes.back()) prefetch_pooled((&entry)[1].box);
+      const BoxWeights<T> weights = plan.weights(entry.box, spare);
       const AxisWeights<T> rows = weights.rows, columns = weights.columns;
       for (int next = 0; next < rows.pixel_count;) {
         T* row_starts[kLinesAtOnce];

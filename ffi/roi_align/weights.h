@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "roi/bins.h"
 #include "roi_align/geometry.h"
 
 namespace xla_ops {
@@ -17,8 +18,13 @@ struct Taps {
   int count;
 };
 
-// The matrix of one axis, over the pixels that have any weight. Forward has a line for each bin,
-// with taps that index `pixels`. Backward has a line for each of `pixels`, with taps that are bins.
+enum class WeightForm {
+  kByBin,     // A line for each bin, with taps that index `pixels`.
+  kByPixel,   // Its transpose: a line for each of `pixels`, with taps that are bins.
+  kBinMeans,  // As kByBin, for the whole-pixel bins of ps_roi_pool in place of samples.
+};
+
+// The matrix of one axis, over the pixels that have any weight.
 template <typename T>
 struct AxisWeights {
   int pixel_count;
@@ -52,14 +58,19 @@ class WeightStore {
     weights_.resize(place.weights);
   }
 
-  Place append(const RoiProblem& problem, const Box<T>& box, Direction direction) {
+  Place append(const RoiProblem& problem, const Box<T>& box, WeightForm form) {
     if (ints_.capacity() == 0) {
       ints_.reserve(256);
       weights_.reserve(128);
     }
     const Place place = end();
-    append_axis(row_samples(problem, box), problem.pooled_height, direction);
-    append_axis(column_samples(problem, box), problem.pooled_width, direction);
+    if (form == WeightForm::kBinMeans) {
+      append_axis(row_bins(problem, box, true), problem.pooled_height, form);
+      append_axis(column_bins(problem, box, true), problem.pooled_width, form);
+    } else {
+      append_axis(row_samples(problem, box), problem.pooled_height, form);
+      append_axis(column_samples(problem, box), problem.pooled_width, form);
+    }
     return place;
   }
 
@@ -88,32 +99,47 @@ class WeightStore {
     return end++;
   }
 
-  void append_axis(const AxisSamples<T>& axis, int bins, Direction direction) {
-    // The forward matrix, with the samples of a bin merged and their mean folded in.
+  // These call add(pixel, weight) for a bin, and return the share of its sum that the bin is.
+  template <typename Add>
+  static T add_bin(const AxisSamples<T>& axis, int bin, Add add) {
+    const SampleRange range = axis.samples_to_visit(bin);
+    for (int i = range.begin; i < range.end; ++i) {
+      const T at = axis.position(bin, i);
+      if (!axis.on_map(at)) continue;
+      const auto [low, fraction] = axis.sample_at(at);
+      if (fraction > 0 && axis.bin_size < 0) add(low + 1, fraction);
+      add(low, 1 - fraction);
+      if (fraction > 0 && axis.bin_size >= 0) add(low + 1, fraction);
+    }
+    return T(1) / static_cast<T>(greater(axis.grid, 1));
+  }
+
+  template <typename Add>
+  static T add_bin(const AxisBins<T>& axis, int bin, Add add) {
+    const PixelRange range = axis.pixels(bin);
+    for (int pixel = range.begin; pixel < range.end; ++pixel) add(pixel, 1);
+    return T(1) / static_cast<T>(greater(range.size(), 1));
+  }
+
+  template <typename Axis>
+  void append_axis(const Axis& axis, int bins, WeightForm form) {
+    // The matrix by bin, with the samples of a bin merged.
     int pixel_count = 0, tap_count = 0;
-    const T share = T(1) / static_cast<T>(greater(axis.grid, 1));
     starts_.resize(bins + size_t{1});
     for (int bin = 0; bin < bins; ++bin) {
       const int first_tap = starts_[bin] = tap_count;
-      const auto add = [&](int pixel, T weight) {
+      const T share = add_bin(axis, bin, [&](int pixel, T weight) {
+        if (tap_count == std::ssize(taps_)) [[unlikely]]
+          grow();
         const int slot = find_or_append(pixels_.data(), 0, pixel_count, pixel);
         taps_[tap_count] = 0;
         taps_[find_or_append(slots_.data(), first_tap, tap_count, slot)] += weight;
-      };
-      const SampleRange range = axis.samples_to_visit(bin);
-      for (int i = range.begin; i < range.end; ++i) {
-        const T at = axis.position(bin, i);
-        if (!axis.on_map(at)) continue;
-        if (tap_count + size_t{2} > taps_.size()) grow();
-        const auto [low, fraction] = axis.sample_at(at);
-        if (fraction > 0 && axis.bin_size < 0) add(low + 1, fraction);
-        add(low, 1 - fraction);
-        if (fraction > 0 && axis.bin_size >= 0) add(low + 1, fraction);
-      }
+      });
+      for (int tap = first_tap; tap < tap_count; ++tap) taps_[tap] *= share;
     }
     starts_[bins] = tap_count;
 
-    const int lines = direction == Direction::kForward ? bins : pixel_count;
+    const int lines = form != WeightForm::kByPixel ? bins : pixel_count;
     const Place place = end();
     truncate({place.ints + 3 + pixel_count + lines + tap_count, place.weights + tap_count});
     int* header = ints_.data() + place.ints;
@@ -122,10 +148,10 @@ class WeightStore {
     int *starts = std::copy_n(pixels_.data(), pixel_count, header + 2),
         *indices = starts + lines + 1;
     T* weights = weights_.data() + place.weights;
-    if (direction == Direction::kForward) {
+    if (form != WeightForm::kByPixel) {
       std::copy(starts_.begin(), starts_.end(), starts);
       std::copy_n(slots_.data(), tap_count, indices);
-      for (int tap = 0; tap < tap_count; ++tap) weights[tap] = taps_[tap] * share;
+      std::copy_n(taps_.data(), tap_count, weights);
       return;
     }
     // Its transpose, by a counting sort that fills each line from the end.
@@ -135,7 +161,7 @@ class WeightStore {
       while (tap < starts_[bin]) --bin;
       const int to = --starts[slots_[tap]];
       indices[to] = bin;
-      weights[to] = taps_[tap] * share;
+      weights[to] = taps_[tap];
     }
   }
 

@@ -301,6 +301,10 @@ XLA_OPS_INLINE void prefetch(const void* base, int64_t bytes_ahead) {
       reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + bytes_ahead));
 }
 
+// A vector's worth of int32 beside a Vec<T>.
+template <typename T>
+using Ints = typename VectorOf<int32_t, kLanes<T>>::type;
+
 // Copies `count` elements, converting their type.
 template <typename From, typename To>
 inline void convert(const From* from, To* to, int64_t count) {

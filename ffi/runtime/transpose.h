@@ -35,6 +35,18 @@ XLA_OPS_INLINE void zip_rows(V (&rows)[Lanes]) {
   }
 }
 
+// Halves the rows, adding runs that zip_rows would have set side by side.
+template <int Distance, int Run, int Group, int Live, typename V, size_t Lanes>
+XLA_OPS_INLINE void fold_rows(V (&rows)[Lanes]) {
+  XLA_OPS_UNROLL
+  for (size_t i = 0; i < Lanes; ++i) {
+    if (i & ~Live) continue;
+    const V a = rows[i], b = rows[i + Distance];
+    rows[i] = zip<Run, Group, false>(a, b, std::make_index_sequence<Lanes>()) +
+              zip<Run, Group, true>(a, b, std::make_index_sequence<Lanes>());
+  }
+}
+
 }  // namespace simd_detail
 
 // Transposes within 16-byte groups and then across them, so that each shuffle is one instruction.
@@ -46,6 +58,18 @@ XLA_OPS_INLINE void transpose(V (&rows)[Lanes]) {
   zip_rows<1, 1, group>(rows);
   if constexpr (Lanes >= 2 * group) zip_rows<group, group, 2 * group>(rows);
   if constexpr (Lanes >= 4 * group) zip_rows<2 * group, 2 * group, 4 * group>(rows);
+}
+
+// Lane i is the sum of the lanes of rows[i]. The rows are spent.
+template <typename V, size_t Lanes>
+XLA_OPS_INLINE V sum_each(V (&rows)[Lanes]) {
+  using simd_detail::fold_rows;
+  constexpr int group = 16 * Lanes / sizeof(V);
+  if constexpr (group == 4) fold_rows<2, 1, group, ~2>(rows);
+  fold_rows<1, 1, group, -group>(rows);
+  if constexpr (Lanes >= 2 * group) fold_rows<group, group, 2 * group, -2 * group>(rows);
+  if constexpr (Lanes >= 4 * group) fold_rows<2 * group, 2 * group, 4 * group, -4 * group>(rows);
+  return rows[0];
 }
 
 // Sets to[column * to_stride + row] = from[row * from_stride + column] for a tile of at most one
@@ -107,6 +131,25 @@ void unpack_planes(S* planes, int64_t plane_stride, int channels, int64_t count,
   for (int64_t i = 0; i < count; i += kLanes<T>) {
     transpose_tile<Padded::kFrom>(vectors + i * vector_stride, vector_stride, planes + i,
                                   plane_stride, lesser<int64_t>(kLanes<T>, count - i), channels);
+  }
+}
+
+// Sets to[column * to_stride + row] = from[row * from_stride + column] for a matrix of any size.
+template <typename From, typename To>
+void transpose_matrix(const From* from, int64_t from_stride, To* to, int64_t to_stride,
+                      int64_t rows, int64_t columns) {
+  constexpr int64_t lanes = kLanes<To>;
+  const auto tile = [&](int64_t row, int64_t column) __attribute__((always_inline)) {
+    transpose_tile<Padded::kNeither>(from + row * from_stride + column, from_stride,
+                                     to + column * to_stride + row, to_stride,
+                                     lesser(lanes, rows - row), lesser(lanes, columns - column));
+  };
+  // The inner loop streams along the side whose lines lie far apart.
+  const bool along_from = from_stride > to_stride;
+  for (int64_t i = 0; i < (along_from ? rows : columns); i += lanes) {
+    for (int64_t j = 0; j < (along_from ? columns : rows); j += lanes) {
+      tile(along_from ? i : j, along_from ? j : i);
+    }
   }
 }
 

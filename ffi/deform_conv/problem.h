@@ -1,0 +1,62 @@
+#pragma once
+
+#include "runtime/call.h"
+
+namespace xla_ops {
+
+// A buffer of any floating type. Either all of a call's are float64, or none is.
+struct FloatBuffer {
+  void* data = nullptr;  // Null for an absent mask or bias.
+  DType dtype = DType::kF32;
+
+  XLA_OPS_HOST_DEVICE AnyFloats floats() const { return {data, dtype}; }
+};
+
+// The operands, or their gradients, each of which has its operand's shape and type. The feature
+// maps, which are all but weight and bias, have their channels last if the problem says so.
+struct DeformArrays {
+  FloatBuffer input;   // [batches, images, channels, height, width]
+  FloatBuffer offset;  // [batches, images, offset_groups * taps * 2, out_height, out_width]
+  FloatBuffer weight;  // [batches, groups, group_outputs, group_channels, kernel rows, columns]
+  FloatBuffer mask;    // [batches, images, offset_groups * taps, out_height, out_width]
+  FloatBuffer bias;    // [batches, groups * group_outputs]
+};
+
+struct ConvAxis {
+  int extent, out_extent, kernel, stride, pad, dilation;  // `pad` is that before the map.
+
+  // Where a tap lies before its offset. The handler has checked that this fits.
+  XLA_OPS_HOST_DEVICE int tap_position(int out, int tap) const {
+    return out * stride - pad + tap * dilation;
+  }
+};
+
+// Leading batch axes are flattened into `batches`, each of which has weights of its own.
+struct DeformProblem {
+  int64_t batches, images;
+  int groups, group_channels, group_outputs, offset_groups;
+  ConvAxis y, x;
+  bool channels_last;
+  bool has_mask, has_bias;
+  DeformArrays operands;
+  // [batches, images, outputs, out_height, out_width] in the input's type: the result, or its
+  // gradient in a backward call.
+  FloatBuffer output;
+
+  bool allow_tf32, deterministic;  // CUDA only.
+  Workspace workspace;
+
+  XLA_OPS_HOST_DEVICE int channels() const { return groups * group_channels; }
+  XLA_OPS_HOST_DEVICE int outputs() const { return groups * group_outputs; }
+  XLA_OPS_HOST_DEVICE int taps() const { return y.kernel * x.kernel; }
+  XLA_OPS_HOST_DEVICE int64_t pixels() const { return int64_t{y.extent} * x.extent; }
+  XLA_OPS_HOST_DEVICE int64_t out_pixels() const { return int64_t{y.out_extent} * x.out_extent; }
+};
+
+struct DeformConv : DeformProblem {};
+
+struct DeformConvBackward : DeformProblem {
+  DeformArrays gradients;
+};
+
+}  // namespace xla_ops

@@ -1,0 +1,138 @@
+import pytest
+import torch
+import torchvision
+from support.deform import problem
+from support.fronts import map_arrays
+from torchvision.models import detection
+
+import torch_bridge
+from torch_bridge import _launch
+
+TV = torch.ops.torchvision
+FEATURES, ROIS = torch.randn(2, 8, 9, 11), torch.tensor([[1.0, 2, 3, 8, 7], [0, 0, 1, 6, 6]])
+
+
+def ours_is_active():
+    """torchvision's CPU kernel drops an IoU of exactly 0.3 at that threshold, and ours keeps it."""
+    boxes = torch.tensor([[0.0, 0, 10, 1], [0, 0, 3, 1]])
+    return len(torchvision.ops.nms(boxes, torch.tensor([2.0, 1]), 0.3)) == 2
+
+
+@pytest.fixture
+def targets(monkeypatch):
+    """The FFI targets that have been called."""
+    called = set()
+
+    class Recording(dict):
+        def __getitem__(self, target):
+            called.add(target.removeprefix("xla_ops_").removesuffix("_v1"))
+            return super().__getitem__(target)
+
+    monkeypatch.setattr(_launch, "CPU_HANDLERS", Recording(_launch.CPU_HANDLERS))
+    return called
+
+
+@pytest.mark.filterwarnings("error")
+def test_undo_nest_and_enter_again():
+    outer = torch_bridge.accelerate()
+    with torch_bridge.accelerate():
+        assert ours_is_active()
+    assert ours_is_active()
+    outer.undo()
+    outer.undo()
+    assert not ours_is_active()
+    with pytest.raises(KeyError), outer:
+        assert ours_is_active()
+        raise KeyError
+    assert not ours_is_active()
+
+
+@pytest.mark.parametrize(
+    "op", ["roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool", "deform_conv2d"]
+)
+def test_operators_run_on_our_kernels_with_contiguous_results(targets, op):
+    args = map_arrays(torch.tensor, problem()[1]) if op == "deform_conv2d" else [FEATURES, ROIS, 2]
+    input = args[0].contiguous(memory_format=torch.channels_last).requires_grad_()
+
+    def run():
+        result = getattr(torchvision.ops, op)(input, *args[1:])
+        return result, torch.autograd.grad(result, input, result.detach())
+
+    expected = run()
+    with torch_bridge.accelerate():
+        got = run()
+    assert targets == {op, f"{op}_backward"} and got[0].is_contiguous()
+    torch.testing.assert_close(
+        got, expected, rtol=1e-5, atol=1e-6 * expected[1][0].abs().max().item()
+    )
+
+
+def deform(position, shape):
+    args = map_arrays(torch.tensor, problem()[1])
+    args[position] = torch.ones(shape)
+    return torchvision.ops.deform_conv2d(*args)
+
+
+@pytest.mark.parametrize(
+    "call, words",
+    [
+        (lambda: TV.nms(torch.ones(4), torch.ones(3), 0.5), "boxes should be a 2d tensor, got 1D"),
+        (lambda: TV.nms(torch.ones(3, 5), torch.ones(3), 0.5), "4 elements in dimension 1, got 5"),
+        (lambda: TV.nms(torch.ones(3, 4), torch.ones(3, 2), 0.5), "scores should be a 1d tensor"),
+        (lambda: TV.nms(torch.ones(3, 4), torch.ones(4), 0.5), "same number of elements"),
+        (lambda: TV.roi_align(FEATURES, ROIS[:, 1:], 1, 2, 2, 2, False), "rois must have shape as"),
+        (lambda: TV.ps_roi_pool(FEATURES, ROIS[:, 1:], 1, 2, 2), "Tensor rois should have shape"),
+        (lambda: TV.ps_roi_align(FEATURES, ROIS, 1, 3, 3, 2), "multiple of pooling height"),
+        (lambda: deform(1, (2, 19, 7, 8)), r"offset.shape\[1\] is not valid"),
+        (lambda: deform(1, (1, 18, 7, 8)), "invalid batch size of offset"),
+        (lambda: deform(1, (2, 18, 7, 7)), "offset output dims"),
+        (lambda: deform(7, (2, 8, 7, 8)), r"mask.shape\[1\] is not valid"),
+        (lambda: deform(7, (1, 9, 7, 8)), "invalid batch size of mask"),
+        (lambda: deform(7, (2, 9, 7, 7)), "mask output dims"),
+    ],
+)
+def test_errors_keep_torchvisions_words(call, words):
+    with pytest.raises(RuntimeError, match=words):
+        call()
+    with torch_bridge.accelerate(), pytest.raises(RuntimeError, match=words):
+        call()
+
+
+def small_detector(kind):
+    torch.manual_seed(0)
+    backbone = detection.backbone_utils.resnet_fpn_backbone(
+        backbone_name="resnet18", weights=None, trainable_layers=5
+    )
+    limits = dict(
+        rpn_post_nms_top_n_test=40, box_detections_per_img=10, box_batch_size_per_image=16
+    )
+    return kind(backbone, num_classes=4, min_size=128, max_size=160, **limits).double()
+
+
+# In float64, so that no rounding decides which boxes survive.
+@pytest.mark.parametrize("kind", [detection.FasterRCNN, detection.MaskRCNN])
+def test_detectors_give_the_same_detections_losses_and_gradients(targets, kind):
+    model = small_detector(kind)
+    images = [torch.rand(3, 128, 160, dtype=torch.float64)]
+    truth = {
+        "boxes": torch.tensor([[10.0, 12, 60, 70], [20, 5, 150, 120]], dtype=torch.float64),
+        "labels": torch.tensor([1, 3]),
+        "masks": torch.rand(2, 128, 160) < 0.5,
+    }
+
+    def run():
+        with torch.no_grad():
+            (detections,) = model.eval()(images)
+        torch.manual_seed(1)
+        losses = model.train()(images, [truth])
+        return (
+            detections,
+            losses,
+            torch.autograd.grad(sum(losses.values()), list(model.parameters())),
+        )
+
+    expected = run()
+    with torch_bridge.accelerate():
+        got = run()
+    assert targets == {"nms", "roi_align", "roi_align_backward"} and len(got[0]["boxes"]) == 10
+    torch.testing.assert_close(got, expected)

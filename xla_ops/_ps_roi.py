@@ -1,0 +1,92 @@
+"""The position-sensitive operators: their kernels' descriptions, and the JAX functions."""
+
+import functools
+import operator
+from collections.abc import Sequence
+
+import jax
+
+from xla_ops._arrays import ArrayInput
+from xla_ops._checks import Size2d, bad_argument, is_channels_last, pair
+from xla_ops._kernel import Kernel, Params, Spec
+from xla_ops._roi_kernels import ROI_ATTRIBUTES, gradient_specs, pooled_spec
+from xla_ops._rois import pool_boxes, pool_linearly
+
+
+def _pooled_spec(op: str, rois: Spec, features: Spec, params: Params) -> Spec:
+    shape = list(pooled_spec(op, rois, features, params).shape)
+    axis, (rows, columns) = -1 if params["channels_last"] else -3, params["output_size"]
+    if shape[axis] % (rows * columns) != 0:
+        wanted = f"be a multiple of the {rows} x {columns} bins of output_size"
+        raise bad_argument(op, "the channels of input", wanted, shape[axis])
+    shape[axis] //= rows * columns
+    return Spec(tuple(shape), features.dtype)
+
+
+def _kernels(op: str, attributes: tuple[str, ...]) -> tuple[Kernel, Kernel]:
+    def forward(operands: Sequence[Spec], params: Params) -> list[Spec]:
+        return [_pooled_spec(op, operands[0], operands[1], params)]
+
+    backward = functools.partial(gradient_specs, op, forward_spec=_pooled_spec)
+    attributes = (*ROI_ATTRIBUTES, "spatial_scale", *attributes)
+    return (
+        Kernel(f"xla_ops_{op}_v1", attributes, forward, core_rank=2),
+        Kernel(
+            f"xla_ops_{op}_backward_v1",
+            attributes,
+            backward,
+            core_rank=2,
+            has_deterministic_form=True,
+        ),
+    )
+
+
+PS_ROI_ALIGN, PS_ROI_ALIGN_BACKWARD = _kernels("ps_roi_align", ("sampling_ratio",))
+PS_ROI_POOL, PS_ROI_POOL_BACKWARD = _kernels("ps_roi_pool", ())
+
+
+def ps_roi_align(
+    input: ArrayInput,
+    boxes: ArrayInput,
+    output_size: Size2d,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    *,
+    valid: ArrayInput | None = None,
+    layout: str = "NCHW",
+) -> jax.Array:
+    """Aligned `roi_align` in which result `(c, p, q)` reads channel `(c * PH + p) * PW + q`.
+
+    The arguments are as in `roi_align`. The result has `C / (PH * PW)` channels.
+    """
+    pool = functools.partial(
+        pool_linearly,
+        PS_ROI_ALIGN,
+        PS_ROI_ALIGN_BACKWARD,
+        output_size=pair("ps_roi_align", "output_size", output_size),
+        spatial_scale=float(spatial_scale),
+        sampling_ratio=operator.index(sampling_ratio),
+        channels_last=is_channels_last("ps_roi_align", layout),
+    )
+    return pool_boxes("ps_roi_align", pool, [input], boxes, valid)
+
+
+def ps_roi_pool(
+    input: ArrayInput,
+    boxes: ArrayInput,
+    output_size: Size2d,
+    spatial_scale: float = 1.0,
+    *,
+    valid: ArrayInput | None = None,
+    layout: str = "NCHW",
+) -> jax.Array:
+    """As `ps_roi_align`, but each bin is the mean of whole pixels, or 0 if it has none."""
+    pool = functools.partial(
+        pool_linearly,
+        PS_ROI_POOL,
+        PS_ROI_POOL_BACKWARD,
+        output_size=pair("ps_roi_pool", "output_size", output_size),
+        spatial_scale=float(spatial_scale),
+        channels_last=is_channels_last("ps_roi_pool", layout),
+    )
+    return pool_boxes("ps_roi_pool", pool, [input], boxes, valid)

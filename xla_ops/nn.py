@@ -1,0 +1,67 @@
+"""Flax NNX layers."""
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from xla_ops._arrays import ArrayInput
+from xla_ops._checks import Size2d, bad_argument, pair
+from xla_ops._deform_conv import deform_conv2d
+
+try:
+    from flax import nnx
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("xla_ops.nn needs Flax: pip install flax") from error
+
+__all__ = ["DeformConv2d"]
+
+
+class DeformConv2d(nnx.Module):
+    """`deform_conv2d` with an OIHW `weight` and a `bias`, which start as torchvision's do."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Size2d,
+        stride: Size2d = 1,
+        padding: Size2d | str = 0,
+        dilation: Size2d = 1,
+        groups: int = 1,
+        bias: bool = True,
+        *,
+        layout: str = "NCHW",
+        param_dtype: Any = jnp.float32,
+        rngs: nnx.Rngs,
+    ) -> None:
+        if groups < 1 or in_channels % groups or out_channels % groups:
+            wanted = f"divide in_channels ({in_channels}) and out_channels ({out_channels})"
+            raise bad_argument("DeformConv2d", "groups", wanted, groups)
+        self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
+        self.kernel_size = pair("DeformConv2d", "kernel_size", kernel_size)
+        self.stride = pair("DeformConv2d", "stride", stride)
+        self.padding = (
+            padding if isinstance(padding, str) else pair("DeformConv2d", "padding", padding)
+        )
+        self.dilation = pair("DeformConv2d", "dilation", dilation)
+        self.layout = layout
+
+        shape = (out_channels, in_channels // groups, *self.kernel_size)
+        bound = max(math.prod(shape[1:]), 1) ** -0.5
+
+        def uniform(shape: tuple[int, ...]) -> nnx.Param:
+            return nnx.Param(jax.random.uniform(rngs.params(), shape, param_dtype, -bound, bound))
+
+        self.weight = uniform(shape)
+        self.bias = uniform((out_channels,)) if bias else nnx.data(None)
+
+    def __call__(
+        self, input: ArrayInput, offset: ArrayInput, mask: ArrayInput | None = None
+    ) -> jax.Array:
+        bias = None if self.bias is None else self.bias[...]
+        window = self.stride, self.padding, self.dilation
+        return deform_conv2d(
+            input, offset, self.weight[...], bias, *window, mask, layout=self.layout
+        )
