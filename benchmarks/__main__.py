@@ -6,16 +6,17 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import nms, properties, report, roi
+from benchmarks import deform, detectors, nms, properties, pyramid, report, roi
 from benchmarks.race import run_race
 
-RACES = {name: family.races for family in (roi, nms) for name in family.TARGETS}
+RACES = {name: family.races for family in (roi, pyramid, deform, nms) for name in family.TARGETS}
+PARTS = ("races", "properties", "detectors")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("prefixes", nargs="*", help="run only workloads that start with these")
-    parser.add_argument("--part", choices=["races", "properties"], help="run only this part")
+    parser.add_argument("--part", choices=PARTS, action="append", help="run only this part")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each contender")
     parser.add_argument("--out", type=Path, default=Path("build/bench"))
     options = parser.parse_args()
@@ -25,22 +26,26 @@ def main() -> None:
     # XLA takes every core that it may use, so the others get as many.
     torch.set_num_threads(len(os.sched_getaffinity(0)))
 
+    parts = options.part or (PARTS[:2] if options.prefixes else PARTS)
     outcomes = []
     figures: list[properties.Figure] = []
     for name in names:
-        if options.part != "properties":
+        if "races" in parts:
             for race in RACES[name](name):
                 outcomes.append(run_race(race, options.rounds))
                 print(*report.race_row(outcomes[-1]), *outcomes[-1].notes, sep=" | ", flush=True)
-        if options.part != "races":
+        if "properties" in parts:
             figures += properties.workload_figures(name, options.rounds)
-    if options.part != "races" and not options.prefixes:
+    if "properties" in parts and not options.prefixes:
         figures += properties.scaling_figures(options.rounds)
     for figure in figures:
         print(*report.figure_row(figure), sep=" | ")
+    gains = list(detectors.gains(options.rounds)) if "detectors" in parts else []
+    for gain in gains:
+        print(*report.gain_row(gain), sep=" | ")
 
     options.out.mkdir(parents=True, exist_ok=True)
-    (options.out / "speed.md").write_text(report.markdown(outcomes, figures))
+    (options.out / "speed.md").write_text(report.markdown(outcomes, figures, gains))
     if outcomes:
         report.save_chart(outcomes, options.out / "speed.png")
     print(f"Wrote the report to {options.out}")

@@ -1,5 +1,6 @@
 """ONNX Runtime and OpenVINO, each running a graph of one ONNX node."""
 
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,6 +10,9 @@ import torch
 from benchmarks.timing import Run
 
 Arrays = Mapping[str, np.ndarray]
+
+# OpenVINO reports its use over the network whenever it can import this.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 
 def onnx_peers(

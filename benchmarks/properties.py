@@ -14,7 +14,7 @@ import numpy as np
 import torch
 import torchvision
 
-from benchmarks import workloads
+from benchmarks import deform, pyramid, workloads
 from benchmarks.timing import Run, median_ms
 from torch_bridge import ops
 
@@ -56,6 +56,13 @@ def nms_subject(boxes: Any, scores: Any, labels: Any, threshold: float) -> Subje
 def subject_of(name: str) -> Subject:
     if name in workloads.NMS:
         return nms_subject(*workloads.nms(name))
+    if name in workloads.DEFORM:
+        tensors = [torch.from_numpy(array) for array in deform.arrays_of(name)]
+        return Subject(deform.convolution_of(ops), tensors, maps=3)
+    if name in workloads.PYRAMID:
+        maps, rois, scales = workloads.pyramid(name)
+        tensors = [torch.from_numpy(array) for array in (*maps, rois)]
+        return Subject(pyramid.pooling_of(ops, scales), tensors, maps=len(maps))
     op, features, rois, arguments = workloads.roi(name)
     function = functools.partial(getattr(ops, op), **arguments)
     return Subject(function, [torch.from_numpy(features), torch.from_numpy(rois)], maps=1)

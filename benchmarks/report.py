@@ -10,6 +10,7 @@ import torch
 import xla_ops_ffi
 from matplotlib.figure import Figure as Canvas
 
+from benchmarks.detectors import Gain
 from benchmarks.properties import Figure
 from benchmarks.race import OURS, Outcome
 
@@ -51,7 +52,12 @@ def figure_row(figure: Figure) -> list[str]:
     return [figure.workload, figure.what, number(figure.value), limit]
 
 
-def markdown(outcomes: Sequence[Outcome], figures: Sequence[Figure]) -> str:
+def gain_row(gain: Gain) -> list[str]:
+    times = gain.stock_ms, gain.accelerated_ms
+    return [gain.model, gain.step, *map(number, times), f"{times[0] / times[1]:.2f}x"]
+
+
+def markdown(outcomes: Sequence[Outcome], figures: Sequence[Figure], gains: Sequence[Gain]) -> str:
     parts = [machine() + "\n"]
     if outcomes:
         parts.append(table((*RACE_HEADER, "gain, torch / JAX", "target"), map(race_row, outcomes)))
@@ -59,6 +65,9 @@ def markdown(outcomes: Sequence[Outcome], figures: Sequence[Figure]) -> str:
         parts.append("".join(notes))
     if figures:
         parts.append(table(("workload", "figure", "value", "at most"), map(figure_row, figures)))
+    if gains:
+        header = "model", "step", "stock, ms", "accelerated, ms", "gain"
+        parts.append(table(header, map(gain_row, gains)))
     return "\n".join(parts)
 
 

@@ -9,7 +9,7 @@ import torchvision
 
 import xla_ops
 from benchmarks import workloads
-from benchmarks.peers import onnx_peers
+from benchmarks.peers import onnx_peers, openvino_run
 from benchmarks.race import Race, forward_and_training
 from benchmarks.timing import Run
 from torch_bridge import ops
@@ -20,12 +20,31 @@ TARGETS = {
     "align_mask_head": (8, 25),
     "align_adaptive": (8, 25),
     "align_few_boxes": (1.5, 3),
+    "pool_vgg": (1.5, 4),
+    "ps_align_rfcn": (10, 6),
+    "ps_pool_rfcn": (8, 5),
 }
 
 
-def _other_peers(
-    op: str, features: np.ndarray, rois: np.ndarray, arguments: dict[str, Any]
-) -> dict[str, Callable[[], Run]]:
+Peers = dict[str, Callable[[], Run]]
+
+
+def _pool_peers(features: np.ndarray, rois: np.ndarray, arguments: dict[str, Any]) -> Peers:
+    size, scale = [arguments["output_size"]] * 2, arguments["spatial_scale"]
+
+    def openvino() -> Run:  # It cannot read ONNX's node.
+        from openvino import Model, opset13
+
+        inputs = [opset13.parameter(array.shape, np.float32) for array in (features, rois)]
+        pooled = opset13.roi_pooling(*inputs, size, scale, "max")
+        return openvino_run(Model([pooled], inputs), [features, rois])
+
+    inputs = {"0": features, "1": rois}
+    peers = onnx_peers("MaxRoiPool", inputs, {}, np.float32, pooled_shape=size, spatial_scale=scale)
+    return peers | {"openvino": openvino}
+
+
+def _align_peers(features: np.ndarray, rois: np.ndarray, arguments: dict[str, Any]) -> Peers:
     aligned = arguments.get("aligned", False)
     return onnx_peers(
         "RoiAlign",
@@ -46,7 +65,8 @@ def races(name: str) -> list[Race]:
         functools.partial(getattr(module, op), **arguments)
         for module in (torchvision.ops, ops, xla_ops)
     )
-    peers = _other_peers(op, features, rois, arguments)
+    find_peers = {"roi_align": _align_peers, "roi_pool": _pool_peers}.get(op)
+    peers = find_peers(features, rois, arguments) if find_peers else {}
     return forward_and_training(
         name, TARGETS[name], (baseline, in_torch, in_jax), [features, rois], 1, peers
     )

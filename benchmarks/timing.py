@@ -18,12 +18,12 @@ def seconds_of(run: Run) -> float:
     return time.perf_counter() - start
 
 
-def median_ms(runs: Mapping[str, Run], rounds: int) -> dict[str, float]:
+def median_ms(runs: Mapping[str, Run], rounds: int, most_seconds: float = 5) -> dict[str, float]:
     """Each turn warms up and then calls for a while. A slow call is its own turn."""
     samples: dict[str, list[float]] = {name: [] for name in runs}
     for _ in range(rounds):
         for name, run in runs.items():
-            if sum(samples[name]) > 5:
+            if sum(samples[name]) > most_seconds:
                 continue
             time.sleep(PAUSE_SECONDS)
             first = seconds_of(run)

@@ -11,10 +11,29 @@ import xla_ops  # noqa: F401  (registers the targets)
 
 ALIGN = dict(aligned=False, channels_last=False, sampling_ratio=2, spatial_scale=1.0)
 F32, I32 = torch.float32, torch.int32
+ROIS, MAP, POOLED, ARGMAX = (3, 5), (2, 4, 6, 7), (3, 4, 2, 2), torch.zeros(3, 4, 2, 2, dtype=I32)
+POOL = dict(channels_last=False, spatial_scale=1.0)
+LEVELS = [MAP, (2, 4, 3, 4)]
+PYRAMID = dict(aligned=False, channels_last=False, sampling_ratio=2)
+PYRAMID |= dict(scales=(0.25, 0.125), area_bounds=(0.0, 100.0, 1e9))
+WINDOW = dict(channels_last=False, has_mask=True, has_bias=True, pad_h=0, pad_w=0)
+WINDOW |= dict(stride_h=1, stride_w=1, dilation_h=1, dilation_w=1)
+DEFORM = [MAP, (2, 18, 4, 5), (2, 3, 2, 3, 3), (2, 9, 4, 5), (6,)]
 # target: (operands, results, attributes) of a good call
 GOOD_CALLS = {
-    "xla_ops_roi_align_v1": ([(3, 5), (2, 4, 6, 7)], [(3, 4, 2, 2)], ALIGN),
-    "xla_ops_roi_align_backward_v1": ([(3, 5), (3, 4, 2, 2)], [(2, 4, 6, 7)], ALIGN),
+    "xla_ops_roi_align_v1": ([ROIS, MAP], [POOLED], ALIGN),
+    "xla_ops_roi_align_backward_v1": ([ROIS, POOLED], [MAP], ALIGN),
+    "xla_ops_multiscale_roi_align_v1": ([ROIS, *LEVELS], [POOLED], PYRAMID),
+    "xla_ops_multiscale_roi_align_backward_v1": ([ROIS, POOLED], LEVELS, PYRAMID),
+    "xla_ops_roi_pool_v1": ([ROIS, MAP], [POOLED, ARGMAX], POOL),
+    "xla_ops_roi_pool_values_v1": ([ROIS, MAP], [POOLED], POOL),
+    "xla_ops_roi_pool_backward_v1": ([ROIS, POOLED, ARGMAX], [MAP], POOL),
+    "xla_ops_ps_roi_align_v1": ([ROIS, MAP], [(3, 1, 2, 2)], ALIGN),
+    "xla_ops_ps_roi_align_backward_v1": ([ROIS, (3, 1, 2, 2)], [MAP], ALIGN),
+    "xla_ops_ps_roi_pool_v1": ([ROIS, MAP], [(3, 1, 2, 2)], POOL),
+    "xla_ops_ps_roi_pool_backward_v1": ([ROIS, (3, 1, 2, 2)], [MAP], POOL),
+    "xla_ops_deform_conv2d_v1": (DEFORM, [(2, 6, 4, 5)], WINDOW),
+    "xla_ops_deform_conv2d_backward_v1": ([*DEFORM, (2, 6, 4, 5)], DEFORM, WINDOW),
     "xla_ops_nms_v1": (
         [(2, 3, 4), (2, 3), torch.zeros(2, 3, dtype=I32), torch.ones(2, 3, dtype=torch.bool)],
         [torch.zeros(2, 5, dtype=I32), torch.zeros(2, dtype=I32)],

@@ -95,7 +95,8 @@ class JaxFront:
             return jnp.moveaxis(x, 1, -1) if getattr(x, "ndim", 0) == 4 else x
 
         def through_nhwc(*args, **kwargs):
-            args, kwargs = jax.tree.map(to_nhwc, (args, kwargs))
+            moved, kwargs = jax.tree.map(to_nhwc, (args, kwargs))
+            args = (*moved[:2], args[2], *moved[3:]) if op == "deform_conv2d" else moved  # OIHW.
             return jnp.moveaxis(getattr(xla_ops, op)(*args, **kwargs, layout="NHWC"), -1, -3)
 
         return through_nhwc

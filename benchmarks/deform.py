@@ -1,0 +1,52 @@
+"""The races of deformable convolution."""
+
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torchvision
+
+import xla_ops
+from benchmarks import workloads
+from benchmarks.peers import onnx_peers
+from benchmarks.race import Race, forward_and_training
+from torch_bridge import ops
+
+# name: (forward against the fastest peer, training against torchvision)
+TARGETS = {
+    "dcn_res3": (1.2, 18),
+    "dcn_res4": (1.25, 12),
+    "dcn_video": (1.7, 20),
+    "dcn_resnext": (1.5, 25),
+}
+
+
+def convolution_of(module: ModuleType) -> Callable[..., Any]:
+    def convolve(input: Any, offset: Any, mask: Any, weight: Any, bias: Any) -> Any:
+        return module.deform_conv2d(input, offset, weight, bias, padding=1, mask=mask)
+
+    return convolve
+
+
+def arrays_of(name: str) -> list[np.ndarray]:
+    """With the three feature maps first."""
+    input, offset, weight, bias, mask = workloads.deform(name)
+    return [input, offset, mask, weight, bias]
+
+
+def races(name: str) -> list[Race]:
+    input, offset, mask, weight, bias = arrays = arrays_of(name)
+    *_, groups, offset_groups = workloads.DEFORM[name]
+    peers = onnx_peers(
+        "DeformConv",
+        {"0": input, "2": offset, "4": mask},
+        {"1": weight, "3": bias},
+        np.float32,
+        group=groups,
+        offset_group=offset_groups,
+        pads=[1] * 4,
+        kernel_shape=weight.shape[2:],
+    )
+    functions = convolution_of(torchvision.ops), convolution_of(ops), convolution_of(xla_ops)
+    return forward_and_training(name, TARGETS[name], functions, arrays, len(arrays), peers)

@@ -1,0 +1,1 @@
+"""`python -m torch_bridge.demo [image]`: NMS, crops and a gradient, from JAX and from PyTorch."""
