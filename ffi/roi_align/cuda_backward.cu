@@ -298,8 +298,8 @@ void run_cuda(const RoiAlignBackward& given, Stream stream) {
   Arena arena(problem.workspace);
   with_float_type(problem.dtype, [&]<typename S>() {
     if (!problem.channels_last) {
-      problem.pooled = with_channels_last<S>(problem.dtype, problem.pooled, problem.boxes(),
-                                             problem.channels, problem.bins(), arena, stream);
+      problem.pooled = with_channels_last(problem.dtype, problem.pooled, problem.boxes(),
+                                          problem.channels, problem.bins(), arena, stream);
     }
     constexpr int kWidth = 16 / sizeof(Compute<S>), kBytes = kWidth * sizeof(S);
     bool packed = problem.channels % kWidth == 0 && is_aligned(problem.pooled, kBytes);

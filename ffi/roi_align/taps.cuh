@@ -1,8 +1,8 @@
 // The pixels that one bin reads along one axis.
 #pragma once
 
+#include "roi/blocks.cuh"
 #include "roi_align/geometry.h"
-#include "runtime/device.cuh"
 
 namespace xla_ops {
 
@@ -24,5 +24,61 @@ template <typename T, typename Visit>
 __device__ void visit_taps(const AxisSamples<T>& axis, int bin, Visit visit) {
   visit_taps(axis, bin, axis.samples_to_visit(bin), visit);
 }
+
+// The taps of one row or column of bins, with each pixel listed once.
+template <typename T>
+struct Line {
+  static constexpr int kTaps = 16;
+
+  int count;  // Above kTaps if they do not fit.
+  int pixels[kTaps];
+  T weights[kTaps];
+
+  __device__ bool fits() const { return count <= kTaps; }
+
+  __device__ void merge(const AxisSamples<T>& axis, int bin) {
+    int used = 0;
+    visit_taps(axis, bin, [&](int pixel, T weight) {
+      if (used > kTaps) return;
+      // Samples move one way, so a pixel that was seen before is among the last few.
+      for (int i = used - 1; i >= greater(used - 3, 0); --i) {
+        if (pixels[i] != pixel) continue;
+        weights[i] += weight;
+        return;
+      }
+      if (used < kTaps) pixels[used] = pixel, weights[used] = weight;
+      ++used;
+    });
+    count = used;
+  }
+};
+
+// The columns and then the rows that a block's bins lie in. `place` counts from its first bin.
+template <typename T>
+class Lines {
+ public:
+  // For the whole block, which must then meet at a barrier.
+  __device__ void merge(const RoiProblem& problem, const Box<T>& box, const BoxPart& part) {
+    const int width = problem.pooled_width, top = part.first_bin / width, line = block_thread();
+    const int columns = lesser(width, part.bins);
+    if (line - columns > (part.first_bin + part.bins - 1) / width - top) return;
+    const bool is_column = line < columns;
+    lines_[line].merge(is_column ? column_samples(problem, box) : row_samples(problem, box),
+                       is_column ? (part.first_bin + line) % width : top + line - columns);
+  }
+
+  __device__ const Line<T>& row(const RoiProblem& problem, const BoxPart& part, int place) const {
+    const int width = problem.pooled_width;
+    return lines_[lesser(width, part.bins) + (part.first_bin + place) / width -
+                  part.first_bin / width];
+  }
+
+  __device__ const Line<T>& column(const RoiProblem& problem, int place) const {
+    return lines_[place % problem.pooled_width];
+  }
+
+ private:
+  Line<T> lines_[kMostBins + 2];
+};
 
 }  // namespace xla_ops

@@ -1,4 +1,4 @@
-// Copies between layouts and types on the device.
+// Copies between layouts on the device.
 #pragma once
 
 #include "runtime/launch.cuh"
@@ -10,10 +10,9 @@ void transpose(DType dtype, const void* from, void* to, int64_t count, int64_t r
                int64_t columns, Stream stream);
 
 // A copy in the arena of [images, channels, pixels], with channels last.
-template <typename S>
-S* with_channels_last(DType dtype, const void* from, int64_t images, int64_t channels,
-                      int64_t pixels, Arena& arena, Stream stream) {
-  S* copy = arena.take<S>(images * channels * pixels);
+inline void* with_channels_last(DType dtype, const void* from, int64_t images, int64_t channels,
+                                int64_t pixels, Arena& arena, Stream stream) {
+  void* copy = arena.take<char>(images * channels * pixels * bytes_of(dtype));
   transpose(dtype, from, copy, images, channels, pixels, stream);
   return copy;
 }

@@ -41,7 +41,7 @@ Scatter<T> begin_scatter(const ScatterTarget& target, Arena& arena, Stream strea
 
 template <typename T>
 void finish_scatter(const ScatterTarget& target, const Scatter<T>& scatter, Stream stream) {
-  if (scatter.sums == target.data) return;
+  if (scatter.sums == target.data || target.elements == 0) return;
   with_float_type(target.dtype, [&]<typename S>() {
     if constexpr (std::is_same_v<Compute<S>, T>) {
       launch(round_sums<S>, thread_each(target.elements), stream, scatter,

@@ -37,6 +37,22 @@ struct Scatter {
       add_repeatably(index, term);
   }
 
+  // `index` must be a multiple of kCount, and `sums` aligned for as many.
+  template <int kCount>
+  __device__ void add(int64_t index, const T (&terms)[kCount]) const {
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
+    if constexpr (std::is_same_v<T, float> && kCount == 4) {
+      if (pass == Pass::kFloating) {
+        atomicAdd(reinterpret_cast<float4*>(sums + index),
+                  make_float4(terms[0], terms[1], terms[2], terms[3]));
+        return;
+      }
+    }
+#endif
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) add(index + i, terms[i]);
+  }
+
   __device__ T total(int64_t index) const {
     if (pass == Pass::kFloating) return sums[index];
     const Word* word = words + index * kWords;

@@ -106,6 +106,15 @@ template <typename T>
 T atomicAdd(T* address, std::type_identity_t<T> value) {
   return cuda_emulator::update(address, [=](T old) { return old + value; });
 }
+struct alignas(16) float4 {
+  float x, y, z, w;
+};
+inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
+// Atomic for each element, as on the device.
+inline float4 atomicAdd(float4* address, float4 value) {
+  return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y),
+          atomicAdd(&address->z, value.z), atomicAdd(&address->w, value.w)};
+}
 template <typename T>
 T atomicOr(T* address, std::type_identity_t<T> value) {
   return cuda_emulator::update(address, [=](T old) { return old | value; });

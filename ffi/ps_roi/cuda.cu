@@ -1,0 +1,191 @@
+// A block takes a part of one box, and its threads run along the result's channels. The channels
+// that one bin reads lie far apart in either layout, so where the boxes repay it the kernels work
+// on a turned map, which has them side by side.
+#include "ps_roi/problem.h"
+#include "roi/bins.h"
+#include "roi_align/taps.cuh"
+#include "runtime/scatter.cuh"
+
+namespace xla_ops {
+namespace {
+
+constexpr int kThreads = 256, kChannels = 32;
+
+// The steps within one image of the map.
+struct Strides {
+  int64_t channel, bin, pixel;
+};
+
+// Each image or pixel is a matrix with a row for each of the result's channels.
+class Turning {
+ public:
+  explicit Turning(const PsRoiProblem& problem)
+      : problem_(problem),
+        pixels_(problem.maps[0].pixels()),
+        matrices_(problem.all_images() * (problem.channels_last ? pixels_ : 1)),
+        columns_(problem.bins() * (problem.channels_last ? 1 : pixels_)),
+        pays_(problem.pooled_channels >= 8 && columns_ > 1 &&
+              problem.images * pixels_ <= 16 * problem.boxes_per_group) {}
+
+  bool pays() const { return pays_; }
+  int64_t elements() const { return problem_.all_images() * problem_.channels * pixels_; }
+  void* take(Arena& arena) const { return arena.take<char>(elements() * bytes_of(problem_.dtype)); }
+
+  Strides strides() const {
+    const int64_t step = pays_ ? problem_.pooled_channels : 1, channel = pays_ ? 1 : columns_;
+    if (problem_.channels_last) return {channel, step, problem_.channels};
+    return {channel, step * pixels_, step};
+  }
+
+  void turn(const void* map, void* turned, Stream stream) const {
+    transpose(problem_.dtype, map, turned, matrices_, problem_.pooled_channels, columns_, stream);
+  }
+  void turn_back(const void* turned, void* map, Stream stream) const {
+    transpose(problem_.dtype, turned, map, matrices_, columns_, problem_.pooled_channels, stream);
+  }
+
+ private:
+  const PsRoiProblem& problem_;
+  int64_t pixels_, matrices_, columns_;
+  bool pays_;
+};
+
+// One result, and the pixels that it reads.
+template <typename T>
+struct Bin {
+  const PsRoiProblem& problem;
+  const Box<T>& box;
+  const Line<T>&row, &column;  // Of ps_roi_align alone.
+  int index;
+  int64_t result, plane;  // Where it lies in `pooled`, and where its channel starts in the map.
+
+  // Calls visit(y, weight, columns) for each row, where columns(f) calls f(x, weight).
+  template <typename Visit>
+  __device__ void for_each_row(Visit visit) const {
+    if (box.kind != BoxKind::kOnMap) return;
+    if (problem.sampled && row.fits() && column.fits()) {
+      for (int i = 0; i < row.count; ++i) {
+        visit(row.pixels[i], row.weights[i], [&](auto use) {
+          for (int j = 0; j < column.count; ++j) use(column.pixels[j], column.weights[j]);
+        });
+      }
+      return;
+    }
+    const int p = index / problem.pooled_width, q = index % problem.pooled_width;
+    if (problem.sampled) {
+      const AxisSamples<T> columns = column_samples(problem, box);
+      const SampleRange range = columns.samples_to_visit(q);
+      visit_taps(row_samples(problem, box), p, [&](int y, T weight) {
+        visit(y, weight, [&](auto use) { visit_taps(columns, q, range, use); });
+      });
+      return;
+    }
+    const PixelRange ys = row_bins(problem, box, true).pixels(p);
+    const PixelRange xs = column_bins(problem, box, true).pixels(q);
+    const T share = T(1) / static_cast<T>(greater(ys.size() * xs.size(), 1));
+    for (int y = ys.begin; y < ys.end; ++y) {
+      visit(y, share, [&](auto use) {
+        for (int x = xs.begin; x < xs.end; ++x) use(x, T(1));
+      });
+    }
+  }
+};
+
+template <typename T, typename Visit>
+__device__ void for_each_bin(const PsRoiProblem& problem, const BoxParts& parts, Strides strides,
+                             Visit visit) {
+  auto& lines = shared_memory<Lines<T>>();
+  const BoxPart part = parts.mine(problem);
+  const Box<T> box = read_box<T>(problem, part.box);
+  if (problem.sampled && box.kind == BoxKind::kOnMap) lines.merge(problem, box, part);
+  __syncthreads();
+  const int64_t image = box.image * problem.channels * problem.maps[0].pixels();
+  for (int item = block_thread(); item < part.bins * part.channels; item += kThreads) {
+    const int place = item / part.channels, bin = part.first_bin + place;
+    const int channel = part.first_channel + item % part.channels;
+    const int within = problem.channels_last ? bin * problem.pooled_channels + channel
+                                             : channel * problem.bins() + bin;
+    visit(Bin<T>{problem, box, lines.row(problem, part, place), lines.column(problem, place), bin,
+                 part.box * problem.pooled_per_box() + within,
+                 image + channel * strides.channel + bin * strides.bin});
+  }
+}
+
+template <typename S>
+__global__ void __launch_bounds__(kThreads, 2)
+    ps_roi_forward(const __grid_constant__ PsRoiProblem problem, BoxParts parts, Strides strides,
+                   const S* __restrict__ map) {
+  using T = Compute<S>;
+  for_each_bin<T>(problem, parts, strides, [&](const Bin<T>& bin) {
+    T sum = bin.box.fill();
+    bin.for_each_row([&](int y, T row_weight, auto columns) {
+      const S* row = map + bin.plane + y * problem.maps[0].width * strides.pixel;
+      T line = 0;
+      columns([&](int x, T weight) { line += weight * static_cast<T>(row[x * strides.pixel]); });
+      sum += row_weight * line;
+    });
+    static_cast<S*>(problem.pooled)[bin.result] = S(sum);
+  });
+}
+
+template <typename T>
+__global__ void __launch_bounds__(kThreads, 2)
+    ps_roi_backward(const __grid_constant__ PsRoiProblem problem, BoxParts parts, Strides strides,
+                    Scatter<T> gradient) {
+  for_each_bin<T>(problem, parts, strides, [&](const Bin<T>& bin) {
+    const T grad = AnyFloats{problem.pooled, problem.dtype}.get<T>(bin.result);
+    bin.for_each_row([&](int y, T row_weight, auto columns) {
+      const int64_t row = bin.plane + y * problem.maps[0].width * strides.pixel;
+      columns([&](int x, T weight) {
+        gradient.add(row + x * strides.pixel, row_weight * weight * grad);
+      });
+    });
+  });
+}
+
+// That one box adds to one pixel. Adaptive samples are at least half a pixel apart, but far from
+// the origin a few round to the same place.
+int64_t most_terms_of_a_box(const PsRoiProblem& problem) {
+  const int64_t along_an_axis = problem.sampling_ratio > 0 ? problem.sampling_ratio : 32;
+  return problem.sampled ? along_an_axis * along_an_axis : 1;
+}
+
+}  // namespace
+
+template <>
+void run_cuda(const PsRoi& problem, Stream stream) {
+  const Turning turning(problem);
+  const BoxParts parts(problem, kChannels);
+  void* map = problem.maps[0].data;
+  if (turning.pays()) {
+    Arena arena(problem.workspace);
+    map = turning.take(arena);
+    turning.turn(problem.maps[0].data, map, stream);
+  }
+  with_float_type(problem.dtype, [&]<typename S>() {
+    launch(ps_roi_forward<S>, {parts.blocks(problem), kThreads, sizeof(Lines<Compute<S>>)}, stream,
+           static_cast<const PsRoiProblem&>(problem), parts, turning.strides(),
+           static_cast<const S*>(map));
+  });
+}
+
+template <>
+void run_cuda(const PsRoiBackward& problem, Stream stream) {
+  const Turning turning(problem);
+  const BoxParts parts(problem, kChannels);
+  Arena arena(problem.workspace);
+  const ScatterTarget target{problem.dtype,
+                             turning.pays() ? turning.take(arena) : problem.maps[0].data,
+                             turning.elements(), problem.deterministic,
+                             problem.boxes_per_group * most_terms_of_a_box(problem)};
+  with_float_type(problem.dtype, [&]<typename S>() {
+    using T = Compute<S>;
+    scatter_sums<T>(target, arena, stream, [&](const Scatter<T>& gradient) {
+      launch(ps_roi_backward<T>, {parts.blocks(problem), kThreads, sizeof(Lines<T>)}, stream,
+             static_cast<const PsRoiProblem&>(problem), parts, turning.strides(), gradient);
+    });
+  });
+  if (turning.pays()) turning.turn_back(target.data, problem.maps[0].data, stream);
+}
+
+}  // namespace xla_ops

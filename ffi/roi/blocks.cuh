@@ -1,0 +1,60 @@
+// How the RoI kernels share boxes among blocks, and the copies of maps that let threads run along
+// channels.
+#pragma once
+
+#include "roi/box.h"
+#include "runtime/device.cuh"
+#include "runtime/layout.cuh"
+
+namespace xla_ops {
+
+inline constexpr int kMostBins = 64;
+
+// A block's work: a run of one box's bins, and a run of the result's channels.
+struct BoxPart {
+  int64_t box;
+  int first_bin, bins, first_channel, channels;
+};
+
+class BoxParts {
+ public:
+  BoxParts(const RoiProblem& problem, int channels_each)
+      : bin_runs_(ceil_div(problem.bins(), kMostBins)),
+        bins_each_(ceil_div(problem.bins(), bin_runs_)),
+        channel_runs_(ceil_div(problem.pooled_channels, channels_each)),
+        channels_each_(channels_each) {}
+
+  int64_t blocks(const RoiProblem& problem) const {
+    return problem.boxes() * bin_runs_ * channel_runs_;
+  }
+
+  __device__ BoxPart mine(const RoiProblem& problem) const {
+    Digits<unsigned> block{blockIdx.x};
+    const int bin = bins_each_ * block.next(bin_runs_);
+    const int channel = channels_each_ * block.next(channel_runs_);
+    return {block.rest, bin, lesser(problem.bins() - bin, bins_each_), channel,
+            lesser(problem.pooled_channels - channel, channels_each_)};
+  }
+
+ private:
+  int bin_runs_, bins_each_, channel_runs_, channels_each_;
+};
+
+// Points the problem at copies of its maps with channels last, if the boxes repay that.
+inline bool try_turning_maps(RoiProblem& problem, Stream stream) {
+  int64_t pixels = 0;
+  for (int i = 0; i < problem.map_count; ++i)
+    pixels += problem.all_images() * problem.maps[i].pixels();
+  Arena arena(problem.workspace);
+  if (problem.channels < 16 || pixels > 4 * problem.boxes() * problem.bins() ||
+      !arena.has_room(pixels * problem.channels * bytes_of(problem.dtype), problem.map_count)) {
+    return false;
+  }
+  for (FeatureMap& map : std::span(problem.maps, problem.map_count)) {
+    map.data = with_channels_last(problem.dtype, map.data, problem.all_images(), problem.channels,
+                                  map.pixels(), arena, stream);
+  }
+  return true;
+}
+
+}  // namespace xla_ops
