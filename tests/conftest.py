@@ -4,10 +4,17 @@ import os
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 import pytest
-from support.fronts import JaxFront, TorchFront
-from support.platforms import ASAN, CPUS, EMULATORS, GPUS, PLATFORMS, TSAN
+from support.fronts import JaxFront, PortableFront, TorchFront
+from support.platforms import ASAN, CPUS, EMULATORS, GPUS, PLATFORMS, PORTABLE, TSAN
 
-KINDS = {"cpu": CPUS, "emulator": EMULATORS, "asan": ASAN, "tsan": TSAN, "gpu": GPUS}
+KINDS = {
+    "cpu": CPUS,
+    "emulator": EMULATORS,
+    "asan": ASAN,
+    "tsan": TSAN,
+    "gpu": GPUS,
+    "portable": PORTABLE,
+}
 # ThreadSanitizer is slow, so it gets only the tests of this name, unless it is asked for.
 UNDER_TSAN = "test_float_types"
 
@@ -25,13 +32,13 @@ def pytest_addoption(parser):
 def platforms_for(metafunc):
     if kinds := metafunc.config.getoption("platform"):
         return [platform for kind in kinds for platform in KINDS[kind]]
-    return PLATFORMS + ASAN + (TSAN if metafunc.function.__name__ == UNDER_TSAN else [])
+    return PLATFORMS + PORTABLE + ASAN + (TSAN if metafunc.function.__name__ == UNDER_TSAN else [])
 
 
 def pytest_generate_tests(metafunc):
     platforms = platforms_for(metafunc)
     if "front" in metafunc.fixturenames:
-        kinds = TorchFront, JaxFront
+        kinds = TorchFront, JaxFront, PortableFront
         fronts = [(kind, p) for p in platforms for kind in kinds if kind.name in p.frameworks]
         ids = [f"{kind.name}-{platform.name}" for kind, platform in fronts]
         metafunc.parametrize("front", fronts, ids=ids, indirect=True)

@@ -14,13 +14,18 @@ import xla_ops_ffi
 from support.data import random_rois
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from torch_bridge import _launch, _torch_private, ops
+from torch_bridge import _launch, ops
 
 SHAPE = (2, 6, 9, 11)
 ROIS = torch.from_numpy(random_rois(np.random.default_rng(0), 5, SHAPE))
 
 
-@pytest.mark.parametrize("name", ["nms", "roi_align", "_roi_align_backward"])
+DIFFERENTIABLE = ["roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool", "deform_conv2d"]
+
+
+@pytest.mark.parametrize(
+    "name", ["nms", *DIFFERENTIABLE, *(f"_{name}_backward" for name in DIFFERENTIABLE)]
+)
 def test_schemas_are_torchvisions(name):
     ours, theirs = (getattr(ns, name).default for ns in (torch.ops.xla_ops, torch.ops.torchvision))
     assert str(ours._schema).replace("xla_ops::", "torchvision::") == str(theirs._schema)
@@ -124,39 +129,11 @@ def test_sizes_as_users_pass_them(size):
     assert ops.roi_align(torch.randn(SHAPE), ROIS, size).shape == (5, 6, 3, 3)
 
 
-def test_derivatives_of_roi_align():
-    features = torch.randn(2, 3, 4, 5, dtype=torch.float64, requires_grad=True)
-
-    def function(x):
-        return ops.roi_align(x, ROIS, 2, 0.5)
-
-    assert torch.autograd.gradcheck(function, features, check_forward_ad=True)
-    assert torch.autograd.gradgradcheck(function, features, check_fwd_over_rev=True)
-    (expected,) = torch.autograd.grad(function(features).sum(), features)
-    torch.testing.assert_close(torch.func.grad(lambda x: function(x).sum())(features), expected)
-
-
 def test_boxes_get_no_gradient():
     features, rois = torch.randn(SHAPE, requires_grad=True), ROIS.clone().requires_grad_()
     ops.roi_align(features, rois, 2).sum().backward()
     assert rois.grad is None and features.grad.any()
     assert not ops.nms(rois[:, 1:], rois[:, 0], 0.5).requires_grad
-
-
-@pytest.mark.parametrize(
-    "name, args",
-    [
-        ("roi_align", (torch.randn(SHAPE, requires_grad=True), ROIS, 0.5, 2, 3, -1, True)),
-        ("roi_align", (torch.randn(2, 9, 11, 6).permute(0, 3, 1, 2), ROIS, 0.5, 2, 3, 2, False)),
-        ("_roi_align_backward", (torch.randn(5, 6, 2, 3), ROIS, 0.5, 2, 3, *SHAPE, 2, False)),
-        ("nms", (ROIS[:, 1:], torch.rand(5), 0.5)),
-        ("batched_nms", (ROIS[:, 1:], torch.rand(5), torch.arange(5), 0.5)),
-        ("padded_nms", (ROIS[:, 1:], torch.rand(5), 0.5, None, 3)),
-    ],
-)
-def test_opcheck(name, args):
-    results = torch.library.opcheck(getattr(torch.ops.xla_ops, name).default, args)
-    assert set(results.values()) == {"SUCCESS"}
 
 
 @pytest.mark.parametrize(
@@ -194,10 +171,6 @@ def test_take_fills_the_padding():
     assert result.take(boxes).sum(-1).tolist() == [[4, 0, 0], [4, 4, 0]]
     empty = ops.padded_nms(boxes[0, :0], scores[0, :0], 0.5, max_output_size=2)
     assert empty.take(scores[0, :0], 1).tolist() == [1, 1]
-
-
-def test_pytorchs_openmp_runtime_is_found():
-    assert xla_ops_ffi.adopt_openmp_of(_torch_private.NATIVE_LIBRARY)
 
 
 def test_needs_no_jax_backend_and_no_torchvision():

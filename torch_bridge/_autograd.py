@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from torch_bridge import _torch_private as private
 
@@ -57,6 +58,10 @@ def _describe(arg: Any) -> Any:
     return Unkept(arg.shape, arg.stride()) if isinstance(arg, Tensor) else arg
 
 
+def _primal(arg: Any) -> Any:
+    return forward_ad.unpack_dual(arg).primal if isinstance(arg, Tensor) else arg
+
+
 def differentiable(name: str, op: Any, derivatives: Derivatives) -> Callable[[Any, Any], Any]:
     """A function of (keyset, args) that calls the operator and records its derivatives."""
 
@@ -84,7 +89,10 @@ def differentiable(name: str, op: Any, derivatives: Derivatives) -> Callable[[An
         return None, *ctx.call.spread([gradients.get(i) for i in range(len(ctx.args))])
 
     def jvp(ctx: Any, _: None, *tangents: Any) -> Any:
-        results = derivatives.tangents(arguments(ctx), ctx.call.regroup(tangents))
+        # As a built-in formula does: without this level's tangents, but seen by outer levels.
+        with private.outer_tangents_enabled():
+            args = [_primal(arg) for arg in arguments(ctx)]
+            results = derivatives.tangents(args, ctx.call.regroup(tangents))
         return tuple(results) if isinstance(results, list) else results
 
     rules: list[Callable[..., Any]] = [forward, setup_context, backward, jvp]

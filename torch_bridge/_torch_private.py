@@ -41,10 +41,15 @@ def call_below_autograd(op: Any, keyset: Any, *args: Any) -> Any:
         return op.redispatch(keyset & torch._C._after_autograd_keyset, *args)
 
 
+def outer_tangents_enabled() -> Any:
+    """A Function's `jvp` runs with forward mode off, so an outer `jvp` would silently get zeros."""
+    return forward_ad._set_fwd_grad_enabled(True)
+
+
 @contextlib.contextmanager
 def outer_derivatives_enabled() -> Iterator[None]:
     """A Function's forward runs with both modes off, which would blind outer transforms."""
-    with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+    with torch.enable_grad(), outer_tangents_enabled():
         yield
 
 

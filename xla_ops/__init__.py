@@ -3,7 +3,17 @@
 import importlib
 from types import ModuleType
 
+from xla_ops._box_coding import decode_boxes, encode_boxes
+from xla_ops._box_formats import box_convert
+from xla_ops._boxes import (
+    box_area,
+    box_iou,
+    clip_boxes_to_image,
+    generalized_box_iou,
+    generalized_box_iou_loss,
+)
 from xla_ops._deform_conv import deform_conv2d
+from xla_ops._export import disabled_export_checks
 from xla_ops._multiscale_roi_align import multiscale_roi_align
 from xla_ops._nms import NmsResult, batched_nms, nms
 from xla_ops._ps_roi import ps_roi_align, ps_roi_pool
@@ -15,7 +25,16 @@ __version__ = "0.1.0"
 __all__ = [
     "NmsResult",
     "batched_nms",
+    "box_area",
+    "box_convert",
+    "box_iou",
+    "clip_boxes_to_image",
+    "decode_boxes",
     "deform_conv2d",
+    "disabled_export_checks",
+    "encode_boxes",
+    "generalized_box_iou",
+    "generalized_box_iou_loss",
     "multiscale_roi_align",
     "nms",
     "ps_roi_align",

@@ -57,6 +57,12 @@ def is_channels_last(op: str, layout: str) -> bool:
     return layout == "NHWC"
 
 
+def checked_implementation(op: str, implementation: str | None) -> str | None:
+    if implementation not in (None, "ffi", "xla"):
+        raise bad_argument(op, "implementation", 'be None, "ffi" or "xla"', repr(implementation))
+    return implementation
+
+
 def split_image_shape(shape: tuple[Dim, ...], channels_last: bool) -> tuple[Dim, Dim, Dim]:
     """(channels, height, width) of a feature map's shape."""
     return (shape[-1], shape[-3], shape[-2]) if channels_last else (shape[-3], shape[-2], shape[-1])

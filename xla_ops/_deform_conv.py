@@ -1,13 +1,11 @@
 """`deform_conv2d`: its kernels' descriptions, and the JAX function."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from xla_ops import _primitive
 from xla_ops._arrays import ArrayInput, as_floats, compute_dtype
 from xla_ops._checks import (
     Size2d,
@@ -15,13 +13,16 @@ from xla_ops._checks import (
     bad_shape,
     check_float,
     check_shape,
+    checked_implementation,
     image_shape,
     is_channels_last,
     pair,
     split_image_shape,
 )
+from xla_ops._derivatives import call, define_nonlinear_pair
 from xla_ops._kernel import Dim, Kernel, Params, Spec
-from xla_ops._primitive import FrozenParams, spec_of
+from xla_ops._portable.deform_conv import convolve
+from xla_ops._primitive import spec_of
 
 OP = "deform_conv2d"
 MAX_SIDE = 2**24
@@ -123,20 +124,11 @@ DEFORM_CONV_BACKWARD = Kernel(
 )
 
 
-@functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
-def _convolve(params: FrozenParams, operands: list[jax.Array]) -> jax.Array:
-    return _primitive.call(DEFORM_CONV, *operands, **dict(params))[0]
+def _shared(params: Params) -> list[int]:
+    return [i for i, name in enumerate(operand_names(params)) if name in ("weight", "bias")]
 
 
-def _convolve_forward(params: FrozenParams, operands: list[jax.Array]) -> Any:
-    return _convolve(params, operands), operands
-
-
-def _convolve_backward(params: FrozenParams, operands: list[jax.Array], grad: jax.Array) -> Any:
-    return (list(_primitive.call(DEFORM_CONV_BACKWARD, *operands, grad, **dict(params))),)
-
-
-_convolve.defvjp(_convolve_forward, _convolve_backward)
+define_nonlinear_pair(DEFORM_CONV, DEFORM_CONV_BACKWARD, convolve, _shared)
 
 
 def _padding(padding: Size2d | str, size: Pair, kernel: Pair, stride: Pair, dilation: Pair) -> Any:
@@ -162,6 +154,7 @@ def deform_conv2d(
     mask: ArrayInput | None = None,
     *,
     layout: str = "NCHW",
+    implementation: str | None = None,
 ) -> jax.Array:
     """A convolution whose taps each sample bilinearly at a learned offset from their place.
 
@@ -176,6 +169,7 @@ def deform_conv2d(
         dilation: The spacing of the taps.
         mask: `[N, offset_groups * KH * KW, OH, OW]`. Channel `t` multiplies the sample (v2).
         layout: Of the input, offset, mask and result.
+        implementation: As in `roi_align`.
 
     Returns:
         `[N, O, OH, OW]` in the input's type.
@@ -191,6 +185,7 @@ def deform_conv2d(
         "channels_last": last,
         "has_mask": mask is not None,
         "has_bias": bias is not None,
+        "implementation": checked_implementation(OP, implementation),
         # As for JAX's own products, whose default precision on a GPU is TF32.
         "allow_tf32": jax.config.jax_default_matmul_precision in _TF32_PRECISIONS,
     }
@@ -201,4 +196,4 @@ def deform_conv2d(
         for name, operand in zip(operand_names(params), operands, strict=True):
             check_float(OP, name, spec_of(operand))
         operands = [operand.astype(jnp.float64) for operand in operands]
-    return _convolve(tuple(params.items()), operands).astype(input.dtype)
+    return call(DEFORM_CONV, *operands, **params)[0].astype(input.dtype)

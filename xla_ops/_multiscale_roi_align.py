@@ -10,10 +10,12 @@ import jax
 import numpy as np
 
 from xla_ops._arrays import ArrayInput
-from xla_ops._checks import Size2d, bad_argument, is_channels_last, pair
+from xla_ops._checks import Size2d, bad_argument, checked_implementation, is_channels_last, pair
 from xla_ops._kernel import Kernel, Params, Spec
+from xla_ops._portable._rois import WeightedMean
+from xla_ops._portable.roi_align import bilinear_taps
 from xla_ops._roi_kernels import ROI_ATTRIBUTES, gradient_specs, pooled_spec
-from xla_ops._rois import pool_boxes, pool_linearly
+from xla_ops._rois import define_weighted_mean, pool_boxes, pool_with
 
 OP = "multiscale_roi_align"
 MAX_MAPS = 8
@@ -81,6 +83,8 @@ MULTISCALE_BACKWARD = Kernel(
     has_deterministic_form=True,
 )
 
+define_weighted_mean(MULTISCALE, MULTISCALE_BACKWARD, WeightedMean(bilinear_taps))
+
 
 def multiscale_roi_align(
     features: Sequence[ArrayInput],
@@ -94,11 +98,13 @@ def multiscale_roi_align(
     *,
     valid: ArrayInput | None = None,
     layout: str = "NCHW",
+    implementation: str | None = None,
 ) -> jax.Array:
     """`roi_align` on a feature pyramid: each box reads the one map that suits its size.
 
     Args:
-        features: A list of maps, finest first, with one batch size, channel count and type.
+        features: A list of maps, finest first, with one batch size and channel count. The result
+            has the first one's type.
         scales: Each map's `spatial_scale`. Its level is `-log2(scale)`.
         canonical_scale: The side of a square box that reads `canonical_level`. A box of twice the
             side reads the next level.
@@ -112,9 +118,8 @@ def multiscale_roi_align(
 
     def pool(rois: jax.Array, maps: list[jax.Array]) -> jax.Array:
         in_double = rois.dtype == np.float64
-        return pool_linearly(
+        return pool_with(
             MULTISCALE,
-            MULTISCALE_BACKWARD,
             rois,
             maps,
             output_size=pair(OP, "output_size", output_size),
@@ -125,6 +130,7 @@ def multiscale_roi_align(
             sampling_ratio=operator.index(sampling_ratio),
             aligned=bool(aligned),
             channels_last=is_channels_last(OP, layout),
+            implementation=checked_implementation(OP, implementation),
         )
 
     return pool_boxes(OP, pool, features, boxes, valid)

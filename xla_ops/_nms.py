@@ -8,10 +8,19 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from xla_ops import _primitive
 from xla_ops._arrays import ArrayInput, as_flags, as_floats
-from xla_ops._checks import bad_argument, bad_shape, check_float, check_shape, exceeds_limit
+from xla_ops._checks import (
+    bad_argument,
+    bad_shape,
+    check_float,
+    check_shape,
+    checked_implementation,
+    exceeds_limit,
+)
+from xla_ops._derivatives import call
 from xla_ops._kernel import Kernel, Params, Spec
+from xla_ops._portable.nms import suppress
+from xla_ops._rules import RULES, Rules
 
 
 def _results(operands: Sequence[Spec], params: Params) -> list[Spec]:
@@ -39,6 +48,7 @@ NMS = Kernel(
     results=_results,
     core_rank=2,
 )
+RULES[NMS] = Rules(suppress)
 
 
 class NmsResult(NamedTuple):
@@ -73,6 +83,7 @@ def nms(
     max_output_size: int | None = None,
     score_threshold: float | None = None,
     valid: ArrayInput | None = None,
+    implementation: str | None = None,
 ) -> NmsResult:
     """Visits boxes by falling score, and drops each whose IoU with a kept one is too high.
 
@@ -83,12 +94,16 @@ def nms(
         max_output_size: The length of the result, at which the search stops. `K` by default.
         score_threshold: Only boxes with a score above this take part.
         valid: `[..., K]` flags. Only the boxes marked take part.
+        implementation: `"ffi"` for the kernel, or `"xla"` for the portable form in plain JAX.
+            `None` takes the kernel on each platform that has one.
 
     Returns:
         `(indices, count)` in int32. Gather with its `take`: `array[indices]` would read the last
         row for the padding.
     """
-    return _suppress(boxes, scores, [], iou_threshold, max_output_size, score_threshold, valid)
+    return _suppress(
+        boxes, scores, [], iou_threshold, max_output_size, score_threshold, valid, implementation
+    )
 
 
 def batched_nms(
@@ -100,10 +115,20 @@ def batched_nms(
     max_output_size: int | None = None,
     score_threshold: float | None = None,
     valid: ArrayInput | None = None,
+    implementation: str | None = None,
 ) -> NmsResult:
     """As `nms`, but a box drops only boxes of its own class. `idxs` is `[..., K]` class ids."""
     classes = [_as_classes(idxs)]
-    return _suppress(boxes, scores, classes, iou_threshold, max_output_size, score_threshold, valid)
+    return _suppress(
+        boxes,
+        scores,
+        classes,
+        iou_threshold,
+        max_output_size,
+        score_threshold,
+        valid,
+        implementation,
+    )
 
 
 def _as_classes(idxs: Any) -> jax.Array:
@@ -127,17 +152,19 @@ def _suppress(
     max_output_size: int | None,
     score_threshold: float | None,
     valid: ArrayInput | None,
+    implementation: str | None,
 ) -> NmsResult:
     boxes = as_floats(boxes)
     operands = [boxes.reshape(0, 4) if boxes.shape == (0,) else boxes, as_floats(scores), *classes]
     if valid is not None:
         operands.append(as_flags("nms", valid))
-    indices, count = _primitive.call(
+    indices, count = call(
         NMS,
         *jax.lax.stop_gradient(operands),
         iou_threshold=float(iou_threshold),
         score_threshold=None if score_threshold is None else float(score_threshold),
         max_output_size=None if max_output_size is None else operator.index(max_output_size),
         index_dtype="int32",
+        implementation=checked_implementation("nms", implementation),
     )
     return NmsResult(indices, count)

@@ -7,10 +7,13 @@ from collections.abc import Sequence
 import jax
 
 from xla_ops._arrays import ArrayInput
-from xla_ops._checks import Size2d, bad_argument, is_channels_last, pair
+from xla_ops._checks import Size2d, bad_argument, checked_implementation, is_channels_last, pair
 from xla_ops._kernel import Kernel, Params, Spec
+from xla_ops._portable._rois import Geometry, WeightedMean
+from xla_ops._portable.roi_align import bilinear_taps
+from xla_ops._portable.roi_pool import pixel_taps
 from xla_ops._roi_kernels import ROI_ATTRIBUTES, gradient_specs, pooled_spec
-from xla_ops._rois import pool_boxes, pool_linearly
+from xla_ops._rois import define_weighted_mean, pool_boxes, pool_with
 
 
 def _pooled_spec(op: str, rois: Spec, features: Spec, params: Params) -> Spec:
@@ -23,13 +26,13 @@ def _pooled_spec(op: str, rois: Spec, features: Spec, params: Params) -> Spec:
     return Spec(tuple(shape), features.dtype)
 
 
-def _kernels(op: str, attributes: tuple[str, ...]) -> tuple[Kernel, Kernel]:
+def _kernels(op: str, attributes: tuple[str, ...], geometry: Geometry) -> tuple[Kernel, Kernel]:
     def forward(operands: Sequence[Spec], params: Params) -> list[Spec]:
         return [_pooled_spec(op, operands[0], operands[1], params)]
 
     backward = functools.partial(gradient_specs, op, forward_spec=_pooled_spec)
     attributes = (*ROI_ATTRIBUTES, "spatial_scale", *attributes)
-    return (
+    kernels = (
         Kernel(f"xla_ops_{op}_v1", attributes, forward, core_rank=2),
         Kernel(
             f"xla_ops_{op}_backward_v1",
@@ -39,10 +42,14 @@ def _kernels(op: str, attributes: tuple[str, ...]) -> tuple[Kernel, Kernel]:
             has_deterministic_form=True,
         ),
     )
+    define_weighted_mean(*kernels, WeightedMean(geometry, position_sensitive=True))
+    return kernels
 
 
-PS_ROI_ALIGN, PS_ROI_ALIGN_BACKWARD = _kernels("ps_roi_align", ("sampling_ratio",))
-PS_ROI_POOL, PS_ROI_POOL_BACKWARD = _kernels("ps_roi_pool", ())
+PS_ROI_ALIGN, PS_ROI_ALIGN_BACKWARD = _kernels("ps_roi_align", ("sampling_ratio",), bilinear_taps)
+PS_ROI_POOL, PS_ROI_POOL_BACKWARD = _kernels(
+    "ps_roi_pool", (), functools.partial(pixel_taps, position_sensitive=True)
+)
 
 
 def ps_roi_align(
@@ -54,19 +61,21 @@ def ps_roi_align(
     *,
     valid: ArrayInput | None = None,
     layout: str = "NCHW",
+    implementation: str | None = None,
 ) -> jax.Array:
     """Aligned `roi_align` in which result `(c, p, q)` reads channel `(c * PH + p) * PW + q`.
 
     The arguments are as in `roi_align`. The result has `C / (PH * PW)` channels.
     """
     pool = functools.partial(
-        pool_linearly,
+        pool_with,
         PS_ROI_ALIGN,
-        PS_ROI_ALIGN_BACKWARD,
         output_size=pair("ps_roi_align", "output_size", output_size),
         spatial_scale=float(spatial_scale),
         sampling_ratio=operator.index(sampling_ratio),
+        aligned=True,
         channels_last=is_channels_last("ps_roi_align", layout),
+        implementation=checked_implementation("ps_roi_align", implementation),
     )
     return pool_boxes("ps_roi_align", pool, [input], boxes, valid)
 
@@ -79,14 +88,15 @@ def ps_roi_pool(
     *,
     valid: ArrayInput | None = None,
     layout: str = "NCHW",
+    implementation: str | None = None,
 ) -> jax.Array:
     """As `ps_roi_align`, but each bin is the mean of whole pixels, or 0 if it has none."""
     pool = functools.partial(
-        pool_linearly,
+        pool_with,
         PS_ROI_POOL,
-        PS_ROI_POOL_BACKWARD,
         output_size=pair("ps_roi_pool", "output_size", output_size),
         spatial_scale=float(spatial_scale),
         channels_last=is_channels_last("ps_roi_pool", layout),
+        implementation=checked_implementation("ps_roi_pool", implementation),
     )
     return pool_boxes("ps_roi_pool", pool, [input], boxes, valid)

@@ -6,10 +6,12 @@ import operator
 import jax
 
 from xla_ops._arrays import ArrayInput
-from xla_ops._checks import Size2d, is_channels_last, pair
+from xla_ops._checks import Size2d, checked_implementation, is_channels_last, pair
 from xla_ops._kernel import Kernel
+from xla_ops._portable._rois import WeightedMean
+from xla_ops._portable.roi_align import bilinear_taps
 from xla_ops._roi_kernels import ROI_ATTRIBUTES, gradient_specs, pooled_spec
-from xla_ops._rois import pool_boxes, pool_linearly
+from xla_ops._rois import define_weighted_mean, pool_boxes, pool_with
 
 _ATTRIBUTES = (*ROI_ATTRIBUTES, "spatial_scale", "sampling_ratio", "aligned")
 
@@ -28,6 +30,8 @@ ROI_ALIGN_BACKWARD = Kernel(
     has_deterministic_form=True,
 )
 
+define_weighted_mean(ROI_ALIGN, ROI_ALIGN_BACKWARD, WeightedMean(bilinear_taps))
+
 
 def roi_align(
     input: ArrayInput,
@@ -39,6 +43,7 @@ def roi_align(
     *,
     valid: ArrayInput | None = None,
     layout: str = "NCHW",
+    implementation: str | None = None,
 ) -> jax.Array:
     """Crops each box from a feature map and resamples it bilinearly to a fixed size.
 
@@ -52,19 +57,21 @@ def roi_align(
         aligned: Shifts boxes by half a pixel, so that pixel `i` covers `[i, i + 1)`.
         valid: One flag a box. The others are padding.
         layout: Of the input and the result.
+        implementation: `"ffi"` for the kernel, or `"xla"` for the portable form in plain JAX,
+            which also allows forward mode. `None` takes the kernel on each platform that has one.
 
     Returns:
         `[K, C, PH, PW]`, or `[N, K, C, PH, PW]` for `[N, K, 4]` boxes, in the input's type.
         Padding gives zeros. A box with a bad batch index or coordinate gives NaN.
     """
     pool = functools.partial(
-        pool_linearly,
+        pool_with,
         ROI_ALIGN,
-        ROI_ALIGN_BACKWARD,
         output_size=pair("roi_align", "output_size", output_size),
         spatial_scale=float(spatial_scale),
         sampling_ratio=operator.index(sampling_ratio),
         aligned=bool(aligned),
         channels_last=is_channels_last("roi_align", layout),
+        implementation=checked_implementation("roi_align", implementation),
     )
     return pool_boxes("roi_align", pool, [input], boxes, valid)

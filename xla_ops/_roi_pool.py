@@ -2,17 +2,24 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 
-from xla_ops import _primitive
 from xla_ops._arrays import ArrayInput
-from xla_ops._checks import Size2d, bad_argument, check_shape, is_channels_last, pair
+from xla_ops._checks import (
+    Size2d,
+    bad_argument,
+    check_shape,
+    checked_implementation,
+    is_channels_last,
+    pair,
+)
+from xla_ops._derivatives import call, define_linear_pair
 from xla_ops._kernel import Kernel, Params, Spec
-from xla_ops._primitive import FrozenParams
+from xla_ops._portable.roi_pool import gather_maxima, maxima, scatter_to_maxima
 from xla_ops._roi_kernels import ROI_ATTRIBUTES, gradient_specs, pooled_spec
-from xla_ops._rois import pool_boxes
+from xla_ops._rois import pool_boxes, pool_with
+from xla_ops._rules import RULES, Arrays, LinearMap, Rules
 
 _ATTRIBUTES = (*ROI_ATTRIBUTES, "spatial_scale")
 
@@ -43,23 +50,28 @@ ROI_POOL_BACKWARD = Kernel(
     "xla_ops_roi_pool_backward_v1", _ATTRIBUTES, _gradient, core_rank=2, has_deterministic_form=True
 )
 
-
-@functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
-def _maxima(params: FrozenParams, rois: jax.Array, features: jax.Array) -> jax.Array:
-    return _primitive.call(ROI_POOL_VALUES, rois, features, **dict(params))[0]
+# (rois, input, argmax) -> (output): the backward kernel's transpose. It has only a portable form.
+_GATHER = Kernel("roi_pool_gather", (), _values, core_rank=2)
 
 
-def _maxima_forward(params: FrozenParams, rois: jax.Array, features: jax.Array) -> Any:
-    values, argmax = _primitive.call(ROI_POOL, rois, features, **dict(params))
-    return values, (rois, argmax)
+def _linearize(count: int, operands: Arrays, params: Params) -> tuple[Arrays, LinearMap]:
+    results = call(ROI_POOL, *operands, **params)
+    return results[:count], LinearMap(_GATHER, operands[:1], results[1:])
 
 
-def _maxima_backward(params: FrozenParams, kept: Any, grad: jax.Array) -> Any:
-    rois, argmax = kept
-    return None, _primitive.call(ROI_POOL_BACKWARD, rois, grad, argmax, **dict(params))[0]
+def _define(kernel: Kernel, count: int) -> None:
+    """For the kernel that gives the first `count` of output and argmax."""
+    RULES[kernel] = Rules(
+        lambda operands, params: maxima(operands, params)[:count],
+        functools.partial(_linearize, count),
+        trained=slice(1, 2),
+        per_box=True,
+    )
 
 
-_maxima.defvjp(_maxima_forward, _maxima_backward)
+_define(ROI_POOL, 2)
+_define(ROI_POOL_VALUES, 1)
+define_linear_pair(_GATHER, ROI_POOL_BACKWARD, (gather_maxima, scatter_to_maxima), slice(1, 2))
 
 
 def roi_pool(
@@ -70,19 +82,19 @@ def roi_pool(
     *,
     valid: ArrayInput | None = None,
     layout: str = "NCHW",
+    implementation: str | None = None,
 ) -> jax.Array:
     """Rounds each box to whole pixels, and takes the maximum of each of its bins.
 
     The arguments and the result are as in `roi_align`. NaN pixels are skipped, and a bin with no
     other pixel gives 0. The first maximum in row-major order gets the gradient.
     """
-    params = {
-        "output_size": pair("roi_pool", "output_size", output_size),
-        "spatial_scale": float(spatial_scale),
-        "channels_last": is_channels_last("roi_pool", layout),
-    }
-
-    def pool(rois: jax.Array, maps: list[jax.Array]) -> jax.Array:
-        return _maxima((*params.items(), ("map_shapes", (maps[0].shape[-4:],))), rois, maps[0])
-
+    pool = functools.partial(
+        pool_with,
+        ROI_POOL_VALUES,
+        output_size=pair("roi_pool", "output_size", output_size),
+        spatial_scale=float(spatial_scale),
+        channels_last=is_channels_last("roi_pool", layout),
+        implementation=checked_implementation("roi_pool", implementation),
+    )
     return pool_boxes("roi_pool", pool, [input], boxes, valid)

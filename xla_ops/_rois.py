@@ -1,6 +1,5 @@
 """Brings the three forms of boxes to the one that RoI kernels take."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,11 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from xla_ops import _primitive
 from xla_ops._arrays import ArrayInput, as_flags, compute_dtype
 from xla_ops._checks import bad_argument, bad_shape, check_float, check_shape
+from xla_ops._derivatives import call, define_linear_pair
 from xla_ops._kernel import Kernel
-from xla_ops._primitive import FrozenParams, spec_of
+from xla_ops._portable._rois import WeightedMean
+from xla_ops._primitive import spec_of
 
 BOX_FORMS = "[K, 5], or [N, K, 4] for N images, or be a list of [L, 4] arrays"
 
@@ -41,8 +41,9 @@ def pool_boxes(
         flags = as_flags(op, valid)
         check_shape(op, "valid", spec_of(flags), rois.shape[:-1])
         rois = jnp.where(flags[..., None], rois, -1)
-    if rois.dtype == jnp.float64:
-        maps = [level.astype(jnp.float64) for level in maps]
+    real = compute_dtype(rois, *maps)
+    if real == jnp.float64 or any(level.dtype != result_dtype for level in maps):
+        rois, *maps = (array.astype(real) for array in (rois, *maps))
     return pool(jax.lax.stop_gradient(rois), maps).astype(result_dtype)
 
 
@@ -81,31 +82,11 @@ def _as_box_array(op: str, boxes: Any, columns: int) -> jax.Array:
     return array.reshape(0, columns) if array.shape == (0,) else array
 
 
-@functools.partial(jax.custom_vjp, nondiff_argnums=(0, 1, 2))
-def _linear(
-    kernel: Kernel, transpose: Kernel, params: FrozenParams, rois: jax.Array, arrays: Any
-) -> list[jax.Array]:
-    return _primitive.call(kernel, rois, *arrays, **dict(params))
+def define_weighted_mean(forward: Kernel, backward: Kernel, mean: WeightedMean) -> None:
+    define_linear_pair(forward, backward, (mean.forward, mean.backward), per_box=True)
 
 
-def _linear_forward(
-    kernel: Kernel, transpose: Kernel, params: FrozenParams, rois: jax.Array, arrays: Any
-) -> tuple[list[jax.Array], jax.Array]:
-    return _linear(kernel, transpose, params, rois, arrays), rois
-
-
-def _linear_backward(
-    kernel: Kernel, transpose: Kernel, params: FrozenParams, rois: jax.Array, cotangents: Any
-) -> tuple[None, list[jax.Array]]:
-    return None, _linear(transpose, kernel, params, rois, list(cotangents))
-
-
-_linear.defvjp(_linear_forward, _linear_backward)
-
-
-def pool_linearly(
-    forward: Kernel, backward: Kernel, rois: jax.Array, maps: list[jax.Array], **params: Any
-) -> jax.Array:
-    """Runs a kernel that is linear in the maps. Each kernel is the other's derivative."""
-    params["map_shapes"] = tuple(level.shape[-4:] for level in maps)
-    return _linear(forward, backward, tuple(params.items()), rois, maps)[0]
+def pool_with(kernel: Kernel, rois: jax.Array, maps: list[jax.Array], **params: Any) -> jax.Array:
+    """Runs a forward kernel, with the parameters that its backward kernel needs too."""
+    shapes = tuple(level.shape[-4:] for level in maps)
+    return call(kernel, rois, *maps, map_shapes=shapes, **params)[0]

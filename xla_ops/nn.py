@@ -33,6 +33,7 @@ class DeformConv2d(nnx.Module):
         bias: bool = True,
         *,
         layout: str = "NCHW",
+        implementation: str | None = None,
         param_dtype: Any = jnp.float32,
         rngs: nnx.Rngs,
     ) -> None:
@@ -46,7 +47,7 @@ class DeformConv2d(nnx.Module):
             padding if isinstance(padding, str) else pair("DeformConv2d", "padding", padding)
         )
         self.dilation = pair("DeformConv2d", "dilation", dilation)
-        self.layout = layout
+        self.layout, self.implementation = layout, implementation
 
         shape = (out_channels, in_channels // groups, *self.kernel_size)
         bound = max(math.prod(shape[1:]), 1) ** -0.5
@@ -63,5 +64,12 @@ class DeformConv2d(nnx.Module):
         bias = None if self.bias is None else self.bias[...]
         window = self.stride, self.padding, self.dilation
         return deform_conv2d(
-            input, offset, self.weight[...], bias, *window, mask, layout=self.layout
+            input,
+            offset,
+            self.weight[...],
+            bias,
+            *window,
+            mask,
+            layout=self.layout,
+            implementation=self.implementation,
         )

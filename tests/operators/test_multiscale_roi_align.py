@@ -34,6 +34,16 @@ def test_matches_reference(front, layout, dtype):
     check(front, *pyramid(dtype, 19), layout=layout, sampling_ratio=2)
 
 
+@pytest.mark.parametrize("other", [np.float16, np.float64])
+@pytest.mark.parametrize("position", [0, 1])
+def test_maps_of_mixed_types_give_the_first_ones(front, other, position):
+    maps, rois, _ = pyramid()
+    maps[position] = maps[position].astype(other)
+    wide = [level.astype(compute_type(other)) for level in maps]
+    got, expected = (front.call(OP, m, rois, 2, SCALES, 2, False, 32) for m in (maps, wide))
+    np.testing.assert_array_equal(got, expected.astype(maps[0].dtype), strict=True)
+
+
 @pytest.mark.parametrize("scales", [[1 / 4], [1 / 4, 1 / 32], [1 / 8, 1 / 8], [0.3, 0.11]], ids=str)
 def test_odd_pyramids(front, scales):
     check(front, *pyramid(scales=scales), scales, aligned=True, canonical_level=5)
@@ -87,7 +97,7 @@ def test_levels_match_torchvision_at_their_borders(front, dtype):
         (lambda maps: (maps, [1, 0.5, 0]), "must be positive"),
         (lambda maps: ([maps[0], maps[1][:1]], SCALES[:2]), "features must agree"),
         (lambda maps: ([maps[0], maps[1][:, :2]], SCALES[:2]), "features must agree"),
-        (lambda maps: ([maps[0], maps[1].astype("float16")], SCALES[:2]), "features must agree"),
+        (lambda maps: ([maps[0], maps[1].astype("int32")], SCALES[:2]), "input must be float16"),
     ],
 )
 def test_bad_arguments_are_named(front, change, message):

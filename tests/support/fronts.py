@@ -1,5 +1,7 @@
 """Both frameworks behind one interface: NumPy in and out, with feature maps always NCHW."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -70,6 +72,7 @@ class TorchFront:
 class JaxFront:
     name = "jax"
     raises_on_bad_index = False
+    implementation = None
 
     def __init__(self, platform):
         self.platform = platform
@@ -88,8 +91,11 @@ class JaxFront:
 
     def function(self, op, layout):
         """The operator as a function of NCHW arrays."""
+        function = getattr(xla_ops, op)
+        if self.implementation:
+            function = functools.partial(function, implementation=self.implementation)
         if layout == "NCHW":
-            return getattr(xla_ops, op)
+            return function
 
         def to_nhwc(x):
             return jnp.moveaxis(x, 1, -1) if getattr(x, "ndim", 0) == 4 else x
@@ -97,7 +103,7 @@ class JaxFront:
         def through_nhwc(*args, **kwargs):
             moved, kwargs = jax.tree.map(to_nhwc, (args, kwargs))
             args = (*moved[:2], args[2], *moved[3:]) if op == "deform_conv2d" else moved  # OIHW.
-            return jnp.moveaxis(getattr(xla_ops, op)(*args, **kwargs, layout="NHWC"), -1, -3)
+            return jnp.moveaxis(function(*args, **kwargs, layout="NHWC"), -1, -3)
 
         return through_nhwc
 
@@ -122,3 +128,8 @@ class JaxFront:
     def nms(self, boxes, scores, iou_threshold, idxs=None):
         indices, count = self.padded_nms(boxes, scores, iou_threshold, idxs)
         return indices[:count]
+
+
+class PortableFront(JaxFront):
+    name = "portable"
+    implementation = "xla"

@@ -37,6 +37,20 @@ class Cpu:
             xla_ops_ffi.select_isa(before)
 
 
+@dataclass(frozen=True)
+class Xla:
+    """No kernel: XLA compiles the portable form for the CPU."""
+
+    name = "xla"
+    device = "cpu"
+    frameworks = ("portable",)
+    raises_on_bad_index = False
+    repeatable = True
+
+    def active(self):
+        return contextlib.nullcontext()
+
+
 @contextlib.contextmanager
 def cuda_modes(deterministic):
     """Sets both frameworks' modes. JAX reads them at lowering, so it must forget its programs."""
@@ -154,5 +168,6 @@ EMULATORS = [
 ]
 ASAN = [Sanitized("asan"), Sanitized("asan_deterministic", reverse=True, deterministic=True)]
 TSAN = [Sanitized("tsan"), Sanitized("tsan_deterministic", reverse=True, deterministic=True)]
+PORTABLE = [Xla()]
 GPUS = [Gpu("gpu"), Gpu("gpu_deterministic", deterministic=True)]
 PLATFORMS = CPUS + EMULATORS + (GPUS if has_gpu() else [])

@@ -9,6 +9,13 @@ from torch import Tensor, nn
 from torch_bridge._autograd import Derivatives
 from torch_bridge._launch import INTEGER_DTYPES, Launch, is_channels_last, spec_of
 from torch_bridge._library import define
+from torch_bridge.ops._deform_conv_rules import (
+    backward_gradients,
+    gradient_tangents,
+    result_tangent,
+    vmap_backward,
+    vmap_forward,
+)
 from torch_bridge.ops._rois import size_pair
 from xla_ops._checks import Size2d, bad_argument, check_float
 from xla_ops._deform_conv import DEFORM_CONV, DEFORM_CONV_BACKWARD, OP, count_groups, window_params
@@ -78,8 +85,10 @@ def _backward(launch: Launch, grad: Tensor, *args: Any) -> tuple[Tensor, ...]:
     return tuple(gradient.to(arg.dtype) for gradient, arg in zip(gradients, args, strict=False))
 
 
-def _no_derivative(*_: Any) -> Any:
-    raise NotImplementedError("deform_conv2d has first derivatives in reverse mode only")
+def _backward_tangents(args: list[Any], dots: list[Any]) -> tuple[Any, ...]:
+    grad, *rest = args
+    pairs = zip(_backward_op(dots[0], *rest), gradient_tangents(grad, rest, dots[1:]), strict=True)
+    return tuple(None if curved is None else linear + curved for linear, curved in pairs)
 
 
 _ARGUMENTS = (
@@ -93,15 +102,17 @@ _forward_op: Any = define(
     _forward,
     Derivatives(
         lambda args, grad: dict(enumerate(_backward_op(grad, *args))),
-        _no_derivative,
+        result_tangent,
         keeps=(0, 1, 2, 3, 4),
     ),
+    vmap=vmap_forward,
 )
 
 _backward_op: Any = define(
     f"_{OP}_backward(Tensor grad, {_ARGUMENTS}) -> (Tensor, Tensor, Tensor, Tensor, Tensor)",
     _backward,
-    Derivatives(_no_derivative, _no_derivative, keeps=()),
+    Derivatives(backward_gradients, _backward_tangents, keeps=(0, 1, 2, 3, 4, 5)),
+    vmap=vmap_backward,
 )
 
 

@@ -8,17 +8,19 @@ import torch
 from torch import Tensor, nn
 
 from torch_bridge._autograd import Derivatives
-from torch_bridge._launch import Launch
+from torch_bridge._launch import Launch, spec_of
 from torch_bridge._library import define
+from torch_bridge.ops._roi_vmap import vmap_pooling, vmap_spreading
 from torch_bridge.ops._rois import (
     Boxes,
     as_rois,
+    compute_dtype,
     grouped_like,
     in_layout_of,
     run_roi_kernel,
     size_pair,
 )
-from xla_ops._checks import Size2d, bad_argument
+from xla_ops._checks import Size2d, bad_argument, check_float
 from xla_ops._kernel import Params
 from xla_ops._multiscale_roi_align import (
     MULTISCALE,
@@ -81,6 +83,7 @@ _forward_op: Any = define(
     f"{OP}(Tensor[] features, Tensor rois, {_SETTINGS}) -> Tensor",
     _forward,
     Derivatives(_map_gradients, lambda args, dots: _forward_op(dots[0], *args[1:]), keeps=(1,)),
+    vmap=vmap_pooling,
 )
 
 _backward_op: Any = define(
@@ -92,7 +95,17 @@ _backward_op: Any = define(
         lambda args, dots: _backward_op(dots[0], *args[1:]),
         keeps=(1,),
     ),
+    vmap=vmap_spreading(batch_size_at=-4),
 )
+
+
+def _in_one_type(features: Sequence[Tensor]) -> list[Tensor]:
+    """Autocast leaves some levels of a pyramid in float32, such as those that end in a norm."""
+    if all(level.dtype == features[0].dtype for level in features):
+        return list(features)
+    for level in features:
+        check_float(OP, "input", spec_of(level))
+    return [level.to(compute_dtype(*features)) for level in features]
 
 
 @torch.fx.wrap
@@ -111,7 +124,8 @@ def multiscale_roi_align(
     """`roi_align` on a feature pyramid: each box reads the one map that suits its size.
 
     Args:
-        features: A list of maps, finest first, with one batch size, channel count and type.
+        features: A list of maps, finest first, with one batch size and channel count. The result
+            has the first one's type.
         scales: Each map's `spatial_scale`. Its level is `-log2(scale)`.
         canonical_scale: The side of a square box that reads `canonical_level`. A box of twice the
             side reads the next level.
@@ -132,7 +146,8 @@ def multiscale_roi_align(
         rois = torch.where(flags.flatten()[:, None], rois, -1.0)
     size = size_pair(OP, "output_size", output_size)
     settings = sampling_ratio, aligned, canonical_scale, canonical_level
-    return grouped_like(boxes, _forward_op(features, rois, list(scales), *size, *settings))
+    pooled = _forward_op(_in_one_type(features), rois, list(scales), *size, *settings)
+    return grouped_like(boxes, pooled.to(features[0].dtype))
 
 
 class MultiScaleRoIAlign(nn.Module):

@@ -1,12 +1,13 @@
 """Non-maximum suppression for PyTorch."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import torch
 from torch import Tensor
 
 from torch_bridge._launch import DTYPES, INTEGER_DTYPES, Launch, allocate
 from torch_bridge._library import define
+from torch_bridge._vmap import Batch
 from xla_ops._checks import bad_argument, bad_shape
 from xla_ops._nms import NMS
 
@@ -56,17 +57,34 @@ def _kept(
         raise bad_shape("nms", "boxes", "[K, 4]", boxes.shape)
     indices, count = _padded(launch, boxes, scores, iou_threshold, idxs)
     if launch is allocate:
+        if boxes.device.type == "meta":
+            _refuse("which meta tensors do not have")
         return indices.new_empty(torch.library.get_ctx().new_dynamic_size())
     return indices.resize_(int(count.item()))
+
+
+def _vmap_padded(op: Any, batch: Batch, *args: Any) -> tuple[Tensor, Tensor]:
+    return op(*[batch.stack(arg) for arg in args])
+
+
+def _refuse_vmap(*_: Any) -> NoReturn:
+    _refuse("so vmap cannot stack the results")
+
+
+def _refuse(reason: str) -> NoReturn:
+    raise RuntimeError(f"nms: the result's length depends on the values, {reason}: use padded_nms")
 
 
 _nms_op = define(
     "nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
     lambda launch, boxes, scores, threshold: _kept(launch, boxes, scores, None, threshold),
+    vmap=_refuse_vmap,
 )
 
 _batched_nms_op = define(
-    "batched_nms(Tensor boxes, Tensor scores, Tensor idxs, float iou_threshold) -> Tensor", _kept
+    "batched_nms(Tensor boxes, Tensor scores, Tensor idxs, float iou_threshold) -> Tensor",
+    _kept,
+    vmap=_refuse_vmap,
 )
 
 _padded_nms_op = define(
@@ -74,6 +92,7 @@ _padded_nms_op = define(
     " SymInt? max_output_size=None, float? score_threshold=None, Tensor? valid=None)"
     " -> (Tensor indices, Tensor count)",
     _padded,
+    vmap=_vmap_padded,
 )
 
 

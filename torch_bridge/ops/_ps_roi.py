@@ -9,6 +9,7 @@ from torch_bridge._autograd import Derivatives
 from torch_bridge._launch import Launch, spec_of
 from torch_bridge._library import define
 from torch_bridge.ops._modules import RoiModule
+from torch_bridge.ops._roi_vmap import vmap_pooling, vmap_spreading
 from torch_bridge.ops._rois import (
     Boxes,
     as_rois,
@@ -62,6 +63,7 @@ def _define(op: str, kernel: Kernel, transpose: Kernel, settings: str) -> Any:
             keeps=(1,),
             keeps_results=(1,),
         ),
+        vmap=vmap_pooling,
     )
     backward_op: Any = define(
         f"_{op}_backward(Tensor grad, Tensor rois, Tensor channel_mapping, {settings},"
@@ -72,6 +74,7 @@ def _define(op: str, kernel: Kernel, transpose: Kernel, settings: str) -> Any:
             lambda args, dots: backward_op(dots[0], *args[1:]),
             keeps=(1, 2),
         ),
+        vmap=vmap_spreading(batch_size_at=-4),
     )
     return forward_op
 

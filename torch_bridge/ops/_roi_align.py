@@ -3,11 +3,13 @@
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from torch_bridge._autograd import Derivatives
 from torch_bridge._launch import Launch
 from torch_bridge._library import define
+from torch_bridge.ops._modules import RoiModule
+from torch_bridge.ops._roi_vmap import vmap_pooling, vmap_spreading
 from torch_bridge.ops._rois import (
     Boxes,
     as_rois,
@@ -80,6 +82,7 @@ _forward_op: Any = define(
     " SymInt pooled_width, int sampling_ratio, bool aligned) -> Tensor",
     _forward,
     Derivatives(_input_gradient, lambda args, dots: _forward_op(dots[0], *args[1:]), keeps=(1,)),
+    vmap=vmap_pooling,
 )
 
 _backward_op: Any = define(
@@ -88,6 +91,7 @@ _backward_op: Any = define(
     " int sampling_ratio, bool aligned) -> Tensor",
     _backward,
     Derivatives(_grad_gradient, lambda args, dots: _backward_op(dots[0], *args[1:]), keeps=(1,)),
+    vmap=vmap_spreading(batch_size_at=5),
 )
 
 
@@ -120,23 +124,16 @@ def roi_align(
     return pooled if rois is boxes else grouped_like(boxes, pooled)
 
 
-class RoIAlign(nn.Module):
+class RoIAlign(RoiModule):
     """`roi_align` as a module."""
 
     def __init__(
         self, output_size: Size2d, spatial_scale: float, sampling_ratio: int, aligned: bool = False
     ) -> None:
-        super().__init__()
-        self.output_size = output_size
-        self.spatial_scale = spatial_scale
-        self.sampling_ratio = sampling_ratio
-        self.aligned = aligned
-
-    def forward(self, input: Tensor, rois: Boxes) -> Tensor:
-        return roi_align(
-            input, rois, self.output_size, self.spatial_scale, self.sampling_ratio, self.aligned
+        super().__init__(
+            roi_align,
+            output_size=output_size,
+            spatial_scale=spatial_scale,
+            sampling_ratio=sampling_ratio,
+            aligned=aligned,
         )
-
-    def extra_repr(self) -> str:
-        names = ("output_size", "spatial_scale", "sampling_ratio", "aligned")
-        return ", ".join(f"{name}={getattr(self, name)}" for name in names)

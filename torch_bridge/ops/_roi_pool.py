@@ -9,6 +9,7 @@ from torch_bridge._autograd import Derivatives
 from torch_bridge._launch import Launch
 from torch_bridge._library import define
 from torch_bridge.ops._modules import RoiModule
+from torch_bridge.ops._roi_vmap import vmap_pooling, vmap_spreading
 from torch_bridge.ops._rois import (
     Boxes,
     as_rois,
@@ -80,6 +81,7 @@ _forward_op: Any = define(
         keeps=(1,),
         keeps_results=(1,),
     ),
+    vmap=vmap_pooling,
 )
 
 # Writes half as much. Its derivatives find the argmax again.
@@ -91,6 +93,7 @@ _values_op: Any = define(
         lambda args, dots: _at_argmax(dots[0], args[1], _with_argmax(args)[-1]),
         keeps=(0, 1),
     ),
+    vmap=vmap_pooling,
 )
 
 _backward_op: Any = define(
@@ -102,6 +105,7 @@ _backward_op: Any = define(
         lambda args, dots: _backward_op(dots[0], *args[1:]),
         keeps=(1, 2),
     ),
+    vmap=vmap_spreading(batch_size_at=-4),
 )
 
 

@@ -33,14 +33,14 @@ def as_rois(op: str, boxes: Boxes, features: Tensor) -> Tensor:
             return boxes
         if boxes.shape[0] != features.shape[0] or boxes.shape[2] != 4:
             raise bad_shape(op, "boxes", f"[K, 5] or [{features.shape[0]}, K, 4]", boxes.shape)
-        corners = boxes.to(_compute_dtype(features, boxes))
+        corners = boxes.to(compute_dtype(features, boxes))
         images = torch.arange(boxes.shape[0], dtype=corners.dtype, device=boxes.device)
         return torch.cat([images[:, None, None].expand_as(boxes[..., :1]), corners], 2).flatten(
             0, 1
         )
     if not isinstance(boxes, (list, tuple)) or not all(isinstance(b, Tensor) for b in boxes):
         raise bad_argument(op, "boxes", "be a tensor or a list of tensors", type(boxes).__name__)
-    dtype = _compute_dtype(features, *boxes)
+    dtype = compute_dtype(features, *boxes)
     rois = [features.new_empty((0, 5), dtype=dtype)]
     for image, part in enumerate(boxes):
         if part.dim() != 2 or part.shape[1] != 4:
@@ -56,7 +56,7 @@ def grouped_like(boxes: Boxes, pooled: Tensor) -> Tensor:
     return pooled
 
 
-def _compute_dtype(*tensors: Tensor) -> torch.dtype:
+def compute_dtype(*tensors: Tensor) -> torch.dtype:
     return torch.float64 if any(t.dtype == torch.float64 for t in tensors) else torch.float32
 
 
@@ -75,7 +75,7 @@ def run_roi_kernel(
             for images, channels, height, width in params["map_shapes"]
         ]
     if rois.dtype in INTEGER_DTYPES:
-        rois = rois.to(_compute_dtype(first))
+        rois = rois.to(compute_dtype(first))
     elif rois.dtype is torch.float64 and first.dtype is not torch.float64:
         check_float(op, "input", spec_of(first))
         wide = [array.double() if array.is_floating_point() else array for array in arrays]

@@ -1,0 +1,76 @@
+"""What `_torch_private` assumes of PyTorch. A failure here names the private name that changed."""
+
+import torch
+import xla_ops_ffi
+from torch.autograd import forward_ad
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from torch_bridge import _torch_private as private
+
+
+class Passing(TorchDispatchMode):
+    def __torch_dispatch__(self, op, types, args, kwargs=None):
+        return op(*args, **(kwargs or {}))
+
+
+def test_pytorchs_openmp_runtime_is_found():
+    assert xla_ops_ffi.adopt_openmp_of(private.NATIVE_LIBRARY)
+
+
+def test_needs_derivative():
+    plain, trained = torch.ones(1), torch.ones(1, requires_grad=True)
+    assert not private.needs_derivative((plain, [plain], 2, None))
+    assert private.needs_derivative((plain, trained))
+    assert private.needs_derivative(([plain, trained], 2))
+    with torch.no_grad():
+        assert not private.needs_derivative((trained,))
+        with forward_ad.dual_level():
+            assert private.needs_derivative((plain,))
+
+
+def test_an_autograd_kernel_can_look_and_call_below_itself():
+    library, direct = torch.library.Library("xla_ops_test", "DEF"), []
+    library.define("twice(Tensor x) -> Tensor")
+    library.impl("twice", lambda x: 2 * x, "CompositeExplicitAutograd")
+    op = torch.ops.xla_ops_test.twice.default
+
+    def autograd_kernel(keyset, x):
+        direct.append(private.only_device_is_left(keyset))
+        return private.call_below_autograd(op, keyset, x)
+
+    library.impl("twice", autograd_kernel, "Autograd", with_keyset=True)
+    try:
+        result = op(torch.ones(1, requires_grad=True))
+        op(torch.ones(1, device="meta"))
+        with Passing():
+            op(torch.ones(1))
+    finally:
+        private.unregister(library)
+    assert result.item() == 2 and not result.requires_grad
+    assert direct == [True, False, False]
+    assert not hasattr(torch.ops.xla_ops_test, "twice")
+
+
+def test_a_single_level_function_sees_the_modes_that_it_turns_back_on():
+    modes = []
+
+    def note_modes():
+        modes.append((torch.is_grad_enabled(), forward_ad._is_fwd_grad_enabled()))
+
+    class Twice(private.SingleLevelFunction):
+        @staticmethod
+        def forward(ctx, x):
+            note_modes()
+            with private.outer_derivatives_enabled():
+                note_modes()
+            with private.outer_tangents_enabled():
+                note_modes()
+            return 2 * x
+
+        @staticmethod
+        def backward(ctx, grad):
+            return 7 * grad
+
+    with private.allow_single_level_function():
+        assert torch.func.grad(Twice.apply)(torch.tensor(1.0)) == 7
+    assert modes == [(False, False), (True, True), (False, True)]

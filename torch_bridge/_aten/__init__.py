@@ -1,0 +1,1 @@
+"""Operators written in core ATen, which any backend runs and autograd differentiates."""

@@ -1,0 +1,193 @@
+"""`deform_conv2d` and its derivatives, a tap of the kernel at a time.
+
+No array is larger than the four corners of one tap's samples, and no branch depends on the batch,
+the map's size or any value. The arguments must have passed the kernel's checks.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Operands(NamedTuple):
+    """The operator's tensors in the compute type, or a tangent or gradient for each."""
+
+    input: Tensor
+    weight: Tensor
+    offset: Tensor
+    mask: Tensor
+    bias: Tensor
+
+
+class Settings(NamedTuple):
+    """The operator's other arguments."""
+
+    stride_h: int
+    stride_w: int
+    pad_h: int
+    pad_w: int
+    dilation_h: int
+    dilation_w: int
+    groups: int
+    offset_groups: int
+    use_mask: bool
+
+
+class _Tap(NamedTuple):
+    """One tap's share of some operands. Sample arrays are `[N, offset group, channel, corner, P]`."""
+
+    pixels: Tensor
+    weight: Tensor
+    down: Tensor
+    across: Tensor
+    mask: Tensor | float
+
+
+class _Corners:
+    """Where one tap's samples lie, and the bilinear weights of their corners."""
+
+    def __init__(self, y: Tensor, x: Tensor, height: int, width: int) -> None:
+        near = (y >= -1) & (y < height) & (x >= -1) & (x < width)
+        is_nan = y.isnan() | x.isnan()
+        corner = torch.arange(4, device=y.device)[:, None]
+
+        def along(at: Tensor, is_far: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            cell = torch.where(near, at, 0).detach().floor()
+            # A NaN on either axis must reach the slopes along both.
+            fraction = torch.where(near | is_nan, at, 0) - cell + torch.where(is_nan, torch.nan, 0)
+            share = torch.where(is_far, fraction, 1 - fraction)
+            return cell.long() + is_far, share, 2 * is_far.to(at.dtype) - 1
+
+        row, y_share, y_sign = along(y, corner >= 2)
+        column, x_share, x_sign = along(x, corner % 2 == 1)
+        on_map = near & (row >= 0) & (row < height) & (column >= 0) & (column < width)
+        self._places = torch.where(on_map, row * width + column, height * width)
+        self.weights = y_share * x_share
+        # The derivatives of the weights along y, along x, and along both.
+        self.y_slopes, self.x_slopes = y_sign * x_share, y_share * x_sign
+        self.twist = y_sign * x_sign
+
+    def _index(self, table: Tensor) -> Tensor:
+        return self._places.flatten(3).expand(*table.shape[:3], -1)
+
+    def read(self, table: Tensor) -> Tensor:
+        return table.gather(3, self._index(table)).unflatten(3, self._places.shape[3:])
+
+    def add(self, table: Tensor, terms: Tensor) -> Tensor:
+        return table.scatter_add(3, self._index(table), terms.flatten(3))
+
+
+def _table(input: Tensor, settings: Settings) -> Tensor:
+    """`[N, offset group, channel, pixel]`, with a last pixel of 0 for corners off the map."""
+    groups = settings.offset_groups
+    planes = input.flatten(2).unflatten(1, (groups, input.shape[1] // groups))
+    return torch.nn.functional.pad(planes, (0, 1))
+
+
+def _taps(settings: Settings, *each: Operands) -> Iterator[tuple[_Corners, list[_Tap]]]:
+    """For each tap: where the first operands sample, and what all of them hold there."""
+    input, weight, offset, *_ = each[0]
+    tables, (rows, columns) = [_table(given.input, settings) for given in each], weight.shape[2:]
+    taps, groups, width = rows * columns, settings.groups, offset.shape[3]
+    pixel = torch.arange(offset.shape[2] * width, device=offset.device)
+    top = pixel // width * settings.stride_h - settings.pad_h
+    left = pixel % width * settings.stride_w - settings.pad_w
+
+    def of_groups(maps: Tensor, first: int, step: int) -> Tensor:
+        return maps[:, first::step].flatten(2)[:, :, None, None]
+
+    for tap in range(taps):
+        i, j = divmod(tap, columns)
+        moves = [[of_groups(o.offset, 2 * tap + axis, 2 * taps) for axis in (0, 1)] for o in each]
+        y = (top + i * settings.dilation_h).to(offset.dtype) + moves[0][0]
+        x = (left + j * settings.dilation_w).to(offset.dtype) + moves[0][1]
+        corners = _Corners(y, x, input.shape[2], input.shape[3])
+        shares = [
+            _Tap(
+                corners.read(table),
+                given.weight[:, :, i, j].unflatten(0, (groups, weight.shape[0] // groups)),
+                down,
+                across,
+                of_groups(given.mask, tap, taps) if settings.use_mask else float(given is each[0]),
+            )
+            for given, table, (down, across) in zip(each, tables, moves, strict=True)
+        ]
+        yield corners, shares
+
+
+def _regrouped(array: Tensor, groups: int) -> Tensor:
+    """`[N, groups, channel, P]` from the same with other groups."""
+    return array.flatten(1, 2).unflatten(1, (groups, array.shape[1] * array.shape[2] // groups))
+
+
+def _samples(factors: Tensor, pixels: Tensor, settings: Settings) -> Tensor:
+    return _regrouped((factors * pixels).sum(3), settings.groups)
+
+
+def _as_maps(products: Tensor, offset: Tensor) -> Tensor:
+    return products.flatten(1, 2).unflatten(2, offset.shape[2:])
+
+
+def _moved(corners: _Corners, tap: _Tap, dot: _Tap) -> tuple[Tensor, Tensor, Tensor]:
+    """The corners' masked weights, and the tangents of the weights without and with the mask."""
+    weights_dot = corners.y_slopes * dot.down + corners.x_slopes * dot.across
+    masked_dot = weights_dot * tap.mask + corners.weights * dot.mask
+    return corners.weights * tap.mask, weights_dot, masked_dot
+
+
+def deform_conv2d(operands: Operands, settings: Settings) -> Tensor:
+    total = operands.input.new_zeros(())
+    for corners, (tap,) in _taps(settings, operands):
+        total = total + tap.weight @ _samples(corners.weights * tap.mask, tap.pixels, settings)
+    return _as_maps(total, operands.offset) + operands.bias[:, None, None]
+
+
+def tangent(operands: Operands, dots: Operands, settings: Settings) -> Tensor:
+    """The result's derivative along `dots`."""
+    total = operands.input.new_zeros(())
+    for corners, (tap, dot) in _taps(settings, operands, dots):
+        masked, _, masked_dot = _moved(corners, tap, dot)
+        moved = _samples(masked_dot, tap.pixels, settings) + _samples(masked, dot.pixels, settings)
+        total = total + tap.weight @ moved
+    linear = deform_conv2d(operands._replace(weight=dots.weight, bias=dots.bias), settings)
+    return linear + _as_maps(total, operands.offset)
+
+
+def gradient_tangents(
+    grad: Tensor, operands: Operands, dots: Operands, settings: Settings
+) -> Operands:
+    """The derivative of the operands' gradients along `dots`, with `grad` held fixed."""
+    groups = settings.groups
+    grad = grad.flatten(2).unflatten(1, (groups, grad.shape[1] // groups))
+    table = torch.zeros_like(_table(operands.input, settings))
+    weights, offsets, masks = [], [], []
+
+    def sample_gradients(weight: Tensor) -> Tensor:
+        return _regrouped(weight.mT @ grad, settings.offset_groups)[:, :, :, None]
+
+    for corners, (tap, dot) in _taps(settings, operands, dots):
+        masked, weights_dot, masked_dot = _moved(corners, tap, dot)
+        moved = _samples(masked_dot, tap.pixels, settings) + _samples(masked, dot.pixels, settings)
+        weights.append((grad @ moved.mT).sum(0))
+        pull, pull_dot = sample_gradients(tap.weight), sample_gradients(dot.weight)
+        table = corners.add(table, masked_dot * pull + masked * pull_dot)
+        # The gradient of each corner's masked weight, and its tangent.
+        gain = (pull * tap.pixels).sum(2, keepdim=True)
+        gain_dot = (pull_dot * tap.pixels + pull * dot.pixels).sum(2, keepdim=True)
+        masks.append((weights_dot * gain + corners.weights * gain_dot).sum((2, 3)))
+        for slopes, other in ((corners.y_slopes, dot.across), (corners.x_slopes, dot.down)):
+            slopes_dot = slopes * dot.mask + corners.twist * other * tap.mask
+            offsets.append((slopes_dot * gain + slopes * tap.mask * gain_dot).sum((2, 3)))
+
+    def joined(parts: Sequence[Tensor], axis: int, like: Tensor) -> Tensor:
+        return torch.stack(list(parts), axis).reshape(like.shape)
+
+    return Operands(
+        table[..., :-1].reshape(operands.input.shape),
+        joined(weights, 3, operands.weight),
+        joined(offsets, 2, operands.offset),
+        joined(masks, 2, operands.mask) if settings.use_mask else torch.zeros_like(operands.mask),
+        torch.zeros_like(operands.bias),
+    )

@@ -1,0 +1,51 @@
+"""`torch.vmap` of the RoI operators: the batch becomes more boxes, and more images if need be."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from torch_bridge._vmap import Batch, Mapped, VmapRule
+from torch_bridge.ops._rois import compute_dtype
+from xla_ops._checks import bad_shape
+
+
+def _stacked_rois(batch: Batch, rois: Any) -> Tensor:
+    stacked = batch.stack(rois)
+    if stacked.dim() != 3 or stacked.shape[2] != 5:
+        raise bad_shape("vmap", "rois", "[K, 5]", stacked.shape[1:])
+    return stacked
+
+
+def _on_own_images(rois: Tensor, images: int, features: Tensor) -> Tensor:
+    """Points each element's boxes at its images. Padding stays so, and bad indices stay bad."""
+    rois = rois.to(compute_dtype(rois, features))
+    index, count = rois[..., :1].trunc(), rois.shape[0]
+    element = torch.arange(count, dtype=rois.dtype, device=rois.device)[:, None, None]
+    element = torch.where(index < images, element, count - 1)
+    index = torch.where(index < 0, index, index + element * images)
+    return torch.cat([index, rois[..., 1:]], 2).flatten(0, 1)
+
+
+def vmap_pooling(op: Any, batch: Batch, input: Any, rois: Any, *rest: Any) -> Any:
+    """For `op(one map or a list of them, rois, ...)`, whose further tensors have a row a box."""
+    rois, maps = _stacked_rois(batch, rois), input if isinstance(input, list) else [input]
+    flat = rois.flatten(0, 1)
+    if any(isinstance(level, Mapped) for level in maps):
+        first = batch.stack(maps[0])
+        flat = _on_own_images(rois, first.shape[1], first)
+        maps = [batch.fold(level) for level in maps]
+    results = op(maps if isinstance(input, list) else maps[0], flat, *map(batch.fold, rest))
+    return batch.unfold(results, rois.shape[1])
+
+
+def vmap_spreading(batch_size_at: int) -> VmapRule:
+    """For a backward operator `op(grad, rois, ...)`, whose tensors all have a row a box."""
+
+    def rule(op: Any, batch: Batch, *args: Any) -> Any:
+        folded, images = [batch.fold(arg) for arg in args], args[batch_size_at]
+        folded[1] = _on_own_images(_stacked_rois(batch, args[1]), images, folded[0])
+        folded[batch_size_at] = batch.size * images
+        return batch.unfold(op(*folded), images)
+
+    return rule

@@ -1,0 +1,89 @@
+"""Non-maximum suppression, a tile of candidates at a time against tiles of kept boxes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from xla_ops._arrays import compute_dtype
+from xla_ops._kernel import Params
+from xla_ops._portable._exact import product
+from xla_ops._portable._loops import largest, repeat, rows_at
+
+TILE = 128
+
+
+def _score_keys(scores: jax.Array) -> jax.Array:
+    """Integers that rise as scores fall. NaN comes first, and -0 equals +0."""
+    bits = scores.view(f"int{8 * scores.dtype.itemsize}")
+    limits = jnp.iinfo(bits.dtype)
+    magnitude = bits & limits.max
+    return jnp.where(jnp.isnan(scores), limits.min, jnp.where(bits < 0, magnitude, -magnitude))
+
+
+def _iou(first: jax.Array, second: jax.Array) -> jax.Array:
+    def area(sides: jax.Array) -> jax.Array:
+        return product(sides[..., 0], sides[..., 1])
+
+    a, b = first[:, None], second[None]
+    low, high = jnp.maximum(a[..., :2], b[..., :2]), jnp.minimum(a[..., 2:], b[..., 2:])
+    overlap = area(jnp.maximum(high - low, 0))
+    return overlap / (area(a[..., 2:] - a[..., :2]) + area(b[..., 2:] - b[..., :2]) - overlap)
+
+
+def _survivors(alive: jax.Array, drops: jax.Array) -> jax.Array:
+    """Those that no earlier survivor drops. Each round settles at least one more box."""
+    drops = jnp.triu(drops, 1)
+
+    def again(state: Any) -> Any:
+        kept = alive & ~(drops & state[0][:, None]).any(0)
+        return kept, largest((kept != state[0]).astype(jnp.int32))
+
+    return jax.lax.while_loop(lambda state: state[1] > 0, again, (alive, jnp.int32(1)))[0]
+
+
+def suppress(operands: Sequence[jax.Array], params: Params) -> list[jax.Array]:
+    boxes, scores, *optional = operands
+    total, limit = scores.shape[0], params["max_output_size"]
+    limit = total if limit is None else limit
+    kept, count = jnp.full(limit, -1, jnp.int32), jnp.int32(0)
+    if total == 0 or limit == 0:
+        return [kept, count]
+    real = compute_dtype(boxes, scores)
+    boxes, scores = boxes.astype(real), scores.astype(real)
+    classes = [array for array in optional if array.dtype != jnp.bool_]
+    eligible = next(
+        (array for array in optional if array.dtype == jnp.bool_), jnp.ones(total, bool)
+    )
+    if params["score_threshold"] is not None:
+        eligible &= scores > params["score_threshold"]
+    unsorted = ~eligible, _score_keys(scores), jnp.arange(total, dtype=jnp.int32)
+    order, candidates = jax.lax.sort(unsorted, num_keys=2)[2], eligible.sum(dtype=jnp.int32)
+    within = jnp.arange(TILE, dtype=jnp.int32)
+
+    def drops(first: jax.Array, second: jax.Array) -> jax.Array:
+        result = _iou(boxes[first], boxes[second]) > params["iou_threshold"]
+        for labels in classes:
+            result &= labels[first][:, None] == labels[second]
+        return result
+
+    def is_unfinished(state: Any) -> jax.Array:
+        start, _, count = state
+        return largest(jnp.where(count < jnp.asarray(limit), candidates, 0)) > start
+
+    def visit_tile(state: Any) -> Any:
+        start, kept, count = state
+        tile = rows_at(order, start + within)
+
+        def against_kept(i: jax.Array, alive: jax.Array) -> jax.Array:
+            earlier = rows_at(kept, i * TILE + within, -1)
+            return alive & ~(drops(earlier, tile) & (earlier >= 0)[:, None]).any(0)
+
+        alive = repeat(largest(-(-count // TILE)), against_kept, start + within < candidates)
+        alive = _survivors(alive, drops(tile, tile))
+        places = count + jnp.cumsum(alive, dtype=jnp.int32)
+        kept = kept.at[jnp.where(alive, places - 1, limit)].set(tile, mode="drop")
+        return start + TILE, kept, jnp.minimum(places[-1], jnp.asarray(limit, jnp.int32))
+
+    return list(jax.lax.while_loop(is_unfinished, visit_tile, (jnp.int32(0), kept, count))[1:])
