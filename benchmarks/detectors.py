@@ -53,7 +53,7 @@ def _steps(model: torch.nn.Module) -> dict[str, Run]:
     def train() -> None:
         torch.manual_seed(0)
         optimizer.zero_grad()
-        sum(model.train()(images, [truth]).values()).backward()
+        torch.stack([*model.train()(images, [truth]).values()]).sum().backward()
         optimizer.step()
 
     # Training first, since it gives the norm layers the statistics that inference needs.

@@ -124,7 +124,8 @@ def forward_and_training(
     """The two races of a differentiable operator, from (torchvision's, our torch, our JAX) form."""
     baseline, in_torch, in_jax = functions
     from_torch = torch_run(in_torch, *arrays)
-    grad = np.random.default_rng(0).standard_normal(np.shape(from_torch()), np.float32)
+    shape: tuple[int, ...] = tuple(jax.eval_shape(in_jax, *arrays).shape)
+    grad = np.random.default_rng(0).standard_normal(shape, np.float32)
     peers = {"torchvision": lambda: torch_run(baseline, *arrays), **other_peers}
     return [
         Race(name, targets[0], peers, from_torch, jax_run(in_jax, *arrays)),

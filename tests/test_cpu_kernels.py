@@ -4,10 +4,12 @@ import os
 import subprocess
 import sys
 
+import jax
 import numpy as np
 import pytest
 import xla_ops_ffi
 from reference import roi_align as reference
+from support import deform
 from support.data import assert_close, assert_same_bits, normal, random_rois, torch_threads
 from support.fronts import LAYOUTS, TorchFront
 from support.platforms import Cpu
@@ -27,7 +29,7 @@ def at_each_thread_count(function):
     for count in (1, 2, 7):
         with torch_threads(count):
             results.append(function())
-        assert_same_bits(results[-1], results[0])
+        jax.tree.map(assert_same_bits, results[-1], results[0])
     return results[0]
 
 
@@ -54,6 +56,38 @@ def test_roi_align_gives_the_same_bits_on_any_threads(cpu, layout, shape, count)
     expected = reference.roi_align_and_gradient(arguments[0], arguments[1][some], grad[some], 7)
     assert_close(pooled[some], expected[0], "float32")
     assert_close(cpu.vjp("roi_align", kept, *arguments, layout=layout)[0], expected[1], "float32")
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("op", ["roi_pool", "ps_roi_align", "ps_roi_pool"])
+def test_pooling_gives_the_same_bits_on_any_threads(cpu, layout, op):
+    rng, shape = np.random.default_rng(0), (2, 9 * 19, 30, 41)
+    features, rois = normal(rng, shape), random_rois(rng, 700, shape)
+    pooled = at_each_thread_count(lambda: cpu.call(op, features, rois, 3, layout=layout))
+    grad = normal(rng, pooled.shape)
+    (gradient,) = at_each_thread_count(lambda: cpu.vjp(op, grad, features, rois, 3, layout=layout))
+    # Each is linear in the map, or is so near it, and so its gradient is its transpose.
+    forward, backward = np.vdot(pooled, np.float64(grad)), np.vdot(features, np.float64(gradient))
+    np.testing.assert_allclose(forward, backward, rtol=1e-4)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_multiscale_roi_align_gives_the_same_bits_on_any_threads(cpu, layout):
+    rng, shape = np.random.default_rng(0), (2, 20, 96, 128)
+    maps = [normal(rng, (2, 20, 96 // stride, 128 // stride)) for stride in (1, 2, 4)]
+    arguments = maps, random_rois(rng, 600, shape, 0.25), 7, [1 / 4, 1 / 8, 1 / 16]
+    op, grad = "multiscale_roi_align", normal(rng, (600, 20, 7, 7))
+    at_each_thread_count(lambda: cpu.call(op, *arguments, layout=layout))
+    at_each_thread_count(lambda: cpu.vjp(op, grad, *arguments, layout=layout))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("groups, offset_groups", [(1, 1), (1, 6), (12, 2)])
+def test_deform_conv_gives_the_same_bits_on_any_threads(cpu, layout, groups, offset_groups):
+    grad, args = deform.problem((2, 48, 30, 37), 72, groups=groups, offset_groups=offset_groups)
+    wrt = deform.trained(args)
+    at_each_thread_count(lambda: cpu.call("deform_conv2d", *args, layout=layout))
+    at_each_thread_count(lambda: cpu.vjp("deform_conv2d", grad, *args, wrt=wrt, layout=layout))
 
 
 def test_nms_gives_the_same_result_on_any_threads(cpu):

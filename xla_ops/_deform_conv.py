@@ -181,13 +181,14 @@ def deform_conv2d(
     strides, dilations = pair(OP, "stride", stride), pair(OP, "dilation", dilation)
     size, kernel = split_image_shape(input.shape, last)[1:], (weight.shape[2], weight.shape[3])
     before, after = _padding(padding, size, kernel, strides, dilations)
+    precision = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
     params = window_params(strides, before, after, dilations) | {
         "channels_last": last,
         "has_mask": mask is not None,
         "has_bias": bias is not None,
         "implementation": checked_implementation(OP, implementation),
         # As for JAX's own products, whose default precision on a GPU is TF32.
-        "allow_tf32": jax.config.jax_default_matmul_precision in _TF32_PRECISIONS,
+        "allow_tf32": precision in _TF32_PRECISIONS,
     }
     grouped = weight.reshape(groups, weight.shape[0] // groups, *weight.shape[1:])
     optional = [as_floats(array) for array in (mask, bias) if array is not None]

@@ -39,7 +39,7 @@ def define_linear_pair(
     linear: slice = slice(1, None),
     per_box: bool = False,
 ) -> None:
-    """Two kernels, each the other's transpose in its `linear` operands. The rest get no gradient."""
+    """Each kernel is the other's transpose in its `linear` operands. The rest get no gradient."""
 
     def linearize(kernel: Kernel, operands: Arrays, params: Params) -> tuple[Arrays, LinearMap]:
         return call(kernel, *operands, **params), _around(kernel, operands, linear)
@@ -161,7 +161,8 @@ def _jvp(operands: Arrays, tangents: Sequence[Any], *, kernel: Kernel, params: F
 
 
 def _transpose(cotangents: Any, *operands: Any, kernel: Kernel, params: FrozenParams) -> Any:
-    linear, gradients = _transpose_of(kernel)[0], [None] * len(operands)
+    linear = _transpose_of(kernel)[0]
+    gradients: list[jax.Array | None] = [None] * len(operands)
     given = [ad.instantiate_zeros(cotangent) for cotangent in cotangents]
     found = _pull_back(_around(kernel, operands, linear), given, params)
     pairs = zip(operands[linear], found, strict=True)

@@ -51,9 +51,9 @@ def area_bounds(
         steps = real(math.log2(ratio) if ratio > 0 else -math.inf)
         return float(real(canonical_level) + steps + real(1e-6))
 
-    def least_area(wanted: int) -> float:
+    def least_area(wanted: float) -> float:
         # Positive floats rise with their bits.
-        found = bisect.bisect_left(range(real(math.inf).view(bits)), wanted, key=level)
+        found = bisect.bisect_left(range(int(real(math.inf).view(bits))), wanted, key=level)
         return float(bits(found).view(real))
 
     levels = range(first + 1, first + len(scales) + 1)

@@ -22,7 +22,7 @@ def is_explicitly_sharded(array: jax.Array) -> bool:
 
 
 def placed_alike(operands: Sequence[jax.Array], batch_rank: int) -> list[jax.Array]:
-    """Gives the operands one placement. The transposes of these casts sum gradients over devices."""
+    """Gives the operands one placement. The casts' transposes sum gradients over devices."""
     avals = [jax.typeof(operand) for operand in operands]
     if all(aval.sharding.mesh.empty for aval in avals):
         return list(operands)
@@ -78,11 +78,16 @@ def in_parts(
 
     The partitioner splits the batch axes of every operand, and no other axis.
     """
+    # With explicit axes each copy starts on its own device, or the gradients would be gathered.
+    cut = [jax.typeof(a) for i, a in enumerate(operands) if i not in shared]
+    sharding = next((aval.sharding for aval in cut if any(aval.sharding.spec)), None)
+    placement = sharding and sharding.update(spec=_batch_spec(cut, axis + 1))
 
     def split(position: int, array: jax.Array) -> jax.Array:
         batch, rest = array.shape[:axis], array.shape[axis:]
         if position in shared:
-            return jnp.broadcast_to(jnp.expand_dims(array, axis), (*batch, parts, *rest))
+            shape = (*batch, parts, *rest)
+            return jnp.broadcast_to(jnp.expand_dims(array, axis), shape, out_sharding=placement)
         return array.reshape(*batch, parts, rest[0] // parts, *rest[1:])
 
     return [
@@ -95,11 +100,12 @@ def partitioning_attributes(
     operands: Sequence[Any], results: Sequence[Any], batch_rank: int
 ) -> dict[str, Any]:
     """The attributes from which XLA's partitioner learns a custom call's batch axes."""
-    frontend = {"num_batch_dims": ir.StringAttr.get(str(batch_rank))}
-    attributes = {"mhlo.frontend_attributes": ir.DictAttr.get(frontend)}
+    frontend: dict[str, Any] = {"num_batch_dims": ir.StringAttr.get(str(batch_rank))}
+    attributes: dict[str, Any] = {"mhlo.frontend_attributes": ir.DictAttr.get(frontend)}
     sizes = [size for aval in (*operands, *results) for size in aval.shape]
+    with_shardy = jax.config.jax_use_shardy_partitioner  # type: ignore[attr-defined]
     # A rule states every size, so there is none for symbolic shapes.
-    if jax.config.jax_use_shardy_partitioner and all(isinstance(n, int) and n for n in sizes):
+    if with_shardy and all(isinstance(n, int) and n for n in sizes):
         attributes["sdy.sharding_rule"] = ir.Attribute.parse(_rule(operands, results, batch_rank))
     return attributes
 

@@ -1,5 +1,7 @@
 """The emulator has teeth: it passes a sound kernel, and turns red for each fault planted in it."""
 
+from unittest import mock
+
 import jax
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from cuda_emulator.library import library
 from torch_bridge import _launch, ops
 from xla_ops import _primitive
 from xla_ops._kernel import Kernel, Spec
+from xla_ops._rules import RULES, Rules
 
 PLANTED = Kernel(
     target="planted_faults",
@@ -49,7 +52,11 @@ def from_torch(values, fault):
 
 
 def from_jax(values, fault):
-    return _primitive.call(PLANTED, jax.numpy.asarray(values), fault=fault)[0]
+    with (
+        mock.patch.dict(RULES, {PLANTED: Rules(portable=None)}),
+        mock.patch.dict(_primitive._HANDLERS["cpu"], {PLANTED.target: None}),
+    ):
+        return _primitive.bind(PLANTED, jax.numpy.asarray(values), fault=fault)[0]
 
 
 def check(run, fault=None):

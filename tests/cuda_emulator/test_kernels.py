@@ -8,9 +8,10 @@ import pytest
 import torch
 from reference import nms as nms_reference
 from reference import roi_align as roi_align_reference
+from support import deform
 from support.data import assert_close, assert_same_bits, normal, random_rois
 from support.fronts import LAYOUTS, TorchFront
-from support.platforms import ASAN, EMULATORS
+from support.platforms import ASAN, CPUS, EMULATORS
 
 from torch_bridge import ops
 from xla_ops import _cuda
@@ -22,7 +23,7 @@ def on(emulator, method, *args, **kwargs):
         return getattr(TorchFront(emulator), method)(*args, **kwargs)
 
 
-@pytest.mark.parametrize("op", ["roi_align"])
+@pytest.mark.parametrize("op", ["roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool"])
 def test_only_the_deterministic_gradient_ignores_the_order_of_threads(op):
     rng, shape = np.random.default_rng(0), (1, 8, 9, 9)
     features, rois = normal(rng, shape), random_rois(rng, 300, shape)
@@ -50,6 +51,39 @@ def test_roi_align_over_several_runs_of_channels_and_bins(
     arguments = features, rois, output_size
     assert_close(front.call("roi_align", *arguments, layout=layout), expected[0], dtype)
     assert_close(front.vjp("roi_align", grad, *arguments, layout=layout)[0], expected[1], dtype)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize("op", ["roi_pool", "ps_roi_align", "ps_roi_pool"])
+def test_pooling_over_several_runs_of_channels_and_boxes(op, dtype, layout):
+    rng, shape = np.random.default_rng(0), (2, 6 * 44, 9, 13)
+    arguments = normal(rng, shape, dtype), random_rois(rng, 90, shape), (2, 3)
+    expected = on(CPUS[0], "call", op, *arguments)
+    grad = normal(rng, expected.shape, dtype)
+    for emulator in (EMULATORS[0], ASAN[1]):
+        assert_close(on(emulator, "call", op, *arguments, layout=layout), expected)
+        got = on(emulator, "vjp", op, grad, *arguments, layout=layout)
+        assert_close(got[0], on(CPUS[0], "vjp", op, grad, *arguments)[0])
+
+
+def test_deform_conv_rounds_to_tf32_only_where_it_is_allowed():
+    grad, args = deform.problem((1, 40, 13, 12), 136)
+    wrt = deform.trained(args)
+
+    def results(platform):
+        forward = on(platform, "call", "deform_conv2d", *args)
+        return [forward, *on(platform, "vjp", "deform_conv2d", grad, *args, wrt=wrt)]
+
+    expected, before = results(CPUS[0]), torch.backends.cuda.matmul.fp32_precision
+    jax.tree.map(assert_close, results(EMULATORS[0]), expected)
+    torch.backends.cuda.matmul.fp32_precision = "tf32"
+    try:
+        rounded = results(EMULATORS[0])
+    finally:
+        torch.backends.cuda.matmul.fp32_precision = before
+    errors = [abs(a - b).max() / abs(b).max() for a, b in zip(rounded, expected, strict=True)]
+    assert errors[0] > 2e-5 and max(errors) < 2**-10
 
 
 def test_nms_on_a_chain_where_each_box_decides_the_next(front):

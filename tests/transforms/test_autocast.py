@@ -10,7 +10,7 @@ from support.operators import each_operator, operator_named
 from support.torch_calls import Calls, tensors_of, with_gradients
 from torch._subclasses import FakeTensorMode
 from torch.testing import assert_close
-from torch.utils._pytree import tree_map_only
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 import torch_bridge
 from torch_bridge import ops
@@ -75,8 +75,9 @@ def test_each_key_hands_the_kernel_its_tensors_uncast(op, device):
     """On fake tensors, which take the dispatcher's path of their device without needing one."""
     for tensors in mixtures(op, torch.get_autocast_dtype(device)):
         with Calls() as plain:
-            expected = op.torch(*tensors)
+            op.torch(*tensors)
         ((overload, args),) = plain.seen
+        expected = tree_leaves(overload(*args))
         with FakeTensorMode(), autocast_key(device):
             matrix = torch.empty(2, 2, device=device)
             assert torch.mm(matrix, matrix).dtype == torch.get_autocast_dtype(device)
@@ -85,8 +86,8 @@ def test_each_key_hands_the_kernel_its_tensors_uncast(op, device):
             )
             with Calls() as calls:
                 got = overload(*fakes)
-        first = got if isinstance(got, torch.Tensor) else got[0]
-        assert (first.dtype, first.device.type) == (expected.dtype, device)
+        kinds = [(result.dtype, result.device.type) for result in tree_leaves(got)]
+        assert kinds == [(result.dtype, device) for result in expected]
         ((_, seen),) = calls.seen
         assert all(a is b for a, b in zip(seen, fakes, strict=True) if isinstance(a, torch.Tensor))
 

@@ -83,7 +83,7 @@ def check_other_axes():
 
 
 def check_two_mesh_axes():
-    """The images are split over fewer devices than there are, under `jit` and within `shard_map`."""
+    """The images are split over some of the devices, under `jit` and within `shard_map`."""
     op = operator_named("deform_conv2d")
     arrays = op.arrays(images=4)
     expected = with_gradients(op, op.jax)(*arrays)

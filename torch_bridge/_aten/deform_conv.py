@@ -36,7 +36,7 @@ class Settings(NamedTuple):
 
 
 class _Tap(NamedTuple):
-    """One tap's share of some operands. Sample arrays are `[N, offset group, channel, corner, P]`."""
+    """One tap's share of some operands. Samples are `[N, offset group, channel, corner, P]`."""
 
     pixels: Tensor
     weight: Tensor

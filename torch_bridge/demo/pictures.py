@@ -35,7 +35,14 @@ def draw(
     for x1, y1, x2, y2 in boxes[:SHOWN] - 0.5:
         left.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, color="lime"))
     left.set_title(f"nms: the best {min(SHOWN, len(boxes))} boxes")
-    middle.imshow(util.montage(crops[:SHOWN].clip(0, 1).transpose(0, 2, 3, 1), fill=(1, 1, 1), padding_width=2, channel_axis=-1))
+    middle.imshow(
+        util.montage(
+            crops[:SHOWN].clip(0, 1).transpose(0, 2, 3, 1),
+            fill=(1, 1, 1),
+            padding_width=2,
+            channel_axis=-1,
+        )
+    )
     middle.set_title("roi_align: their crops")
     right.imshow(np.sqrt(np.abs(gradient[0]).sum(0)), cmap="magma")
     right.set_title(f"the gradient through {len(boxes)} crops")

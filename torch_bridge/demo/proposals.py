@@ -11,7 +11,9 @@ def _windows(height: int, width: int) -> np.ndarray:
     found = []
     for share, aspect in itertools.product(np.geomspace(0.12, 0.6, 6), (0.7, 1, 1.4)):
         size = np.maximum(share * min(height, width) * np.array([aspect, 1 / aspect]), 1)
-        xs, ys = (np.arange(0, n - s + 1, s / 6) for n, s in zip((width, height), size, strict=True))
+        xs, ys = (
+            np.arange(0, n - s + 1, s / 6) for n, s in zip((width, height), size, strict=True)
+        )
         corners = np.stack(np.meshgrid(xs, ys), -1).reshape(-1, 2)
         found.append(np.hstack([corners, corners + size]))
     return np.concatenate(found)

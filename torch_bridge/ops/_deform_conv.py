@@ -49,7 +49,7 @@ def _kernel_call(
         "channels_last": is_channels_last(input),
         "has_mask": use_mask,
         "has_bias": True,
-        "allow_tf32": input.is_cuda and torch.backends.cuda.matmul.fp32_precision == "tf32",
+        "allow_tf32": torch.backends.cuda.matmul.fp32_precision == "tf32",
     }
     grouped = weight.unflatten(0, (groups, weight.shape[0] // groups))
     operands = [input, offset, grouped, *([mask] if use_mask else []), bias]

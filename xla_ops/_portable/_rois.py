@@ -27,8 +27,8 @@ class Span(NamedTuple):
 class Taps(NamedTuple):
     """The pixels that each bin reads along one axis."""
 
-    # How many steps each bin needs.
-    count: jax.Array
+    # How many each bin needs.
+    steps: jax.Array
     # step -> (pixel, weight), each [T, P]. A pixel of weight 0 is not read.
     at: Callable[[jax.Array], tuple[jax.Array, jax.Array]]
     # [T, P]. A bin's sum is divided by the product of its two, if that is above 0.
@@ -148,7 +148,7 @@ class Tile:
         return jnp.maximum(both, 1)[..., None]
 
     def each_row(self, step: Callable[[jax.Array, State], State], state: State) -> State:
-        return repeat(largest(self.down.count), step, state)
+        return repeat(largest(self.down.steps), step, state)
 
     def each_in_row(self, row: jax.Array, step: Callable[..., State], state: State) -> State:
         """Calls `step(place in the table, weight [T, PH, PW, 1], state)` for each column."""
@@ -160,7 +160,7 @@ class Tile:
             weight = (y_weight[:, :, None] * x_weight[:, None])[..., None]
             return step((self._image, pixel, self._slot), jnp.where(self.on_map, weight, 0), state)
 
-        return repeat(largest(self.across.count), visit, state)
+        return repeat(largest(self.across.steps), visit, state)
 
 
 def map_tiles(
