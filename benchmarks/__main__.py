@@ -6,10 +6,11 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import deform, detectors, nms, properties, pyramid, report, roi
+from benchmarks import deform, detectors, nms, products, properties, pyramid, report, roi
 from benchmarks.race import run_race
 
-RACES = {name: family.races for family in (roi, pyramid, deform, nms) for name in family.TARGETS}
+FAMILIES = roi, pyramid, deform, nms, products
+RACES = {name: family.races for family in FAMILIES for name in family.TARGETS}
 PARTS = ("races", "properties", "detectors")
 
 

@@ -14,9 +14,9 @@ import numpy as np
 import torch
 import torchvision
 
-from benchmarks import deform, pyramid, workloads
+from benchmarks import deform, products, pyramid, workloads
 from benchmarks.timing import Run, median_ms
-from torch_bridge import ops
+from torch_bridge import ops, out_dtype
 
 
 @dataclass
@@ -56,6 +56,9 @@ def nms_subject(boxes: Any, scores: Any, labels: Any, threshold: float) -> Subje
 def subject_of(name: str) -> Subject:
     if name in workloads.NMS:
         return nms_subject(*workloads.nms(name))
+    if name in products.TARGETS:
+        tensors = [torch.from_numpy(array) for array in products.arrays_of(name)]
+        return Subject(products.function_of(name, out_dtype), tensors)
     if name in workloads.DEFORM:
         tensors = [torch.from_numpy(array) for array in deform.arrays_of(name)]
         return Subject(deform.convolution_of(ops), tensors, maps=3)

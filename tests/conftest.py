@@ -15,8 +15,8 @@ KINDS = {
     "gpu": GPUS,
     "portable": PORTABLE,
 }
-# ThreadSanitizer is slow, so it gets only the tests of this name, unless it is asked for.
-UNDER_TSAN = "test_float_types"
+# ThreadSanitizer is slow, so it gets only the tests of these names, unless it is asked for.
+UNDER_TSAN = ("test_float_types", "test_operand_types")
 
 
 def pytest_addoption(parser):
@@ -32,7 +32,10 @@ def pytest_addoption(parser):
 def platforms_for(metafunc):
     if kinds := metafunc.config.getoption("platform"):
         return [platform for kind in kinds for platform in KINDS[kind]]
-    return PLATFORMS + PORTABLE + ASAN + (TSAN if metafunc.function.__name__ == UNDER_TSAN else [])
+    # Only the integer products have code for VNNI.
+    with_vnni = metafunc.module.__name__.endswith("int_products")
+    platforms = [p for p in PLATFORMS if with_vnni or p.name != "avx512_vnni"]
+    return platforms + PORTABLE + ASAN + (TSAN if metafunc.function.__name__ in UNDER_TSAN else [])
 
 
 def pytest_generate_tests(metafunc):

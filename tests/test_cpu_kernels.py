@@ -10,7 +10,14 @@ import pytest
 import xla_ops_ffi
 from reference import roi_align as reference
 from support import deform
-from support.data import assert_close, assert_same_bits, normal, random_rois, torch_threads
+from support.data import (
+    assert_close,
+    assert_same_bits,
+    normal,
+    random_integers,
+    random_rois,
+    torch_threads,
+)
 from support.fronts import LAYOUTS, TorchFront
 from support.platforms import Cpu
 
@@ -88,6 +95,24 @@ def test_deform_conv_gives_the_same_bits_on_any_threads(cpu, layout, groups, off
     wrt = deform.trained(args)
     at_each_thread_count(lambda: cpu.call("deform_conv2d", *args, layout=layout))
     at_each_thread_count(lambda: cpu.vjp("deform_conv2d", grad, *args, wrt=wrt, layout=layout))
+
+
+@pytest.mark.parametrize("rows", [1, 250])
+def test_integer_products_give_the_same_bits_on_any_threads(cpu, rows):
+    rng = np.random.default_rng(0)
+    input, weight = (
+        random_integers(rng, (n, 2500), "int8") for n in (rows, 2100 if rows == 1 else 130)
+    )
+    expected = (np.float64(input) @ np.float64(weight).T).astype(np.int32)
+    assert_same_bits(
+        at_each_thread_count(lambda: cpu.out_dtype("linear", "int32", input, weight)), expected
+    )
+    assert_same_bits(
+        at_each_thread_count(lambda: cpu.out_dtype("mm", "int32", input, weight.T.copy())), expected
+    )
+    maps = input.reshape(1, rows, 50, 50)[..., : 2500 // rows]
+    kernels = random_integers(rng, (200, rows, 3, 3), "int8")
+    at_each_thread_count(lambda: cpu.out_dtype("conv2d", "int32", maps, kernels))
 
 
 def test_nms_gives_the_same_result_on_any_threads(cpu):

@@ -19,6 +19,12 @@ PYRAMID |= dict(scales=(0.25, 0.125), area_bounds=(0.0, 100.0, 1e9))
 WINDOW = dict(channels_last=False, has_mask=True, has_bias=True, pad_h=0, pad_w=0)
 WINDOW |= dict(stride_h=1, stride_w=1, dilation_h=1, dilation_w=1)
 DEFORM = [MAP, (2, 18, 4, 5), (2, 3, 2, 3, 3), (2, 9, 4, 5), (6,)]
+
+
+def integers(*shapes):
+    return [torch.zeros(shape, dtype=I32) for shape in shapes]
+
+
 # target: (operands, results, attributes) of a good call
 GOOD_CALLS = {
     "xla_ops_roi_align_v1": ([ROIS, MAP], [POOLED], ALIGN),
@@ -34,6 +40,16 @@ GOOD_CALLS = {
     "xla_ops_ps_roi_pool_backward_v1": ([ROIS, (3, 1, 2, 2)], [MAP], POOL),
     "xla_ops_deform_conv2d_v1": (DEFORM, [(2, 6, 4, 5)], WINDOW),
     "xla_ops_deform_conv2d_backward_v1": ([*DEFORM, (2, 6, 4, 5)], DEFORM, WINDOW),
+    "xla_ops_int_matmul_v1": (
+        integers((3, 4), (5, 4), (5,)),
+        integers((3, 5)),
+        dict(transposed=True),
+    ),
+    "xla_ops_int_convolution_v1": (
+        integers((2, 4, 1, 6, 7), (2, 3, 2, 1, 3, 3), (6,)),
+        integers((2, 6, 1, 4, 5)),
+        WINDOW | dict(transposed=False, pad_d=0, stride_d=1, dilation_d=1),
+    ),
     "xla_ops_nms_v1": (
         [(2, 3, 4), (2, 3), torch.zeros(2, 3, dtype=I32), torch.ones(2, 3, dtype=torch.bool)],
         [torch.zeros(2, 5, dtype=I32), torch.zeros(2, dtype=I32)],

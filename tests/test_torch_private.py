@@ -17,6 +17,17 @@ def test_pytorchs_openmp_runtime_is_found():
     assert xla_ops_ffi.adopt_openmp_of(private.NATIVE_LIBRARY)
 
 
+def test_what_an_overload_tells_of_itself():
+    assert isinstance(torch.ops.aten.mm.default, private.OpOverload)
+    assert private.schema_of(torch.ops.aten.mul_.Tensor).is_mutable
+    assert private.pytorchs_out_dtype is torch.ops.higher_order.out_dtype
+
+
+def test_autocast_can_be_turned_off_for_every_device():
+    with torch.autocast("cpu"), private.autocast_disabled():
+        assert (torch.ones(1, 1) @ torch.ones(1, 1)).dtype == torch.float32
+
+
 def test_needs_derivative():
     plain, trained = torch.ones(1), torch.ones(1, requires_grad=True)
     assert not private.needs_derivative((plain, [plain], 2, None))

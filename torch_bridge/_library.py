@@ -38,7 +38,8 @@ def define(
     """
     name = schema.partition("(")[0]
     LIBRARY.define(schema, tags=[torch.Tag.pt2_compliant_tag])
-    op = getattr(torch.ops.xla_ops, name).default
+    packet, _, overload = name.partition(".")
+    op = getattr(getattr(torch.ops.xla_ops, packet), overload or "default")
     kernel = KERNELS[name] = functools.partial(compute, launch)
     for device in ("CPU", "CUDA"):
         LIBRARY.impl(name, kernel, device)

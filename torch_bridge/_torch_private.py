@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch._functorch.utils import enable_single_level_autograd_function
+from torch._higher_order_ops.out_dtype import out_dtype
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
@@ -16,6 +17,11 @@ allow_single_level_function = enable_single_level_autograd_function
 
 # A loaded library that links PyTorch's OpenMP runtime.
 NATIVE_LIBRARY: str = torch._C.__file__
+
+OpOverload = torch._ops.OpOverload
+pytorchs_out_dtype = out_dtype
+# For every device at once.
+autocast_disabled = torch._C._DisableAutocast
 
 _only_device_by_keyset: dict[int, bool] = {}
 
@@ -51,6 +57,10 @@ def outer_derivatives_enabled() -> Iterator[None]:
     """A Function's forward runs with both modes off, which would blind outer transforms."""
     with torch.enable_grad(), outer_tangents_enabled():
         yield
+
+
+def schema_of(op: Any) -> Any:
+    return op._schema
 
 
 def unregister(library: Any) -> None:

@@ -16,6 +16,7 @@ from xla_ops._deform_conv import deform_conv2d
 from xla_ops._export import disabled_export_checks
 from xla_ops._multiscale_roi_align import multiscale_roi_align
 from xla_ops._nms import NmsResult, batched_nms, nms
+from xla_ops._out_dtype import out_dtype
 from xla_ops._ps_roi import ps_roi_align, ps_roi_pool
 from xla_ops._roi_align import roi_align
 from xla_ops._roi_pool import roi_pool
@@ -37,6 +38,7 @@ __all__ = [
     "generalized_box_iou_loss",
     "multiscale_roi_align",
     "nms",
+    "out_dtype",
     "ps_roi_align",
     "ps_roi_pool",
     "roi_align",

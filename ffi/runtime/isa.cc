@@ -9,7 +9,7 @@ namespace xla_ops {
 namespace {
 
 // In the order of Isa. Each needs all before it.
-constexpr const char* kNames[] = {"baseline", "avx2", "avx512"};
+constexpr const char* kNames[] = {"baseline", "avx2", "avx512", "avx512_vnni"};
 
 Isa best_isa() {
 #ifdef __x86_64__
@@ -22,7 +22,7 @@ Isa best_isa() {
       !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl")) {
     return Isa::kAvx2;
   }
-  return Isa::kAvx512;
+  return __builtin_cpu_supports("avx512vnni") ? Isa::kAvx512Vnni : Isa::kAvx512;
 #else
   return Isa::kBaseline;
 #endif

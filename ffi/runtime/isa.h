@@ -7,7 +7,8 @@
 
 namespace xla_ops {
 
-enum class Isa { kBaseline, kAvx2, kAvx512 };
+// The last runs the AVX-512 build, whose integer products ask for it.
+enum class Isa { kBaseline, kAvx2, kAvx512, kAvx512Vnni };
 
 // The names of those that this processor runs, best last.
 std::vector<std::string> supported_isas();

@@ -38,7 +38,7 @@ template <auto parse>
 void parse_and_run_cpu(const Call& call, const Threads& threads) {
   const auto problem = parse(call);
 #ifdef __x86_64__
-  if (selected_isa() == Isa::kAvx512) return run_cpu<Isa::kAvx512>(problem, threads);
+  if (selected_isa() >= Isa::kAvx512) return run_cpu<Isa::kAvx512>(problem, threads);
   if (selected_isa() == Isa::kAvx2) return run_cpu<Isa::kAvx2>(problem, threads);
 #endif
   run_cpu<Isa::kBaseline>(problem, threads);

@@ -52,7 +52,7 @@ def commands(stage, build, architecture, rehearse):
     elif stage == "sanitize":
         # With no caching, each tensor is an allocation whose bounds memcheck knows.
         settings = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1", "JAX_PLATFORMS": "cpu"}
-        tests = [*PYTEST, *operators, "-k", "test_float_types and torch-"]
+        tests = [*PYTEST, *operators, "-k", "(test_float_types or test_operand_types) and torch-"]
         for tool in ("memcheck", "racecheck"):
             sanitizer = ["compute-sanitizer", "--tool", tool, "--error-exitcode", 1]
             sanitizer += ["--kernel-name", "kns=xla_ops", "--report-api-errors", "no"]

@@ -52,6 +52,12 @@ def check_forward(front, case):
     op, expected, arguments = case["op"], case["expected"], arguments_of(case)
     if op in ("nms", "batched_nms"):
         np.testing.assert_array_equal(front.nms(**arguments), array_of(expected))
+    elif op == "out_dtype":
+        name, dtype, rest = case["kwargs"].values()
+        got = front.out_dtype(
+            name.split(".")[0], dtype, *map(array_of, case["inputs"].values()), *rest
+        )
+        np.testing.assert_array_equal(got, array_of(expected), strict=True)
     elif expected == "error: batch" and not front.raises_on_bad_index:
         assert np.isnan(front.call(op, **arguments)).all()
     elif isinstance(expected, str):

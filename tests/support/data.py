@@ -15,6 +15,12 @@ def normal(rng, shape, dtype=np.float32):
     return rng.standard_normal(shape).astype(dtype)
 
 
+def random_integers(rng, shape, dtype):
+    """Over the type's whole range."""
+    limits = np.iinfo(dtype)
+    return np.asarray(rng.integers(limits.min, limits.max, shape, dtype, endpoint=True))
+
+
 def random_rois(rng, count, shape, scale=1.0, dtype=np.float32):
     """Boxes from under a pixel to beyond the map: some off its edges, some inverted, some whole."""
     images, _, height, width = shape

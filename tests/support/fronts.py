@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 import xla_ops
-from torch_bridge import ops
+from torch_bridge import ops, out_dtype
 
 BFLOAT16 = np.dtype(jnp.bfloat16)
 FLOAT_TYPES = [np.dtype(np.float16), BFLOAT16, np.dtype(np.float32), np.dtype(np.float64)]
@@ -60,6 +60,12 @@ class TorchFront:
         gradients = torch.autograd.grad(getattr(ops, op)(*args, **kwargs), leaves, cotangent)
         return tree.unflatten(map(to_numpy, gradients))
 
+    def out_dtype(self, op, dtype, *args):
+        overload = getattr(
+            getattr(torch.ops.aten, op), "Tensor" if op in ("mul", "div") else "default"
+        )
+        return to_numpy(out_dtype(overload, getattr(torch, dtype), *self._tensors(args, "NCHW")))
+
     def padded_nms(self, boxes, scores, iou_threshold, **kwargs):
         return self.call("padded_nms", boxes, scores, iou_threshold, **kwargs)
 
@@ -77,7 +83,7 @@ class JaxFront:
     def __init__(self, platform):
         self.platform = platform
 
-    def _jitted(self, function, tree):
+    def _jitted(self, function, tree, wide=False):
         """Runs under `jit`, with 64-bit types only if an array has one."""
         leaves, structure = jax.tree.flatten(tree)
         arrays = {i: leaf for i, leaf in enumerate(leaves) if isinstance(leaf, np.ndarray)}
@@ -85,7 +91,7 @@ class JaxFront:
         def traced(arrays):
             return function(*structure.unflatten(arrays.get(i, x) for i, x in enumerate(leaves)))
 
-        wide = any(array.dtype.itemsize == 8 for array in arrays.values())
+        wide = wide or any(array.dtype.itemsize == 8 for array in arrays.values())
         with jax.enable_x64(wide), jax.default_device(jax.devices(self.platform.device)[0]):
             return jax.tree.map(np.asarray, jax.jit(traced)(arrays))
 
@@ -119,6 +125,10 @@ class JaxFront:
             return list(jax.vjp(of_trained, *[args[i] for i in wrt])[1](cotangent))
 
         return self._jitted(gradients, (cotangent, args, kwargs))
+
+    def out_dtype(self, op, dtype, *args):
+        function = functools.partial(self.function("out_dtype", "NCHW"), op, dtype)
+        return self._jitted(function, args, wide=dtype.endswith("64"))
 
     def padded_nms(self, boxes, scores, iou_threshold, idxs=None, **kwargs):
         if idxs is None:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import torch
 
 import xla_ops
-from support.data import random_rois
-from torch_bridge import ops
+from support.data import random_integers, random_rois
+from torch_bridge import ops, out_dtype
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Operator:
     # Whether the result's first axis is the batch, over which the call can be split.
     splits: bool = True
     has_fixed_shape: bool = True
+    # Whether `torch.vmap` makes one call whichever arguments are mapped, or only for the first.
+    maps_any_argument: bool = True
 
     def arrays(self, seed=0, images=2, size=3, dtype=np.float64):
         made = self.make(np.random.default_rng(seed), images, size)
@@ -102,6 +105,23 @@ def _one_image(count):
     return lambda rng, _, size: [array[0] for array in _detections(rng, 1, size)[:count]]
 
 
+def _product(name, shapes, *settings):
+    """`shapes(images, size)` gives those of the input, the weight and perhaps the bias."""
+
+    def make(rng, images, size):
+        return [*map(random_integers, [rng] * 3, shapes(images, size), ("uint8", "int8", "int32"))]
+
+    overload = getattr(torch.ops.aten, name).default
+    return Operator(
+        f"out_dtype-{name}",
+        make,
+        lambda *arrays, **more: xla_ops.out_dtype(name, "int32", *arrays, *settings, **more),
+        lambda *tensors: out_dtype(overload, torch.int32, *tensors, *settings),
+        shared=(1, 2),
+        maps_any_argument=False,
+    )
+
+
 OPERATORS = [
     *_pooling("roi_align"),
     _pooling("roi_pool")[0],
@@ -133,6 +153,9 @@ OPERATORS = [
         ),
         lambda b, s, c, v: ops.padded_nms(b, s, 0.3, idxs=c, valid=v, max_output_size=7).indices,
     ),
+    _product("mm", lambda images, size: [(images, size), (size, 5)]),
+    _product("linear", lambda images, size: [(images, size, 6), (5, 6), 5]),
+    _product("conv2d", lambda images, size: [(images, 4, 5, size), (6, 2, 3, 2), 6], 2, 1, 1, 2),
     Operator("nms", _one_image(2), None, lambda *t: ops.nms(*t, 0.3), has_fixed_shape=False),
     Operator(
         "batched_nms",

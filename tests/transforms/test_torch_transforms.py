@@ -84,7 +84,7 @@ def test_vmap_over_any_arguments_is_one_call(op):
         )
         with Calls() as seen:
             torch.vmap(op.torch, axes)(*stacked)
-        assert len(seen.seen) == 1
+        assert len(seen.seen) == (1 if op.maps_any_argument or not any(mask[1:]) else len(calls))
 
 
 @each_operator("has_fixed_shape")

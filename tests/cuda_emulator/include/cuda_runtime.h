@@ -86,6 +86,10 @@ T __shfl_xor_sync(unsigned mask, T value, int flip, int line = __builtin_LINE())
 }
 
 inline int __popc(unsigned bits) { return std::popcount(bits); }
+inline int __dp4a(int a, int b, int sum) {
+  for (int shift = 0; shift < 32; shift += 8) sum += int8_t(a >> shift) * int8_t(b >> shift);
+  return sum;
+}
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 
 namespace cuda_emulator {

@@ -39,9 +39,12 @@ class fragment {
 
  public:
   using InMemory = std::conditional_t<kIsTf32, float, E>;
+  // Integer sums wrap.
+  using Held = std::conditional_t<std::is_integral_v<E>, uint32_t, float>;
   static constexpr int kRows = kIsRight ? kK : 2, kColumns = kIsLeft ? kK : 4;
+  static constexpr int num_elements = kRows * kColumns;
 
-  // Where an element of `held` lies in memory.
+  // Where an element of this lane lies in memory.
   static size_t place(int row, int column, unsigned stride) {
     const int lane = threadIdx.x % 32;
     row += kIsRight ? 0 : lane / 4 * 2;
@@ -50,12 +53,12 @@ class fragment {
   }
 
   // Tensor cores ignore the low bits of a TF32 operand.
-  static float read(InMemory element) {
-    const float value = element;
-    return kIsTf32 ? std::bit_cast<float>(std::bit_cast<uint32_t>(value) & ~0x1fffu) : value;
+  static Held read(InMemory element) {
+    const Held value = element;
+    return kIsTf32 ? std::bit_cast<Held>(std::bit_cast<uint32_t>(value) & ~0x1fffu) : value;
   }
 
-  float held[kRows][kColumns];
+  Held x[num_elements];
 };
 
 template <typename E>
@@ -67,10 +70,8 @@ void check_matrix(const E* data, unsigned stride, int line) {
 }
 
 template <typename Fragment>
-void fill_fragment(Fragment& fragment, float value) {
-  for (auto& row : fragment.held) {
-    for (float& element : row) element = value;
-  }
+void fill_fragment(Fragment& fragment, typename Fragment::InMemory value) {
+  for (auto& element : fragment.x) element = value;
 }
 
 template <typename Fragment>
@@ -79,17 +80,17 @@ template <typename Fragment>
   check_matrix(from, stride, line);
   for (int i = 0; i < Fragment::kRows; ++i) {
     for (int j = 0; j < Fragment::kColumns; ++j)
-      fragment.held[i][j] = Fragment::read(from[Fragment::place(i, j, stride)]);
+      fragment.x[i * Fragment::kColumns + j] = Fragment::read(from[Fragment::place(i, j, stride)]);
   }
 }
 
 template <typename Fragment>
-[[gnu::noinline]] void store_matrix_sync(float* to, const Fragment& fragment, unsigned stride,
-                                         layout_t, int line = __builtin_LINE()) {
+[[gnu::noinline]] void store_matrix_sync(typename Fragment::InMemory* to, const Fragment& fragment,
+                                         unsigned stride, layout_t, int line = __builtin_LINE()) {
   check_matrix(to, stride, line);
   for (int i = 0; i < Fragment::kRows; ++i) {
     for (int j = 0; j < Fragment::kColumns; ++j)
-      to[Fragment::place(i, j, stride)] = fragment.held[i][j];
+      to[Fragment::place(i, j, stride)] = fragment.x[i * Fragment::kColumns + j];
   }
 }
 
@@ -99,9 +100,10 @@ template <typename Sums, typename Left, typename Right>
     Sums& to, const Left& left, const Right& right, const Sums& from) {
   for (int i = 0; i < Sums::kRows; ++i) {
     for (int j = 0; j < Sums::kColumns; ++j) {
-      float sum = from.held[i][j];
-      for (int k = 0; k < Left::kColumns; ++k) sum += left.held[i][k] * right.held[k][j];
-      to.held[i][j] = sum;
+      auto sum = from.x[i * Sums::kColumns + j];
+      for (int k = 0; k < Left::kColumns; ++k)
+        sum += left.x[i * Left::kColumns + k] * right.x[k * Right::kColumns + j];
+      to.x[i * Sums::kColumns + j] = sum;
     }
   }
 }

@@ -1,0 +1,50 @@
+"""The races of int8 products. We get the weights at each call, and ONNX's runtimes ahead of time."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+import torch
+import xla_ops_ffi
+from torch._higher_order_ops.out_dtype import out_dtype as pytorchs_out_dtype
+
+import torch_bridge
+import xla_ops
+from benchmarks import workloads
+from benchmarks.peers import onnx_peers
+from benchmarks.race import Race, jax_run, torch_run
+
+# name: against the fastest peer, (without VNNI, with it)
+TARGETS = {"mm_bert": (1.3, 1), "mm_decode": (2.5, 1), "conv_res2": (1.4, 2)}
+
+
+def function_of(name: str, out_dtype: Callable[..., Any]) -> Callable[..., Any]:
+    """A PyTorch function of the input and the weight."""
+    aten = torch.ops.aten
+    if name in workloads.INT8_MM:
+        return lambda x, w: out_dtype(aten.mm.default, torch.int32, x, w.t())
+    return lambda x, w: out_dtype(aten.conv2d.default, torch.int32, x, w, None, 1, 1)
+
+
+def arrays_of(name: str) -> tuple[np.ndarray, np.ndarray]:
+    return (workloads.int8_mm if name in workloads.INT8_MM else workloads.int8_conv)(name)
+
+
+def races(name: str) -> list[Race]:
+    input, weight = arrays = arrays_of(name)
+    peers = {"PyTorch": lambda: torch_run(function_of(name, pytorchs_out_dtype), *arrays)}
+    in_jax: Callable[..., Any]
+    if name in workloads.INT8_MM:
+        in_jax = functools.partial(xla_ops.out_dtype, "linear", "int32")
+        in_xla = functools.partial(jax.numpy.inner, preferred_element_type="int32")
+        peers["torch._int_mm"] = lambda: torch_run(lambda x, w: torch._int_mm(x, w.t()), *arrays)
+        peers["xla"] = lambda: jax_run(in_xla, *arrays)
+        peers |= onnx_peers("MatMulInteger", {"0": input}, {"1": weight.T.copy()}, np.int32)
+    else:
+        in_jax = lambda x, w: xla_ops.out_dtype("conv2d", "int32", x, w, None, 1, 1)  # noqa: E731
+        peers |= onnx_peers("ConvInteger", {"0": input}, {"1": weight}, np.int32, pads=[1] * 4)
+    target = TARGETS[name]["avx512_vnni" in xla_ops_ffi.supported_isas()]
+    from_torch = torch_run(function_of(name, torch_bridge.out_dtype), *arrays)
+    return [Race(name, target, peers, from_torch, jax_run(in_jax, *arrays))]

@@ -1,0 +1,70 @@
+"""`out_dtype` for PyTorch, and the move of existing programs onto it."""
+
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, fx
+
+from torch_bridge import _torch_private as private
+from torch_bridge._out_dtype.operators import OVERLOADS, aten
+from xla_ops._checks import bad_argument
+
+Program = TypeVar("Program", torch.export.ExportedProgram, torch.nn.Module)
+
+_TENSOR_AND_SCALAR = ((aten.mul.Tensor, aten.mul.Scalar), (aten.div.Tensor, aten.div.Scalar))
+
+
+def _refusal(op: Any) -> Exception:
+    if not isinstance(op, private.OpOverload):
+        wanted = "be an OpOverload, such as torch.ops.aten.mm.default"
+    elif private.schema_of(op).is_mutable:
+        wanted = "not mutate its arguments"
+    elif [str(result.type) for result in private.schema_of(op).returns] != ["Tensor"]:
+        wanted = "return a single tensor"
+    else:
+        wanted = f"be one of {', '.join(map(str, OVERLOADS))}"
+    return bad_argument("out_dtype", "op", wanted, op)
+
+
+def _overload_for(op: Any, args: Any) -> Any:
+    if not isinstance(op, private.OpOverload) or op not in OVERLOADS:
+        raise _refusal(op)
+    # ATen takes a number for the tensor of these two, and exported programs hold such calls.
+    for of_tensor, of_scalar in _TENSOR_AND_SCALAR:
+        if op is of_tensor and len(args) == 2 and not isinstance(args[1], Tensor):
+            return OVERLOADS[of_scalar]
+    return OVERLOADS[op]
+
+
+def out_dtype(op: Any, dtype: torch.dtype, *args: Any) -> Tensor:
+    """Promotes the operands together with `dtype`, runs `op` on them, and casts to `dtype`.
+
+    Args:
+        op: `linear`, `mm`, `conv2d` or `convolution` of `torch.ops.aten`, in the `default`
+            overload; or `mul` or `div`, in the `Tensor` or `Scalar` overload.
+        dtype: The type of the result. Integers wrap. Floats are truncated toward zero and saturate,
+            and NaN becomes 0.
+        *args: The arguments of `op`.
+    """
+    return _overload_for(op, args)(dtype, *args)
+
+
+def replace_out_dtype(program: Program) -> Program:
+    """Moves PyTorch's own `out_dtype` nodes onto our kernels, in place, and returns the program.
+
+    It takes an exported program, or a module that is or holds a `torch.fx.GraphModule`.
+    """
+    root = program if isinstance(program, torch.nn.Module) else program.graph_module
+    modules = [m for m in root.modules() if isinstance(getattr(m, "graph", None), fx.Graph)]
+    if not modules:
+        wanted = "hold a graph, as the result of torch.export.export does"
+        raise bad_argument("replace_out_dtype", "program", wanted, type(program).__name__)
+    for module in modules:
+        graph: Any = module.graph
+        for node in graph.find_nodes(op="call_function", target=private.pytorchs_out_dtype):
+            op, dtype, *args = node.args
+            values = [a.meta.get("val", Tensor()) if isinstance(a, fx.Node) else a for a in args]
+            node.target, node.args = _overload_for(op, values), (dtype, *args)
+        if isinstance(module, fx.GraphModule):
+            module.recompile()
+    return program

@@ -1,0 +1,149 @@
+"""What each overload of `torch.ops.xla_ops.out_dtype` computes."""
+
+import functools
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from torch_bridge import _torch_private as private
+from torch_bridge._launch import DTYPE_NAMES, DTYPES, Launch, spec_of
+from xla_ops import _products as products
+from xla_ops._kernel import Kernel, Params, Spec
+from xla_ops._products import INT_MATMUL
+from xla_ops._promotion import BOOLEAN, COMPLEX, FLOATING, INTEGER, promoted_type, sum_type
+
+_NUMBER_KINDS = (
+    ((bool, torch.SymBool), BOOLEAN),
+    ((int, torch.SymInt), INTEGER),
+    ((float, torch.SymFloat), FLOATING),
+    (complex, COMPLEX),
+)
+
+
+def _is_inexact(dtype: torch.dtype) -> bool:
+    return dtype.is_floating_point or dtype.is_complex
+
+
+def _cast(result: Tensor, promoted: torch.dtype, dtype: torch.dtype) -> Tensor:
+    if dtype == torch.bool and promoted != torch.bool and not _is_inexact(result.dtype):
+        result = result.to(promoted)
+    if _is_inexact(result.dtype) and dtype != torch.bool and not _is_inexact(dtype):
+        limits, result = torch.iinfo(dtype), result.real.nan_to_num(0)
+        # The largest integer may be no float, but the one after it always is.
+        too_large = result >= float(limits.max + 1)
+        result = result.clamp(min=limits.min).to(dtype).masked_fill(too_large, limits.max)
+    return (result if result.dtype == dtype else result.to(dtype)).contiguous()
+
+
+@functools.cache
+def _types(dtype: torch.dtype, *tensors: tuple[torch.dtype, int]) -> tuple[torch.dtype, ...]:
+    """The promoted type and that of the sums, from each tensor's type and number of axes."""
+    name = DTYPE_NAMES[dtype]
+    promoted = promoted_type(name, [Spec((1,) * rank, DTYPE_NAMES[t]) for t, rank in tensors])
+    return DTYPES[promoted], DTYPES[sum_type(name, promoted)]
+
+
+class _Product:
+    """The types of one call."""
+
+    def __init__(self, launch: Launch, dtype: torch.dtype, *tensors: Tensor | None) -> None:
+        self.launch, self.dtype = launch, dtype
+        given = [(tensor.dtype, tensor.ndim) for tensor in tensors if tensor is not None]
+        self.promoted, self.sums = _types(dtype, *given)
+        self.is_inexact = _is_inexact(self.promoted)
+
+    def in_aten(self, op: Any, *args: Any) -> Tensor:
+        widened = [arg.to(self.promoted) if isinstance(arg, Tensor) else arg for arg in args]
+        with private.autocast_disabled():
+            return self.cast(op(*widened))
+
+    def bias(self, bias: Tensor | None) -> Tensor | None:
+        return bias if bias is None or bias.dtype == self.sums else bias.to(self.sums)
+
+    def run(self, kernel: Kernel, operands: list[Tensor], params: Params) -> Tensor:
+        operands = [t.to(torch.uint8) if t.dtype == torch.bool else t for t in operands]
+        params["dtype"] = DTYPE_NAMES[self.sums]
+        return self.launch(kernel, operands, params)[0]
+
+    def cast(self, result: Tensor) -> Tensor:
+        return _cast(result, self.promoted, self.dtype)
+
+
+def mm(launch: Launch, dtype: torch.dtype, input: Tensor, mat2: Tensor) -> Tensor:
+    products.check_mm(input, mat2)
+    product = _Product(launch, dtype, input, mat2)
+    if product.is_inexact:
+        return product.in_aten(torch.mm, input, mat2)
+    transposed = bool(mat2.stride(0) == 1)  # As `weight.t()` is, which then needs no copy.
+    operands = [input, mat2.t() if transposed else mat2]
+    return product.cast(product.run(INT_MATMUL, operands, {"transposed": transposed}))
+
+
+def linear(
+    launch: Launch, dtype: torch.dtype, input: Tensor, weight: Tensor, bias: Tensor | None = None
+) -> Tensor:
+    products.check_linear(input, weight, bias)
+    product = _Product(launch, dtype, input, weight, bias)
+    if product.is_inexact:
+        return product.in_aten(torch.nn.functional.linear, input, weight, bias)
+    return product.cast(products.integer_linear(product.run, input, weight, product.bias(bias)))
+
+
+def conv2d(
+    launch: Launch,
+    dtype: torch.dtype,
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int = 1,
+) -> Tensor:
+    products.check_conv2d(input, weight)
+    rest = weight, bias, stride, padding, dilation, False, 0, groups
+    if input.dim() == 3:
+        return convolution(launch, dtype, input[None], *rest)[0]
+    return convolution(launch, dtype, input, *rest)
+
+
+def convolution(
+    launch: Launch,
+    dtype: torch.dtype,
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    *settings: Any,
+) -> Tensor:
+    window = products.checked_window(input, weight, bias, *settings)
+    product = _Product(launch, dtype, input, weight, bias)
+    if product.is_inexact:
+        return product.in_aten(torch.convolution, input, weight, bias, *vars(window).values())
+    bias = product.bias(bias)
+    return product.cast(products.integer_convolution(product.run, input, weight, bias, window))
+
+
+def _promoted_pair(dtype: torch.dtype, input: Tensor, other: Any) -> tuple[Tensor, Any]:
+    if not isinstance(other, Tensor):
+        kind = next(kind for types, kind in _NUMBER_KINDS if isinstance(other, types))
+        return input.to(DTYPES[promoted_type(DTYPE_NAMES[dtype], [spec_of(input)], kind)]), other
+    products.check_broadcast(input, other)
+    promoted = DTYPES[promoted_type(DTYPE_NAMES[dtype], [spec_of(input), spec_of(other)])]
+    return input.to(promoted), other.to(promoted)
+
+
+def mul(_: Launch, dtype: torch.dtype, input: Tensor, other: Any) -> Tensor:
+    input, other = _promoted_pair(dtype, input, other)
+    return _cast(input * other, input.dtype, dtype)
+
+
+def div(_: Launch, dtype: torch.dtype, input: Tensor, other: Any) -> Tensor:
+    input, other = _promoted_pair(dtype, input, other)
+    floats = input.dtype if _is_inexact(input.dtype) else torch.float32
+    # CUDA would multiply by the reciprocal of a number that lies on the host.
+    if not isinstance(other, Tensor):
+        other = input.new_full((), other, dtype=floats)
+    elif other.is_cpu and other.dim() == 0:
+        other = other.to(input.device)
+    return _cast(input.to(floats) / other.to(floats), floats, dtype)

@@ -1,0 +1,83 @@
+"""Defines `torch.ops.xla_ops.out_dtype`, with an overload for each ATen operator that it takes."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import torch
+from torch import Tensor
+
+from torch_bridge._autograd import Derivatives, Unkept
+from torch_bridge._library import define
+from torch_bridge._out_dtype import compute
+from torch_bridge._vmap import Batch, Mapped
+
+
+def _refuse_derivative(*_: Any) -> NoReturn:
+    raise RuntimeError("out_dtype has no derivative. Detach its operands, or use torch.no_grad()")
+
+
+# An operator, so that a compiled model raises when the gradient is asked for, and not before.
+_no_gradient: Any = define(
+    "_out_dtype_backward(Tensor grad, SymInt[] size) -> Tensor",
+    _refuse_derivative,
+    fake=lambda grad, size: grad.new_empty(size),
+)
+
+
+def _gradients(args: list[Any], grad: Tensor) -> dict[int, Tensor]:
+    tensors = {i: arg for i, arg in enumerate(args) if isinstance(arg, Unkept)}
+    return {i: _no_gradient(grad, tensor.shape) for i, tensor in tensors.items()}
+
+
+def _vmap(op: Any, batch: Batch, dtype: torch.dtype, input: Any, *rest: Any) -> Tensor:
+    """One call if only the input is mapped, and otherwise one for each element."""
+    if isinstance(input, Mapped) and not any(isinstance(arg, Mapped) for arg in rest):
+        inputs, overloads = input.tensor, torch.ops.xla_ops.out_dtype
+        rank, other_rank = inputs.dim() - 1, getattr(rest[0], "ndim", 0)
+        if op in (overloads.mm, overloads.conv2d, overloads.convolution) and rank == other_rank > 0:
+            return batch.unfold(op(dtype, batch.fold(input), *rest), inputs.shape[1])
+        if op == overloads.conv2d and rank == 3:
+            return op(dtype, inputs, *rest)
+        if op == overloads.linear and rank > 0:
+            return op(dtype, inputs, *rest)
+        if op in _ELEMENTWISE and rank >= max(other_rank, 1):
+            return op(dtype, inputs, *rest)
+    return torch.stack(
+        [
+            op(
+                dtype,
+                *[arg.tensor[i] if isinstance(arg, Mapped) else arg for arg in (input, *rest)],
+            )
+            for i in range(batch.size)
+        ]
+    )
+
+
+def _define(name: str, arguments: str, function: Callable[..., Tensor]) -> Any:
+    schema = f"out_dtype.{name}(ScalarType dtype, Tensor input, {arguments}) -> Tensor"
+    return define(schema, function, Derivatives(_gradients, _refuse_derivative, ()), vmap=_vmap)
+
+
+aten = torch.ops.aten
+# ATen's overload: ours, which takes the output type and then the same arguments.
+OVERLOADS = {
+    aten.linear.default: _define("linear", "Tensor weight, Tensor? bias=None", compute.linear),
+    aten.mm.default: _define("mm", "Tensor mat2", compute.mm),
+    aten.conv2d.default: _define(
+        "conv2d",
+        "Tensor weight, Tensor? bias=None, int[2] stride=1, int[2] padding=0, int[2] dilation=1,"
+        " int groups=1",
+        compute.conv2d,
+    ),
+    aten.convolution.default: _define(
+        "convolution",
+        "Tensor weight, Tensor? bias, int[] stride, int[] padding, int[] dilation, bool transposed,"
+        " int[] output_padding, int groups",
+        compute.convolution,
+    ),
+    aten.mul.Tensor: _define("mul_Tensor", "Tensor other", compute.mul),
+    aten.mul.Scalar: _define("mul_Scalar", "Scalar other", compute.mul),
+    aten.div.Tensor: _define("div_Tensor", "Tensor other", compute.div),
+    aten.div.Scalar: _define("div_Scalar", "Scalar other", compute.div),
+}
+_ELEMENTWISE = [ours for op, ours in OVERLOADS.items() if op.overloadpacket in (aten.mul, aten.div)]
