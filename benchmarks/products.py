@@ -1,4 +1,4 @@
-"""The races of int8 products. We get the weights at each call, and ONNX's runtimes ahead of time."""
+"""The races of int8 products. Only ONNX Runtime and OpenVINO get the weights ahead of time."""
 
 import functools
 from collections.abc import Callable
@@ -25,7 +25,7 @@ def function_of(name: str, out_dtype: Callable[..., Any]) -> Callable[..., Any]:
     aten = torch.ops.aten
     if name in workloads.INT8_MM:
         return lambda x, w: out_dtype(aten.mm.default, torch.int32, x, w.t())
-    return lambda x, w: out_dtype(aten.conv2d.default, torch.int32, x, w, None, 1, 1)
+    return lambda x, w: out_dtype(aten.conv2d.default, torch.int32, x, w, None, [1, 1], [1, 1])
 
 
 def arrays_of(name: str) -> tuple[np.ndarray, np.ndarray]:

@@ -120,12 +120,15 @@ def forward_and_training(
     arrays: Sequence[np.ndarray],
     trained: int,
     other_peers: dict[str, Callable[[], Run]],
+    rows_without_gradient: np.ndarray | None = None,
 ) -> list[Race]:
     """The two races of a differentiable operator, from (torchvision's, our torch, our JAX) form."""
     baseline, in_torch, in_jax = functions
     from_torch = torch_run(in_torch, *arrays)
     shape: tuple[int, ...] = tuple(jax.eval_shape(in_jax, *arrays).shape)
     grad = np.random.default_rng(0).standard_normal(shape, np.float32)
+    if rows_without_gradient is not None:
+        grad[rows_without_gradient] = 0
     peers = {"torchvision": lambda: torch_run(baseline, *arrays), **other_peers}
     return [
         Race(name, targets[0], peers, from_torch, jax_run(in_jax, *arrays)),

@@ -67,6 +67,8 @@ def races(name: str) -> list[Race]:
     )
     find_peers = {"roi_align": _align_peers, "roi_pool": _pool_peers}.get(op)
     peers = find_peers(features, rois, arguments) if find_peers else {}
-    return forward_and_training(
-        name, TARGETS[name], (baseline, in_torch, in_jax), [features, rois], 1, peers
-    )
+    # torchvision's gradient of this one is wrong for boxes that reach the last row or column.
+    ends = rois[:, [4, 3]] * arguments["spatial_scale"]
+    at_edge = (ends + 2 > features.shape[2:]).any(1) if op == "ps_roi_pool" else None
+    functions = baseline, in_torch, in_jax
+    return forward_and_training(name, TARGETS[name], functions, [features, rois], 1, peers, at_edge)

@@ -183,7 +183,6 @@ def test_strided_tensors():
         (aten.split.Tensor, "return a single tensor"),
         (aten.add.Tensor, "be one of aten.linear.default"),
     ],
-    ids=str,
 )
 def test_other_operators_are_refused(op, reason):
     with pytest.raises(ValueError, match=f"op must {reason}"):

@@ -110,7 +110,10 @@ class _Call:
         return quotient(*jnp.broadcast_arrays(*self._elements(input, other, divides=True)))
 
     def cast(self, result: jax.Array) -> jax.Array:
-        if self.output == "bool" and kind_of(self.promoted) == INTEGER:
+        if (
+            self.output == "bool"
+            and kind_of(result.dtype.name) == kind_of(self.promoted) == INTEGER
+        ):
             result = result.astype(jax.dtypes.canonicalize_dtype(self.promoted))
         elif BOOLEAN < kind_of(self.output) <= FLOATING:
             result = result.real

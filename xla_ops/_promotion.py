@@ -43,5 +43,5 @@ def promoted_type(output: str, arrays: Iterable[Spec], number_kind: int = BOOLEA
 
 
 def sum_type(output: str, promoted: str) -> str:
-    """What the kernels sum in. Sums wrap, so no bit above the output's matters, unless it is bool."""
+    """Sums wrap, so no bit above those of the output matters, unless it is bool."""
     return "int64" if (promoted if output == "bool" else output) == "int64" else "int32"

@@ -46,7 +46,13 @@ def out_dtype(op: Any, dtype: torch.dtype, *args: Any) -> Tensor:
             and NaN becomes 0.
         *args: The arguments of `op`.
     """
-    return _overload_for(op, args)(dtype, *args)
+    overload = _overload_for(op, args)
+    if op is aten.conv2d.default:  # A schema repeats a lone integer, but not a symbolic one.
+        pairs = [
+            [size] * 2 if isinstance(size, (int, torch.SymInt)) else size for size in args[3:6]
+        ]
+        args = (*args[:3], *pairs, *args[6:])
+    return overload(dtype, *args)
 
 
 def replace_out_dtype(program: Program) -> Program:

@@ -10,7 +10,7 @@ from torch_bridge import _torch_private as private
 from torch_bridge._launch import DTYPE_NAMES, DTYPES, Launch, spec_of
 from xla_ops import _products as products
 from xla_ops._kernel import Kernel, Params, Spec
-from xla_ops._products import INT_MATMUL
+from xla_ops._products import INT_MATMUL, Window
 from xla_ops._promotion import BOOLEAN, COMPLEX, FLOATING, INTEGER, promoted_type, sum_type
 
 _NUMBER_KINDS = (
@@ -108,6 +108,15 @@ def conv2d(
     return convolution(launch, dtype, input, *rest)
 
 
+def _float_convolution(input: Tensor, weight: Tensor, bias: Tensor | None, w: Window) -> Tensor:
+    """Unlike `torch.convolution`, these functions take complex numbers."""
+    args = input, weight, bias, w.stride, w.padding
+    if w.transposed:
+        function = getattr(torch, f"conv_transpose{len(w.stride)}d")
+        return function(*args, w.output_padding, w.groups, w.dilation)
+    return getattr(torch, f"conv{len(w.stride)}d")(*args, w.dilation, w.groups)
+
+
 def convolution(
     launch: Launch,
     dtype: torch.dtype,
@@ -119,7 +128,7 @@ def convolution(
     window = products.checked_window(input, weight, bias, *settings)
     product = _Product(launch, dtype, input, weight, bias)
     if product.is_inexact:
-        return product.in_aten(torch.convolution, input, weight, bias, *vars(window).values())
+        return product.in_aten(_float_convolution, input, weight, bias, window)
     bias = product.bias(bias)
     return product.cast(products.integer_convolution(product.run, input, weight, bias, window))
 

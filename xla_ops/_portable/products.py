@@ -1,4 +1,4 @@
-"""The integer products in plain JAX. GPUs have no integer convolution, so it goes a tap at a time."""
+"""The integer products in plain JAX. GPUs lack integer convolution, so it goes tap by tap."""
 
 import math
 from collections.abc import Sequence
