@@ -10,6 +10,7 @@ import numpy as np
 
 from xla_ops._arrays import ArrayInput, as_flags, as_floats
 from xla_ops._checks import (
+    FLOAT_TYPES,
     bad_argument,
     bad_shape,
     check_float,
@@ -25,19 +26,22 @@ from xla_ops._rules import RULES, Rules
 
 def _results(operands: Sequence[Spec], params: Params) -> list[Spec]:
     boxes, scores, *optional = operands
-    check_float("nms", "boxes", boxes)
-    check_float("nms", "scores", scores)
-    if len(boxes.shape) < 2 or boxes.shape[-1] != 4:
-        raise bad_shape("nms", "boxes", "[K, 4]", boxes.shape)
-    check_shape("nms", "scores", scores, boxes.shape[:-1])
+    shape = tuple(scores.shape)  # PyTorch's own tuple is slow to slice.
+    is_float = boxes.dtype in FLOAT_TYPES and scores.dtype in FLOAT_TYPES
+    if not (is_float and shape and boxes.shape == (*shape, 4)):
+        check_float("nms", "boxes", boxes)
+        check_float("nms", "scores", scores)
+        if len(boxes.shape) < 2 or boxes.shape[-1] != 4:
+            raise bad_shape("nms", "boxes", "[K, 4]", boxes.shape)
+        check_shape("nms", "scores", scores, boxes.shape[:-1])
     for array in optional:
         check_shape("nms", "valid" if array.dtype == "bool" else "idxs", array, scores.shape)
     length = params["max_output_size"]
     if length is None:
-        length = scores.shape[-1]
+        length = shape[-1]
     elif length < 0 or exceeds_limit(length):
         raise bad_argument("nms", "max_output_size", "be at least 0 and below 2^31", length)
-    batch, dtype = scores.shape[:-1], params["index_dtype"]
+    batch, dtype = shape[:-1], params["index_dtype"]
     return [Spec((*batch, length), dtype), Spec(batch, dtype)]
 
 

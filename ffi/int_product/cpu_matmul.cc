@@ -26,7 +26,7 @@ class Matmul {
     const bool streams = !p_.transposed && p_.rows <= kFewRows;
     const int64_t share = round_up(ceil_div(p_.columns, threads_.count()), kBlockColumns);
     const int width = streams ? lesser<int64_t>(share, 2048) : kBlockColumns;
-    const int step = kPerWord<Dot> * (streams ? 4 : kBlockWords);
+    const int step = streams ? 32 : kPerWord<Dot> * kBlockWords;
     const int64_t across = ceil_div(p_.columns, width);
     const int64_t height = rows_per_task(p_.rows, p_.batches * across, threads_);
     const int64_t down = ceil_div(p_.rows, height);
@@ -95,7 +95,7 @@ class Matmul {
       for (int c = 0; c < kFewColumns; ++c) {
         const Vec<Word> right = load_words<Dot>(weights[c] + k, count) ^ flip;
         XLA_OPS_UNROLL
-        for (int r = 0; r < Rows; ++r) Dot::add(sums[r][c], left[r], right);
+        for (int r = 0; r < Rows; ++r) sums[r][c] = Dot::add(sums[r][c], left[r], right);
       }
     };
     int64_t k = 0;

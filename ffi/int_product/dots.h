@@ -14,10 +14,11 @@ struct ByteDot {
   using Word = uint32_t;
 
   // One operand must be signed and the other not.
-  XLA_OPS_INLINE static void add(Vec<Word>& sums, Vec<Word> left, Vec<Word> right) {
+  XLA_OPS_INLINE static Vec<Word> add(Vec<Word> sums, Vec<Word> left, Vec<Word> right) {
     asm("vpdpbusd %2, %1, %0"
         : "+v"(sums)
         : "v"(kLeftIsSigned ? right : left), "v"(kLeftIsSigned ? left : right));
+    return sums;
   }
 };
 
@@ -26,7 +27,7 @@ struct PairDot {
   using Element = int16_t;
   using Word = uint32_t;
 
-  XLA_OPS_INLINE static void add(Vec<Word>& sums, Vec<Word> left, Vec<Word> right) {
+  XLA_OPS_INLINE static Vec<Word> add(Vec<Word> sums, Vec<Word> left, Vec<Word> right) {
 #ifdef __x86_64__
     if constexpr (kVnni) {
       asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(left), "v"(right));
@@ -40,6 +41,7 @@ struct PairDot {
     sums +=
         (Vec<Word>)vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));
 #endif
+    return sums;
   }
 };
 
@@ -48,8 +50,8 @@ struct WordDot {
   using Element = W;
   using Word = W;
 
-  XLA_OPS_INLINE static void add(Vec<Word>& sums, Vec<Word> left, Vec<Word> right) {
-    sums += left * right;
+  XLA_OPS_INLINE static Vec<Word> add(Vec<Word> sums, Vec<Word> left, Vec<Word> right) {
+    return sums + left * right;
   }
 };
 

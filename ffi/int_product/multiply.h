@@ -30,22 +30,23 @@ struct Panel {
 
 // Returns the first row that is left over.
 template <typename Dot, int Rows, int Vectors>
-[[gnu::noinline]] int64_t multiply_tiles(const Panel<Dot> p, int64_t first, int64_t rows) {
+[[gnu::noinline]] int64_t multiply_tiles(const Panel<Dot>& p, int64_t first, int64_t rows) {
   using Word = typename Dot::Word;
   constexpr int lanes = kLanes<Word>;
+  const int64_t stride = p.sums.stride;
   const bool whole = p.columns >= Vectors * lanes;
   const auto count = [&](int v) { return std::clamp(p.columns - v * lanes, 0, lanes); };
   Vec<Word> column_terms[Vectors] = {};
   for (int v = 0; p.sums.column_terms && v < Vectors; ++v)
     column_terms[v] = load(p.sums.column_terms + v * lanes, count(v));
   for (; first + Rows <= rows; first += Rows) {
-    Word* const to = p.sums.data + first * p.sums.stride;
+    Word* const to = p.sums.data + first * stride;
     Vec<Word> sums[Rows][Vectors];
     XLA_OPS_UNROLL
     for (int r = 0; r < Rows; ++r) {
       XLA_OPS_UNROLL
       for (int v = 0; v < Vectors; ++v) {
-        Word* at = to + r * p.sums.stride + v * lanes;
+        Word* at = to + r * stride + v * lanes;
         if (p.row_terms) {
           prefetch(at, 0);
           sums[r][v] = column_terms[v] + p.row_terms[first + r];
@@ -65,7 +66,7 @@ template <typename Dot, int Rows, int Vectors>
         Word factor;
         memcpy(&factor, left + r * p.left_stride, sizeof factor);
         XLA_OPS_UNROLL
-        for (int v = 0; v < Vectors; ++v) Dot::add(sums[r][v], splat(factor), row[v]);
+        for (int v = 0; v < Vectors; ++v) sums[r][v] = Dot::add(sums[r][v], splat(factor), row[v]);
       }
       left += kPerWord<Dot>;
       right += RightBlock<Dot>::kWidth;
@@ -74,7 +75,7 @@ template <typename Dot, int Rows, int Vectors>
     for (int r = 0; r < Rows; ++r) {
       XLA_OPS_UNROLL
       for (int v = 0; v < Vectors; ++v) {
-        Word* at = to + r * p.sums.stride + v * lanes;
+        Word* at = to + r * stride + v * lanes;
         whole ? store(at, sums[r][v]) : store(at, sums[r][v], count(v));
       }
     }
@@ -95,7 +96,7 @@ void multiply_panel(const Panel<Dot>& panel, int64_t rows) {
 // others add to them.
 template <typename Dot>
 void multiply(const LeftRows<Dot>& left, int64_t first_row, int64_t rows, int64_t done,
-              const RightBlock<Dot>& right, Sums<typename Dot::Word> sums) {
+              const RightBlock<Dot>& right, const Sums<typename Dot::Word>& sums) {
   constexpr int lanes = kLanes<typename Dot::Word>, width = RightBlock<Dot>::kWidth;
   for (int column = 0; column < right.columns();) {
     const multiply_detail::Panel<Dot> panel{

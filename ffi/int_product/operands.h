@@ -59,7 +59,7 @@ class LeftRows {
         if (flip == 0) continue;
         Vec<Word> sums{};
         for (int64_t k = 0; k < depth; k += kPerVector<Dot>)
-          Dot::add(sums, load_words<Dot>(row(i) + k, depth - k), splat(flip));
+          sums = Dot::add(sums, load_words<Dot>(row(i) + k, depth - k), splat(flip));
         terms_[i] -= sum_of_lanes(sums);
       }
     };
@@ -138,8 +138,11 @@ class RightBlock {
       const auto pack = [&](int k, int count, int last) __attribute__((always_inline)) {
         Vec<Word> tile[kLaneCount];
         XLA_OPS_UNROLL
-        for (int i = 0; i < kLaneCount; ++i)
-          tile[i] = load_words<Dot>(from + (column + lesser(i, last)) * stride + k, count);
+        for (int i = 0; i < kLaneCount; ++i) {
+          const S* source = from + (column + lesser(i, last)) * stride + k;
+          tile[i] = load_words<Dot>(source, count);
+          prefetch(source, kLaneCount * stride * sizeof(S));
+        }
         transpose(tile);
         Word* to = at(k / kPer, column);
         XLA_OPS_UNROLL

@@ -26,11 +26,19 @@ Candidate<Key>* sort_by_key(Candidate<Key>* items, Candidate<Key>* spare, int co
     XLA_OPS_UNROLL
     for (int place = 0; place < digits; ++place) ++starts[place][digit(items[i].key, place)];
   }
-  for (int place = 0; place < digits && count > 1; ++place) {
+  bool all_alike[digits];
+  for (int place = 0; place < digits; ++place)
+    all_alike[place] = count == 0 || starts[place][digit(items[0].key, place)] == count;
+  // The places side by side, since each sum waits for the one before.
+  int totals[digits] = {};
+  for (int value = 0; value < radix; ++value) {
+    XLA_OPS_UNROLL
+    for (int place = 0; place < digits; ++place)
+      totals[place] += std::exchange(starts[place][value], totals[place]);
+  }
+  for (int place = 0; place < digits; ++place) {
+    if (all_alike[place]) continue;
     int* start = starts[place];
-    if (start[digit(items[0].key, place)] == count) continue;
-    for (int value = 0, total = 0; value < radix; ++value)
-      total += std::exchange(start[value], total);
     for (int i = 0; i < count; ++i) spare[start[digit(items[i].key, place)]++] = items[i];
     std::swap(items, spare);
   }
