@@ -1,0 +1,46 @@
+"""The examples in the README, the docs and the notebooks run as they are written."""
+
+import json
+import re
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+import xla_ops
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples_of(path):
+    if path.suffix == ".ipynb":
+        cells = json.loads(path.read_text())["cells"]
+        return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    return re.findall(r"```python\n(.*?)```", path.read_text(), re.S)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for path in [*PAGES, *sorted(ROOT.glob("notebooks/*.ipynb"))] if examples_of(path)],
+    ids=lambda path: path.name,
+)
+def test_examples_run(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    images = jax.device_count()
+    features, boxes = np.ones((images, 1, 4, 4), "float32"), np.ones((images, 2, 4), "float32")
+    names = dict(jax=jax, xla_ops=xla_ops, features=features, boxes=boxes)
+    for example in examples_of(path):
+        exec(example, names)
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    for file, anchor in re.findall(r"\]\(([\w./]*)(?:#([\w-]+))?\)", path.read_text()):
+        target = path.parent / file if file else path
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
