@@ -23,6 +23,20 @@ def test_what_an_overload_tells_of_itself():
     assert private.pytorchs_out_dtype is torch.ops.higher_order.out_dtype
 
 
+def test_what_the_dispatcher_tells_of_an_overload():
+    aten = torch.ops.aten
+    assert isinstance(aten.add, private.OpOverloadPacket)
+    assert private.is_dispatched(aten.add.Tensor) and not private.is_dispatched(aten.add.float_int)
+    assert not any(map(private.lacks_meta_kernel, [aten.add.Tensor, aten.linear.default]))
+    assert private.lacks_meta_kernel(aten._cudnn_ctc_loss.default)
+
+
+def test_the_loop_operator_takes_constants():
+    zero, three = torch.tensor(0), torch.tensor(3)
+    assert private.while_loop(torch.lt, lambda i, _: (i + 1,), (zero,), (three,)) == (three,)
+    assert not private.is_fake(zero)
+
+
 def test_autocast_can_be_turned_off_for_every_device():
     with torch.autocast("cpu"), private.autocast_disabled():
         assert (torch.ones(1, 1) @ torch.ones(1, 1)).dtype == torch.float32

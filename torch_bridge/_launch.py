@@ -38,13 +38,17 @@ def is_channels_last(tensor: Tensor) -> bool:
     return len(strides) == 4 and bool(strides[3] > 1 and strides[1] == 1)
 
 
-def allocate(kernel: Kernel, operands: Sequence[Tensor], params: Params) -> list[Tensor]:
+def checked_results(kernel: Kernel, operands: Sequence[Tensor], params: Params) -> Sequence[Spec]:
     devices = sorted({str(operand.device) for operand in operands})
     if len(devices) > 1:
         raise bad_argument(kernel.target, "all tensors", "be on the same device", devices)
     if params.get("channels_last"):
         operands = _as_they_lie(operands)
-    specs = kernel.results([spec_of(operand) for operand in operands], params)
+    return kernel.results([spec_of(operand) for operand in operands], params)
+
+
+def allocate(kernel: Kernel, operands: Sequence[Tensor], params: Params) -> list[Tensor]:
+    specs = checked_results(kernel, operands, params)
     return [_empty(operands[0], spec, params.get("channels_last")) for spec in specs]
 
 

@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 
 from torch_bridge import _torch_private as private
+from torch_bridge._aten.kernels import launch_in_aten
 from torch_bridge._autograd import Derivatives, differentiable
 from torch_bridge._launch import allocate, launch
 from torch_bridge._vmap import VmapRule, apply_vmap_rule
@@ -14,15 +15,18 @@ from torch_bridge._vmap import VmapRule, apply_vmap_rule
 LIBRARY = torch.library.Library("xla_ops", "DEF")
 # What each operator runs on the CPU and on CUDA.
 KERNELS: dict[str, Callable[..., Any]] = {}
+# For each overload, its `compute(launch, *args)`.
+COMPUTATIONS: dict[Any, Callable[..., Any]] = {}
 
 
-def _refuse_device(name: str, *args: Any) -> NoReturn:
-    tensors = [t for arg in args for t in (arg if isinstance(arg, list) else [arg])]
-    found = {f"{t.device.type} ({t.layout})" for t in tensors if isinstance(t, torch.Tensor)}
-    raise NotImplementedError(
-        f"{name}: xla-ops has kernels for dense CPU and CUDA tensors, got tensors on"
-        f" {', '.join(sorted(found))}. Move them with .cpu() or .cuda()"
-    )
+def _on_other_device(name: str, compute: Callable[..., Any], *args: Any) -> Any:
+    for arg in args:
+        for tensor in arg if isinstance(arg, list) else [arg]:
+            if isinstance(tensor, torch.Tensor) and tensor.layout != torch.strided:
+                raise NotImplementedError(
+                    f"{name}: xla-ops takes dense tensors, got {tensor.layout}. Use .to_dense()"
+                )
+    return compute(launch_in_aten, *args)
 
 
 def define(
@@ -32,19 +36,23 @@ def define(
     fake: Callable[..., Any] | None = None,
     vmap: VmapRule | None = None,
 ) -> Any:
-    """Defines an operator from `compute(launch, *args)`, which also serves as its fake kernel.
+    """Defines an operator from `compute(launch, *args)`.
 
+    With another `launch`, that is also its fake kernel, its decomposition and its ONNX form.
     Autocast passes it by: the kernels already compute half types in float32.
     """
     name = schema.partition("(")[0]
     LIBRARY.define(schema, tags=[torch.Tag.pt2_compliant_tag])
     packet, _, overload = name.partition(".")
     op = getattr(getattr(torch.ops.xla_ops, packet), overload or "default")
+    COMPUTATIONS[op] = compute
     kernel = KERNELS[name] = functools.partial(compute, launch)
     for device in ("CPU", "CUDA"):
         LIBRARY.impl(name, kernel, device)
     torch.library.register_fake(op, fake or functools.partial(compute, allocate), lib=LIBRARY)
-    LIBRARY.impl(name, functools.partial(_refuse_device, name), "CompositeExplicitAutograd")
+    LIBRARY.impl(
+        name, functools.partial(_on_other_device, name, compute), "CompositeExplicitAutograd"
+    )
     if vmap is not None:
         torch.library.register_vmap(op, functools.partial(apply_vmap_rule, vmap, op), lib=LIBRARY)
     with_derivatives = derivatives and differentiable(name, op, derivatives)

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch._higher_order_ops.out_dtype import out_dtype
+from torch._higher_order_ops.while_loop import while_loop_op
+from torch._subclasses.fake_tensor import FakeTensor
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
@@ -19,6 +21,9 @@ allow_single_level_function = enable_single_level_autograd_function
 NATIVE_LIBRARY: str = torch._C.__file__
 
 OpOverload = torch._ops.OpOverload
+OpOverloadPacket = torch._ops.OpOverloadPacket
+# The public one starts Dynamo, which cannot be done within a decomposition.
+while_loop = while_loop_op
 pytorchs_out_dtype = out_dtype
 # For every device at once.
 autocast_disabled = torch._C._DisableAutocast
@@ -61,6 +66,20 @@ def outer_derivatives_enabled() -> Iterator[None]:
 
 def schema_of(op: Any) -> Any:
     return op._schema
+
+
+def is_fake(tensor: torch.Tensor) -> bool:
+    return isinstance(tensor, FakeTensor)
+
+
+def is_dispatched(op: Any) -> bool:
+    return torch._C._dispatch_has_kernel(op.name())
+
+
+def lacks_meta_kernel(op: Any) -> bool:
+    """A composite operator has one: its kernel for every device."""
+    has_kernel_for = torch._C._dispatch_has_computed_kernel_for_dispatch_key
+    return is_dispatched(op) and not has_kernel_for(op.name(), "Meta")
 
 
 def unregister(library: Any) -> None:

@@ -12,6 +12,7 @@ import torch
 import xla_ops_ffi
 from cuda_emulator import library, process
 from jax.interpreters import mlir
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from torch_bridge import _launch
 from xla_ops import _primitive
@@ -49,6 +50,26 @@ class Xla:
 
     def active(self):
         return contextlib.nullcontext()
+
+
+@dataclass(frozen=True)
+class Aten:
+    """No kernel: each call runs its decomposition, as it does on MPS or XPU."""
+
+    name = "aten"
+    device = "cpu"
+    frameworks = ("torch",)
+    raises_on_bad_index = False
+    repeatable = True
+
+    class Decomposing(TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, args, kwargs=None):
+            if op.namespace == "xla_ops":
+                return op.redispatch(torch.DispatchKeySet(torch.DispatchKey.MPS), *args)
+            return op(*args, **(kwargs or {}))
+
+    def active(self):
+        return self.Decomposing()
 
 
 @contextlib.contextmanager
@@ -168,6 +189,6 @@ EMULATORS = [
 ]
 ASAN = [Sanitized("asan"), Sanitized("asan_deterministic", reverse=True, deterministic=True)]
 TSAN = [Sanitized("tsan"), Sanitized("tsan_deterministic", reverse=True, deterministic=True)]
-PORTABLE = [Xla()]
+PORTABLE = [Xla(), Aten()]
 GPUS = [Gpu("gpu"), Gpu("gpu_deterministic", deterministic=True)]
 PLATFORMS = CPUS + EMULATORS + (GPUS if has_gpu() else [])

@@ -1,9 +1,12 @@
 """Every operator under PyTorch's transforms."""
 
+from unittest import mock
+
 import pytest
 import torch
+import xla_ops_ffi
 from support.operators import argument_subsets, each_operator, stacked_inputs
-from support.torch_calls import Calls, tensors_of, with_gradients
+from support.torch_calls import Calls, Model, dynamic_shapes, tensors_of, with_gradients
 from torch.testing import assert_close
 from torch.utils._pytree import tree_map_only
 
@@ -128,20 +131,9 @@ def test_compile_on_inductor_serves_other_sizes(op):
 
 @each_operator()
 def test_export_saved_and_loaded(op, tmp_path):
-    class Model(torch.nn.Module):
-        def forward(self, tensors):
-            return op.torch(*tensors)
-
     example, other = tensors_of(op, size=7), tensors_of(op, images=3, size=9)
-    shapes = [
-        {
-            axis: torch.export.Dim.DYNAMIC
-            for axis in range(a.dim())
-            if a.shape[axis] != b.shape[axis]
-        }
-        for a, b in zip(example, other, strict=True)
-    ]
-    program = torch.export.export(Model(), (example,), dynamic_shapes=(shapes,))
+    shapes = dynamic_shapes(example, other)
+    program = torch.export.export(Model(op.torch), (example,), dynamic_shapes=shapes)
     torch.export.save(program, tmp_path / "model.pt2")
     loaded = torch.export.load(tmp_path / "model.pt2").module()
     got = with_gradients(op, lambda *tensors: loaded([*tensors]), other)
@@ -197,7 +189,16 @@ def test_inference_mode(op):
 
 
 @each_operator()
-def test_a_device_without_kernels_gets_a_clear_error(op):
+@pytest.mark.parametrize("device", ["MPS", "XPU"])
+def test_a_device_without_kernels_gets_the_decomposition(op, device):
+    """CPU tensors stand in, and are sent to that device's entry of the dispatcher."""
+    keys = torch.DispatchKeySet(getattr(torch.DispatchKey, device))
     for overload, args in calls_of(op, tensors_of(op)):
-        with pytest.raises(NotImplementedError, match="has kernels for dense CPU and CUDA tensors"):
-            overload.redispatch(torch.DispatchKeySet(torch.DispatchKey.MPS), *args)
+        with mock.patch.object(xla_ops_ffi, "call", None):
+            got = overload.redispatch(keys, *args)
+        assert_close(got, overload(*args))
+
+
+def test_sparse_tensors_get_a_clear_error():
+    with pytest.raises(NotImplementedError, match="takes dense tensors"):
+        ops.nms(torch.ones(2, 4).to_sparse(), torch.ones(2), 0.5)

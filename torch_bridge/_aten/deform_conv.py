@@ -4,7 +4,7 @@ No array is larger than the four corners of one tap's samples, and no branch dep
 the map's size or any value. The arguments must have passed the kernel's checks.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -155,39 +155,61 @@ def tangent(operands: Operands, dots: Operands, settings: Settings) -> Tensor:
     return linear + _as_maps(total, operands.offset)
 
 
+class _Gradients:
+    """Collects the operands' gradients, or their tangents, a tap at a time."""
+
+    def __init__(self, grad: Tensor, operands: Operands, settings: Settings) -> None:
+        self._operands, self._settings = operands, settings
+        self.grad = _regrouped(grad.flatten(2)[:, None], settings.groups)
+        self.table = torch.zeros_like(_table(operands.input, settings))
+        self.weights: list[Tensor] = []
+        self.offsets: list[Tensor] = []
+        self.masks: list[Tensor] = []
+
+    def of_samples(self, weight: Tensor) -> Tensor:
+        return _regrouped(weight.mT @ self.grad, self._settings.offset_groups)[:, :, :, None]
+
+    def joined(self, bias: Tensor) -> Operands:
+        input, weight, offset, mask, _ = self._operands
+        use_mask = self._settings.use_mask
+        return Operands(
+            self.table[..., :-1].reshape(input.shape),
+            torch.stack(self.weights, 3).reshape(weight.shape),
+            torch.stack(self.offsets, 2).reshape(offset.shape),
+            torch.stack(self.masks, 2).reshape(mask.shape) if use_mask else torch.zeros_like(mask),
+            bias,
+        )
+
+
+def gradients(grad: Tensor, operands: Operands, settings: Settings) -> Operands:
+    found = _Gradients(grad, operands, settings)
+    for corners, (tap,) in _taps(settings, operands):
+        masked, pull = corners.weights * tap.mask, found.of_samples(tap.weight)
+        found.weights.append((found.grad @ _samples(masked, tap.pixels, settings).mT).sum(0))
+        found.table = corners.add(found.table, masked * pull)
+        gain = (pull * tap.pixels).sum(2, keepdim=True)
+        found.masks.append((corners.weights * gain).sum((2, 3)))
+        for slopes in (corners.y_slopes, corners.x_slopes):
+            found.offsets.append((slopes * tap.mask * gain).sum((2, 3)))
+    return found.joined(grad.sum((0, 2, 3)))
+
+
 def gradient_tangents(
     grad: Tensor, operands: Operands, dots: Operands, settings: Settings
 ) -> Operands:
     """The derivative of the operands' gradients along `dots`, with `grad` held fixed."""
-    groups = settings.groups
-    grad = grad.flatten(2).unflatten(1, (groups, grad.shape[1] // groups))
-    table = torch.zeros_like(_table(operands.input, settings))
-    weights, offsets, masks = [], [], []
-
-    def sample_gradients(weight: Tensor) -> Tensor:
-        return _regrouped(weight.mT @ grad, settings.offset_groups)[:, :, :, None]
-
+    found = _Gradients(grad, operands, settings)
     for corners, (tap, dot) in _taps(settings, operands, dots):
         masked, weights_dot, masked_dot = _moved(corners, tap, dot)
         moved = _samples(masked_dot, tap.pixels, settings) + _samples(masked, dot.pixels, settings)
-        weights.append((grad @ moved.mT).sum(0))
-        pull, pull_dot = sample_gradients(tap.weight), sample_gradients(dot.weight)
-        table = corners.add(table, masked_dot * pull + masked * pull_dot)
+        found.weights.append((found.grad @ moved.mT).sum(0))
+        pull, pull_dot = found.of_samples(tap.weight), found.of_samples(dot.weight)
+        found.table = corners.add(found.table, masked_dot * pull + masked * pull_dot)
         # The gradient of each corner's masked weight, and its tangent.
         gain = (pull * tap.pixels).sum(2, keepdim=True)
         gain_dot = (pull_dot * tap.pixels + pull * dot.pixels).sum(2, keepdim=True)
-        masks.append((weights_dot * gain + corners.weights * gain_dot).sum((2, 3)))
+        found.masks.append((weights_dot * gain + corners.weights * gain_dot).sum((2, 3)))
         for slopes, other in ((corners.y_slopes, dot.across), (corners.x_slopes, dot.down)):
             slopes_dot = slopes * dot.mask + corners.twist * other * tap.mask
-            offsets.append((slopes_dot * gain + slopes * tap.mask * gain_dot).sum((2, 3)))
-
-    def joined(parts: Sequence[Tensor], axis: int, like: Tensor) -> Tensor:
-        return torch.stack(list(parts), axis).reshape(like.shape)
-
-    return Operands(
-        table[..., :-1].reshape(operands.input.shape),
-        joined(weights, 3, operands.weight),
-        joined(offsets, 2, operands.offset),
-        joined(masks, 2, operands.mask) if settings.use_mask else torch.zeros_like(operands.mask),
-        torch.zeros_like(operands.bias),
-    )
+            found.offsets.append((slopes_dot * gain + slopes * tap.mask * gain_dot).sum((2, 3)))
+    return found.joined(torch.zeros_like(operands.bias))

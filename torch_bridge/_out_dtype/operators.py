@@ -6,7 +6,9 @@ from typing import Any, NoReturn
 import torch
 from torch import Tensor
 
+from torch_bridge._aten.exact import is_traced
 from torch_bridge._autograd import Derivatives, Unkept
+from torch_bridge._launch import Launch, allocate
 from torch_bridge._library import define
 from torch_bridge._out_dtype import compute
 from torch_bridge._vmap import Batch, Mapped
@@ -16,11 +18,17 @@ def _refuse_derivative(*_: Any) -> NoReturn:
     raise RuntimeError("out_dtype has no derivative. Detach its operands, or use torch.no_grad()")
 
 
+def _refuse_when_run(run: Launch, grad: Tensor, size: list[int]) -> Tensor:
+    """A decomposed graph cannot raise, so it gets NaN."""
+    if run is not allocate and not is_traced(grad):
+        _refuse_derivative()
+    return grad.new_full(size, torch.nan)
+
+
 # An operator, so that a compiled model raises when the gradient is asked for, and not before.
 _no_gradient: Any = define(
     "_out_dtype_backward(Tensor grad, SymInt[] size) -> Tensor",
-    _refuse_derivative,
-    fake=lambda grad, size: grad.new_empty(size),
+    _refuse_when_run,
 )
 
 

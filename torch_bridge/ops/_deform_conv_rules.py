@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from torch_bridge._aten import deform_conv as aten
+from torch_bridge._aten.exact import compute_dtype
 from torch_bridge._vmap import Batch, Mapped
-from torch_bridge.ops._rois import compute_dtype
 
 # The operator's arguments are five tensors and then the settings.
 _TENSORS = len(aten.Operands._fields)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from torch_bridge._aten.exact import compute_dtype
 from torch_bridge._autograd import Derivatives
 from torch_bridge._launch import Launch, spec_of
 from torch_bridge._library import define
@@ -14,7 +15,6 @@ from torch_bridge.ops._roi_vmap import vmap_pooling, vmap_spreading
 from torch_bridge.ops._rois import (
     Boxes,
     as_rois,
-    compute_dtype,
     grouped_like,
     in_layout_of,
     run_roi_kernel,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, NoReturn
 import torch
 from torch import Tensor
 
-from torch_bridge._launch import DTYPES, INTEGER_DTYPES, Launch, allocate
+from torch_bridge._launch import DTYPES, INTEGER_DTYPES, Launch, allocate, launch
 from torch_bridge._library import define
 from torch_bridge._vmap import Batch
 from xla_ops._checks import bad_argument, bad_shape
@@ -16,15 +16,15 @@ def _as_floats(tensor: Tensor) -> Tensor:
     return tensor.float() if tensor.dtype in INTEGER_DTYPES else tensor
 
 
-def _as_classes(idxs: Tensor) -> Tensor:
-    """Integers that are equal where the ids are."""
-    if idxs.is_floating_point():  # Adding 0 turns -0 into +0.
+def _as_classes(idxs: Tensor, for_kernel: bool) -> Tensor:
+    """The kernel takes integers, which are equal where the ids are. Core ATen cannot make them."""
+    if idxs.is_floating_point() and for_kernel:  # Adding 0 turns -0 into +0.
         return (idxs.detach() + 0).view(DTYPES[f"int{8 * idxs.element_size()}"])
     return idxs.to(torch.uint8) if idxs.dtype == torch.bool else idxs
 
 
 def _padded(
-    launch: Launch,
+    run: Launch,
     boxes: Tensor,
     scores: Tensor,
     iou_threshold: float,
@@ -35,7 +35,7 @@ def _padded(
 ) -> tuple[Tensor, Tensor]:
     operands = [_as_floats(boxes), _as_floats(scores)]
     if idxs is not None:
-        operands.append(_as_classes(idxs))
+        operands.append(_as_classes(idxs, run in (launch, allocate)))
     if valid is not None:
         if valid.dtype != torch.bool:
             raise bad_argument("nms", "valid", "be boolean", valid.dtype)
@@ -46,21 +46,23 @@ def _padded(
         "max_output_size": max_output_size,
         "index_dtype": "int64",
     }
-    indices, count = launch(NMS, operands, params)
+    indices, count = run(NMS, operands, params)
     return indices, count
 
 
 def _kept(
-    launch: Launch, boxes: Tensor, scores: Tensor, idxs: Tensor | None, iou_threshold: float
+    run: Launch, boxes: Tensor, scores: Tensor, idxs: Tensor | None, iou_threshold: float
 ) -> Tensor:
     if boxes.dim() != 2:
         raise bad_shape("nms", "boxes", "[K, 4]", boxes.shape)
-    indices, count = _padded(launch, boxes, scores, iou_threshold, idxs)
-    if launch is allocate:
+    indices, count = _padded(run, boxes, scores, iou_threshold, idxs)
+    if run is launch:
+        return indices.resize_(int(count.item()))
+    if run is allocate:
         if boxes.device.type == "meta":
             _refuse("which meta tensors do not have")
         return indices.new_empty(torch.library.get_ctx().new_dynamic_size())
-    return indices.resize_(int(count.item()))
+    return indices[indices >= 0]
 
 
 def _vmap_padded(op: Any, batch: Batch, *args: Any) -> tuple[Tensor, Tensor]:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from torch_bridge._aten.exact import compute_dtype
 from torch_bridge._launch import INTEGER_DTYPES, Launch, is_channels_last, spec_of
 from xla_ops._checks import (
     bad_argument,
@@ -54,10 +55,6 @@ def grouped_like(boxes: Boxes, pooled: Tensor) -> Tensor:
     if isinstance(boxes, Tensor) and boxes.dim() == 3:
         return pooled.unflatten(0, boxes.shape[:2])
     return pooled
-
-
-def compute_dtype(*tensors: Tensor) -> torch.dtype:
-    return torch.float64 if any(t.dtype == torch.float64 for t in tensors) else torch.float32
 
 
 def run_roi_kernel(

@@ -1,0 +1,307 @@
+"""Each export is checked, holds standard nodes alone, and runs in ONNX Runtime as eager does."""
+
+import functools
+import math
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+import torchvision
+from support.data import normal, random_integers, random_rois
+from support.operators import each_operator
+from support.torch_calls import Model, dynamic_shapes, tensors_of
+from torch.testing import assert_close
+from torch.utils._pytree import tree_leaves
+
+import torch_bridge.onnx
+from benchmarks import workloads
+from torch_bridge import decomp, ops, out_dtype
+from torch_bridge.onnx import _exporter_private as exporter
+
+aten = torch.ops.aten
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
+
+
+def nodes_of(graph):
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            yield from nodes_of(attribute.g)
+
+
+class Saved:
+    def __init__(self, path):
+        onnx.checker.check_model(path, full_check=True)
+        model = onnx.load(path)
+        assert not model.functions and {node.domain for node in nodes_of(model.graph)} == {""}
+        self.types = [node.op_type for node in nodes_of(model.graph)]
+        self.session = onnxruntime.InferenceSession(path)
+
+    def __call__(self, *tensors):
+        pairs = zip(self.session.get_inputs(), tensors, strict=True)
+        return [
+            *map(torch.from_numpy, self.session.run(None, {i.name: t.numpy() for i, t in pairs}))
+        ]
+
+
+@pytest.fixture
+def check(tmp_path):
+    """Exports on the first inputs, with every axis on which the next differ dynamic, and runs all."""
+
+    def run(function, example, *others, **options):
+        example, *others = ([*map(torch.as_tensor, inputs)] for inputs in (example, *others))
+        shapes = dynamic_shapes(example, others[0]) if others else None
+        path = tmp_path / "model.onnx"
+        torch_bridge.onnx.export(
+            Model(function), (example,), path, dynamic_shapes=shapes, **options
+        )
+        assert list(tmp_path.iterdir()) == [path]
+        saved = Saved(path)
+        for inputs in (example, *others):
+            assert_close(saved(*inputs), tree_leaves(function(*inputs)), equal_nan=True)
+        return saved.types
+
+    return run
+
+
+STANDARD_NODES = {
+    "roi_align": "RoiAlign",
+    "multiscale_roi_align": "RoiAlign",
+    "roi_pool": "MaxRoiPool",
+    "deform_conv2d": "DeformConv",
+    "nms": "NonMaxSuppression",
+    "batched_nms": "NonMaxSuppression",
+    "padded_nms": "NonMaxSuppression",
+    "out_dtype-mm": "MatMulInteger",
+    "out_dtype-linear": "MatMulInteger",
+    "out_dtype-conv2d": "ConvInteger",
+}
+
+
+@each_operator()
+def test_every_operator_on_other_sizes(check, op):
+    inputs = [tensors_of(op, images=n, size=size, dtype="float32") for n, size in [(3, 7), (2, 9)]]
+    types = check(op.torch, *inputs)
+    if node := STANDARD_NODES.get(op.name, STANDARD_NODES.get(op.name.partition("-")[0])):
+        assert node in types and "Loop" not in types
+
+
+def scene(count, dtype=np.float32):
+    """With inverted and empty boxes, padding, and boxes that give NaN."""
+    rng, shape = np.random.default_rng(count), (2, 12, 11, 13)
+    rois = random_rois(rng, count, shape, 0.5)
+    if count > 20:
+        rois[:4, 0], rois[4:7, 2] = [-1, -1, 0.5, 1.5], [np.nan, np.inf, 1e30]
+        rois[1, 1], rois[7, 3], rois[8, 4] = np.nan, rois[7, 1], rois[8, 2]
+    return normal(rng, shape, dtype) - 1, rois
+
+
+POOLINGS = {
+    "roi_align": dict(),
+    "roi_align aligned": dict(aligned=True),
+    "roi_align aligned twice": dict(aligned=True, sampling_ratio=2),
+    "roi_pool": dict(),
+    "ps_roi_align": dict(),
+    "ps_roi_pool": dict(),
+}
+
+
+@pytest.mark.parametrize("name", POOLINGS)
+def test_pooling_on_any_boxes(check, name):
+    pool = functools.partial(getattr(ops, name.split()[0]), **POOLINGS[name])
+    check(lambda x, rois: pool(x, rois, (2, 3), 0.5), *map(scene, [5, 200, 1, 0]))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+def test_other_float_types(check, dtype):
+    def every(x, rois):
+        offset, weight = x[:, :2], x[:, :, :1, :1]
+        kept = ops.nms(rois[:, 1:].to(x.dtype), rois[:, 2].to(x.dtype), 0.3)
+        pooled = [pool(x, rois, 2, 0.5) for pool in (ops.roi_align, ops.roi_pool)]
+        return kept, pooled, ops.deform_conv2d(x, offset, weight)
+
+    check(every, scene(5, dtype), scene(20, dtype))
+
+
+def test_both_results_of_the_raw_operators(check):
+    def raw(x, rois):
+        return [
+            op(x, rois, 0.5, 2, 2)
+            for op in (torch.ops.xla_ops.roi_pool, torch.ops.xla_ops.ps_roi_pool)
+        ]
+
+    check(raw, *map(scene, [5, 50, 0]))
+
+
+def test_a_pyramid_on_any_boxes(check):
+    def pool(x, rois):
+        maps = [x, x[..., ::2, ::2], x[..., ::4, ::4]]
+        return ops.multiscale_roi_align(maps, rois, 2, [0.5, 0.25, 0.125], 2, False, 8, 2)
+
+    check(pool, *map(scene, [5, 200, 1, 0]))
+
+
+def test_torchvisions_operators(check):
+    def stock(x, rois):
+        boxes, scores, tv = rois[:, 1:], rois[:, 2], torchvision.ops
+        pools = tv.roi_align, tv.roi_pool, tv.ps_roi_align, tv.ps_roi_pool
+        convolved = tv.deform_conv2d(x, x[:, :8, 1:, 1:], x[:, :, :2, :2], mask=x[:, 8:, 1:, 1:])
+        return tv.nms(boxes, scores, 0.3), convolved, [pool(x, rois, 2, 0.5) for pool in pools]
+
+    def sound(count):
+        x, rois = scene(count)
+        rois[:, 3:] = rois[:, 1:3] + np.abs(rois[:, 3:] - rois[:, 1:3]) + 1
+        return x, rois
+
+    assert "MaxRoiPool" in check(stock, *map(sound, [5, 20, 0]))
+
+
+def detections(count):
+    """With ties, inverted and NaN boxes, and scores that are not finite."""
+    rng = np.random.default_rng(count)
+    boxes, classes = workloads.clustered_boxes(rng, count, 9, 100, 100, (16, 50))
+    scores = rng.random(count, np.float32).round(1)
+    if count > 20:
+        boxes[:4], boxes[4, 0], boxes[5, 2] = boxes[:4][:, [2, 1, 0, 3]], np.nan, np.inf
+        scores[6:12] = [np.inf, np.nan, -np.inf, np.nan, -0.0, -np.inf]
+    return boxes, scores, 2**40 * (classes % 3), rng.random(count) < 0.8
+
+
+@pytest.mark.parametrize("threshold", [0.5, 0.0, 1.5, -0.1])
+def test_nms_on_any_boxes(check, threshold):
+    def every(boxes, scores, classes, valid):
+        options = dict(max_output_size=30, score_threshold=0.2, valid=valid)
+        return (
+            ops.nms(boxes, scores, threshold),
+            ops.batched_nms(boxes, scores, classes, threshold),
+            tuple(ops.padded_nms(boxes, scores, threshold, idxs=classes, **options)),
+        )
+
+    check(every, *map(detections, [7, 300, 1, 0]))
+
+
+def test_boxes_that_nms_chose(check):
+    def detect(x, rois):
+        kept = rois[ops.nms(rois[:, 1:], rois[:, 2], 0.3)]
+        return ops.roi_align(x, kept, 2, 0.5), ops.ps_roi_pool(x, kept, 2, 0.5)
+
+    check(detect, *map(scene, [5, 20, 0]))
+
+
+@pytest.mark.parametrize(
+    "types, output",
+    [
+        (("int8", "int8"), torch.int32),
+        (("uint8", "uint8"), torch.int32),
+        (("int8", "uint8"), torch.int16),
+        (("int16", "int8"), torch.int32),
+        (("int8", "int8"), torch.int64),
+    ],
+    ids=str,
+)
+def test_integer_products_are_exact(check, types, output):
+    def products(x, w):
+        transposed = [2, 1], [1, 0], [1, 2], True, [1, 0], 1
+        return (
+            out_dtype(aten.linear.default, output, x.flatten(1)[:, :36], w.flatten(1)),
+            out_dtype(aten.conv2d.default, output, x, w, None, 2, 1),
+            out_dtype(aten.convolution.default, output, x, w[:, :2, :2, :2], None, *transposed),
+        )
+
+    def inputs(images):
+        rng = np.random.default_rng(images)
+        return [*map(random_integers, [rng] * 2, [(images, 4, 6, 5), (4, 4, 3, 3)], types)]
+
+    check(products, inputs(2), inputs(3))
+
+
+def test_requantising_saturates(check):
+    def requantise(x):
+        scaled = [
+            out_dtype(aten.mul.Scalar, t, x, 0.5) for t in (torch.int8, torch.uint8, torch.int32)
+        ]
+        return scaled, out_dtype(aten.div.Scalar, torch.int32, scaled[2], 7)
+
+    check(requantise, [np.float32([math.nan, math.inf, -math.inf, 1e10, -300, 700, -7, 98])])
+
+
+@pytest.mark.parametrize("opset", [19, 23])
+def test_other_opsets(check, opset):
+    def every(x, rois):
+        pooled = [pool(x, rois, 2) for pool in (ops.roi_align, ops.roi_pool, ops.ps_roi_pool)]
+        return pooled, ops.deform_conv2d(x, x[:, :2], x[:, :, :1, :1])
+
+    check(every, scene(5), opset_version=opset)
+
+
+def test_the_table_serves_pytorchs_own_function(tmp_path):
+    tensors, table = [*map(torch.from_numpy, scene(5))], torch_bridge.onnx.translation_table()
+    model = Model(lambda x, rois: ops.ps_roi_align(x, rois, 2))
+    torch.onnx.export(model, (tensors,), tmp_path / "m.onnx", custom_translation_table=table)
+    assert_close(Saved(tmp_path / "m.onnx")(*tensors), [model(tensors)])
+
+
+@torch.library.custom_op("onnx_test::cube", mutates_args=())
+def cube(x: torch.Tensor) -> torch.Tensor:
+    return x**3
+
+
+cube.register_fake(torch.empty_like)
+
+
+def test_a_custom_operator_needs_only_a_decomposition(check, monkeypatch):
+    monkeypatch.setitem(
+        decomp.decomposition_table, torch.ops.onnx_test.cube.default, lambda x: x * x * x
+    )
+    check(cube, [torch.rand(3)], [torch.rand(5)])
+
+
+@pytest.mark.parametrize(
+    "function, opset, message",
+    [
+        (lambda x, _: ops.deform_conv2d(x, x[:, :2], x[:, :, :1, :1]), 18, "deform_conv2d.* 19"),
+        (lambda x, _: ops.deform_conv2d(x, x[:, :2], x[:, :, :1, :1]), 13, "deform_conv2d.* 19"),
+        (lambda x, rois: ops.roi_align(x, rois, 2, aligned=True), 11, "too old for.*roi_align"),
+        (lambda x, _: cube(x), 20, "onnx_test.cube"),
+    ],
+)
+def test_a_failure_names_the_operator_and_leaves_the_folder_alone(
+    tmp_path, function, opset, message
+):
+    path, tensors = tmp_path / "model.onnx", [*map(torch.from_numpy, scene(5))]
+    path.write_text("before")
+    with pytest.raises((ValueError, torch.onnx.OnnxExporterError), match=message):
+        torch_bridge.onnx.export(Model(function), (tensors,), path, opset_version=opset)
+    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "before"
+
+
+def test_external_weights_lie_beside_the_model(tmp_path):
+    model, input = torch.nn.Linear(64, 64).eval(), torch.rand(2, 64)
+    torch_bridge.onnx.export(model, (input,), str(tmp_path / "m.onnx"), external_data=True)
+    assert {path.name for path in tmp_path.iterdir()} == {"m.onnx", "m.onnx.data"}
+    assert_close(Saved(tmp_path / "m.onnx")(input), [model(input).detach()])
+
+
+def test_the_tables():
+    implemented, roi_align = (
+        torch_bridge.onnx.implemented_overloads(),
+        torch.ops.xla_ops.roi_align.default,
+    )
+    assert {aten.add.Tensor, roi_align, torch.ops.torchvision.ps_roi_pool.default} <= implemented
+    preserved = torch_bridge.onnx.preserved_ops()
+    assert {
+        aten.upsample_bilinear2d.vec,
+        aten.group_norm.default,
+        aten.instance_norm.default,
+    } <= preserved
+    assert aten.linear.default not in preserved and preserved <= implemented
+    table = torch_bridge.onnx.decomposition_table()
+    assert not implemented & set(table) and aten.hardshrink.default in table
+
+    registry = exporter.ONNXRegistry()
+    registry.register_op(aten.silu.default, lambda x: x)
+    assert torch_bridge.onnx.implemented_overloads(registry) == {aten.silu.default}
+    table = torch_bridge.onnx.decomposition_table(registry)
+    assert aten.silu.default not in table and {roi_align, aten.add.Tensor} <= set(table)

@@ -1,0 +1,106 @@
+"""Decompositions, with the interface of `torch._decomp`. None of PyTorch's tables is changed."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
+from typing import Any, TypeVar
+
+import torch
+
+from torch_bridge import _torch_private as private
+from torch_bridge._aten.kernels import launch_in_aten
+from torch_bridge._library import COMPUTATIONS
+
+__all__ = ["decomposition_table", "get_decompositions", "register_decomposition"]
+
+Registry = MutableMapping[Any, Callable[..., Any]]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The default registry. It starts with what takes ATen's operators and ours to core ATen.
+decomposition_table: dict[Any, Callable[..., Any]] = {
+    **torch.export.default_decompositions().materialize(),
+    **{op: functools.partial(compute, launch_in_aten) for op, compute in COMPUTATIONS.items()},
+}
+
+_meta_libraries: dict[str, torch.library.Library] = {}
+
+
+def _overloads(aten_op: Any) -> Iterator[Any]:
+    if isinstance(aten_op, private.OpOverload):
+        yield aten_op
+    elif isinstance(aten_op, private.OpOverloadPacket):
+        # A packet also lists TorchScript's overloads, which no graph holds.
+        every = (getattr(aten_op, name) for name in aten_op.overloads())
+        yield from filter(private.is_dispatched, every)
+    elif isinstance(aten_op, Iterable) and not isinstance(aten_op, str):
+        for entry in aten_op:
+            yield from _overloads(entry)
+    else:
+        wanted = "an overload or a packet of torch.ops, or a list of them"
+        raise TypeError(f"expected {wanted}, got {aten_op!r}")
+
+
+def _with_out_arguments_of(op: Any, function: Callable[..., Any]) -> Callable[..., Any]:
+    """Lets a function with one `out` take the schema's out arguments, under their own names."""
+    names = [argument.name for argument in private.schema_of(op).arguments if argument.is_out]
+    if names in ([], ["out"]) or "out" not in (signature := inspect.signature(function)).parameters:
+        return function
+
+    @functools.wraps(function)
+    def with_named_outs(*args: Any, **kwargs: Any) -> Any:
+        outs = tuple(kwargs.pop(name, None) for name in names)
+        if all(out is None for out in outs):
+            return function(*args, **kwargs)
+        if any(out is None for out in outs):
+            raise TypeError(f"{op} takes all of {', '.join(names)}, or none")
+        return function(*args, **kwargs, out=outs if len(outs) > 1 else outs[0])
+
+    kept = [parameter for name, parameter in signature.parameters.items() if name != "out"]
+    kept += [inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in names]
+    kept.sort(key=lambda parameter: parameter.kind)
+    with_named_outs.__signature__ = signature.replace(parameters=kept)  # type: ignore[attr-defined]
+    return with_named_outs
+
+
+def _is_view(op: Any) -> bool:
+    aliases = [argument.alias_info for argument in private.schema_of(op).arguments]
+    return any(alias is not None and not alias.is_write for alias in aliases)
+
+
+def register_decomposition(
+    aten_op: Any, registry: Registry | None = None, *, disable_meta: bool = False
+) -> Callable[[Function], Function]:
+    """A decorator that enters a function as the decomposition of some operators.
+
+    Args:
+        aten_op: An overload, a packet (for all of its overloads), or a nested list of them.
+        registry: `decomposition_table` by default. An overload may be entered in it only once.
+        disable_meta: Otherwise the function also becomes the meta kernel of each operator that has
+            none and is not composite.
+    """
+    table = decomposition_table if registry is None else registry
+
+    def register(function: Function) -> Function:
+        ops = list(_overloads(aten_op))
+        without_meta = [op for op in ops if not disable_meta and private.lacks_meta_kernel(op)]
+        for i, op in enumerate(ops):
+            if op in table or op in ops[:i]:
+                raise RuntimeError(f"duplicate registrations for {op}")
+        for op in filter(_is_view, without_meta):
+            raise RuntimeError(
+                f"{op} is a view operator, so a decomposition cannot be its meta kernel: the result"
+                " would not share the input's storage. Pass disable_meta=True"
+            )
+        table.update({op: _with_out_arguments_of(op, function) for op in ops})
+        for op in without_meta:
+            if op.namespace not in _meta_libraries:
+                _meta_libraries[op.namespace] = torch.library.Library(op.namespace, "IMPL")
+            _meta_libraries[op.namespace].impl(op, table[op], "Meta")
+        return function
+
+    return register
+
+
+def get_decompositions(aten_ops: Iterable[Any]) -> dict[Any, Callable[..., Any]]:
+    """The entries of `decomposition_table` for these overloads and packets, where it has any."""
+    return {op: decomposition_table[op] for op in _overloads(aten_ops) if op in decomposition_table}

@@ -1,0 +1,146 @@
+"""ONNX export of models that use our operators or torchvision's, with standard nodes alone."""
+
+import functools
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+try:
+    import onnx
+    import onnxscript  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        f'ONNX export needs {error.name}: pip install "xla-ops[onnx]"'
+    ) from error
+
+from torch_bridge import _torch_private as private
+from torch_bridge import decomp
+from torch_bridge._library import COMPUTATIONS
+from torch_bridge.onnx import _exporter_private as exporter
+from torch_bridge.onnx._nesting import translation_of
+from torch_bridge.onnx._nodes import launch_in_onnx
+
+__all__ = [
+    "decomposition_table",
+    "export",
+    "implemented_overloads",
+    "preserved_ops",
+    "translation_table",
+]
+
+Table = dict[Any, Callable[..., Any]]
+
+_LEAST_OPSETS = {"deform_conv2d": 19}
+_FUNCTIONS = {
+    op: functools.partial(compute, launch_in_onnx) for op, compute in COMPUTATIONS.items()
+}
+
+
+def translation_table() -> Table:
+    """The value for `custom_translation_table` in `torch.onnx.export`.
+
+    It covers our operators, torchvision's if that is imported, and any custom operator that has an
+    entry in `decomp.decomposition_table`.
+    """
+    table: Table = {}
+    for op, function in _FUNCTIONS.items():
+        name = op.overloadpacket.__name__
+        table[op] = translation_of(op, function, _LEAST_OPSETS.get(name, 0))
+        if hasattr(torch.ops.torchvision, name):
+            theirs = getattr(torch.ops.torchvision, name).default
+            table[theirs] = translation_of(theirs, function, _LEAST_OPSETS.get(name, 0))
+    known = torch.export.default_decompositions()
+    for op, function in decomp.decomposition_table.items():
+        if op.namespace != "aten" and op not in table and op not in known:
+            table[op] = translation_of(op, function)
+    return table
+
+
+def implemented_overloads(registry: Any = None) -> set[Any]:
+    """The operators that have an ONNX function in one of the exporter's `ONNXRegistry`s.
+
+    The default is its own, with `translation_table()`.
+    """
+    if registry is None:
+        registry = exporter.registry_with(translation_table())
+    return {entry.fx_target for entries in registry.functions.values() for entry in entries}
+
+
+def preserved_ops() -> set[Any]:
+    """The composite operators that are kept whole, since ONNX has better than their parts."""
+    aten = torch.ops.aten
+    modes = "nearest1d nearest2d nearest3d linear1d bilinear2d bicubic2d trilinear3d"
+    packets = [getattr(aten, f"upsample_{mode}") for mode in modes.split()]
+    resizes = {overload for packet in packets for overload in (packet.default, packet.vec)}
+    return resizes | {aten.group_norm.default, aten.instance_norm.default}
+
+
+def decomposition_table(registry: Any = None) -> Table:
+    """PyTorch's decompositions and ours, but for the operators of `implemented_overloads`."""
+    kept = implemented_overloads(registry)
+    table = {**exporter.PYTORCHS_DECOMPOSITIONS, **decomp.decomposition_table}
+    return {
+        op: f for op, f in table.items() if isinstance(op, private.OpOverload) and op not in kept
+    }
+
+
+def export(
+    model: torch.nn.Module | torch.export.ExportedProgram,
+    args: Any = (),
+    path: str | os.PathLike[str] | None = None,
+    *,
+    custom_translation_table: Table | None = None,
+    **options: Any,
+) -> torch.onnx.ONNXProgram:
+    """`torch.onnx.export` with our translations. It writes a checked model, or nothing.
+
+    Args:
+        model: A module, or an exported program.
+        args: Example inputs.
+        path: Where to save. Weights go in the same file, unless they pass 2 GB or
+            `external_data=True`.
+        custom_translation_table: Further translations, which win over ours.
+        **options: Those of `torch.onnx.export`, such as `dynamic_shapes` and `opset_version`.
+    """
+    options = {"verbose": False} | options
+    saving = {
+        "external_data": options.pop("external_data", False),
+        "include_initializers": options.pop("export_params", True),
+        "keep_initializers_as_inputs": options.pop("keep_initializers_as_inputs", False),
+    }
+    table = translation_table() | (custom_translation_table or {})
+    program = torch.onnx.export(model, args, dynamo=True, custom_translation_table=table, **options)
+    assert program is not None
+    _check_opset(program, options.get("opset_version"))
+    target = Path(path or "model.onnx").absolute()
+    with tempfile.TemporaryDirectory(dir=target.parent if path else None) as folder:
+        staged = Path(folder, target.name)
+        program.save(staged, **saving)
+        onnx.checker.check_model(staged)
+        # The model goes last, so that it never stands without its weights.
+        for file in sorted(staged.parent.iterdir(), key=staged.__eq__) if path else []:
+            file.replace(target.with_name(file.name))
+    return program
+
+
+def _check_opset(program: Any, wanted: int | None) -> None:
+    """Where it cannot convert to an old opset, the exporter only logs that and keeps its own."""
+    if wanted is None or program.model.opset_imports[""] == wanted:
+        return
+    nodes = {node.op_type for graph in program.model.graphs() for node in graph}
+    newer = [
+        n for n in nodes if onnx.defs.get_schema(n, exporter.BASE_OPSET).since_version > wanted
+    ]
+    ours = {
+        str(node.target)
+        for node in program.exported_program.graph.nodes
+        if node.target in translation_table()
+    }
+    raise ValueError(
+        f"opset_version {wanted} is too old for {', '.join(sorted(ours) + sorted(newer))}:"
+        f" use {exporter.BASE_OPSET} or later"
+    )
