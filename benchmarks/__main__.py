@@ -6,12 +6,12 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import deform, detectors, nms, products, properties, pyramid, report, roi
+from benchmarks import deform, detectors, exports, nms, products, properties, pyramid, report, roi
 from benchmarks.race import run_race
 
 FAMILIES = roi, pyramid, deform, nms, products
 RACES = {name: family.races for family in FAMILIES for name in family.TARGETS}
-PARTS = ("races", "properties", "detectors")
+PARTS = ("races", "properties", "detectors", "onnx")
 
 
 def main() -> None:
@@ -45,8 +45,12 @@ def main() -> None:
     for gain in gains:
         print(*report.gain_row(gain), sep=" | ")
 
+    exported = list(exports.timings(options.rounds)) if "onnx" in parts else []
+    for timing in exported:
+        print(*report.export_row(timing), sep=" | ")
+
     options.out.mkdir(parents=True, exist_ok=True)
-    (options.out / "speed.md").write_text(report.markdown(outcomes, figures, gains))
+    (options.out / "speed.md").write_text(report.markdown(outcomes, figures, gains, exported))
     if outcomes:
         report.save_chart(outcomes, options.out / "speed.png")
     print(f"Wrote the report to {options.out}")

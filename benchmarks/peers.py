@@ -38,13 +38,7 @@ def onnx_peers(
         return helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
 
     def onnxruntime() -> Run:
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        session = onnxruntime.InferenceSession(model(), options, ["CPUExecutionProvider"])
-        return lambda: session.run(None, inputs)[0]
+        return onnxruntime_run(model(), inputs)
 
     def openvino() -> Run:
         import openvino
@@ -52,6 +46,16 @@ def onnx_peers(
         return openvino_run(openvino.Core().read_model(model()), dict(inputs))
 
     return {"onnxruntime": onnxruntime, "openvino": openvino}
+
+
+def onnxruntime_run(model: bytes, inputs: Arrays) -> Run:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return lambda: session.run(None, inputs)[0]
 
 
 def openvino_run(model: Any, inputs: Any) -> Run:

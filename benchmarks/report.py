@@ -11,6 +11,7 @@ import xla_ops_ffi
 from matplotlib.figure import Figure as Canvas
 
 from benchmarks.detectors import Gain
+from benchmarks.exports import Timing
 from benchmarks.properties import Figure
 from benchmarks.race import OURS, Outcome
 
@@ -57,7 +58,20 @@ def gain_row(gain: Gain) -> list[str]:
     return [gain.model, gain.step, *map(number, times), f"{times[0] / times[1]:.2f}x"]
 
 
-def markdown(outcomes: Sequence[Outcome], figures: Sequence[Figure], gains: Sequence[Gain]) -> str:
+def export_row(timing: Timing) -> list[str]:
+    if timing.bare_ms is None:
+        return [timing.workload, "composed", number(timing.ms), "", ""]
+    ratio = timing.ms / timing.bare_ms
+    verdict = f"{ratio:.2f}" + ("" if ratio <= 1.2 else " **missed**")
+    return [timing.workload, timing.node, number(timing.ms), number(timing.bare_ms), verdict]
+
+
+def markdown(
+    outcomes: Sequence[Outcome],
+    figures: Sequence[Figure],
+    gains: Sequence[Gain],
+    exported: Sequence[Timing],
+) -> str:
     parts = [machine() + "\n"]
     if outcomes:
         parts.append(table((*RACE_HEADER, "gain, torch / JAX", "target"), map(race_row, outcomes)))
@@ -68,6 +82,9 @@ def markdown(outcomes: Sequence[Outcome], figures: Sequence[Figure], gains: Sequ
     if gains:
         header = "model", "step", "stock, ms", "accelerated, ms", "gain"
         parts.append(table(header, map(gain_row, gains)))
+    if exported:
+        titles = "exported to ONNX Runtime", "node", "ms", "bare node, ms", "ratio, at most 1.2"
+        parts.append(table(titles, map(export_row, exported)))
     return "\n".join(parts)
 
 

@@ -48,7 +48,7 @@ class Saved:
 
 @pytest.fixture
 def check(tmp_path):
-    """Exports on the first inputs, with every axis on which the next differ dynamic, and runs all."""
+    """Exports on the first inputs and runs all. The axes on which the next differ are dynamic."""
 
     def run(function, example, *others, **options):
         example, *others = ([*map(torch.as_tensor, inputs)] for inputs in (example, *others))
@@ -227,13 +227,27 @@ def test_requantising_saturates(check):
     check(requantise, [np.float32([math.nan, math.inf, -math.inf, 1e10, -300, 700, -7, 98])])
 
 
-@pytest.mark.parametrize("opset", [19, 23])
+@pytest.mark.parametrize("opset", [19, 21, 23])
 def test_other_opsets(check, opset):
     def every(x, rois):
         pooled = [pool(x, rois, 2) for pool in (ops.roi_align, ops.roi_pool, ops.ps_roi_pool)]
         return pooled, ops.deform_conv2d(x, x[:, :2], x[:, :, :1, :1])
 
     check(every, scene(5), opset_version=opset)
+
+
+def test_preserved_operators_stay_whole(check):
+    def resize_and_normalise(x):
+        F, line = torch.nn.functional, x[:, :, 0]
+        return (
+            F.interpolate(line, scale_factor=2.0, mode="linear"),
+            F.interpolate(line, 2 * x.shape[2] + 1, mode="linear", align_corners=True),
+            F.interpolate(x, scale_factor=2.0, mode="bilinear"),
+            F.instance_norm(x),
+        )
+
+    types = check(resize_and_normalise, [torch.rand(2, 4, 3, 5)], [torch.rand(2, 4, 6, 7)])
+    assert types.count("Resize") == 3 and "InstanceNormalization" in types
 
 
 def test_the_table_serves_pytorchs_own_function(tmp_path):

@@ -23,7 +23,7 @@ NATIVE_LIBRARY: str = torch._C.__file__
 OpOverload = torch._ops.OpOverload
 OpOverloadPacket = torch._ops.OpOverloadPacket
 # The public one starts Dynamo, which cannot be done within a decomposition.
-while_loop = while_loop_op
+while_loop: Any = while_loop_op
 pytorchs_out_dtype = out_dtype
 # For every device at once.
 autocast_disabled = torch._C._DisableAutocast
@@ -78,8 +78,10 @@ def is_dispatched(op: Any) -> bool:
 
 def lacks_meta_kernel(op: Any) -> bool:
     """A composite operator has one: its kernel for every device."""
-    has_kernel_for = torch._C._dispatch_has_computed_kernel_for_dispatch_key
-    return is_dispatched(op) and not has_kernel_for(op.name(), "Meta")
+    composites = ("ImplicitAutograd", "ExplicitAutograd", "ExplicitAutogradNonFunctional")
+    keys = ["Meta", *(f"Composite{kind}" for kind in composites)]
+    has_kernel_for = torch._C._dispatch_has_kernel_for_dispatch_key
+    return is_dispatched(op) and not any(has_kernel_for(op.name(), key) for key in keys)
 
 
 def unregister(library: Any) -> None:

@@ -30,7 +30,9 @@ def loop(
 ) -> Sequence[Tensor]:
     """Both functions take `(*state, *constants)`, and may capture no tensor or symbolic size."""
     if is_traced(state[0]):
-        return private.while_loop(proceeds, step, tuple(state), tuple(constants))
+        # The operator refuses inputs that share memory.
+        own = (tuple(tensor.clone() for tensor in tensors) for tensors in (state, constants))
+        return private.while_loop(proceeds, step, *own)
     while proceeds(*state, *constants):
         state = step(*state, *constants)
     return state

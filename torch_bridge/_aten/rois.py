@@ -68,7 +68,7 @@ class _Bins:
     def visit(
         self, step: Callable[..., tuple[Tensor, ...]], state: Sequence[Tensor], constant: Tensor
     ) -> Sequence[Tensor]:
-        """Calls `step(row, pixel, weight, constant, *state)` in row-major order, on `[K, PH, PW]`."""
+        """Calls `step(row, pixel, weight, constant, *state)` on `[K, PH, PW]`, row by row."""
         at, carried, each = self.geometry.at, len(state), len(self.down.state)
 
         def body(index: Tensor, *rest: Tensor) -> tuple[Tensor, ...]:

@@ -11,7 +11,7 @@ import torch
 
 try:
     import onnx
-    import onnxscript  # noqa: F401
+    import onnxscript
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         f'ONNX export needs {error.name}: pip install "xla-ops[onnx]"'
@@ -22,7 +22,7 @@ from torch_bridge import decomp
 from torch_bridge._library import COMPUTATIONS
 from torch_bridge.onnx import _exporter_private as exporter
 from torch_bridge.onnx._nesting import translation_of
-from torch_bridge.onnx._nodes import launch_in_onnx
+from torch_bridge.onnx._nodes import LAUNCHES
 
 __all__ = [
     "decomposition_table",
@@ -35,9 +35,27 @@ __all__ = [
 Table = dict[Any, Callable[..., Any]]
 
 _LEAST_OPSETS = {"deform_conv2d": 19}
-_FUNCTIONS = {
-    op: functools.partial(compute, launch_in_onnx) for op, compute in COMPUTATIONS.items()
-}
+
+
+def _resize_linearly(input: Any, size: Any, align_corners: bool, scales: Any) -> Any:
+    """`upsample_linear1d.vec`, which alone of its family has no function in the exporter."""
+    op, mode = onnxscript.opset18, "align_corners" if align_corners else "half_pixel"
+    target = [op.Constant(value_floats=scales)] if scales else [None, op.Reshape(size[0], [1])]
+    return op.Resize(
+        input, None, *target, axes=[2], mode="linear", coordinate_transformation_mode=mode
+    )
+
+
+@functools.cache
+def _own_translation(op: Any) -> Callable[..., Any]:
+    """For an operator of ours, or torchvision's namesake."""
+    name = op.overloadpacket.__name__
+    ours = op if op in COMPUTATIONS else getattr(torch.ops.xla_ops, name).default
+    functions = {
+        max(opset, _LEAST_OPSETS.get(name, 0)): functools.partial(COMPUTATIONS[ours], launch)
+        for opset, launch in LAUNCHES.items()
+    }
+    return translation_of(op, functions)
 
 
 def translation_table() -> Table:
@@ -46,17 +64,18 @@ def translation_table() -> Table:
     It covers our operators, torchvision's if that is imported, and any custom operator that has an
     entry in `decomp.decomposition_table`.
     """
-    table: Table = {}
-    for op, function in _FUNCTIONS.items():
-        name = op.overloadpacket.__name__
-        table[op] = translation_of(op, function, _LEAST_OPSETS.get(name, 0))
-        if hasattr(torch.ops.torchvision, name):
-            theirs = getattr(torch.ops.torchvision, name).default
-            table[theirs] = translation_of(theirs, function, _LEAST_OPSETS.get(name, 0))
+    names = {op.overloadpacket.__name__ for op in COMPUTATIONS}
+    stock = [
+        getattr(torch.ops.torchvision, n).default
+        for n in names
+        if hasattr(torch.ops.torchvision, n)
+    ]
+    table = {op: _own_translation(op) for op in (*COMPUTATIONS, *stock)}
+    table[torch.ops.aten.upsample_linear1d.vec] = _resize_linearly
     known = torch.export.default_decompositions()
     for op, function in decomp.decomposition_table.items():
         if op.namespace != "aten" and op not in table and op not in known:
-            table[op] = translation_of(op, function)
+            table[op] = translation_of(op, {0: function})
     return table
 
 

@@ -9,15 +9,15 @@ from torch.fx.experimental import _config
 from torch.onnx._internal.exporter import _constants, _core, _registration
 
 ONNXRegistry = _registration.ONNXRegistry
-# The oldest opset that the exporter writes. It converts to older ones, where it can.
+# The exporter writes this opset, and then converts to the one that is asked for.
 BASE_OPSET: int = _constants.TORCHLIB_OPSET
 TORCH_DTYPES = {onnx: dtype for dtype, onnx in _core._TORCH_DTYPE_TO_ONNX.items()}
 # It has more than `torch.export.default_decompositions`.
 PYTORCHS_DECOMPOSITIONS = _pytorchs_decompositions
 
 
-def registry_with(translations: Mapping[Any, Callable[..., Any]], opset: int = BASE_OPSET) -> Any:
-    registry = ONNXRegistry.from_torchlib(opset)
+def registry_with(translations: Mapping[Any, Callable[..., Any]]) -> Any:
+    registry = ONNXRegistry.from_torchlib()
     for op, translation in translations.items():
         registry.register_op(op, translation)
     return registry

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,14 +49,12 @@ def _substituted(arg: Any, replace: Callable[[_Operand], Any]) -> Any:
 
 
 @functools.cache
-def _registry(opset: int) -> Any:
-    return exporter.registry_with(HELPERS, opset)
+def _registry() -> Any:
+    return exporter.registry_with(HELPERS)
 
 
 @functools.lru_cache(256)
-def _exported(
-    function: Callable[..., Any], args: Any, keywords: tuple[str, ...], opset: int
-) -> Any:
+def _exported(function: Callable[..., Any], args: Any, keywords: tuple[str, ...]) -> Any:
     """A graph that holds no function, no initializer and no name of a symbol."""
     operands: list[_Operand] = []
     _substituted(args, operands.append)
@@ -70,14 +68,14 @@ def _exported(
 
     # Large enough for any convolution's window, and all different.
     symbols = sorted({size for o in operands for size in o.shape if isinstance(size, str)})
-    sizes: dict[Any, int] = {symbol: 1009 + 2 * i for i, symbol in enumerate(symbols)}
+    sizes: dict[Any, Any] = {symbol: 1009 + 2 * i for i, symbol in enumerate(symbols)}
     tensors = [
         torch.empty([sizes.get(size, size) for size in o.shape], dtype=o.dtype, device="meta")
         for o in operands
     ]
     auto = torch.export.Dim.AUTO
     shapes = [{i: auto for i, size in enumerate(o.shape) if size in sizes} for o in operands]
-    model = exporter.translate(Call(), (tensors,), (shapes,), _registry(opset))
+    model = exporter.translate(Call(), (tensors,), (shapes,), _registry())
     passes.InlinePass()(model)
     lifted = [
         ir.node("Constant", [], {"value": value.const_value})
@@ -95,17 +93,15 @@ def _exported(
     return ir.to_proto(model.graph)
 
 
-def translation_of(
-    op: Any, function: Callable[..., Any], least_opset: int = 0
-) -> Callable[..., Any]:
-    """`function` takes the operator's arguments."""
+def translation_of(op: Any, functions: Mapping[int, Callable[..., Any]]) -> Callable[..., Any]:
+    """Each function takes the operator's arguments, and serves from the opset that is its key."""
     schema = private.schema_of(op)
 
     def translate(*args: Any, **kwargs: Any) -> Any:
         recorder: Any = evaluator.default()
-        opset = recorder.opset.version
-        if opset < least_opset:
-            raise ValueError(f"{op} needs opset_version {least_opset} or later, got {opset}")
+        usable = [opset for opset in functions if opset <= recorder.opset.version]
+        if not usable:
+            raise ValueError(f"{op} needs opset_version {min(functions)} or later")
         values: list[ir.Value] = []
         named = {argument.name: argument for argument in schema.arguments}
         pairs = [
@@ -113,8 +109,8 @@ def translation_of(
             *((named[k], v) for k, v in kwargs.items()),
         ]
         described = tuple(_described(op, argument, value, values) for argument, value in pairs)
-        graph = ir.from_proto(_exported(function, described, tuple(kwargs), opset))
-        graph.opset_imports[""] = opset
+        graph = ir.from_proto(_exported(functions[max(usable)], described, tuple(kwargs)))
+        graph.opset_imports[""] = exporter.BASE_OPSET
         body = ir.Function(_DOMAIN, f"call_{next(_numbers)}", graph=graph, attributes=[])
         call = ir.Node(_DOMAIN, body.name, values, num_outputs=len(graph.outputs))
         recorder.functions[body.identifier()] = body
@@ -122,6 +118,5 @@ def translation_of(
         is_single = [str(result.type) for result in schema.returns] == ["Tensor"]
         return call.outputs[0] if is_single else list(call.outputs)
 
-    # The exporter reads a signature from the function that it is given.
     translate.__name__ = op.name()
     return translate

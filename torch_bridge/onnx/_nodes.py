@@ -14,6 +14,7 @@ from torch_bridge._aten import nms
 from torch_bridge._aten.boxes import Boxes
 from torch_bridge._aten.exact import compute_dtype
 from torch_bridge._aten.kernels import FORMS, Form
+from torch_bridge._launch import Launch
 from xla_ops._deform_conv import DEFORM_CONV
 from xla_ops._kernel import Dim, Kernel, Params
 from xla_ops._multiscale_roi_align import MULTISCALE
@@ -58,7 +59,7 @@ def _node(
     shape: Sequence[Dim],
     **given: Any,
 ) -> Tensor:
-    return torch.onnx.ops.symbolic(name, inputs, given, dtype=dtype, shape=shape)
+    return torch.onnx.ops.symbolic(name, inputs, given, dtype=dtype, shape=shape).to("meta")
 
 
 def _suppress(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
@@ -202,18 +203,27 @@ def _convolve(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
     return [(sums + bias[0][:, None, None] if bias else sums).unsqueeze(2)]
 
 
-_FORMS: dict[Kernel, Form] = FORMS | {
+_WITH_NODES: dict[Kernel, Form] = {
     NMS: _suppress,
-    ROI_ALIGN: _align,
-    MULTISCALE: _align,
-    ROI_POOL: _pool_and_argmax,
-    ROI_POOL_VALUES: _pool,
     DEFORM_CONV: _deform,
     INT_MATMUL: _multiply,
     INT_CONVOLUTION: _convolve,
 }
+_WITH_ROI_NODES: dict[Kernel, Form] = {
+    ROI_ALIGN: _align,
+    MULTISCALE: _align,
+    ROI_POOL: _pool_and_argmax,
+    ROI_POOL_VALUES: _pool,
+}
 
 
-def launch_in_onnx(kernel: Kernel, operands: Sequence[Tensor], params: Params) -> list[Tensor]:
+def _launch_with(forms: dict[Kernel, Form]) -> Launch:
     """It checks nothing. The model's own trace did, and the sizes here are made up."""
-    return _FORMS[kernel](operands, params)
+    return lambda kernel, operands, params: forms[kernel](operands, params)
+
+
+# By the first opset that each serves. ONNX Runtime lacks RoiAlign and MaxRoiPool from opset 22.
+LAUNCHES = {
+    0: _launch_with(FORMS | _WITH_NODES | _WITH_ROI_NODES),
+    22: _launch_with(FORMS | _WITH_NODES),
+}
