@@ -21,11 +21,12 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
   const int rows = lesser<int64_t>(columns.rows - first_row, kTileRows);
   const int outputs = lesser(columns.group_outputs - first_output, kOutputs);
 
+  weights +=
+      (batch * columns.groups + group) * columns.depth * columns.group_outputs + first_output;
   Product<Panels<E>> product(rows, outputs);
   product.multiply(columns.depth, [&](Panels<E>& panels, int done, int count) {
-    const int64_t line = (batch * columns.groups + group) * columns.depth + done;
-    fill_panel(panels.right, weights + line * columns.group_outputs + first_output,
-               columns.group_outputs, count, outputs);
+    fill_panel(panels.right, weights + int64_t{done} * columns.group_outputs, columns.group_outputs,
+               count, outputs);
     sample_panel(panels.left, columns, {batch, group, first_row, rows, done, count});
   });
 

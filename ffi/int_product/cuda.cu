@@ -126,7 +126,7 @@ class Tile {
 };
 
 template <typename View>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, 1)
     multiply_tiles(const __grid_constant__ View view, int slices) {
   Tile<View> tile(view, slices);
   tile.multiply();

@@ -112,7 +112,7 @@ __device__ void for_each_bin(const PsRoiProblem& problem, const BoxParts& parts,
 }
 
 template <typename S>
-__global__ void __launch_bounds__(kThreads, 2)
+__global__ void __launch_bounds__(kThreads, sizeof(S) == 8 ? 1 : 2)
     ps_roi_forward(const __grid_constant__ PsRoiProblem problem, BoxParts parts, Strides strides,
                    const S* __restrict__ map) {
   using T = Compute<S>;

@@ -65,7 +65,7 @@ struct Source {
 
 // `planar` says that the maps have channels first, so threads run along bins and kWidth is 1.
 template <typename S, int kWidth>
-__global__ void __launch_bounds__(kThreads, 2)
+__global__ void __launch_bounds__(kThreads, sizeof(S) == 8 ? 1 : 2)
     roi_align_forward(const __grid_constant__ RoiProblem problem, bool planar, BoxParts parts) {
   using T = Compute<S>;
   auto& shared = shared_memory<Shared<S, kWidth>>();
