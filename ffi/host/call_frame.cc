@@ -9,7 +9,8 @@ struct XLA_FFI_Error {
   std::string message;
 };
 
-struct XLA_FFI_ExecutionContext {
+// What a call frame's opaque `ctx` points to. XLA's name for that type differs between versions.
+struct XlaOpsHostContext {
   void* stream;
   int device;
 };
@@ -27,11 +28,11 @@ XLA_FFI_Api make_api() {
     return new XLA_FFI_Error{args->errc, args->message};
   };
   api.XLA_FFI_Stream_Get = [](XLA_FFI_Stream_Get_Args* args) -> XLA_FFI_Error* {
-    args->stream = args->ctx->stream;
+    args->stream = reinterpret_cast<XlaOpsHostContext*>(args->ctx)->stream;
     return nullptr;
   };
   api.XLA_FFI_DeviceOrdinal_Get = [](XLA_FFI_DeviceOrdinal_Get_Args* args) -> XLA_FFI_Error* {
-    args->device_ordinal = std::max(args->ctx->device, 0);
+    args->device_ordinal = std::max(reinterpret_cast<XlaOpsHostContext*>(args->ctx)->device, 0);
     return nullptr;
   };
   return api;
@@ -135,11 +136,11 @@ void CallFrame::run(Handler* handler, void* stream, const Threads& threads) {
     types[i] = values[i] == &encoded[i].array ? XLA_FFI_AttrType_ARRAY : XLA_FFI_AttrType_SCALAR;
   }
 
-  XLA_FFI_ExecutionContext context{stream, device_};
+  XlaOpsHostContext context{stream, device_};
   XLA_FFI_CallFrame frame{};
   frame.struct_size = XLA_FFI_CallFrame_STRUCT_SIZE;
   frame.api = &kApi;
-  frame.ctx = &context;
+  frame.ctx = reinterpret_cast<decltype(XLA_FFI_CallFrame::ctx)>(&context);
   frame.stage = XLA_FFI_ExecutionStage_EXECUTE;
   frame.args = {XLA_FFI_Args_STRUCT_SIZE, nullptr, operands, operand_types.data(), buffers.data()};
   frame.rets = {XLA_FFI_Rets_STRUCT_SIZE, nullptr, results, result_types.data(),
