@@ -6,12 +6,23 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import deform, detectors, exports, nms, products, properties, pyramid, report, roi
+from benchmarks import (
+    bridge,
+    deform,
+    detectors,
+    exports,
+    nms,
+    products,
+    properties,
+    pyramid,
+    report,
+    roi,
+)
 from benchmarks.race import run_race
 
 FAMILIES = roi, pyramid, deform, nms, products
 RACES = {name: family.races for family in FAMILIES for name in family.TARGETS}
-PARTS = ("races", "properties", "detectors", "onnx")
+PARTS = ("races", "properties", "detectors", "onnx", "bridge")
 
 
 def main() -> None:
@@ -39,6 +50,8 @@ def main() -> None:
             figures += properties.workload_figures(name, options.rounds)
     if "properties" in parts and not options.prefixes:
         figures += properties.scaling_figures(options.rounds)
+    if "bridge" in parts:
+        figures += bridge.figures(options.rounds)
     for figure in figures:
         print(*report.figure_row(figure), sep=" | ")
     gains = list(detectors.gains(options.rounds)) if "detectors" in parts else []

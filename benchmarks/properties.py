@@ -24,11 +24,11 @@ class Figure:
     workload: str
     what: str
     value: float
-    limit: float
+    limit: float | None
 
     @property
     def met(self) -> bool:
-        return self.value <= self.limit
+        return self.limit is None or self.value <= self.limit
 
 
 @dataclass

@@ -49,7 +49,8 @@ def race_row(outcome: Outcome) -> list[str]:
 
 
 def figure_row(figure: Figure) -> list[str]:
-    limit = number(figure.limit) + ("" if figure.met else " **missed**")
+    limit = "" if figure.limit is None else number(figure.limit)
+    limit += "" if figure.met else " **missed**"
     return [figure.workload, figure.what, number(figure.value), limit]
 
 

@@ -1,8 +1,11 @@
+import multiprocessing
 import os
+from concurrent.futures import ProcessPoolExecutor
 
 # Or JAX would take most of a GPU's memory, which PyTorch and other workers share.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
+import jax
 import pytest
 from support.fronts import JaxFront, PortableFront, TorchFront
 from support.platforms import ASAN, CPUS, EMULATORS, GPUS, PLATFORMS, PORTABLE, TSAN
@@ -68,3 +71,13 @@ def front(request):
     kind, platform = request.param
     with platform.active():
         yield kind(platform)
+
+
+@pytest.fixture(scope="session")
+def in_other_process():
+    """Calls a function in a second process, which has four CPU devices."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        for option in (("jax_platforms", "cpu"), ("jax_num_cpu_devices", 4)):
+            pool.submit(exec, f"import jax; jax.config.update{option!r}").result()
+        assert pool.submit(jax.device_count).result() == 4
+        yield lambda function, *args: pool.submit(function, *args).result()

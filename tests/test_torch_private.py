@@ -31,6 +31,28 @@ def test_what_the_dispatcher_tells_of_an_overload():
     assert private.lacks_meta_kernel(aten._cudnn_ctc_loss.default)
 
 
+def test_what_export_and_dynamo_are_assumed_to_do():
+    class Frozen(torch.nn.Module):
+        def forward(self, x):
+            with torch.no_grad():
+                return x + 1
+
+    program = torch.export.export(Frozen(), (torch.ones(1),))
+    (region,) = program.graph.find_nodes(op="call_function", target=private.grad_mode_region)
+    (result,) = region.users
+    with private.renaming_outputs(program):
+        result.replace_all_uses_with(region)
+    assert region.args[0] is False and program.graph_signature.user_outputs == (region.name,)
+
+    seen = []
+    opaque = private.as_one_graph_call(
+        lambda x: seen.append(private.is_compiled_stand_in(x)) or {"y": -x}
+    )
+    torch.compile(lambda x: opaque(x)["y"], fullgraph=True, backend="aot_eager")(torch.ones(1))
+    assert seen and all(seen)
+    assert private.tree_flatten({"b": 1, "a": None})[0] == [1, None]
+
+
 def test_the_loop_operator_takes_constants():
     zero, three = torch.tensor(0), torch.tensor(3)
     assert private.while_loop(torch.lt, lambda i, _: (i + 1,), (zero,), (three,)) == (three,)

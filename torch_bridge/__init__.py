@@ -1,7 +1,38 @@
 """The kernels of xla-ops for PyTorch. Importing this registers `torch.ops.xla_ops`."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from torch_bridge import ops
 from torch_bridge._accelerate import Acceleration, accelerate
+from torch_bridge._fixed_shape import fixed_shape
 from torch_bridge._out_dtype import out_dtype, replace_out_dtype
 
-__all__ = ["Acceleration", "accelerate", "ops", "out_dtype", "replace_out_dtype"]
+if TYPE_CHECKING:
+    from torch_bridge._from_jax import from_jax
+    from torch_bridge._to_jax import to_jax
+    from torch_bridge._torch2jax import register_with_torch2jax
+
+__all__ = [
+    "Acceleration",
+    "accelerate",
+    "fixed_shape",
+    "from_jax",
+    "ops",
+    "out_dtype",
+    "register_with_torch2jax",
+    "replace_out_dtype",
+    "to_jax",
+]
+
+# These load PyTorch's compiler or ONNX, so only when asked for.
+_SUBPACKAGES = ("decomp", "lowering", "onnx")
+_MODULES = {"from_jax": "_from_jax", "to_jax": "_to_jax", "register_with_torch2jax": "_torch2jax"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name in _MODULES:
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+    raise AttributeError(f"module 'torch_bridge' has no attribute {name!r}")

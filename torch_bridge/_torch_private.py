@@ -8,9 +8,12 @@ import torch
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch._higher_order_ops.out_dtype import out_dtype
 from torch._higher_order_ops.while_loop import while_loop_op
+from torch._higher_order_ops.wrap import wrap_with_set_grad_enabled
 from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
+from torch.utils import _pytree
 
 # An autograd.Function that acts as a C++ autograd kernel does: on the one level of `torch.func`
 # that the dispatcher is at. The public one refuses to run there.
@@ -24,6 +27,9 @@ OpOverload = torch._ops.OpOverload
 OpOverloadPacket = torch._ops.OpOverloadPacket
 # The public one starts Dynamo, which cannot be done within a decomposition.
 while_loop: Any = while_loop_op
+# The node that holds a block under `no_grad` or `enable_grad`. Its first argument says which.
+grad_mode_region = wrap_with_set_grad_enabled
+tree_flatten = _pytree.tree_flatten
 pytorchs_out_dtype = out_dtype
 # For every device at once.
 autocast_disabled = torch._C._DisableAutocast
@@ -70,6 +76,22 @@ def schema_of(op: Any) -> Any:
 
 def is_fake(tensor: torch.Tensor) -> bool:
     return isinstance(tensor, FakeTensor)
+
+
+def is_compiled_stand_in(tensor: torch.Tensor) -> bool:
+    return isinstance(tensor, (FakeTensor, FunctionalTensor))
+
+
+def as_one_graph_call(function: Any) -> Any:
+    """Dynamo does not look inside. Unlike `allow_in_graph`, it lets any pytree in and out."""
+    from torch._dynamo import nonstrict_trace
+
+    return nonstrict_trace(function)
+
+
+def renaming_outputs(program: Any) -> Any:
+    """Within it, an exported program's signature follows the replacement of its nodes."""
+    return program.graph_module._set_replace_hook(program.graph_signature.get_replace_hook())
 
 
 def is_dispatched(op: Any) -> bool:

@@ -100,7 +100,7 @@ class _Call:
         settings = stride, padding, dilation, transposed, output_padding, groups
         window = products.checked_window(*arrays, *settings)
         if self._is_inexact():
-            return _float_convolution(*arrays, window)
+            return float_convolution(*arrays, window, _EXACT)
         return products.integer_convolution(self._run, *arrays, window)
 
     def mul(self, input: ArrayInput, other: ArrayInput) -> jax.Array:
@@ -156,8 +156,12 @@ class _Call:
         return call(kernel, *operands, **params, dtype=dtype, implementation=self.implementation)[0]
 
 
-def _float_convolution(
-    input: jax.Array, weight: jax.Array, bias: jax.Array | None, window: products.Window
+def float_convolution(
+    input: jax.Array,
+    weight: jax.Array,
+    bias: jax.Array | None,
+    window: products.Window,
+    precision: Any,
 ) -> jax.Array:
     spatial, ones = tuple(range(2, input.ndim)), (1,) * (input.ndim - 2)
     pads = [(pad, pad) for pad in window.padding]
@@ -175,7 +179,7 @@ def _float_convolution(
         window.stride if window.transposed else ones,
         window.dilation,
         feature_group_count=window.groups,
-        precision=_EXACT,
+        precision=precision,
     )
     return sums if bias is None else sums + bias.reshape(-1, *ones)
 

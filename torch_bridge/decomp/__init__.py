@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator, MutableMapping
+from collections.abc import Callable, Iterable, MutableMapping
 from typing import Any, TypeVar
 
 import torch
@@ -10,6 +10,7 @@ import torch
 from torch_bridge import _torch_private as private
 from torch_bridge._aten.kernels import launch_in_aten
 from torch_bridge._library import COMPUTATIONS
+from torch_bridge._overloads import overloads_of
 
 __all__ = ["decomposition_table", "get_decompositions", "register_decomposition"]
 
@@ -23,21 +24,6 @@ decomposition_table: dict[Any, Callable[..., Any]] = {
 }
 
 _meta_libraries: dict[str, torch.library.Library] = {}
-
-
-def _overloads(aten_op: Any) -> Iterator[Any]:
-    if isinstance(aten_op, private.OpOverload):
-        yield aten_op
-    elif isinstance(aten_op, private.OpOverloadPacket):
-        # A packet also lists TorchScript's overloads, which no graph holds.
-        every = (getattr(aten_op, name) for name in aten_op.overloads())
-        yield from filter(private.is_dispatched, every)
-    elif isinstance(aten_op, Iterable) and not isinstance(aten_op, str):
-        for entry in aten_op:
-            yield from _overloads(entry)
-    else:
-        wanted = "an overload or a packet of torch.ops, or a list of them"
-        raise TypeError(f"expected {wanted}, got {aten_op!r}")
 
 
 def _with_out_arguments_of(op: Any, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -81,7 +67,7 @@ def register_decomposition(
     table = decomposition_table if registry is None else registry
 
     def register(function: Function) -> Function:
-        ops = list(_overloads(aten_op))
+        ops = list(overloads_of(aten_op))
         without_meta = [op for op in ops if not disable_meta and private.lacks_meta_kernel(op)]
         for i, op in enumerate(ops):
             if op in table or op in ops[:i]:
@@ -103,4 +89,6 @@ def register_decomposition(
 
 def get_decompositions(aten_ops: Iterable[Any]) -> dict[Any, Callable[..., Any]]:
     """The entries of `decomposition_table` for these overloads and packets, where it has any."""
-    return {op: decomposition_table[op] for op in _overloads(aten_ops) if op in decomposition_table}
+    return {
+        op: decomposition_table[op] for op in overloads_of(aten_ops) if op in decomposition_table
+    }

@@ -118,7 +118,7 @@ class PSRoIAlign(RoiModule):
 
     def __init__(self, output_size: Size2d, spatial_scale: float, sampling_ratio: int) -> None:
         super().__init__(
-            ps_roi_align,
+            "ps_roi_align",
             output_size=output_size,
             spatial_scale=spatial_scale,
             sampling_ratio=sampling_ratio,
@@ -129,4 +129,4 @@ class PSRoIPool(RoiModule):
     """`ps_roi_pool` as a module."""
 
     def __init__(self, output_size: Size2d, spatial_scale: float) -> None:
-        super().__init__(ps_roi_pool, output_size=output_size, spatial_scale=spatial_scale)
+        super().__init__("ps_roi_pool", output_size=output_size, spatial_scale=spatial_scale)

@@ -131,7 +131,7 @@ class RoIAlign(RoiModule):
         self, output_size: Size2d, spatial_scale: float, sampling_ratio: int, aligned: bool = False
     ) -> None:
         super().__init__(
-            roi_align,
+            "roi_align",
             output_size=output_size,
             spatial_scale=spatial_scale,
             sampling_ratio=sampling_ratio,

@@ -128,4 +128,4 @@ class RoIPool(RoiModule):
     """`roi_pool` as a module."""
 
     def __init__(self, output_size: Size2d, spatial_scale: float) -> None:
-        super().__init__(roi_pool, output_size=output_size, spatial_scale=spatial_scale)
+        super().__init__("roi_pool", output_size=output_size, spatial_scale=spatial_scale)

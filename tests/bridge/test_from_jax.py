@@ -1,0 +1,117 @@
+"""JAX functions as PyTorch callables."""
+
+import jax
+import jax.numpy as jnp
+import pytest
+import torch
+from torch.testing import assert_close
+
+import xla_ops
+from torch_bridge import _from_jax, from_jax, ops
+
+
+def layer(numpy, params, x, rows, *, power=2):
+    hidden = numpy.tanh(x[rows] @ params["weight"])
+    return {"hidden": hidden**power, "both": (hidden.sum() * params["bias"], hidden.argmax(1))}
+
+
+in_torch = from_jax(lambda *args, **kwargs: layer(jnp, *args, **kwargs))
+
+
+def inputs(dtype=torch.float32, count=4):
+    weight, bias, x = (
+        torch.randn(s, dtype=dtype, requires_grad=True) for s in [(3, 2), (), (count, 3)]
+    )
+    return {"weight": weight, "bias": bias}, x, torch.tensor([3, 0, 3])
+
+
+def with_gradients(function, params, x, rows):
+    result = function(params, x, rows, power=3)
+    loss = result["hidden"].sin().sum() + result["both"][0]
+    return (
+        result["hidden"],
+        result["both"][1].long(),
+        torch.autograd.grad(loss, [*params.values(), x]),
+    )
+
+
+def eager(*args, **kwargs):
+    return layer(torch, *args, **kwargs)
+
+
+def test_pytrees_and_integers():
+    args = inputs()
+    assert_close(with_gradients(in_torch, *args), with_gradients(eager, *args))
+
+
+def test_float64_stays_and_has_second_derivatives():
+    params, x, rows = inputs(torch.float64)
+
+    def function(weight, x):
+        return in_torch(params | {"weight": weight}, x, rows)["hidden"]
+
+    assert function(params["weight"], x).dtype == torch.float64 and not jax.config.jax_enable_x64
+    assert torch.autograd.gradcheck(function, (params["weight"], x))
+    assert torch.autograd.gradgradcheck(function, (params["weight"], x))
+
+
+def test_complex_gradients():
+    z = torch.randn(3, dtype=torch.complex128, requires_grad=True)
+    assert torch.autograd.gradcheck(from_jax(lambda z: (z * z * 1j, abs(z))), (z,))
+
+
+def test_large_integers_are_not_narrowed():
+    with pytest.raises(OverflowError, match="jax_enable_x64"):
+        from_jax(jnp.negative)(torch.tensor([2**40]))
+    with jax.enable_x64():
+        assert from_jax(jnp.negative)(torch.tensor([2**40])) == -(2**40)
+
+
+def test_aligned_tensors_are_shared_and_others_are_right():
+    x = torch.randn(64, 8)
+    assert _from_jax._shared(x).unsafe_buffer_pointer() == x.data_ptr()
+    for view in (x.flatten()[1:], x.t(), x[::2], x[:1].expand(3, 8), x[:0], x.bfloat16()):
+        assert_close(from_jax(jnp.negative)(view), -view)
+
+
+def test_a_result_shares_no_memory_with_inputs_or_constants():
+    x, constant = torch.zeros(64), jnp.zeros(64)
+    function = from_jax(lambda x: (x, x, constant))
+    for i, result in enumerate(function(x)):
+        assert not result.any(), i
+        result += 1
+    assert not x.any() and not constant.any() and not any(r.any() for r in function(x))
+
+
+def test_a_later_write_to_an_input_is_noticed():
+    x = 2 * torch.ones(3, requires_grad=True)
+    result = from_jax(jnp.square)(x)
+    x += 1
+    assert (result == 4).all()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        result.sum().backward()
+
+
+def test_our_own_operators():
+    x, rois = torch.randn(1, 2, 6, 6, requires_grad=True), torch.tensor([[0, 1, 1, 4, 5.0]])
+    results = [
+        f(x, rois, (2, 3), aligned=True) for f in (from_jax(xla_ops.roi_align), ops.roi_align)
+    ]
+    assert_close(*[(r, torch.autograd.grad(r.square().sum(), x)) for r in results])
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_inside_compile(dynamic):
+    torch.compiler.reset()
+    compiled = torch.compile(
+        lambda p, x, r, power: in_torch(p, x.cos(), r, power=power), fullgraph=True, dynamic=dynamic
+    )
+    for count in (4, 6):
+        args = inputs(count=count)
+        expected = with_gradients(lambda p, x, r, power: eager(p, x.cos(), r, power=power), *args)
+        assert_close(with_gradients(compiled, *args), expected)
+
+
+def test_a_leaf_that_cannot_be_static_is_named():
+    with pytest.raises(TypeError, match=r"tensor or hashable.*ndarray"):
+        from_jax(jnp.add)(torch.ones(1), torch.ones(1).numpy())

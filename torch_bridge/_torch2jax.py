@@ -1,0 +1,100 @@
+"""Teaches the torch2jax package our operators and torchvision's."""
+
+import contextlib
+import functools
+import importlib
+import itertools
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import torch
+
+import xla_ops
+from torch_bridge import ops
+from torch_bridge.lowering import table
+
+
+def _nms(*args: Any, **kwargs: Any) -> jax.Array:
+    has_classes = len(args) + len(kwargs) == 4
+    suppress: Any = xla_ops.batched_nms if has_classes else xla_ops.nms
+    indices, count = suppress(*args, **kwargs)
+    if isinstance(count, jax.core.Tracer):
+        raise TypeError(
+            "nms: the result's length depends on the values, which jit forbids: use padded_nms"
+        )
+    return indices[:count]
+
+
+def _padded_nms(*args: Any, **kwargs: Any) -> Any:
+    return ops.NmsResult(*table[torch.ops.xla_ops.padded_nms.default](*args, **kwargs))
+
+
+_SAME_SIGNATURE = (
+    "roi_align",
+    "roi_pool",
+    "ps_roi_align",
+    "ps_roi_pool",
+    "deform_conv2d",
+    "multiscale_roi_align",
+)
+_IN_JAX: dict[str, Callable[..., Any]] = {
+    **{name: getattr(xla_ops, name) for name in _SAME_SIGNATURE},
+    "nms": _nms,
+    "batched_nms": _nms,
+    "padded_nms": _padded_nms,
+}
+
+
+def _overridable(function: Callable[..., Any], wrapper_type: type) -> Callable[..., Any]:
+    """These functions ask their arguments what only a tensor knows, before torch2jax sees them."""
+
+    @functools.wraps(function)
+    def dispatch(*args: Any, **kwargs: Any) -> Any:
+        firsts = [*args, *kwargs.values()][:1]
+        wrapped = [
+            x
+            for x in (firsts[0] if firsts and type(firsts[0]) is list else firsts)
+            if type(x) is wrapper_type
+        ]
+        if not wrapped:
+            return function(*args, **kwargs)
+        return torch.overrides.handle_torch_function(dispatch, wrapped, *args, **kwargs)
+
+    return dispatch
+
+
+@functools.cache
+def register_with_torch2jax() -> None:
+    """Lets `torch2jax.t2j` convert models that use `torch_bridge.ops` or `torchvision.ops`.
+
+    Each function is replaced, in every loaded module, by one that acts the same on tensors.
+    """
+    try:
+        import torch2jax
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            'this needs torch2jax: pip install "xla-ops[torch2jax]"'
+        ) from error
+    wrapper = torch2jax.Torchish
+
+    def on_wrappers(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        args, kwargs = jax.tree.map(lambda x: x.value if type(x) is wrapper else x, (args, kwargs))
+        return jax.tree.map(wrapper, function(*args, **kwargs))
+
+    sources = [ops]
+    with contextlib.suppress(ModuleNotFoundError):
+        sources.append(importlib.import_module("torchvision.ops"))
+    replacements = {}
+    for source, (name, in_jax) in itertools.product(sources, _IN_JAX.items()):
+        if function := getattr(source, name, None):
+            replacements[function] = _overridable(function, wrapper)
+            enter = torch2jax.implements(replacements[function], Torchishify_output=False)
+            enter(functools.partial(on_wrappers, in_jax))
+    for module in list(sys.modules.values()):
+        names = vars(module) if type(module) is types.ModuleType else {}
+        for name, value in list(names.items()):
+            if type(value) is types.FunctionType and value in replacements:
+                names[name] = replacements[value]

@@ -1,0 +1,17 @@
+"""The table of PyTorch operators as JAX functions, which `to_jax` reads."""
+
+from torch_bridge.lowering import (  # noqa: F401  (each fills the table)
+    _creation,
+    _elementwise,
+    _indexing,
+    _kernels,
+    _layers,
+    _pooling,
+    _reductions,
+    _resampling,
+    _shapes,
+)
+from torch_bridge.lowering._creation import next_key
+from torch_bridge.lowering._table import register, table
+
+__all__ = ["next_key", "register", "table"]

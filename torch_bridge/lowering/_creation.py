@@ -1,0 +1,113 @@
+"""Operators that make arrays, random ones included."""
+
+import contextlib
+import contextvars
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import torch
+from jax import Array
+
+from torch_bridge.lowering._shapes import cast
+from torch_bridge.lowering._table import jax_dtype, lowers, widened
+
+_keys: contextvars.ContextVar[Iterator[Array] | None] = contextvars.ContextVar("keys", default=None)
+
+
+@contextlib.contextmanager
+def drawing_from(key: Array | None) -> Iterator[None]:
+    keys = None if key is None else (jax.random.fold_in(key, i) for i in itertools.count())
+    token = _keys.set(keys)
+    try:
+        yield
+    finally:
+        _keys.reset(token)
+
+
+def next_key() -> Array:
+    """For a lowering: a new PRNG key, derived from the one given to the converted function."""
+    if (keys := _keys.get()) is None:
+        raise TypeError(
+            "the module draws random numbers: pass key=jax.random.key(seed), or convert it in eval"
+            " mode. Within a while_loop that is not supported"
+        )
+    return next(keys)
+
+
+def _type(dtype: torch.dtype | None, default: Any = jnp.float32) -> Any:
+    return default if dtype is None else jax_dtype(dtype)
+
+
+@lowers("full")
+def _full(size: Sequence[int], value: Any, dtype: Any = None, **_: Any) -> Array:
+    return jnp.broadcast_to(cast(value, _type(dtype, jnp.result_type(value))), size)
+
+
+@lowers("full_like")
+def _full_like(x: Array, value: Any, dtype: Any = None, **_: Any) -> Array:
+    return jnp.broadcast_to(cast(value, _type(dtype, x.dtype)), x.shape)
+
+
+lowers("scalar_tensor")(lambda value, **options: _full((), value, **options))
+lowers("empty.memory_format empty_strided empty_permuted")(lambda size, *_, **__: jnp.zeros(size))
+
+
+@lowers("arange.start_step")
+def _arange(start: Any, end: Any, step: Any = 1, dtype: Any = None, **_: Any) -> Array:
+    numbers = torch.arange(start, end, step, dtype=dtype, device="cpu")
+    return jnp.asarray((numbers.float() if numbers.dtype == torch.bfloat16 else numbers).numpy())
+
+
+@lowers("rand")
+def _rand(size: Sequence[int], dtype: Any = None, **_: Any) -> Array:
+    return jax.random.uniform(next_key(), size, _type(dtype))
+
+
+@lowers("randn")
+def _randn(size: Sequence[int], dtype: Any = None, **_: Any) -> Array:
+    return jax.random.normal(next_key(), size, _type(dtype))
+
+
+@lowers("rand_like")
+def _rand_like(x: Array, dtype: Any = None, **_: Any) -> Array:
+    return jax.random.uniform(next_key(), x.shape, _type(dtype, x.dtype))
+
+
+@lowers("randn_like")
+def _randn_like(x: Array, dtype: Any = None, **_: Any) -> Array:
+    return jax.random.normal(next_key(), x.shape, _type(dtype, x.dtype))
+
+
+@lowers("randint.low")
+def _randint(low: int, high: int, size: Sequence[int], **_: Any) -> Array:
+    return jax.random.randint(next_key(), size, low, high)
+
+
+lowers("randint")(lambda high, size, **_: _randint(0, high, size))
+lowers("randperm")(lambda count, **_: jax.random.permutation(next_key(), count))
+
+
+@lowers("uniform")
+def _uniform(x: Array, low: float = 0, high: float = 1, generator: None = None) -> Array:
+    return jax.random.uniform(next_key(), x.shape, x.dtype, low, high)
+
+
+@lowers("normal_functional")
+def _normal(x: Array, mean: float = 0, std: float = 1, generator: None = None) -> Array:
+    return mean + std * _randn_like(widened(x))
+
+
+@lowers("bernoulli bernoulli.p bernoulli.Tensor")
+def _bernoulli(x: Array, p: Any = None, generator: None = None) -> Array:
+    return jax.random.bernoulli(next_key(), widened(x if p is None else p), x.shape)
+
+
+@lowers("native_dropout")
+def _dropout(x: Array, p: float, train: bool | None) -> tuple[Array, Array]:
+    if train is False or p == 0:
+        return x, jnp.ones(x.shape, bool)
+    kept = _bernoulli(x, 1.0 - p)
+    return widened(x) * kept * (0 if p == 1 else 1 / (1 - p)), kept

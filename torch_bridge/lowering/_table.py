@@ -1,0 +1,70 @@
+"""The table, and what its entries share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import torch
+
+from torch_bridge._launch import DTYPE_NAMES
+from torch_bridge._overloads import overloads_of
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+table: dict[Any, Callable[..., Any]] = {}
+
+
+def register(op: Any) -> Callable[[Function], Function]:
+    """A decorator that enters a JAX function for an overload, a packet or a list of them.
+
+    It takes the operator's arguments, with JAX arrays for the tensors. Its results are cast to the
+    types that PyTorch gives. It replaces any earlier entry.
+    """
+
+    def enter(function: Function) -> Function:
+        table.update(dict.fromkeys(overloads_of(op), function))
+        return function
+
+    return enter
+
+
+def lowers(names: str, namespace: Any = torch.ops.aten) -> Callable[[Function], Function]:
+    """`register` by name. A name with no overload means the default one."""
+    pairs = (name.partition(".")[::2] for name in names.split())
+    return register([getattr(getattr(namespace, op), kind or "default") for op, kind in pairs])
+
+
+def jax_dtype(dtype: torch.dtype) -> Any:
+    """64-bit types narrow unless they are enabled."""
+    return jax.dtypes.canonicalize_dtype(jnp.dtype(DTYPE_NAMES[dtype]))
+
+
+def is_inexact(x: Any) -> bool:
+    return jnp.issubdtype(jnp.result_type(x), jnp.inexact)
+
+
+def widened(x: Any) -> Any:
+    """PyTorch computes half types in float32."""
+    is_half = isinstance(x, jax.Array) and x.dtype.itemsize < 4 and is_inexact(x)
+    return x.astype(jnp.float32) if is_half else x
+
+
+def as_float(x: Any) -> Any:
+    return widened(x) if is_inexact(x) or not isinstance(x, jax.Array) else x.astype(jnp.float32)
+
+
+def with_axis(function: Callable[..., Any]) -> Callable[..., Any]:
+    """PyTorch lets a scalar have an axis 0 or -1."""
+
+    def on_any_rank(x: jax.Array, *args: Any, **kwargs: Any) -> Any:
+        if x.ndim:
+            return function(x, *args, **kwargs)
+        return jax.tree.map(jnp.squeeze, function(x[None], *args, **kwargs))
+
+    return on_any_rank
+
+
+def each_axis(sizes: Any, rank: int) -> tuple[Any, ...]:
+    sizes = (sizes,) if isinstance(sizes, int) else tuple(sizes)
+    return sizes * rank if len(sizes) == 1 else sizes
