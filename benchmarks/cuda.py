@@ -1,4 +1,4 @@
-"""Times the workloads of the CPU benchmark on a GPU, beside torchvision."""
+"""Times the workloads of the CPU benchmark on a GPU, beside their baselines."""
 
 import argparse
 import os
@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import torch
 
-from benchmarks import report, workloads
+from benchmarks import products, report, workloads
 from benchmarks.__main__ import RACES
 from benchmarks.race import Race, agree
 from benchmarks.timing import Run, seconds_of
@@ -19,7 +19,7 @@ __all__ = ["RACES", "races_on", "result_of"]
 
 # How many times the images and boxes of the CPU's workloads.
 SCALE = 8
-# The first prefix that matches: how many times faster than torchvision we mean to be.
+# The first prefix that matches: how many times faster than the baseline we mean to be.
 TARGETS = {
     "align_few_boxes": 1,
     "align": 3,
@@ -31,7 +31,7 @@ TARGETS = {
     "nms_aerial": 30,
     "nms": 1,
 }
-HEADER = ("workload", "torchvision, ms", "torch, ms", "JAX, ms", "gain", "target", "bandwidth")
+HEADER = ("workload", "baseline, ms", "torch, ms", "JAX, ms", "gain", "target", "bandwidth")
 
 
 def races_on(device: torch.device, name: str) -> list[Race]:
@@ -84,7 +84,10 @@ def row(race: Race, device: torch.device, rounds: int, bytes_per_ms: float) -> l
     expected = result_of(race, baseline)
     for name, run in runs.items():
         if not agree(result_of(race, run), expected):
-            raise AssertionError(f"{race.name}: ours from {name} differs from torchvision")
+            raise AssertionError(f"{race.name}: ours from {name} differs from the baseline")
+    if products.TIMED_ONLY in race.peers:
+        with device:
+            baseline = race.peers[products.TIMED_ONLY]()
     theirs, in_torch, in_jax = medians([baseline, *runs.values()], device, rounds)
     target = next((t for prefix, t in TARGETS.items() if race.name.startswith(prefix)), 1)
     return [

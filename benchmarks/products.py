@@ -15,7 +15,10 @@ import xla_ops
 from benchmarks import workloads
 from benchmarks.peers import onnx_peers
 from benchmarks.race import Race, jax_run, torch_run
+from benchmarks.timing import Run
 
+# On a GPU: the peer to be level with, whose result is not exact.
+TIMED_ONLY = "float16 cuDNN"
 # name: against the fastest peer, (without VNNI, with it)
 TARGETS = {"mm_bert": (1.3, 1), "mm_decode": (2.5, 1), "conv_res2": (1.4, 2)}
 
@@ -32,6 +35,23 @@ def arrays_of(name: str) -> tuple[np.ndarray, np.ndarray]:
     return (workloads.int8_mm if name in workloads.INT8_MM else workloads.int8_conv)(name)
 
 
+def _gpu_peers(name: str, input: np.ndarray, weight: np.ndarray) -> dict[str, Callable[[], Run]]:
+    """On CUDA, PyTorch has no integer convolution, and no product of 16 rows or fewer."""
+    if name in workloads.INT8_MM:
+        padded = np.pad(input, ((0, max(32 - len(input), 0)), (0, 0)))
+        return {
+            "torch._int_mm": lambda: torch_run(
+                lambda x, w: torch._int_mm(x, w.t())[: len(input)], padded, weight
+            )
+        }
+    convolve = functools.partial(torch.conv2d, padding=1)
+    doubles, halves = ([a.astype(t) for a in (input, weight)] for t in (np.float64, np.float16))
+    return {
+        "float64": lambda: torch_run(lambda *ts: convolve(*ts).round().int(), *doubles),
+        TIMED_ONLY: lambda: torch_run(convolve, *halves),
+    }
+
+
 def races(name: str) -> list[Race]:
     input, weight = arrays = arrays_of(name)
     peers = {"PyTorch": lambda: torch_run(function_of(name, pytorchs_out_dtype), *arrays)}
@@ -45,6 +65,8 @@ def races(name: str) -> list[Race]:
     else:
         in_jax = lambda x, w: xla_ops.out_dtype("conv2d", "int32", x, w, None, 1, 1)  # noqa: E731
         peers |= onnx_peers("ConvInteger", {"0": input}, {"1": weight}, np.int32, pads=[1] * 4)
+    if torch.get_default_device().type != "cpu":
+        peers = _gpu_peers(name, input, weight)
     target = TARGETS[name]["avx512_vnni" in xla_ops_ffi.supported_isas()]
     from_torch = torch_run(function_of(name, torch_bridge.out_dtype), *arrays)
     return [Race(name, target, peers, from_torch, jax_run(in_jax, *arrays))]

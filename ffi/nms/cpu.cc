@@ -54,16 +54,18 @@ Survivors<T> suppress(const Nms& problem, int64_t image, Filter mine) {
   KeptBoxes<T> kept(static_cast<T>(problem.iou_threshold), limit, problem.classes, width, height);
   for (int count = 0;; candidates = ranking.next(wanted *= 3)) {
     // Reading boxes ahead, in a loop of its own, lets their cache misses overlap.
-    constexpr size_t kAhead = 64;
+    constexpr size_t kAhead = KeptBoxes<T>::kMostExpected;
     for (size_t begin = 0; begin < candidates.size() && count < limit; begin += kAhead) {
       const Candidates<T> next =
           candidates.subspan(begin, lesser(kAhead, candidates.size() - begin));
       Corners<T> boxes[kAhead];
+      int64_t indices[kAhead];
       for (size_t i = 0; i < next.size(); ++i) {
-        boxes[i] = read_corners<T>(problem.boxes, first + next[i].index);
+        boxes[i] = read_corners<T>(problem.boxes, indices[i] = first + next[i].index);
       }
+      kept.expect({boxes, next.size()}, indices);
       for (size_t i = 0; i < next.size() && count < limit; ++i) {
-        if (kept.admit(boxes[i], first + next[i].index)) survivors.items[count++] = next[i];
+        if (kept.admit(boxes[i], indices[i])) survivors.items[count++] = next[i];
       }
     }
     survivors.count = count;

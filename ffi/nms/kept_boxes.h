@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <span>
 
 #include "nms/geometry.h"
 #include "runtime/memory.h"
@@ -57,7 +58,33 @@ class KeptBoxes {
     return true;
   }
 
+  // Fetches what these boxes will most likely meet first, once that has outgrown the cache.
+  // It must be inlined: GCC drops a call that only prefetches.
+  XLA_OPS_INLINE void expect(std::span<const Corners<T>> boxes, const int64_t* indices) const {
+    if (one_cell_ || block_count_ < kCachedBlocks) return;
+    const int* heads[4 * kMostExpected];
+    int count = 0;
+    for (size_t i = 0; i < boxes.size(); ++i) {
+      if (is_inert(boxes[i], threshold_)) continue;
+      const Cells cells = cells_under(shrunk(boxes[i], filing_shrink_));
+      const uint64_t label = classes_.data ? classes_.get(indices[i]) : 0;
+      for (int y = cells.y1; y <= lesser(cells.y2, cells.y1 + 1); ++y) {
+        for (int x = cells.x1; x <= lesser(cells.x2, cells.x1 + 1); ++x)
+          prefetch(heads[count++] = &bucket(label, 0, x, y), 0);
+      }
+    }
+    const auto fetch = [&](int block) __attribute__((always_inline)) {
+      for (size_t at = 0; block >= 0 && at <= offsetof(Block, count); at += 64)
+        prefetch(&blocks_[block], at);
+    };
+    for (int i = 0; i < count; ++i) fetch(*heads[i]);
+    for (int i = 0; i < count; ++i) fetch(*heads[i] < 0 ? -1 : blocks_[*heads[i]].older);
+  }
+
+  static constexpr size_t kMostExpected = 64;
+
  private:
+  static constexpr int kCachedBlocks = 2048;
   static constexpr int kBlockSize = 16, kCoarsestLevel = 15;
 
   struct Probe {

@@ -90,6 +90,11 @@ struct Block {
     }
     S* pixel = source(0, bin);
     for (int64_t i = 0; i < pixels(); ++i, pixel += problem.channels, slab += step) {
+      // Each pixel is a page or so from the last, which is too far for the hardware to follow.
+      for (int c = 0; c < channels; ++c) {
+        for (const int b : {0, slabs() - 1})
+          prefetch(pixel + c * bins + b, 2 * problem.channels * sizeof(S));
+      }
       for (int c = 0; c < channels; c += lanes) {
         const int count = lesser(lanes, channels - c);
         if (Pack)

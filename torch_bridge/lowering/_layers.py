@@ -37,6 +37,10 @@ def _convolution(x: Array, weight: Array, bias: Array | None, *settings: Any) ->
     stride, padding, dilation, output_padding = (
         each_axis(sizes, x.ndim - 2) for sizes in (stride, padding, dilation, output_padding)
     )
+    if not transposed and groups == 1 and set(weight.shape[2:]) == {1} and not any(padding):
+        # A product reads the weight as it lies, where XLA's convolution would transpose it.
+        pixels = jnp.moveaxis(x[:, :, *(slice(None, None, step) for step in stride)], 1, -1)
+        return jnp.moveaxis(_linear(pixels, weight.reshape(weight.shape[:2]), bias), -1, 1)
     window = Window(stride, padding, dilation, transposed, output_padding, groups)
     return _out_dtype.float_convolution(x, weight, bias, window, None)
 
