@@ -177,6 +177,27 @@ def test_detach_and_no_grad_stop_gradients():
     check_conversion(Lambda(partly, w=torch.randn(5)), torch.randn(5))
 
 
+def test_writes_to_detached_tensors():
+    def own(m, x):
+        constant = torch.tensor([1.0, 2.0])
+        constant[0] = x[0]
+        return (m.w * x).detach().clamp_(min=0) * m.w + constant
+
+    check_conversion(Lambda(own, w=torch.ones(2)), torch.tensor([-1.0, 3.0]))
+
+    counting = Lambda(lambda m: m.total.detach().add_(1) * 1)
+    counting.register_buffer("total", torch.zeros(1))
+    function, params = to_jax(counting)
+    assert function(params, buffers=function.buffers)[1]["total"] == 1
+
+    def shared(m):
+        doubled = 2 * m.w
+        return doubled.detach().add_(1) * doubled
+
+    with pytest.raises(NotImplementedError, match="detached view is written to"):
+        to_jax(Lambda(shared, w=torch.ones(2)))
+
+
 def test_a_custom_backward_is_not_replaced_silently():
     class Reversed(torch.autograd.Function):
         forward = staticmethod(lambda ctx, x: x.clone())

@@ -1,5 +1,5 @@
 # The CUDA kernels for the host: a library, and a program for each set of sanitizers.
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 3.26)
 project(cuda_emulator LANGUAGES CXX)
 
 set(CMAKE_CXX_FLAGS_RELEASE -O1)

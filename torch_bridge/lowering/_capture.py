@@ -2,7 +2,7 @@
 
 import operator
 import traceback
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NoReturn
 from unittest import mock
 
@@ -75,6 +75,11 @@ def _marking_custom_functions() -> Any:
     return mock.patch.object(torch.autograd.Function, "apply", classmethod(marked))
 
 
+def _is_view(node: fx.Node) -> bool:
+    is_operator = isinstance(node.target, private.OpOverload)
+    return is_operator and private.schema_of(node.target).returns[0].alias_info is not None
+
+
 def _is_written(node: fx.Node) -> bool:
     """Whether an in-place operator writes to it, or to a view of it."""
     for user in node.users:
@@ -92,15 +97,20 @@ def _has_no_gradient(node: Any) -> bool:
     return node.target in (torch.ops.aten.detach.default, torch.ops.aten.detach_.default)
 
 
-def _mark_detached(module: fx.GraphModule) -> None:
+def _mark_detached(module: fx.GraphModule, buffers: Container[str]) -> None:
     """Decomposition would turn `detach` and `no_grad` into nothing."""
     for node in list(module.graph.nodes):
         value = node.meta.get("val")
         if not (_has_no_gradient(node) and isinstance(value, Tensor) and value.is_floating_point()):
             continue
-        # The mark is a copy, and a write to a detached view of a buffer must reach the buffer.
+        # The mark is a copy, so a write to it would not reach the tensor that was detached.
         if node.target is not operator.getitem and _is_written(node):
-            continue
+            (source,) = node.all_input_nodes
+            if source.name in buffers:
+                continue
+            if len(source.users) > 1 or source.op == "placeholder" or _is_view(source):
+                line = source_line(node.stack_trace or "")
+                raise _unsupported([f"a detached view is written to, at {line}. Clone it first"])
         with module.graph.inserting_after(node):
             marked = module.graph.call_function(_WITHOUT_GRADIENT, (node, ""))
         marked.meta = dict(node.meta)
@@ -119,7 +129,7 @@ def capture(module: torch.nn.Module, tensors: Sequence[Tensor]) -> ExportedProgr
     with private.renaming_outputs(program):
         for part in program.graph_module.modules():
             if isinstance(part, fx.GraphModule):
-                _mark_detached(part)
+                _mark_detached(part, program.graph_signature.inputs_to_buffers)
     # A kernel's decomposition would hide that the length of NMS's result depends on the data.
     kept = {*table, torch.ops.xla_ops.nms.default, torch.ops.xla_ops.batched_nms.default}
     program = program.run_decompositions(
