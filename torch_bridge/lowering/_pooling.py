@@ -105,7 +105,7 @@ def _adaptive_average_pool(x: Array, size: Sequence[int]) -> Array:
 @lowers("adaptive_max_pool2d adaptive_max_pool3d")
 def _adaptive_max_pool(x: Array, size: Sequence[int]) -> tuple[Array, Array]:
     sides = x.shape[-len(size) :]
-    places = np.zeros((1, 1), np.int32)  # [bin, pixel of it]
+    places: np.ndarray = np.zeros((1, 1), np.int32)  # [bin, pixel of it]
     for side, bins in zip(sides, size, strict=True):
         pixels = np.maximum.accumulate(_adaptive_bins(side, bins), 1)
         places = places[:, None, :, None] * side + pixels[:, None]
