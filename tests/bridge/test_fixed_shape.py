@@ -33,7 +33,7 @@ def small_detector(kind):
         rpn_pre_nms_top_n_test=40,
         rpn_post_nms_top_n_test=30,
         box_detections_per_img=24,
-        box_score_thresh=0.45,
+        box_score_thresh=0.45 if kind == "MaskRCNN" else 0.32,
     )
     if kind == "MaskRCNN":
         options["mask_head"] = detection.mask_rcnn.MaskRCNNHeads(8, [8], 1)
