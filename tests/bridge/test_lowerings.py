@@ -4,6 +4,7 @@ import collections
 import contextlib
 import itertools
 import os
+import random
 import warnings
 
 import jax
@@ -119,6 +120,8 @@ def recorded():
         from torch.testing._internal.common_methods_invocations import op_db
 
     recording = Recording()
+    for seed in (torch.manual_seed, np.random.seed, random.seed):
+        seed(0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for info, dtype in itertools.product(op_db, (torch.float32, torch.int64)):
@@ -205,7 +208,10 @@ def check(op, args, kwargs):
 
 
 # On some samples PyTorch's own float32 gradient is far off, so these run in float64.
-ILL_CONDITIONED = (aten.hypot.default, aten.logcumsumexp.default, aten.native_layer_norm.default)
+ILL_CONDITIONED = [
+    getattr(aten, name).default
+    for name in ("acos", "acosh", "asin", "atanh", "hypot", "logcumsumexp", "native_layer_norm")
+]
 # How many tensors have a gradient, where not all do.
 TRAINED = {
     aten._native_batch_norm_legit_no_training.default: 2,
