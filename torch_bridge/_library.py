@@ -33,7 +33,6 @@ def define(
     schema: str,
     compute: Callable[..., Any],
     derivatives: Derivatives | None = None,
-    fake: Callable[..., Any] | None = None,
     vmap: VmapRule | None = None,
 ) -> Any:
     """Defines an operator from `compute(launch, *args)`.
@@ -49,7 +48,7 @@ def define(
     kernel = KERNELS[name] = functools.partial(compute, launch)
     for device in ("CPU", "CUDA"):
         LIBRARY.impl(name, kernel, device)
-    torch.library.register_fake(op, fake or functools.partial(compute, allocate), lib=LIBRARY)
+    torch.library.register_fake(op, functools.partial(compute, allocate), lib=LIBRARY)
     LIBRARY.impl(
         name, functools.partial(_on_other_device, name, compute), "CompositeExplicitAutograd"
     )

@@ -109,9 +109,8 @@ class JaxFunction:
         )
         self._names = {f"module.{name}": first_names[id(tensor)] for name, tensor in every}
         self._trained = [name for name, p in module.named_parameters() if p.requires_grad]
-        fixed = {n: _copied(n, t) for n, t in self._tensors.items() if n not in self._trained}
-        self._fixed = fixed
-        self.buffers: Arrays = {name: fixed[name] for name, _ in module.named_buffers()}
+        self._fixed = {n: _copied(n, t) for n, t in self._tensors.items() if n not in self._trained}
+        self.buffers: Arrays = {name: self._fixed[name] for name, _ in module.named_buffers()}
 
         # JAX sorts the keys of a dict and PyTorch does not, so the leaves are matched by number.
         self._examples, self._spec = private.tree_flatten((tuple(args), dict(kwargs)))

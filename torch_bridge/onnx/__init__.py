@@ -134,7 +134,7 @@ def export(
     table = translation_table() | (custom_translation_table or {})
     program = torch.onnx.export(model, args, dynamo=True, custom_translation_table=table, **options)
     assert program is not None
-    _check_opset(program, options.get("opset_version"))
+    _check_opset(program, table, options.get("opset_version"))
     target = Path(path or "model.onnx").absolute()
     with tempfile.TemporaryDirectory(dir=target.parent if path else None) as folder:
         staged = Path(folder, target.name)
@@ -146,7 +146,7 @@ def export(
     return program
 
 
-def _check_opset(program: Any, wanted: int | None) -> None:
+def _check_opset(program: Any, table: Table, wanted: int | None) -> None:
     """Where it cannot convert to an old opset, the exporter only logs that and keeps its own."""
     if wanted is None or program.model.opset_imports[""] == wanted:
         return
@@ -155,9 +155,7 @@ def _check_opset(program: Any, wanted: int | None) -> None:
         n for n in nodes if onnx.defs.get_schema(n, exporter.BASE_OPSET).since_version > wanted
     ]
     ours = {
-        str(node.target)
-        for node in program.exported_program.graph.nodes
-        if node.target in translation_table()
+        str(node.target) for node in program.exported_program.graph.nodes if node.target in table
     }
     raise ValueError(
         f"opset_version {wanted} is too old for {', '.join(sorted(ours) + sorted(newer))}:"
