@@ -26,7 +26,7 @@ __all__ = [
 ]
 
 # These load PyTorch's compiler or ONNX, so only when asked for.
-_SUBPACKAGES = ("decomp", "lowering", "onnx")
+_SUBPACKAGES = ("decomp", "device", "lowering", "onnx")
 _MODULES = {"from_jax": "_from_jax", "to_jax": "_to_jax", "register_with_torch2jax": "_torch2jax"}
 
 

@@ -68,6 +68,10 @@ def launch(kernel: Kernel, operands: Sequence[Tensor], params: Params) -> list[T
     return results
 
 
+# The launches whose operands must be as the kernels take them.
+REACH_KERNELS: set[Launch] = {launch, allocate}
+
+
 def _as_they_lie(tensors: Sequence[Tensor]) -> list[Tensor]:
     """PyTorch keeps the axes NCHW whatever the memory holds, and kernels name them in order."""
     return [tensor.permute(0, 2, 3, 1) if tensor.dim() == 4 else tensor for tensor in tensors]

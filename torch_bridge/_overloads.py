@@ -1,7 +1,9 @@
-"""The operators that a registry's decorator is given."""
+"""Finds overloads of `torch.ops`."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
+
+import torch
 
 from torch_bridge import _torch_private as private
 
@@ -19,3 +21,17 @@ def overloads_of(op: Any) -> Iterator[Any]:
         raise TypeError(
             f"expected an overload or a packet of torch.ops, or a list of them, got {op!r}"
         )
+
+
+def overloads_named(names: str, namespace: Any = torch.ops.aten) -> list[Any]:
+    """Names are separated by spaces. One with no overload means the default one."""
+    pairs = (name.partition(".")[::2] for name in names.split())
+    return [getattr(getattr(namespace, op), kind or "default") for op, kind in pairs]
+
+
+def namesake_of(op: Any) -> Any:
+    """Ours for one of torchvision's, which has the same schema. Any other stands for itself."""
+    if getattr(op, "namespace", "") != "torchvision":
+        return op
+    packet = getattr(torch.ops.xla_ops, op.overloadpacket.__name__, None)
+    return op if packet is None else packet.default

@@ -106,6 +106,31 @@ def lacks_meta_kernel(op: Any) -> bool:
     return is_dispatched(op) and not any(has_kernel_for(op.name(), key) for key in keys)
 
 
+def is_composite_for_autograd(op: Any) -> bool:
+    """Such an operator has no derivative of its own: autograd follows its parts."""
+    return torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), "CompositeImplicitAutograd")
+
+
+def all_decompositions() -> Any:
+    """Those of core ATen operators too, which the public table leaves out."""
+    from torch._decomp import decomposition_table
+
+    return decomposition_table
+
+
+outside_device_name = torch._C._get_privateuse1_backend_name
+
+
+def name_outside_device(name: str, module: Any) -> None:
+    registration = torch.utils.backend_registration
+    unnamed = registration._privateuse1_backend_name
+    torch.utils.rename_privateuse1_backend(name)
+    torch._register_device_module(name, module)
+    torch.utils.generate_methods_for_privateuse1_backend()
+    # A device named here is expected to have nested tensors and fused transformer layers.
+    registration._privateuse1_backend_name = unnamed
+
+
 def unregister(library: Any) -> None:
     """Removes a library's kernels, which brings back those that they had replaced."""
     library._destroy()

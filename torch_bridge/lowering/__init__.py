@@ -1,8 +1,9 @@
-"""The table of PyTorch operators as JAX functions, which `to_jax` reads."""
+"""The table of PyTorch operators as JAX functions, for `to_jax` and the jax device."""
 
 from torch_bridge.lowering import (  # noqa: F401  (each fills the table)
     _creation,
     _elementwise,
+    _gradients,
     _indexing,
     _kernels,
     _layers,

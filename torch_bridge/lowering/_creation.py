@@ -12,7 +12,7 @@ import torch
 from jax import Array
 
 from torch_bridge.lowering._shapes import cast
-from torch_bridge.lowering._table import jax_dtype, lowers, widened
+from torch_bridge.lowering._table import is_inexact, jax_dtype, lowers, widened
 
 _keys: contextvars.ContextVar[Iterator[Array] | None] = contextvars.ContextVar("keys", default=None)
 
@@ -51,6 +51,8 @@ def _full_like(x: Array, value: Any, dtype: Any = None, **_: Any) -> Array:
     return jnp.broadcast_to(cast(value, _type(dtype, x.dtype)), x.shape)
 
 
+lowers("fill.Scalar fill.Tensor")(_full_like)
+lowers("zero")(jnp.zeros_like)
 lowers("scalar_tensor")(lambda value, **options: _full((), value, **options))
 lowers("empty.memory_format empty_strided empty_permuted")(lambda size, *_, **__: jnp.zeros(size))
 
@@ -87,7 +89,22 @@ def _randint(low: int, high: int, size: Sequence[int], **_: Any) -> Array:
 
 
 lowers("randint")(lambda high, size, **_: _randint(0, high, size))
-lowers("randperm")(lambda count, **_: jax.random.permutation(next_key(), count))
+lowers("randperm randperm.generator")(lambda count, **_: jax.random.permutation(next_key(), count))
+
+
+@lowers("random random.to random.from")
+def _random(x: Array, *bounds: int | None, generator: None = None) -> Array:
+    """With no upper bound, up to the last of the whole numbers that the type has in a row."""
+    low, high = (0, None, *bounds)[-2:] if len(bounds) != 1 else (0, *bounds)
+    if high is None and is_inexact(x):
+        high = 2 ** (jnp.finfo(x.dtype).nmant + 1) + 1
+    elif high is None:
+        high = (
+            2
+            if x.dtype == bool
+            else min(jnp.iinfo(x).max + 1, jnp.iinfo(jax_dtype(torch.int64)).max)
+        )
+    return _randint(low or 0, high, x.shape)
 
 
 @lowers("uniform")
@@ -98,6 +115,11 @@ def _uniform(x: Array, low: float = 0, high: float = 1, generator: None = None) 
 @lowers("normal_functional")
 def _normal(x: Array, mean: float = 0, std: float = 1, generator: None = None) -> Array:
     return mean + std * _randn_like(widened(x))
+
+
+@lowers("exponential")
+def _exponential(x: Array, lambd: float = 1, generator: None = None) -> Array:
+    return jax.random.exponential(next_key(), x.shape, widened(x).dtype) / lambd
 
 
 @lowers("bernoulli bernoulli.p bernoulli.Tensor")

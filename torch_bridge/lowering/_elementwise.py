@@ -10,7 +10,8 @@ import torch
 from jax import Array
 from jax.scipy import special
 
-from torch_bridge.lowering._table import as_float, is_inexact, lowers, widened
+from torch_bridge.lowering._shapes import cast
+from torch_bridge.lowering._table import as_float, is_constant, is_inexact, lowers, widened
 from xla_ops._portable._exact import quotient
 
 
@@ -20,6 +21,14 @@ def _define(names: str, function: Callable[..., Any], prepare: Callable[[Any], A
 
 def _unchanged(x: Any) -> Any:
     return x
+
+
+def _in_pytorchs_type(function: Callable[..., Array], x: Any, y: Any) -> Array:
+    """A float with no axes takes the type of one that has some, so `x == tensor(0.1)` can hold."""
+    if is_inexact(x) and is_inexact(y) and bool(jnp.ndim(x)) != bool(jnp.ndim(y)):
+        if not (jnp.iscomplexobj(x) or jnp.iscomplexobj(y)):
+            x, y = (cast(z, (x if jnp.ndim(x) else y).dtype) for z in (x, y))
+    return function(x, y)
 
 
 _function: Any
@@ -58,7 +67,7 @@ for _names, _function in {
     "__lshift__": jnp.left_shift,
     "__rshift__": jnp.right_shift,
 }.items():
-    _define(f"{_names}.Tensor {_names}.Scalar", _function, _unchanged)
+    lowers(f"{_names}.Tensor {_names}.Scalar")(functools.partial(_in_pytorchs_type, _function))
 _define("neg", jnp.negative, _unchanged)
 _define("where.self", jnp.where, _unchanged)
 _define("mul.Tensor mul.Scalar", jnp.multiply, widened)
@@ -69,14 +78,33 @@ _define("complex", lambda *parts: jax.lax.complex(*jnp.broadcast_arrays(*parts))
 _define("polar", lambda radius, angle: radius * jnp.exp(1j * angle), _unchanged)
 
 
+def _scaled(x: Any, factor: Any) -> Any:
+    return widened(x) if is_constant(factor, 1) else factor * widened(x)
+
+
 @lowers("add.Tensor add.Scalar")
 def _add(x: Array, y: Any, alpha: Any = 1) -> Array:
-    return jnp.add(widened(x), widened(y) if alpha == 1 else alpha * widened(y))
+    return jnp.add(widened(x), _scaled(y, alpha))
 
 
 @lowers("sub.Tensor sub.Scalar")
 def _subtract(x: Array, y: Any, alpha: Any = 1) -> Array:
-    return jnp.subtract(widened(x), widened(y) if alpha == 1 else alpha * widened(y))
+    return jnp.subtract(widened(x), _scaled(y, alpha))
+
+
+lowers("rsub.Tensor rsub.Scalar")(lambda x, y, alpha=1: _subtract(y, x, alpha))
+lowers("addcmul")(lambda x, y, z, value=1: widened(x) + _scaled(y, value) * z)
+lowers("addcdiv")(lambda x, y, z, value=1: widened(x) + _divide(_scaled(y, value), z))
+lowers("masked_fill.Scalar masked_fill.Tensor")(
+    lambda x, mask, value: jnp.where(mask, cast(value, x.dtype), x)
+)
+
+
+@lowers("lerp.Scalar lerp.Tensor")
+def _interpolate(start: Array, end: Array, weight: Any) -> Array:
+    """From the nearer end, so that both ends are exact."""
+    span, weight = widened(end) - start, widened(weight)
+    return jnp.where(abs(weight) < 0.5, start + weight * span, end - (1 - weight) * span)
 
 
 @lowers("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode")
@@ -85,7 +113,7 @@ def _divide(x: Any, y: Any, rounding_mode: str | None = None) -> Array:
         return jnp.floor_divide(widened(x), widened(y))
     if rounding_mode and not (is_inexact(x) or is_inexact(y)):
         return jax.lax.div(*jnp.broadcast_arrays(*_in_one_type(x, y)))
-    x, y = _in_one_type(as_float(x), as_float(y))
+    x, y = map(as_float, _in_one_type(widened(x), widened(y)))
     # XLA would multiply by the reciprocal, whose rounding a later floor makes large.
     result = quotient(*jnp.broadcast_arrays(x, y))
     return jnp.trunc(result) if rounding_mode else result
@@ -127,6 +155,10 @@ def _clamp(x: Array, min: Any = None, max: Any = None) -> Array:
                 is_beyond(x, bound) | (bound != bound), bound, jnp.where(x == bound, tie, x)
             )
     return x
+
+
+lowers("clamp_min clamp_min.Tensor")(_clamp)
+lowers("clamp_max clamp_max.Tensor")(lambda x, max: _clamp(x, None, max))
 
 
 @lowers("hardtanh")

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, fx
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
+from torch_bridge._overloads import namesake_of
 from torch_bridge.lowering._creation import drawing_from
 from torch_bridge.lowering._indexing import is_mask
 from torch_bridge.lowering._shapes import cast
@@ -48,10 +49,7 @@ def _function_of(target: Any) -> Callable[..., Any] | None:
     # Checks of values cannot raise under `jit`, and those of types have been made.
     if str(target).startswith(("aten._assert", "aten.sym_constrain")):
         return lambda *_, **__: None
-    if getattr(target, "namespace", "") == "torchvision":
-        namesake = getattr(torch.ops.xla_ops, target.overloadpacket.__name__, None)
-        return namesake and table.get(namesake.default)
-    return _CONTROL.get(target)
+    return table.get(namesake_of(target)) or _CONTROL.get(target)
 
 
 def source_line(stack: str) -> str:

@@ -53,7 +53,7 @@ def _standardised(x: Array, axes: Sequence[int], eps: float) -> tuple[Array, Arr
     return (x - mean) * jax.lax.rsqrt(variance + eps), mean, variance
 
 
-def _by_channel(x: Array, weight: Array | None, bias: Array | None) -> Array:
+def by_channel(x: Array, weight: Array | None, bias: Array | None) -> Array:
     shape = (-1, *[1] * (x.ndim - 2))
     x = x if weight is None else x * weight.reshape(shape)
     return x if bias is None else x + bias.reshape(shape)
@@ -73,7 +73,7 @@ def _group_norm(x: Array, weight: Any, bias: Any, *sizes: Any) -> Any:
         x.reshape(images, groups, channels // groups * pixels), [2], eps
     )
     return (
-        _by_channel(y.reshape(x.shape), weight, bias),
+        by_channel(y.reshape(x.shape), weight, bias),
         mean[..., 0],
         jax.lax.rsqrt(variance[..., 0] + eps),
     )
@@ -83,13 +83,13 @@ def _group_norm(x: Array, weight: Any, bias: Any, *sizes: Any) -> Any:
 def _frozen_batch_norm(x: Array, weight: Any, bias: Any, *statistics: Any) -> Any:
     mean, variance, _, eps = map(widened, jax.lax.stop_gradient(statistics[:2]) + statistics[2:])
     scale = jax.lax.rsqrt(variance + eps) * (1 if weight is None else weight)
-    return _by_channel(_by_channel(widened(x), None, -mean), scale, bias), None, None
+    return by_channel(by_channel(widened(x), None, -mean), scale, bias), None, None
 
 
 @lowers("_native_batch_norm_legit.no_stats")
 def _batch_norm(x: Array, weight: Any, bias: Any, training: bool, _: float, eps: float) -> Any:
     y, mean, variance = _standardised(x, [0, *range(2, x.ndim)], eps)
-    return _by_channel(y, weight, bias), mean.ravel(), jax.lax.rsqrt(variance.ravel() + eps)
+    return by_channel(y, weight, bias), mean.ravel(), jax.lax.rsqrt(variance.ravel() + eps)
 
 
 @lowers("_native_batch_norm_legit_functional")
@@ -103,4 +103,4 @@ def _running_batch_norm(x: Array, weight: Any, bias: Any, *rest: Any) -> Any:
         jax.lax.stop_gradient((1 - momentum) * widened(old) + momentum * new)
         for old, new in ((old_mean, mean), (old_variance, variance * count / (count - 1)))
     ]
-    return _by_channel(y, weight, bias), mean, jax.lax.rsqrt(variance + eps), *running
+    return by_channel(y, weight, bias), mean, jax.lax.rsqrt(variance + eps), *running

@@ -12,17 +12,21 @@ from jax import Array
 
 from torch_bridge.lowering._table import lowers, widened
 
+NEAREST = "upsample_nearest1d", "upsample_nearest2d", "upsample_nearest3d"
+LINEAR = "upsample_linear1d", "upsample_bilinear2d", "upsample_trilinear3d"
+
 
 def _axes(x: Array, size: Any, factors: Any) -> list[tuple[int, int, int, float]]:
     """For each spatial axis: it, its length before and after, and the pixels between outputs."""
     axes = []
     for i, side in enumerate(x.shape[2:]):
+        factor = factors[i] if i < len(factors or ()) else None
         out = size[i] if size else int(side * factors[i])
-        axes.append((i + 2, side, out, side / out if size else 1 / factors[i]))
+        axes.append((i + 2, side, out, 1 / factor if factor else side / out))
     return axes
 
 
-@lowers("upsample_nearest1d.vec upsample_nearest2d.vec upsample_nearest3d.vec")
+@lowers(" ".join(f"{name}.vec" for name in NEAREST))
 def _nearest(x: Array, size: Any, factors: Any) -> Array:
     for axis, side, out, step in _axes(x, size, factors):
         if out in (side, 2 * side) and step == side / out:
@@ -33,7 +37,7 @@ def _nearest(x: Array, size: Any, factors: Any) -> Array:
     return x
 
 
-@lowers("upsample_linear1d.vec upsample_bilinear2d.vec upsample_trilinear3d.vec")
+@lowers(" ".join(f"{name}.vec" for name in LINEAR))
 def _linear(x: Array, size: Any, align_corners: bool, factors: Any) -> Array:
     x = widened(x).astype(jnp.promote_types(x.dtype, jnp.float32))
     for axis, side, out, step in _axes(x, size, factors):
@@ -50,6 +54,9 @@ def _linear(x: Array, size: Any, align_corners: bool, factors: Any) -> Array:
         x = (1 - share) * jnp.take(x, low, axis) + share * jnp.take(x, high, axis)
     return x
 
+
+lowers(" ".join(NEAREST))(lambda x, size, *factors: _nearest(x, size, factors))
+lowers(" ".join(LINEAR))(lambda x, size, aligned, *factors: _linear(x, size, aligned, factors))
 
 _BILINEAR, _NEAREST, _BICUBIC = range(3)
 _ZEROS, _BORDER, _REFLECTION = range(3)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import torch
 
 from torch_bridge._launch import DTYPE_NAMES
-from torch_bridge._overloads import overloads_of
+from torch_bridge._overloads import overloads_named, overloads_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,9 +30,7 @@ def register(op: Any) -> Callable[[Function], Function]:
 
 
 def lowers(names: str, namespace: Any = torch.ops.aten) -> Callable[[Function], Function]:
-    """`register` by name. A name with no overload means the default one."""
-    pairs = (name.partition(".")[::2] for name in names.split())
-    return register([getattr(getattr(namespace, op), kind or "default") for op, kind in pairs])
+    return register(overloads_named(names, namespace))
 
 
 def jax_dtype(dtype: torch.dtype) -> Any:
@@ -48,6 +46,11 @@ def widened(x: Any) -> Any:
     """PyTorch computes half types in float32."""
     is_half = isinstance(x, jax.Array) and x.dtype.itemsize < 4 and is_inexact(x)
     return x.astype(jnp.float32) if is_half else x
+
+
+def is_constant(number: Any, value: int) -> bool:
+    """The jax device passes a number that may change as an array, but never 0 or 1."""
+    return not isinstance(number, jax.Array) and number == value
 
 
 def as_float(x: Any) -> Any:

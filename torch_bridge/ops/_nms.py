@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, NoReturn
 import torch
 from torch import Tensor
 
-from torch_bridge._launch import DTYPES, INTEGER_DTYPES, Launch, allocate, launch
+from torch_bridge._launch import DTYPES, INTEGER_DTYPES, REACH_KERNELS, Launch, allocate, launch
 from torch_bridge._library import define
 from torch_bridge._vmap import Batch
 from xla_ops._checks import bad_argument, bad_shape
@@ -35,7 +35,7 @@ def _padded(
 ) -> tuple[Tensor, Tensor]:
     operands = [_as_floats(boxes), _as_floats(scores)]
     if idxs is not None:
-        operands.append(_as_classes(idxs, run in (launch, allocate)))
+        operands.append(_as_classes(idxs, run in REACH_KERNELS))
     if valid is not None:
         if valid.dtype != torch.bool:
             raise bad_argument("nms", "valid", "be boolean", valid.dtype)

@@ -1,0 +1,160 @@
+"""Operators that a lowering cannot express: they read values, or write more than their result.
+
+A rule that returns NotImplemented leaves the call to the lowering.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import torch
+from torch import Tensor
+
+from torch_bridge._overloads import overloads_named
+from torch_bridge.device import _compiled
+from torch_bridge.device._copies import copy_, fetched
+from torch_bridge.lowering._indexing import is_mask
+from torch_bridge.lowering._table import Function
+
+aten = torch.ops.aten
+RULES: dict[Any, Callable[..., Any]] = {}
+# Made of operators that autograd follows, in place of fused ones that only CUDA has.
+COMPOSITES: dict[Any, Callable[..., Any]] = {}
+
+
+def _rule(names: str, rules: dict[Any, Any] = RULES) -> Callable[[Function], Function]:
+    def enter(function: Function) -> Function:
+        rules.update(dict.fromkeys(overloads_named(names), function))
+        return function
+
+    return enter
+
+
+_rule("copy_")(copy_)
+_rule("_local_scalar_dense")(lambda x: fetched(x).item())
+_rule("equal")(lambda x, y: x.shape == y.shape and bool((x == y).all()))
+_rule("_efficientzerotensor")(torch.zeros)
+_rule("_assert_async")(lambda x: aten._assert_async(fetched(x)))
+_rule("_assert_async.msg")(lambda x, message: aten._assert_async(fetched(x), message))
+_rule("_convolution")(lambda *args: aten.convolution(*args[:9]))
+
+
+@_rule("nonzero")
+def _nonzero(x: Tensor) -> Tensor:
+    count = int((x != 0).sum())
+    return _compiled.run(
+        _nonzero,
+        lambda x, count: jnp.argwhere(x, size=count) if x.ndim else jnp.zeros((count, 0)),
+        lambda x, count: x.new_empty((count, x.dim()), dtype=torch.int64),
+        [x, count],
+    )
+
+
+@_rule("masked_select")
+def _masked_select(x: Tensor, mask: Tensor) -> Tensor:
+    if mask.dtype != torch.bool:
+        raise RuntimeError("masked_select: expected BoolTensor for mask")
+    x, mask = torch.broadcast_tensors(x, mask)
+    return x.reshape(-1)[mask.reshape(-1)]
+
+
+@_rule("repeat_interleave.Tensor")
+def _repeat_interleave(repeats: Tensor, output_size: int | None = None) -> Tensor:
+    """The counts must be read in any case, to know the length."""
+    return aten.repeat_interleave(fetched(repeats), output_size=output_size).to(repeats.device)
+
+
+def _as_numbers(x: Tensor, indices: Sequence[Tensor | None]) -> list[Tensor | None] | None:
+    """Indices on the tensor's device and with no masks, or None if they are so already."""
+    if not any(i is not None and (is_mask(i) or i.device != x.device) for i in indices):
+        return None
+    numbers: list[Tensor | None] = []
+    for index in indices:
+        if index is None or not is_mask(index):
+            numbers.append(index if index is None else index.to(x.device))
+            continue
+        if index.shape != (covered := x.shape[len(numbers) : len(numbers) + index.dim()]):
+            raise IndexError(
+                f"The shape of the mask {list(index.shape)} does not match the shape of the indexed"
+                f" tensor {list(covered)} at index {len(numbers)}"
+            )
+        numbers += index.nonzero().to(x.device).unbind(1)
+    return numbers
+
+
+@_rule("index.Tensor")
+def _index(x: Tensor, indices: Sequence[Tensor | None]) -> Any:
+    numbers = _as_numbers(x, indices)
+    return NotImplemented if numbers is None else aten.index(x, numbers)
+
+
+@_rule("index_put")
+def _index_put(x: Tensor, indices: Any, values: Tensor, accumulate: bool = False) -> Any:
+    if len(indices) == 1 and is_mask(mask := indices[0]) and values.numel() == 1:
+        if mask.device == x.device and mask.shape == x.shape[: mask.dim()] and not accumulate:
+            mask = mask.reshape(*mask.shape, *[1] * (x.dim() - mask.dim())).bool()
+            return x.masked_fill(mask, values.reshape(()))
+    numbers = _as_numbers(x, indices)
+    return NotImplemented if numbers is None else aten.index_put(x, numbers, values, accumulate)
+
+
+@_rule("_index_put_impl_")
+def _index_put_impl(
+    x: Tensor, indices: Any, values: Tensor, accumulate: bool = False, *_: Any
+) -> Any:
+    return aten.index_put_(x, indices, values, accumulate)
+
+
+@_rule("native_batch_norm _native_batch_norm_legit")
+def _batch_norm(x: Tensor, weight: Any, bias: Any, mean: Any, variance: Any, *rest: Any) -> Any:
+    if mean is None:
+        return aten._native_batch_norm_legit.no_stats(x, weight, bias, *rest)
+    if not rest[0]:
+        return aten._native_batch_norm_legit_no_training(x, weight, bias, mean, variance, *rest[1:])
+    *results, new_mean, new_variance = aten._native_batch_norm_legit_functional(
+        x, weight, bias, mean, variance, *rest
+    )
+    _compiled.assign(mean, new_mean)
+    _compiled.assign(variance, new_variance)
+    return tuple(results)
+
+
+@_rule("_amp_foreach_non_finite_check_and_unscale_")
+def _unscale(gradients: Sequence[Tensor], found_inf: Tensor, factor: Tensor) -> None:
+    for gradient in gradients:
+        found_inf.masked_fill_(~gradient.isfinite().all(), 1)
+        gradient.mul_(factor.reshape(()))
+
+
+@_rule("_amp_update_scale_")
+def _update_scale(scale: Tensor, streak: Tensor, found_inf: Tensor, *settings: Any) -> Tensor:
+    growth, backoff, interval = settings
+    failed, is_due, grown = found_inf.reshape(()) != 0, streak + 1 == interval, scale * growth
+    streak.copy_((streak + 1).masked_fill(failed | is_due, 0))
+    return scale.copy_(
+        (scale * backoff).where(failed, grown.where(is_due & grown.isfinite(), scale))
+    )
+
+
+def _with_bias(gates: Tensor, bias: Tensor | None) -> Tensor:
+    return gates if bias is None else gates + bias
+
+
+@_rule("_thnn_fused_lstm_cell", COMPOSITES)
+def _lstm_cell(
+    of_input: Tensor, of_state: Tensor, cell: Tensor, bias: Any = None, state_bias: Any = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    gates = _with_bias(of_input, bias) + _with_bias(of_state, state_bias)
+    admit, forget, candidate, emit = gates.chunk(4, 1)
+    cell = forget.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
+    return emit.sigmoid() * cell.tanh(), cell, gates
+
+
+@_rule("_thnn_fused_gru_cell", COMPOSITES)
+def _gru_cell(
+    of_input: Tensor, of_state: Tensor, state: Tensor, bias: Any = None, state_bias: Any = None
+) -> tuple[Tensor, Tensor]:
+    x, h = _with_bias(of_input, bias).chunk(3, 1), _with_bias(of_state, state_bias).chunk(3, 1)
+    reset, keep = (x[0] + h[0]).sigmoid(), (x[1] + h[1]).sigmoid()
+    candidate = (x[2] + reset * h[2]).tanh()
+    return candidate + keep * (state - candidate), keep

@@ -1,0 +1,57 @@
+"""Each storage's array. It is an attribute of the storage, which PyTorch keeps and frees with it."""
+
+import os
+import threading
+from typing import Any
+
+import jax
+from torch import Tensor
+
+from torch_bridge.device._driver import Driver
+
+NAME = "jax"
+# The process's one driver, over JAX's local devices.
+driver = Driver(jax.local_devices())
+
+
+class _Forked:
+    def __enter__(self) -> None:
+        raise RuntimeError(
+            "the jax device cannot be used in a forked process, since JAX does not survive fork."
+            " Keep the data on the CPU there, or use the spawn start method"
+        )
+
+
+# Held from reading an array to replacing it, since a write to a part consumes the old array.
+lock: Any = threading.RLock()
+
+
+def _refuse_after_fork() -> None:
+    global lock
+    lock = _Forked()
+
+
+def is_forked() -> bool:
+    return isinstance(lock, _Forked)
+
+
+os.register_at_fork(after_in_child=_refuse_after_fork)
+
+
+def is_on_jax(tensor: Tensor) -> bool:
+    return tensor.device.type == NAME
+
+
+def array_of(tensor: Tensor) -> jax.Array | None:
+    """None until something is written."""
+    return vars(tensor.untyped_storage()).get("array")
+
+
+def is_shared(tensor: Tensor) -> bool:
+    """Whether JAX code may hold the array too, so that it must never be consumed."""
+    return vars(tensor.untyped_storage()).get("is_shared", False)
+
+
+def store(tensor: Tensor, array: jax.Array | None, is_shared: bool = False) -> Tensor:
+    vars(tensor.untyped_storage()).update(array=array, is_shared=is_shared)
+    return tensor
