@@ -10,6 +10,7 @@ from benchmarks import (
     bridge,
     deform,
     detectors,
+    device,
     exports,
     nms,
     products,
@@ -22,7 +23,7 @@ from benchmarks.race import run_race
 
 FAMILIES = roi, pyramid, deform, nms, products
 RACES = {name: family.races for family in FAMILIES for name in family.TARGETS}
-PARTS = ("races", "properties", "detectors", "onnx", "bridge")
+PARTS = ("races", "properties", "detectors", "onnx", "bridge", "device")
 
 
 def main() -> None:
@@ -52,6 +53,8 @@ def main() -> None:
         figures += properties.scaling_figures(options.rounds)
     if "bridge" in parts:
         figures += bridge.figures(options.rounds)
+    if "device" in parts:
+        figures += device.figures(options.rounds)
     for figure in figures:
         print(*report.figure_row(figure), sep=" | ")
     gains = list(detectors.gains(options.rounds)) if "detectors" in parts else []

@@ -83,18 +83,22 @@ def with_threads(count: int, run: Run) -> Run:
     return limited
 
 
-def _megabytes_beyond_result(name: str) -> float:
-    def status(field: str) -> float:
-        return (
-            int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
-        )
+def resident_megabytes(field: str) -> float:
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
+
+def in_fresh_process(function: Callable[..., Any], *args: Any) -> Any:
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(function, *args).result()
+
+
+def _megabytes_beyond_result(name: str) -> float:
     run = subject_of(name).run()
     ctypes.CDLL(None).malloc_trim(0)  # Or the kernel would reuse freed pages unseen.
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = status("VmRSS")
+    before = resident_megabytes("VmRSS")
     result: Any = run()
-    return status("VmHWM") - before - result.nbytes / 2**20
+    return resident_megabytes("VmHWM") - before - result.nbytes / 2**20
 
 
 def workload_figures(name: str, rounds: int) -> Iterator[Figure]:
@@ -112,8 +116,7 @@ def workload_figures(name: str, rounds: int) -> Iterator[Figure]:
         yield Figure(name, "half / float32", max(ms["float16"], ms["bfloat16"]) / ms["plain"], 1.2)
     if subject.threaded and ms["one"] > 5:
         yield Figure(name, "2 threads / 1", ms["two"] / ms["one"], 1 / 1.6)
-    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-        extra = fresh.submit(_megabytes_beyond_result, name).result()
+    extra = in_fresh_process(_megabytes_beyond_result, name)
     yield Figure(name, "extra MB", max(extra, 0), subject.tensors[0].nbytes / 2**20 + 16)
 
 

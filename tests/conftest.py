@@ -30,6 +30,7 @@ def pytest_addoption(parser):
         help="run only the tests that take a platform, on this kind of platform",
     )
     parser.addoption("--device", choices=["cuda", "cpu"], help="run tests/gpu here, never skipping")
+    parser.addoption("--jax-device", action="store_true", help="run tests/device/registered")
 
 
 def platforms_for(metafunc):

@@ -21,9 +21,14 @@ def examples_of(path):
     return re.findall(r"```python\n(.*?)```", path.read_text(), re.S)
 
 
+def is_run_here(path):
+    """The tests of the jax device run its page, in a process of their own."""
+    return examples_of(path) and path.name != "device.md"
+
+
 @pytest.mark.parametrize(
     "path",
-    [path for path in [*PAGES, *sorted(ROOT.glob("notebooks/*.ipynb"))] if examples_of(path)],
+    [path for path in [*PAGES, *sorted(ROOT.glob("notebooks/*.ipynb"))] if is_run_here(path)],
     ids=lambda path: path.name,
 )
 def test_examples_run(path, tmp_path, monkeypatch):

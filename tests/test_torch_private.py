@@ -121,3 +121,11 @@ def test_a_single_level_function_sees_the_modes_that_it_turns_back_on():
     with private.allow_single_level_function():
         assert torch.func.grad(Twice.apply)(torch.tensor(1.0)) == 7
     assert modes == [(False, False), (True, True), (False, True)]
+
+
+def test_what_the_jax_device_asks_of_operators():
+    aten = torch.ops.aten
+    assert private.is_composite_for_autograd(aten.linear.default)
+    assert not private.is_composite_for_autograd(aten.mm.default)
+    assert aten.native_group_norm_backward.default in private.all_decompositions()
+    assert private.outside_device_name() == "privateuseone"

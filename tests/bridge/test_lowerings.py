@@ -23,7 +23,8 @@ from torch_bridge.lowering._creation import drawing_from
 
 aten = torch.ops.aten
 CALLS_EACH = int(os.environ.get("LOWERING_SAMPLES", 6))
-LOWERED = sorted((op for op in lowering.table if op.namespace == "aten"), key=str)
+# The tests of the jax device cover the backward operators.
+LOWERED = [op for op in lowering.table if op.namespace == "aten" and "backward" not in op.name()]
 RANDOM = [op for op in LOWERED if torch.Tag.nondeterministic_seeded in op.tags]
 UNINITIALISED = [op for op in LOWERED if "empty" in op.name()]
 UNRELATED = ("jiterator", "sparse", "special.", "signal.", "masked.", "linalg.", "polygamma")
@@ -36,6 +37,10 @@ BY_HAND = {
     aten.upsample_linear1d.vec: [(x[0], [7], True, None), (x[0], None, False, [1.2])],
     aten.upsample_bilinear2d.vec: [(x, [1, 9], True, None), (x, None, False, [1.7, 0.6])],
     aten.upsample_trilinear3d.vec: [(x[None], [3, 6, 5], False, None)],
+    aten.fill.Scalar: [(x, 3)],
+    aten.fill.Tensor: [(x, positive[0])],
+    aten.clamp_max.default: [(x, 1)],
+    aten.zero.default: [(x,)],
     aten.linear.default: [(x, x[0, 0], x[0, 0, :, 0]), (x, x[0, 0, 0])],
     aten.log_sigmoid.default: [(50 * x,)],
     aten.softplus.default: [(100 * x, 2, 5)],
@@ -242,6 +247,14 @@ DRAWS = {
     aten.randperm.default: (20000,),
     aten.uniform.default: (many, -1, 3),
     aten.normal_functional.default: (many, 2, 3),
+    aten.randperm.generator: (20000,),
+    aten.random.default: (many.bfloat16(),),
+    aten.random.to: (many, 7),
+    getattr(aten.random, "from"): (many, -3, 7),
+    aten.exponential.default: (many, 2),
+    aten.normal.Tensor_float: (many, 2),
+    aten.normal.float_Tensor: (2, many),
+    aten.normal.Tensor_Tensor: (many, 2 * many),
     aten.bernoulli.default: (many,),
     aten.bernoulli.p: (many, 0.8),
     aten.bernoulli.Tensor: (many, 2 * many),
@@ -252,8 +265,11 @@ DRAWS = {
 @pytest.mark.parametrize("op", RANDOM, ids=str)
 def test_random_numbers_have_pytorchs_distribution(op):
     torch.manual_seed(0)
-    expected = tree_leaves(op(*DRAWS[op]))[0].double().numpy()
-    args = tree_map_only(torch.Tensor, lambda t: jnp.asarray(t.numpy()), DRAWS[op])
+    keywords = dict(generator=None) if op is aten.randperm.generator else {}
+    expected = tree_leaves(op(*DRAWS[op], **keywords))[0].double().numpy()
+    args = tree_map_only(
+        torch.Tensor, lambda t: jnp.asarray(to_numpy(t), str(t.dtype)[6:]), DRAWS[op]
+    )
     with drawing_from(jax.random.key(0)):
         first, second = (np.float64(jax.tree.leaves(lowering.table[op](*args))[0]) for _ in "ab")
     assert not np.array_equal(first, second)

@@ -1,6 +1,8 @@
 """What only a GPU can show. `--device cpu` rehearses it with stand-ins for streams and graphs."""
 
 import contextlib
+import subprocess
+import sys
 from unittest import mock
 
 import jax
@@ -117,3 +119,22 @@ def test_gradient_past_two_to_the_31_elements(device, memory_format):
     (gradient,) = torch.autograd.grad(pooled, features, torch.ones_like(pooled))
     assert (pooled == 2).all()
     assert gradient[-1].sum() == pooled.numel() and not gradient[:-1].any()
+
+
+JAX_DEVICE = """
+import sys, torch, torch_bridge
+torch_bridge.device.register()
+x = torch.ones(4, device=sys.argv[1], requires_grad=True)
+there = x.detach().to("jax").requires_grad_()
+(there * there).sum().backward()
+assert there.grad.to(x.device).tolist() == [2] * 4
+print(torch_bridge.device.to_array(there).device.platform, flush=True)
+(x * x).sum().backward()
+"""
+
+
+def test_the_jax_device_warns_exactly_when_it_breaks_backward(device):
+    command = [sys.executable, "-c", JAX_DEVICE, device.type]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=200)
+    assert done.stdout == ("gpu\n" if device.type == "cuda" else "cpu\n"), done.stderr
+    assert bool(done.returncode) == ("backward pass on CUDA tensors will fail" in done.stderr)

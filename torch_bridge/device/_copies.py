@@ -29,7 +29,15 @@ def check_writable(tensor: Tensor) -> None:
         )
 
 
+def _is_borrowed(tensor: Tensor) -> bool:
+    return is_on_jax(tensor) and not tensor.untyped_storage().resizable()
+
+
 def copy_(target: Tensor, source: Tensor, non_blocking: bool = False) -> Tensor:
+    if _is_borrowed(target) or _is_borrowed(source):
+        owning = torch.ops.xla_ops_device.on_owning_storage
+        copy_(*(owning(t) if _is_borrowed(t) else t for t in (target, source)))
+        return target
     if not is_on_jax(target):
         return target.copy_(fetched(source))
     source.expand(target.shape)  # Raises if it cannot be broadcast.

@@ -19,7 +19,7 @@ from torch_bridge.device._indices import check_indices
 from torch_bridge.device._kernels import launch_on_jax
 from torch_bridge.device._rules import COMPOSITES, RULES
 from torch_bridge.device._schemas import functional_form, signature_of
-from torch_bridge.lowering import table
+from torch_bridge.lowering._table import on_register, table
 
 aten = torch.ops.aten
 Keywords = dict[str, Any]
@@ -44,10 +44,15 @@ _decomposing = _Decomposing()
 
 def _lowered(op: Any, lowering: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     signature, count = signature_of(op), len(args)
-    generator, device = kwargs.pop("generator", None), kwargs.pop("device", None)
+    generator, device = kwargs.get("generator"), kwargs.pop("device", None)
+    if generator is not None:
+        kwargs["generator"] = None
     names, values = tuple(kwargs), (*args, *kwargs.values())
     check_indices(op, args)
-    seed = _random.next_seed(generator, device or args[0].device) if signature.is_random else None
+    seed = None
+    if signature.is_random:
+        place = device or next(arg.device for arg in args if isinstance(arg, Tensor))
+        seed = _random.next_seed(generator, place)
 
     def called(function: Callable[..., Any], *values: Any, **more: Any) -> Any:
         return function(*values[:count], **dict(zip(names, values[count:], strict=True)), **more)
@@ -189,16 +194,24 @@ def _in_place_forms(op: Any) -> list[Any]:
     return [form for form in forms if private.is_dispatched(form) and functional_form(form) is op]
 
 
-def register_kernels() -> list[torch.library.Library]:
-    """They last as long as the libraries."""
-    libraries = {name: torch.library.Library(name, "IMPL") for name in ("_", "aten", "xla_ops")}
-    libraries["_"].fallback(execute, "PrivateUse1")
-    ops = {*RULES, *COMPUTATIONS, *(op for op in table if op.namespace == "aten")}
-    ops = set(filter(_needs_own_kernel, ops))
-    ops |= set(filter(_needs_own_kernel, [form for op in ops for form in _in_place_forms(op)]))
-    for op in ops:
-        libraries[op.namespace].impl(op, functools.partial(execute, op), "PrivateUse1")
+# Kernels last as long as their library.
+_library_for = functools.cache(lambda namespace: torch.library.Library(namespace, "IMPL"))
+_with_own_kernel: set[Any] = set()
+
+
+def _claim(op: Any) -> None:
+    if op not in _with_own_kernel and _needs_own_kernel(op):
+        _with_own_kernel.add(op)
+        _library_for(op.namespace).impl(op, functools.partial(execute, op), "PrivateUse1")
+        for form in _in_place_forms(op) if op.namespace == "aten" else ():
+            _claim(form)
+
+
+def register_kernels() -> None:
+    _library_for("_").fallback(execute, "PrivateUse1")
+    for op in (*RULES, *COMPUTATIONS, *table):
+        _claim(op)
+    on_register.append(_claim)
     for op, function in COMPOSITES.items():
         for key in ("AutogradPrivateUse1", "PrivateUse1"):
-            libraries["aten"].impl(op, function, key)
-    return [*libraries.values()]
+            _library_for("aten").impl(op, function, key)

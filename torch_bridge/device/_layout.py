@@ -26,6 +26,8 @@ class Layout(NamedTuple):
 
     @property
     def array_dtype(self) -> Any:
+        if self.dtype == torch.complex32:
+            raise TypeError(f"the jax device has no type {self.dtype}")
         return jnp.dtype(DTYPE_NAMES[self.dtype])
 
     @property

@@ -24,6 +24,7 @@ reset_peak_memory_stats = accelerator.reset_peak_memory_stats
 Stream = torch.Stream
 Event = torch.Event
 _is_in_bad_fork = _storage.is_forked
+_initialized = True  # Or `checkpoint` would not save the generator's state.
 
 
 def _index_of(device: Device) -> int:

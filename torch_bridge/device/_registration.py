@@ -12,8 +12,7 @@ from torch_bridge import _torch_private as private
 from torch_bridge.device._build import built_library
 
 _lock = threading.Lock()
-# Kernels last as long as these.
-_libraries: list[torch.library.Library] = []
+_library = torch.library.Library("xla_ops_device", "IMPL")
 _entries_called: set[str] = set()
 is_registered = False
 
@@ -36,8 +35,7 @@ def _native() -> ctypes.CDLL:
 
     native = ctypes.CDLL(str(built_library()))
     native.install_guard.restype = ctypes.c_bool
-    _libraries.append(torch.library.Library("xla_ops_device", "IMPL"))
-    _libraries[-1].impl("driver", forward, "CPU")
+    _library.impl("driver", forward, "CPU")
     atexit.register(native.close_driver)
     return native
 
@@ -67,7 +65,7 @@ def register() -> None:
             )
         _native().install_backend()
         private.name_outside_device(_module.NAME, _module)
-        _libraries.extend(_dispatch.register_kernels())
+        _dispatch.register_kernels()
         is_registered = True
     if torch.cuda.is_available():
         warnings.warn(

@@ -21,6 +21,8 @@ class _Forked:
             " Keep the data on the CPU there, or use the spawn start method"
         )
 
+    def __exit__(self, *_: object) -> None: ...
+
 
 # Held from reading an array to replacing it, since a write to a part consumes the old array.
 lock: Any = threading.RLock()

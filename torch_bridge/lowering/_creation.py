@@ -117,6 +117,11 @@ def _normal(x: Array, mean: float = 0, std: float = 1, generator: None = None) -
     return mean + std * _randn_like(widened(x))
 
 
+@lowers("normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor")
+def _normal_around(mean: Any, std: Any = 1, generator: None = None) -> Array:
+    return mean + std * _randn_like(widened(jnp.add(mean, std)))
+
+
 @lowers("exponential")
 def _exponential(x: Array, lambd: float = 1, generator: None = None) -> Array:
     return jax.random.exponential(next_key(), x.shape, widened(x).dtype) / lambd

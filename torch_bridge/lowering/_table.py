@@ -13,6 +13,8 @@ from torch_bridge._overloads import overloads_named, overloads_of
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 table: dict[Any, Callable[..., Any]] = {}
+# Each is told of every overload that is entered from then on.
+on_register: list[Callable[[Any], None]] = []
 
 
 def register(op: Any) -> Callable[[Function], Function]:
@@ -23,7 +25,10 @@ def register(op: Any) -> Callable[[Function], Function]:
     """
 
     def enter(function: Function) -> Function:
-        table.update(dict.fromkeys(overloads_of(op), function))
+        for overload in overloads_of(op):
+            table[overload] = function
+            for listener in on_register:
+                listener(overload)
         return function
 
     return enter

@@ -67,6 +67,7 @@ void register_autocast() {
 
 TORCH_LIBRARY(xla_ops_device, library) {
   library.def("driver(str entry, int[] args, bool may_raise) -> int");
+  library.def("on_owning_storage", on_owning_storage);
   library.def("default_generator", [](int64_t index) { return default_generator(index); });
 }
 

@@ -75,7 +75,7 @@ inline int64_t call(const char* entry, Arguments args = {}) {
   return *result;
 }
 
-// The Python side reports an exception as unraisable, and gives 0.
+// The Python side reports an exception as unraisable, and then gives 0.
 inline int64_t call_without_raising(const char* entry, Arguments args = {}) noexcept {
   return try_call(entry, std::move(args), false).value_or(0);
 }

@@ -20,7 +20,12 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
 
   c10::DeviceType type() const override { return kJax; }
 
-  DeviceIndex deviceCount() const noexcept override { return call_without_raising("device_count"); }
+  // Autograd indexes by it unchecked, so the last good answer stands in for a failed one.
+  DeviceIndex deviceCount() const noexcept override {
+    static std::atomic<DeviceIndex> known = 0;
+    if (const int64_t count = call_without_raising("device_count")) known = count;
+    return known;
+  }
   Device getDevice() const override { return device_at(try_call("get_device", {}).value_or(0)); }
   void setDevice(Device device) const override { try_call("set_device", {device.index()}); }
   void uncheckedSetDevice(Device device) const noexcept override {

@@ -32,7 +32,21 @@ class Addresses final : public c10::DeviceAllocator {
     used_bytes(device.index()).increase(bytes);
     void* address = reinterpret_cast<void*>(kFirst + next_ % kFirst);
     next_ += (bytes / 64 + 1) * 64;
-    return {address, new Block{device.index(), bytes}, release, device};
+    return {address, &(blocks_[address] = {address, device.index(), bytes}), release, device};
+  }
+
+  void note_owner(const c10::Storage& storage) {
+    if (auto* block = storage.data_ptr().cast_context<Block>(release))
+      block->owner = storage.unsafeGetStorageImpl();
+  }
+
+  // `pickle` reaches a storage through a second one that it makes from the bare address.
+  c10::Storage owner_of(const c10::Storage& borrowed) {
+    const std::lock_guard lock(mutex_);
+    const auto found = blocks_.find(borrowed.data());
+    TORCH_CHECK(found != blocks_.end() && found->second.owner,
+                "jax device: a tensor cannot be made from an address");
+    return c10::intrusive_ptr<c10::StorageImpl>::reclaim_copy(found->second.owner);
   }
 
   c10::DataPtr allocate(size_t bytes) override { return allocate_on(resolved(-1), bytes); }
@@ -57,14 +71,17 @@ class Addresses final : public c10::DeviceAllocator {
 
  private:
   struct Block {
+    const void* address;
     c10::DeviceIndex device;
     size_t bytes;
+    c10::StorageImpl* owner = nullptr;
   };
 
   static void release(void* context) {
-    const std::unique_ptr<Block> block(static_cast<Block*>(context));
+    const Block block = *static_cast<Block*>(context);
     const std::lock_guard lock(instance().mutex_);
-    instance().used_bytes(block->device).decrease(block->bytes);
+    instance().used_bytes(block.device).decrease(block.bytes);
+    instance().blocks_.erase(block.address);
   }
 
   c10::CachingAllocator::Stat& used_bytes(int index) { return stats_[index].allocated_bytes[0]; }
@@ -72,6 +89,7 @@ class Addresses final : public c10::DeviceAllocator {
   static constexpr uint64_t kFirst = uint64_t{1} << 61;  // Beyond any real address.
   std::mutex mutex_;
   uint64_t next_ = 0;
+  std::map<const void*, Block> blocks_;
   std::map<int, c10::CachingDeviceAllocator::DeviceStats> stats_;
 };
 
@@ -79,6 +97,7 @@ class Addresses final : public c10::DeviceAllocator {
 inline void resize_storage(const c10::Storage& storage, size_t bytes) {
   storage.set_data_ptr_noswap(Addresses::instance().allocate_on(storage.device(), bytes));
   storage.set_nbytes(bytes);
+  Addresses::instance().note_owner(storage);
 }
 
 inline c10::Storage new_storage(c10::Device device, size_t bytes) {
@@ -91,6 +110,7 @@ inline void grow_storage_to_fit(const at::Tensor& self) {
   const size_t bytes = at::detail::computeStorageNbytes(self.sizes(), self.strides(),
                                                         self.itemsize(), self.storage_offset());
   if (bytes > self.storage().nbytes()) resize_storage(self.storage(), bytes);
+  Addresses::instance().note_owner(self.storage());
 }
 
 inline at::Tensor empty_strided(c10::IntArrayRef size, c10::IntArrayRef stride,
@@ -104,6 +124,7 @@ inline at::Tensor empty_strided(c10::IntArrayRef size, c10::IntArrayRef stride,
       new_storage(resolved(device ? device->index() : -1), bytes),
       c10::DispatchKeySet(c10::DispatchKey::PrivateUse1), type);
   tensor.unsafeGetTensorImpl()->set_sizes_and_strides(size, stride);
+  Addresses::instance().note_owner(tensor.storage());
   return tensor;
 }
 
@@ -142,6 +163,12 @@ inline at::Tensor& set_storage(at::Tensor& self, c10::Storage storage, int64_t o
 
 inline at::Tensor& set_empty(at::Tensor& self) {
   return set_storage(self, new_storage(self.device(), 0), 0, {0}, {});
+}
+
+inline at::Tensor on_owning_storage(const at::Tensor& borrowed) {
+  at::Tensor view = empty_strided({0}, {1}, borrowed.scalar_type(), {}, borrowed.device(), {});
+  return set_storage(view, Addresses::instance().owner_of(borrowed.storage()),
+                     borrowed.storage_offset(), borrowed.sizes(), borrowed.strides());
 }
 
 inline void record_stream(at::Tensor& self, c10::Stream stream) {
