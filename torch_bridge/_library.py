@@ -17,6 +17,8 @@ LIBRARY = torch.library.Library("xla_ops", "DEF")
 KERNELS: dict[str, Callable[..., Any]] = {}
 # For each overload, its `compute(launch, *args)`.
 COMPUTATIONS: dict[Any, Callable[..., Any]] = {}
+# For each overload that a model's forward pass can hold, the same function of JAX arrays.
+IN_JAX: dict[Any, Callable[..., Any]] = {}
 
 
 def _on_other_device(name: str, compute: Callable[..., Any], *args: Any) -> Any:
@@ -34,6 +36,7 @@ def define(
     compute: Callable[..., Any],
     derivatives: Derivatives | None = None,
     vmap: VmapRule | None = None,
+    in_jax: Callable[..., Any] | None = None,
 ) -> Any:
     """Defines an operator from `compute(launch, *args)`.
 
@@ -45,6 +48,8 @@ def define(
     packet, _, overload = name.partition(".")
     op = getattr(getattr(torch.ops.xla_ops, packet), overload or "default")
     COMPUTATIONS[op] = compute
+    if in_jax is not None:
+        IN_JAX[op] = in_jax
     kernel = KERNELS[name] = functools.partial(compute, launch)
     for device in ("CPU", "CUDA"):
         LIBRARY.impl(name, kernel, device)

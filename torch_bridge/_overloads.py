@@ -23,10 +23,10 @@ def overloads_of(op: Any) -> Iterator[Any]:
         )
 
 
-def overloads_named(names: str, namespace: Any = torch.ops.aten) -> list[Any]:
-    """Names are separated by spaces. One with no overload means the default one."""
+def overloads_named(names: str) -> list[Any]:
+    """ATen's. Names are separated by spaces. One with no overload means the default one."""
     pairs = (name.partition(".")[::2] for name in names.split())
-    return [getattr(getattr(namespace, op), kind or "default") for op, kind in pairs]
+    return [getattr(getattr(torch.ops.aten, op), kind or "default") for op, kind in pairs]
 
 
 def namesake_of(op: Any) -> Any:

@@ -19,6 +19,7 @@ from xla_ops._checks import (
     pair,
     split_image_shape,
 )
+from xla_ops._deform_workspace import backward_bytes, forward_bytes
 from xla_ops._derivatives import call, define_nonlinear_pair
 from xla_ops._kernel import Dim, Kernel, Params, Spec
 from xla_ops._portable.deform_conv import convolve
@@ -117,10 +118,15 @@ def _gradients(operands: Sequence[Spec], params: Params) -> Sequence[Spec]:
 
 
 # (input, offset, weight[, mask][, bias]) -> (output). Weight is [..., groups, O / groups, I, H, W].
-DEFORM_CONV = Kernel(f"xla_ops_{OP}_v1", _ATTRIBUTES, _output, core_rank=4)
+DEFORM_CONV = Kernel(f"xla_ops_{OP}_v1", _ATTRIBUTES, _output, core_rank=4, workspace=forward_bytes)
 # (the same, grad) -> (a gradient for each)
 DEFORM_CONV_BACKWARD = Kernel(
-    f"xla_ops_{OP}_backward_v1", _ATTRIBUTES, _gradients, core_rank=4, has_deterministic_form=True
+    f"xla_ops_{OP}_backward_v1",
+    _ATTRIBUTES,
+    _gradients,
+    core_rank=4,
+    has_deterministic_form=True,
+    workspace=backward_bytes,
 )
 
 

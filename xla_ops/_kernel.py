@@ -31,6 +31,9 @@ class Kernel:
     core_rank: int
     # Whether CUDA has a repeatable form beside its fastest, chosen by `deterministic`.
     has_deterministic_form: bool = False
+    # The bytes that each batch element needs on CUDA. Sizes may be symbolic. Exported programs
+    # store the result, so a released kernel may never need more.
+    workspace: Callable[[Sequence[Spec], Params], Dim] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "attributes", tuple(sorted(self.attributes)))  # As XLA has them.

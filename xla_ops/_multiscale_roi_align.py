@@ -14,7 +14,13 @@ from xla_ops._checks import Size2d, bad_argument, checked_implementation, is_cha
 from xla_ops._kernel import Kernel, Params, Spec
 from xla_ops._portable._rois import WeightedMean
 from xla_ops._portable.roi_align import bilinear_taps
-from xla_ops._roi_kernels import ROI_ATTRIBUTES, gradient_specs, pooled_spec
+from xla_ops._roi_kernels import (
+    ROI_ATTRIBUTES,
+    align_backward_bytes,
+    gradient_specs,
+    pooled_spec,
+    turned_maps_bytes,
+)
 from xla_ops._rois import define_weighted_mean, pool_boxes, pool_with
 
 OP = "multiscale_roi_align"
@@ -73,7 +79,9 @@ def _pooled(operands: Sequence[Spec], params: Params) -> list[Spec]:
 
 
 # (rois, maps...) -> (output)
-MULTISCALE = Kernel(f"xla_ops_{OP}_v1", _ATTRIBUTES, _pooled, core_rank=2)
+MULTISCALE = Kernel(
+    f"xla_ops_{OP}_v1", _ATTRIBUTES, _pooled, core_rank=2, workspace=turned_maps_bytes
+)
 # (rois, grad) -> (a gradient for each map)
 MULTISCALE_BACKWARD = Kernel(
     f"xla_ops_{OP}_backward_v1",
@@ -81,6 +89,7 @@ MULTISCALE_BACKWARD = Kernel(
     functools.partial(gradient_specs, OP),
     core_rank=2,
     has_deterministic_form=True,
+    workspace=align_backward_bytes,
 )
 
 define_weighted_mean(MULTISCALE, MULTISCALE_BACKWARD, WeightedMean(bilinear_taps))

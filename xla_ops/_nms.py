@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from xla_ops import _cuda
 from xla_ops._arrays import ArrayInput, as_flags, as_floats
 from xla_ops._checks import (
     FLOAT_TYPES,
@@ -19,7 +20,7 @@ from xla_ops._checks import (
     exceeds_limit,
 )
 from xla_ops._derivatives import call
-from xla_ops._kernel import Kernel, Params, Spec
+from xla_ops._kernel import Dim, Kernel, Params, Spec
 from xla_ops._portable.nms import suppress
 from xla_ops._rules import RULES, Rules
 
@@ -45,12 +46,19 @@ def _results(operands: Sequence[Spec], params: Params) -> list[Spec]:
     return [Spec((*batch, length), dtype), Spec(batch, dtype)]
 
 
+def _workspace_bytes(operands: Sequence[Spec], params: Params) -> Dim:
+    """The sort, the kept boxes, and a bit for each pair in a chunk of 1024."""
+    count = operands[0].shape[-2]
+    return 96 * count + 128 * _cuda.least(count, 1024)
+
+
 # (boxes, scores[, integer classes][, boolean valid]) -> (indices, count)
 NMS = Kernel(
     target="xla_ops_nms_v1",
     attributes=("iou_threshold", "score_threshold"),
     results=_results,
     core_rank=2,
+    workspace=_workspace_bytes,
 )
 RULES[NMS] = Rules(suppress)
 

@@ -6,14 +6,28 @@ from collections.abc import Sequence
 
 import jax
 
+from xla_ops import _cuda
 from xla_ops._arrays import ArrayInput
 from xla_ops._checks import Size2d, bad_argument, checked_implementation, is_channels_last, pair
-from xla_ops._kernel import Kernel, Params, Spec
+from xla_ops._kernel import Dim, Kernel, Params, Spec
 from xla_ops._portable._rois import Geometry, WeightedMean
 from xla_ops._portable.roi_align import bilinear_taps
 from xla_ops._portable.roi_pool import pixel_taps
 from xla_ops._roi_kernels import ROI_ATTRIBUTES, gradient_specs, pooled_spec
 from xla_ops._rois import define_weighted_mean, pool_boxes, pool_with
+
+
+def _forward_bytes(operands: Sequence[Spec], params: Params) -> Dim:
+    """A copy of the map with each bin's channels last, unless it would dwarf the result."""
+    rois, features = operands
+    pooled = rois.shape[-2] * features.shape[-1 if params["channels_last"] else -3]
+    return _cuda.least(_cuda.elements(features), 16 * pooled) * _cuda.ITEM_BYTES[features.dtype]
+
+
+def _backward_bytes(operands: Sequence[Spec], params: Params) -> Dim:
+    grad, elements = operands[1], _cuda.map_elements(params)
+    turned = _cuda.least(elements, 16 * _cuda.elements(grad)) * _cuda.ITEM_BYTES[grad.dtype]
+    return turned + elements * _cuda.scatter_bytes(grad, params)
 
 
 def _pooled_spec(op: str, rois: Spec, features: Spec, params: Params) -> Spec:
@@ -33,13 +47,14 @@ def _kernels(op: str, attributes: tuple[str, ...], geometry: Geometry) -> tuple[
     backward = functools.partial(gradient_specs, op, forward_spec=_pooled_spec)
     attributes = (*ROI_ATTRIBUTES, "spatial_scale", *attributes)
     kernels = (
-        Kernel(f"xla_ops_{op}_v1", attributes, forward, core_rank=2),
+        Kernel(f"xla_ops_{op}_v1", attributes, forward, core_rank=2, workspace=_forward_bytes),
         Kernel(
             f"xla_ops_{op}_backward_v1",
             attributes,
             backward,
             core_rank=2,
             has_deterministic_form=True,
+            workspace=_backward_bytes,
         ),
     )
     define_weighted_mean(*kernels, WeightedMean(geometry, position_sensitive=True))

@@ -10,7 +10,13 @@ from xla_ops._checks import Size2d, checked_implementation, is_channels_last, pa
 from xla_ops._kernel import Kernel
 from xla_ops._portable._rois import WeightedMean
 from xla_ops._portable.roi_align import bilinear_taps
-from xla_ops._roi_kernels import ROI_ATTRIBUTES, gradient_specs, pooled_spec
+from xla_ops._roi_kernels import (
+    ROI_ATTRIBUTES,
+    align_backward_bytes,
+    gradient_specs,
+    pooled_spec,
+    turned_maps_bytes,
+)
 from xla_ops._rois import define_weighted_mean, pool_boxes, pool_with
 
 _ATTRIBUTES = (*ROI_ATTRIBUTES, "spatial_scale", "sampling_ratio", "aligned")
@@ -20,6 +26,7 @@ ROI_ALIGN = Kernel(
     attributes=_ATTRIBUTES,
     results=lambda operands, params: [pooled_spec("roi_align", operands[0], operands[1], params)],
     core_rank=2,
+    workspace=turned_maps_bytes,
 )
 
 ROI_ALIGN_BACKWARD = Kernel(
@@ -28,6 +35,7 @@ ROI_ALIGN_BACKWARD = Kernel(
     results=functools.partial(gradient_specs, "roi_align"),
     core_rank=2,
     has_deterministic_form=True,
+    workspace=align_backward_bytes,
 )
 
 define_weighted_mean(ROI_ALIGN, ROI_ALIGN_BACKWARD, WeightedMean(bilinear_taps))

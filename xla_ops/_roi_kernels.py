@@ -4,8 +4,10 @@ Forward kernels take (rois, maps...) and backward kernels (rois, grad, ...). Roi
 and maps [..., N, C, H, W], or with channels last.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
+from xla_ops import _cuda
 from xla_ops._checks import (
     FLOAT_TYPES,
     bad_argument,
@@ -14,7 +16,7 @@ from xla_ops._checks import (
     check_shape,
     exceeds_limit,
 )
-from xla_ops._kernel import Params, Spec
+from xla_ops._kernel import Dim, Params, Spec
 
 ROI_ATTRIBUTES = ("channels_last", "raise_on_bad_index")
 MAX_SAMPLING_RATIO = 1024
@@ -61,3 +63,23 @@ def gradient_specs(
             raise bad_argument(op, "the sizes of input", "not be negative", list(features.shape))
         check_shape(op, "grad", grad, forward_spec(op, rois, features, params).shape)
     return maps
+
+
+def turned_maps_bytes(operands: Sequence[Spec], params: Params) -> Dim:
+    """Copies of the maps with channels last, unless they would dwarf the result."""
+    if params["channels_last"]:
+        return 0
+    rois, *maps = operands
+    pooled = rois.shape[-2] * maps[0].shape[-3] * math.prod(params["output_size"])
+    return _cuda.least(sum(map(_cuda.elements, maps)), 4 * pooled) * _cuda.ITEM_BYTES[maps[0].dtype]
+
+
+def align_backward_bytes(operands: Sequence[Spec], params: Params) -> Dim:
+    """Where each box lies, `grad` with channels last, and float32 sums of small half-type maps."""
+    rois, grad = operands
+    size = 64 * rois.shape[-2] + 16 * sum(shape[0] for shape in params["map_shapes"])
+    if not params["channels_last"]:
+        size += _cuda.size_in_bytes(grad)
+    if _cuda.ITEM_BYTES[grad.dtype] == 2 and not params["deterministic"]:
+        size += 4 * _cuda.least(_cuda.map_elements(params), 2**22)
+    return size

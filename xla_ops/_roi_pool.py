@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import jax
 
+from xla_ops import _cuda
 from xla_ops._arrays import ArrayInput
 from xla_ops._checks import (
     Size2d,
@@ -15,9 +16,9 @@ from xla_ops._checks import (
     pair,
 )
 from xla_ops._derivatives import call, define_linear_pair
-from xla_ops._kernel import Kernel, Params, Spec
+from xla_ops._kernel import Dim, Kernel, Params, Spec
 from xla_ops._portable.roi_pool import gather_maxima, maxima, scatter_to_maxima
-from xla_ops._roi_kernels import ROI_ATTRIBUTES, gradient_specs, pooled_spec
+from xla_ops._roi_kernels import ROI_ATTRIBUTES, gradient_specs, pooled_spec, turned_maps_bytes
 from xla_ops._rois import pool_boxes, pool_with
 from xla_ops._rules import RULES, Arrays, LinearMap, Rules
 
@@ -33,6 +34,10 @@ def _values_and_argmax(operands: Sequence[Spec], params: Params) -> list[Spec]:
     return [values, Spec(values.shape, "int32")]
 
 
+def _backward_bytes(operands: Sequence[Spec], params: Params) -> Dim:
+    return _cuda.map_elements(params) * _cuda.scatter_bytes(operands[1], params)
+
+
 def _gradient(operands: Sequence[Spec], params: Params) -> list[Spec]:
     _, grad, argmax = operands
     check_shape("roi_pool", "argmax", argmax, grad.shape)
@@ -42,12 +47,21 @@ def _gradient(operands: Sequence[Spec], params: Params) -> list[Spec]:
 
 
 # (rois, input) -> (output, argmax)
-ROI_POOL = Kernel("xla_ops_roi_pool_v1", _ATTRIBUTES, _values_and_argmax, core_rank=2)
+ROI_POOL = Kernel(
+    "xla_ops_roi_pool_v1", _ATTRIBUTES, _values_and_argmax, core_rank=2, workspace=turned_maps_bytes
+)
 # (rois, input) -> (output), which writes half as much.
-ROI_POOL_VALUES = Kernel("xla_ops_roi_pool_values_v1", _ATTRIBUTES, _values, core_rank=2)
+ROI_POOL_VALUES = Kernel(
+    "xla_ops_roi_pool_values_v1", _ATTRIBUTES, _values, core_rank=2, workspace=turned_maps_bytes
+)
 # (rois, grad, argmax) -> (input gradient)
 ROI_POOL_BACKWARD = Kernel(
-    "xla_ops_roi_pool_backward_v1", _ATTRIBUTES, _gradient, core_rank=2, has_deterministic_form=True
+    "xla_ops_roi_pool_backward_v1",
+    _ATTRIBUTES,
+    _gradient,
+    core_rank=2,
+    has_deterministic_form=True,
+    workspace=_backward_bytes,
 )
 
 # (rois, input, argmax) -> (output): the backward kernel's transpose. It has only a portable form.

@@ -14,8 +14,8 @@ from support.fronts import LAYOUTS, TorchFront
 from support.platforms import ASAN, CPUS, EMULATORS
 
 from torch_bridge import ops
-from xla_ops import _cuda
 from xla_ops._kernel import Spec
+from xla_ops._nms import NMS
 
 
 def on(emulator, method, *args, **kwargs):
@@ -120,9 +120,8 @@ def test_reads_past_two_to_the_31_elements(memory_format):
 
 
 def test_a_short_workspace_is_refused():
-    short = {"xla_ops_nms_v1": lambda operands, params: 0}
     with (
-        mock.patch.dict(_cuda.WORKSPACE_BYTES, short),
+        mock.patch.dict(vars(NMS), workspace=lambda operands, params: 0),
         pytest.raises(ValueError, match="workspace"),
     ):
         on(EMULATORS[0], "nms", np.ones((900, 4), np.float32), np.ones(900, np.float32), 0.5)
@@ -130,7 +129,7 @@ def test_a_short_workspace_is_refused():
 
 def test_nms_workspace_is_linear_and_takes_symbolic_sizes():
     def size(count):
-        return _cuda.WORKSPACE_BYTES["xla_ops_nms_v1"]([Spec((count, 4), "float32")], {})
+        return NMS.workspace([Spec((count, 4), "float32")], {})
 
     assert size(100_000) < 10e6
     assert "count" in str(size(*jax.export.symbolic_shape("count")))

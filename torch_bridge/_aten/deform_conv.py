@@ -4,11 +4,14 @@ No array is larger than the four corners of one tap's samples, and no branch dep
 the map's size or any value. The arguments must have passed the kernel's checks.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+
+from torch_bridge._aten.exact import compute_dtype
+from xla_ops._kernel import Params
 
 
 class Operands(NamedTuple):
@@ -213,3 +216,26 @@ def gradient_tangents(
             slopes_dot = slopes * dot.mask + corners.twist * other * tap.mask
             found.offsets.append((slopes_dot * gain + slopes * tap.mask * gain_dot).sum((2, 3)))
     return found.joined(torch.zeros_like(operands.bias))
+
+
+def _of_kernel_call(operands: Sequence[Tensor], params: Params) -> tuple[Operands, Settings]:
+    input, offset, weight, *mask, bias = (t.to(compute_dtype(*operands)) for t in operands)
+    window = [params[f"{name}_{axis}"] for name in ("stride", "pad", "dilation") for axis in "hw"]
+    groups = weight.shape[0], offset.shape[1] // (2 * weight.shape[3] * weight.shape[4])
+    return (
+        Operands(input, weight.flatten(0, 1), offset, mask[0] if mask else bias, bias),
+        Settings(*window, *groups, bool(mask)),  # type: ignore[call-arg]
+    )
+
+
+def forward(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
+    return [deform_conv2d(*_of_kernel_call(operands, params)).to(operands[0].dtype)]
+
+
+def backward(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
+    *inputs, grad = operands
+    wide, settings = _of_kernel_call(inputs, params)
+    found = gradients(grad.to(wide.input.dtype), wide, settings)
+    mask = [found.mask] if settings.use_mask else []
+    gradients = found.input, found.offset, found.weight.view(inputs[2].shape), *mask, found.bias
+    return [gradient.to(input.dtype) for gradient, input in zip(gradients, inputs, strict=True)]

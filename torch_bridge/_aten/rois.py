@@ -122,6 +122,9 @@ class WeightedMean:
         return _Bins(boxes, self.geometry(params), params, self.position_sensitive)
 
 
+BILINEAR_MEAN = WeightedMean(lambda params: Bilinear(params["sampling_ratio"], params["aligned"]))
+
+
 def maxima(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
     """(rois, input) -> (output, argmax)"""
     rois, input = operands

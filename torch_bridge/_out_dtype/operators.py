@@ -1,17 +1,23 @@
 """Defines `torch.ops.xla_ops.out_dtype`, with an overload for each ATen operator that it takes."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 import torch
+from jax import Array
 from torch import Tensor
 
+import xla_ops
+from torch_bridge._aten import products
 from torch_bridge._aten.exact import is_traced
+from torch_bridge._aten.kernels import FORMS
 from torch_bridge._autograd import Derivatives, Unkept
-from torch_bridge._launch import Launch, allocate
+from torch_bridge._launch import DTYPE_NAMES, Launch, allocate
 from torch_bridge._library import define
 from torch_bridge._out_dtype import compute
 from torch_bridge._vmap import Batch, Mapped
+from xla_ops._products import INT_CONVOLUTION, INT_MATMUL
 
 
 def _refuse_derivative(*_: Any) -> NoReturn:
@@ -61,9 +67,17 @@ def _vmap(op: Any, batch: Batch, dtype: torch.dtype, input: Any, *rest: Any) -> 
     )
 
 
+def _in_jax(name: str, dtype: torch.dtype, *args: Any) -> Array:
+    return xla_ops.out_dtype(name, DTYPE_NAMES[dtype], *args)
+
+
+FORMS[INT_MATMUL], FORMS[INT_CONVOLUTION] = products.multiply, products.convolve
+
+
 def _define(name: str, arguments: str, function: Callable[..., Tensor]) -> Any:
     schema = f"out_dtype.{name}(ScalarType dtype, Tensor input, {arguments}) -> Tensor"
-    return define(schema, function, Derivatives(_gradients, _refuse_derivative, ()), vmap=_vmap)
+    in_jax = functools.partial(_in_jax, name.partition("_")[0])
+    return define(schema, function, Derivatives(_gradients, _refuse_derivative, ()), _vmap, in_jax)
 
 
 aten = torch.ops.aten

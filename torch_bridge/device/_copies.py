@@ -81,8 +81,8 @@ def from_array(array: jax.Array) -> Tensor:
     place, *others = array.devices()
     if others or place not in driver.devices:
         raise ValueError(
-            f"from_array takes an array on one of jax.local_devices(), got one on {array.devices()}."
-            " Move it with jax.device_put"
+            f"from_array takes an array on one of jax.local_devices(), got one on"
+            f" {array.devices()}. Move it with jax.device_put"
         )
     device = torch.device(_storage.NAME, driver.devices.index(place))
     tensor = torch.empty(array.shape, dtype=DTYPES[array.dtype.name], device=device)

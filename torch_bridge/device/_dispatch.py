@@ -145,11 +145,11 @@ def _into_outs(op: Any, functional: Any, args: tuple[Any, ...], kwargs: Keywords
     outs = [kwargs.pop(name) for name in names]
     if not all(isinstance(out, Tensor) for out in outs):
         return NotImplemented
-    if "device" in signature_of(functional).names:
+    unset = [n for n in signature_of(functional).names[len(args) :] if kwargs.get(n) is None]
+    if "device" in unset:
         kwargs |= {"dtype": outs[0].dtype, "device": outs[0].device}
-    elif "dtype" in signature_of(functional).names and kwargs.get("dtype") is None:
-        if signature_of(functional).names.index("dtype") >= len(args) and not outs[0].is_complex():
-            kwargs["dtype"] = None if args[0].is_complex() else outs[0].dtype
+    elif "dtype" in unset and not args[0].is_complex():  # A reduction works in the out's type.
+        kwargs["dtype"] = outs[0].dtype
     results = _on_device(functional, args, kwargs)
     if results is NotImplemented:
         return results

@@ -60,7 +60,7 @@ class _Current(threading.local):
 
 
 class Driver:
-    """Each entry takes and gives integers. Device -1 is the current one, and stream 0 the default."""
+    """Each entry takes and gives integers. Device -1 is the current. Stream 0 is the default."""
 
     def __init__(self, devices: Sequence[jax.Device]) -> None:
         self.devices = devices

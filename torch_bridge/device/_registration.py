@@ -19,8 +19,8 @@ is_registered = False
 
 def _slot_taken(owner: str) -> RuntimeError:
     return RuntimeError(
-        f"the jax device needs PyTorch's PrivateUse1 slot, which {owner} has taken. PyTorch has only"
-        " one, so use the two in separate processes. torch_bridge.to_jax needs no slot"
+        f"the jax device needs PyTorch's PrivateUse1 slot, which {owner} has taken. PyTorch has"
+        " only one, so use the two in separate processes. torch_bridge.to_jax needs no slot"
     )
 
 

@@ -90,10 +90,9 @@ def _index(x: Tensor, indices: Sequence[Tensor | None]) -> Any:
 
 @_rule("index_put")
 def _index_put(x: Tensor, indices: Any, values: Tensor, accumulate: bool = False) -> Any:
-    if len(indices) == 1 and is_mask(mask := indices[0]) and values.numel() == 1:
-        if mask.device == x.device and mask.shape == x.shape[: mask.dim()] and not accumulate:
-            mask = mask.reshape(*mask.shape, *[1] * (x.dim() - mask.dim())).bool()
-            return x.masked_fill(mask, values.reshape(()))
+    mask = indices[0] if len(indices) == values.numel() == 1 and not accumulate else None
+    if mask is not None and is_mask(mask) and (mask.device, mask.shape) == (x.device, x.shape):
+        return x.masked_fill(mask.bool(), values.reshape(()))  # With no wait for the count.
     numbers = _as_numbers(x, indices)
     return NotImplemented if numbers is None else aten.index_put(x, numbers, values, accumulate)
 

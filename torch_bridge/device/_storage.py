@@ -1,4 +1,4 @@
-"""Each storage's array. It is an attribute of the storage, which PyTorch keeps and frees with it."""
+"""Each storage's array. It is an attribute of the storage, so PyTorch frees the two together."""
 
 import os
 import threading

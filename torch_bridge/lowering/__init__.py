@@ -5,7 +5,6 @@ from torch_bridge.lowering import (  # noqa: F401  (each fills the table)
     _elementwise,
     _gradients,
     _indexing,
-    _kernels,
     _layers,
     _pooling,
     _reductions,

@@ -25,9 +25,9 @@ def _unchanged(x: Any) -> Any:
 
 def _in_pytorchs_type(function: Callable[..., Array], x: Any, y: Any) -> Array:
     """A float with no axes takes the type of one that has some, so `x == tensor(0.1)` can hold."""
-    if is_inexact(x) and is_inexact(y) and bool(jnp.ndim(x)) != bool(jnp.ndim(y)):
-        if not (jnp.iscomplexobj(x) or jnp.iscomplexobj(y)):
-            x, y = (cast(z, (x if jnp.ndim(x) else y).dtype) for z in (x, y))
+    are_floats = all(jnp.issubdtype(jnp.result_type(z), jnp.floating) for z in (x, y))
+    if are_floats and bool(jnp.ndim(x)) != bool(jnp.ndim(y)):
+        x, y = (cast(z, (x if jnp.ndim(x) else y).dtype) for z in (x, y))
     return function(x, y)
 
 

@@ -8,11 +8,12 @@ import jax.numpy as jnp
 import torch
 
 from torch_bridge._launch import DTYPE_NAMES
+from torch_bridge._library import IN_JAX
 from torch_bridge._overloads import overloads_named, overloads_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-table: dict[Any, Callable[..., Any]] = {}
+table: dict[Any, Callable[..., Any]] = dict(IN_JAX)
 # Each is told of every overload that is entered from then on.
 on_register: list[Callable[[Any], None]] = []
 
@@ -34,8 +35,8 @@ def register(op: Any) -> Callable[[Function], Function]:
     return enter
 
 
-def lowers(names: str, namespace: Any = torch.ops.aten) -> Callable[[Function], Function]:
-    return register(overloads_named(names, namespace))
+def lowers(names: str) -> Callable[[Function], Function]:
+    return register(overloads_named(names))
 
 
 def jax_dtype(dtype: torch.dtype) -> Any:

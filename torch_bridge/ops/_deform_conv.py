@@ -4,8 +4,12 @@ import math
 from typing import Any
 
 import torch
+from jax import Array
 from torch import Tensor, nn
 
+import xla_ops
+from torch_bridge._aten import deform_conv as aten
+from torch_bridge._aten.kernels import FORMS
 from torch_bridge._autograd import Derivatives
 from torch_bridge._launch import INTEGER_DTYPES, Launch, is_channels_last, spec_of
 from torch_bridge._library import define
@@ -91,6 +95,13 @@ def _backward_tangents(args: list[Any], dots: list[Any]) -> tuple[Any, ...]:
     return tuple(None if curved is None else linear + curved for linear, curved in pairs)
 
 
+def _in_jax(x: Array, weight: Array, offset: Array, mask: Array, bias: Array, *rest: Any) -> Array:
+    window = rest[0:2], rest[2:4], rest[4:6]
+    return xla_ops.deform_conv2d(x, offset, weight, bias, *window, mask if rest[-1] else None)
+
+
+FORMS[DEFORM_CONV], FORMS[DEFORM_CONV_BACKWARD] = aten.forward, aten.backward
+
 _ARGUMENTS = (
     "Tensor input, Tensor weight, Tensor offset, Tensor mask, Tensor bias, SymInt stride_h,"
     " SymInt stride_w, SymInt pad_h, SymInt pad_w, SymInt dilation_h, SymInt dilation_w,"
@@ -106,6 +117,7 @@ _forward_op: Any = define(
         keeps=(0, 1, 2, 3, 4),
     ),
     vmap=vmap_forward,
+    in_jax=_in_jax,
 )
 
 _backward_op: Any = define(

@@ -5,9 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
+from jax import Array
 from torch import Tensor, nn
 
+import xla_ops
 from torch_bridge._aten.exact import compute_dtype
+from torch_bridge._aten.kernels import FORMS
+from torch_bridge._aten.rois import BILINEAR_MEAN
 from torch_bridge._autograd import Derivatives
 from torch_bridge._launch import Launch, spec_of
 from torch_bridge._library import define
@@ -79,11 +83,19 @@ _SETTINGS = (
     " float canonical_scale, float canonical_level"
 )
 
+
+def _in_jax(maps: Any, rois: Array, scales: Any, rows: int, columns: int, *rest: Any) -> Array:
+    return xla_ops.multiscale_roi_align(maps, rois, (rows, columns), scales, *rest)
+
+
+FORMS[MULTISCALE], FORMS[MULTISCALE_BACKWARD] = BILINEAR_MEAN.forward, BILINEAR_MEAN.backward
+
 _forward_op: Any = define(
     f"{OP}(Tensor[] features, Tensor rois, {_SETTINGS}) -> Tensor",
     _forward,
     Derivatives(_map_gradients, lambda args, dots: _forward_op(dots[0], *args[1:]), keeps=(1,)),
     vmap=vmap_pooling,
+    in_jax=_in_jax,
 )
 
 _backward_op: Any = define(

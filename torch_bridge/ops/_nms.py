@@ -3,8 +3,12 @@
 from typing import Any, NamedTuple, NoReturn
 
 import torch
+from jax import Array
 from torch import Tensor
 
+import xla_ops
+from torch_bridge._aten.kernels import FORMS
+from torch_bridge._aten.nms import suppress
 from torch_bridge._launch import DTYPES, INTEGER_DTYPES, REACH_KERNELS, Launch, allocate, launch
 from torch_bridge._library import define
 from torch_bridge._vmap import Batch
@@ -77,6 +81,23 @@ def _refuse(reason: str) -> NoReturn:
     raise RuntimeError(f"nms: the result's length depends on the values, {reason}: use padded_nms")
 
 
+def _in_jax(
+    boxes: Array,
+    scores: Array,
+    threshold: float,
+    idxs: Array | None = None,
+    max_output_size: int | None = None,
+    score_threshold: float | None = None,
+    valid: Array | None = None,
+) -> tuple[Array, ...]:
+    function: Any = xla_ops.nms if idxs is None else xla_ops.batched_nms
+    arrays = [boxes, scores] if idxs is None else [boxes, scores, idxs]
+    limits = {"max_output_size": max_output_size, "score_threshold": score_threshold}
+    return tuple(function(*arrays, threshold, valid=valid, **limits))
+
+
+FORMS[NMS] = suppress
+
 _nms_op = define(
     "nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
     lambda launch, boxes, scores, threshold: _kept(launch, boxes, scores, None, threshold),
@@ -95,6 +116,7 @@ _padded_nms_op = define(
     " -> (Tensor indices, Tensor count)",
     _padded,
     vmap=_vmap_padded,
+    in_jax=_in_jax,
 )
 
 

@@ -2,9 +2,15 @@
 
 from typing import Any
 
+import jax.numpy as jnp
 import torch
+from jax import Array
 from torch import Tensor
 
+import xla_ops
+from torch_bridge._aten.bins import Bilinear, WholePixels
+from torch_bridge._aten.kernels import FORMS
+from torch_bridge._aten.rois import WeightedMean
 from torch_bridge._autograd import Derivatives
 from torch_bridge._launch import Launch, spec_of
 from torch_bridge._library import define
@@ -38,7 +44,7 @@ def _channel_mapping(pooled: Tensor) -> Tensor:
     return channels.view(block).expand(pooled.shape).clone(memory_format=torch.contiguous_format)
 
 
-def _define(op: str, kernel: Kernel, transpose: Kernel, settings: str) -> Any:
+def _define(op: str, kernel: Kernel, transpose: Kernel, mean: WeightedMean, settings: str) -> Any:
     """Defines an operator and its backward. Both take `settings`, in the order of `_params`."""
 
     def forward(launch: Launch, input: Tensor, rois: Tensor, *args: Any) -> tuple[Tensor, Tensor]:
@@ -54,6 +60,12 @@ def _define(op: str, kernel: Kernel, transpose: Kernel, settings: str) -> Any:
         input, rois, *rest, mapping = args
         return {0: backward_op(in_layout_of(input, grad), rois, mapping, *rest, *input.shape)}
 
+    def in_jax(x: Array, rois: Array, scale: float, rows: int, columns: int, *rest: Any) -> Any:
+        pooled = getattr(xla_ops, op)(x, rois, (rows, columns), scale, *rest)
+        channels = jnp.arange(x.shape[1]).reshape(pooled.shape[1:])
+        return pooled, jnp.broadcast_to(channels, pooled.shape)
+
+    FORMS[kernel], FORMS[transpose] = mean.forward, mean.backward
     forward_op: Any = define(
         f"{op}(Tensor input, Tensor rois, {settings}) -> (Tensor, Tensor)",
         forward,
@@ -64,6 +76,7 @@ def _define(op: str, kernel: Kernel, transpose: Kernel, settings: str) -> Any:
             keeps_results=(1,),
         ),
         vmap=vmap_pooling,
+        in_jax=in_jax,
     )
     backward_op: Any = define(
         f"_{op}_backward(Tensor grad, Tensor rois, Tensor channel_mapping, {settings},"
@@ -81,9 +94,19 @@ def _define(op: str, kernel: Kernel, transpose: Kernel, settings: str) -> Any:
 
 _SETTINGS = "float spatial_scale, SymInt pooled_height, SymInt pooled_width"
 _align_op = _define(
-    "ps_roi_align", PS_ROI_ALIGN, PS_ROI_ALIGN_BACKWARD, f"{_SETTINGS}, int sampling_ratio"
+    "ps_roi_align",
+    PS_ROI_ALIGN,
+    PS_ROI_ALIGN_BACKWARD,
+    WeightedMean(lambda params: Bilinear(params["sampling_ratio"], True), position_sensitive=True),
+    f"{_SETTINGS}, int sampling_ratio",
 )
-_pool_op = _define("ps_roi_pool", PS_ROI_POOL, PS_ROI_POOL_BACKWARD, _SETTINGS)
+_pool_op = _define(
+    "ps_roi_pool",
+    PS_ROI_POOL,
+    PS_ROI_POOL_BACKWARD,
+    WeightedMean(lambda _: WholePixels(1), position_sensitive=True),
+    _SETTINGS,
+)
 
 
 @torch.fx.wrap

@@ -3,8 +3,12 @@
 from typing import Any
 
 import torch
+from jax import Array
 from torch import Tensor
 
+import xla_ops
+from torch_bridge._aten.kernels import FORMS
+from torch_bridge._aten.rois import BILINEAR_MEAN
 from torch_bridge._autograd import Derivatives
 from torch_bridge._launch import Launch
 from torch_bridge._library import define
@@ -77,12 +81,19 @@ def _grad_gradient(args: list[Any], cotangent: Tensor) -> dict[int, Tensor]:
     return {0: _forward_op(cotangent, rois, scale, rows, columns, ratio, aligned)}
 
 
+def _in_jax(x: Array, rois: Array, scale: float, rows: int, columns: int, *rest: Any) -> Array:
+    return xla_ops.roi_align(x, rois, (rows, columns), scale, *rest)
+
+
+FORMS[ROI_ALIGN], FORMS[ROI_ALIGN_BACKWARD] = BILINEAR_MEAN.forward, BILINEAR_MEAN.backward
+
 _forward_op: Any = define(
     "roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height,"
     " SymInt pooled_width, int sampling_ratio, bool aligned) -> Tensor",
     _forward,
     Derivatives(_input_gradient, lambda args, dots: _forward_op(dots[0], *args[1:]), keeps=(1,)),
     vmap=vmap_pooling,
+    in_jax=_in_jax,
 )
 
 _backward_op: Any = define(

@@ -2,9 +2,15 @@
 
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import torch
+from jax import Array
 from torch import Tensor
 
+import xla_ops
+from torch_bridge._aten.kernels import FORMS
+from torch_bridge._aten.rois import maxima, scatter_to_maxima
 from torch_bridge._autograd import Derivatives
 from torch_bridge._launch import Launch
 from torch_bridge._library import define
@@ -19,6 +25,7 @@ from torch_bridge.ops._rois import (
     size_pair,
 )
 from xla_ops._checks import Size2d
+from xla_ops._derivatives import call
 from xla_ops._roi_pool import ROI_POOL, ROI_POOL_BACKWARD, ROI_POOL_VALUES
 
 
@@ -70,6 +77,22 @@ def _with_argmax(args: list[Any]) -> list[Any]:
     return [*args, _forward_op(args[0].detach(), *args[1:])[1]]
 
 
+def _values_in_jax(x: Array, rois: Array, scale: float, *size: int) -> Array:
+    return xla_ops.roi_pool(x, rois, size, scale)
+
+
+def _in_jax(x: Array, rois: Array, scale: float, *size: int) -> tuple[Array, Array]:
+    """XLA drops the second call if nothing reads the argmax."""
+    real = jnp.result_type(x, rois, jnp.float32)
+    operands = jax.lax.stop_gradient([rois.astype(real), x.astype(real)])
+    params = {"map_shapes": (x.shape,), "channels_last": False, "implementation": None}
+    argmax = call(ROI_POOL, *operands, output_size=size, spatial_scale=float(scale), **params)[1]
+    return _values_in_jax(x, rois, scale, *size), argmax
+
+
+FORMS[ROI_POOL], FORMS[ROI_POOL_BACKWARD] = maxima, scatter_to_maxima
+FORMS[ROI_POOL_VALUES] = lambda operands, params: maxima(operands, params)[:1]
+
 _ARGUMENTS = "float spatial_scale, SymInt pooled_height, SymInt pooled_width"
 
 _forward_op: Any = define(
@@ -82,6 +105,7 @@ _forward_op: Any = define(
         keeps_results=(1,),
     ),
     vmap=vmap_pooling,
+    in_jax=_in_jax,
 )
 
 # Writes half as much. Its derivatives find the argmax again.
@@ -94,6 +118,7 @@ _values_op: Any = define(
         keeps=(0, 1),
     ),
     vmap=vmap_pooling,
+    in_jax=_values_in_jax,
 )
 
 _backward_op: Any = define(
