@@ -12,7 +12,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include_directories("${XLA_OPS_FFI_DIR}")
 
 # One fused rounding can move a sample off the map, so kernels fuse only where they say so.
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-Wall;-Wno-psabi>")
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-trapping-math;-Wall;-Wno-psabi>")
 
 file(GLOB XLA_OPS_RUNTIME_SOURCES CONFIGURE_DEPENDS "${XLA_OPS_FFI_DIR}/runtime/*.cc")
 file(GLOB XLA_OPS_HANDLER_SOURCES CONFIGURE_DEPENDS "${XLA_OPS_FFI_DIR}/*/handler*.cc")

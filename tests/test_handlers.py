@@ -19,6 +19,8 @@ PYRAMID |= dict(scales=(0.25, 0.125), area_bounds=(0.0, 100.0, 1e9))
 WINDOW = dict(channels_last=False, has_mask=True, has_bias=True, pad_h=0, pad_w=0)
 WINDOW |= dict(stride_h=1, stride_w=1, dilation_h=1, dilation_w=1)
 DEFORM = [MAP, (2, 18, 4, 5), (2, 3, 2, 3, 3), (2, 9, 4, 5), (6,)]
+ATTENTION = [(2, 8, 3, 4), (2, 5, 3, 2, 6, 2), (2, 5, 3, 2, 6)]
+SHAPES = dict(level_shapes=(2.0, 3.0, 1.0, 2.0))
 
 
 def integers(*shapes):
@@ -49,6 +51,17 @@ GOOD_CALLS = {
         integers((2, 4, 1, 6, 7), (2, 3, 2, 1, 3, 3), (6,)),
         integers((2, 6, 1, 4, 5)),
         WINDOW | dict(transposed=False, pad_d=0, stride_d=1, dilation_d=1),
+    ),
+    "xla_ops_roi_align_rotated_v1": ([(3, 6), MAP], [POOLED], ALIGN),
+    "xla_ops_roi_align_rotated_backward_v1": ([(3, 6), POOLED], [MAP], ALIGN),
+    "xla_ops_ms_deform_attn_v1": (ATTENTION, [(2, 5, 12)], SHAPES),
+    "xla_ops_ms_deform_attn_backward_v1": ([*ATTENTION, (2, 5, 12)], ATTENTION, SHAPES),
+    "xla_ops_box_iou_rotated_v1": ([(2, 3, 5), (2, 4, 5)], [(2, 3, 4)], {}),
+    "xla_ops_nms_rotated_v1": ([(2, 3, 5), (2, 3)], integers((2, 5), 2), dict(iou_threshold=0.5)),
+    "xla_ops_soft_nms_v1": (
+        [(2, 3, 4), (2, 3)],
+        [*integers((2, 5), 2), (2, 5)],
+        dict(iou_threshold=0.5, sigma=0.5, min_score=0.1, gaussian=True),
     ),
     "xla_ops_nms_v1": (
         [(2, 3, 4), (2, 3), torch.zeros(2, 3, dtype=I32), torch.ones(2, 3, dtype=torch.bool)],

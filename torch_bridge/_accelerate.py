@@ -10,11 +10,9 @@ from torch import Tensor
 from xla_ops_ffi import ArgumentError
 
 from torch_bridge import _torch_private as private
-from torch_bridge._launch import CUDA_HANDLERS
-from torch_bridge._library import KERNELS
-
-_DIFFERENTIABLE = ("roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool", "deform_conv2d")
-_REPLACED = ("nms", *_DIFFERENTIABLE, *(f"_{name}_backward" for name in _DIFFERENTIABLE))
+from torch_bridge._launch import CUDA_HANDLERS, launch
+from torch_bridge._library import COMPUTATIONS
+from torch_bridge._stock import namesake_of, stock_operators
 
 
 def _torchvisions_words(name: str, args: tuple[Any, ...], reason: str) -> str | None:
@@ -31,6 +29,9 @@ def _torchvisions_words(name: str, args: tuple[Any, ...], reason: str) -> str | 
             return f"scores should be a 1d tensor, got {scores.dim()}D"
         if len(scores) != len(boxes):
             return "boxes and scores should have same number of elements in dimension 0"
+    if name == "box_iou_rotated":
+        ranks = [(label, boxes.dim()) for label, boxes in zip("12", args, strict=True)]
+        return next((f"boxes{i} should be a 2d tensor, got {n}D" for i, n in ranks if n != 2), None)
     if "rois must have shape" in reason:
         prefix = "rois must" if name == "roi_align" else "Tensor rois should"
         return f"{prefix} have shape as Tensor[K, 5]"
@@ -52,10 +53,12 @@ def _torchvisions_words(name: str, args: tuple[Any, ...], reason: str) -> str | 
     return None
 
 
-def _replacement(name: str) -> Callable[..., Any]:
+def _replacement(op: Any) -> Callable[..., Any]:
+    name, compute = op.overloadpacket.__name__, COMPUTATIONS[namesake_of(op)]
+
     def kernel(*args: Any) -> Any:
         try:
-            results = KERNELS[name](*args)
+            results = compute(launch, *args)
         except ArgumentError as error:
             words = _torchvisions_words(name, args, str(error))
             raise RuntimeError(f"{words} ({error})" if words else str(error)) from None
@@ -109,9 +112,9 @@ def _override_torchvision() -> torch.library.Library:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", r"(?s).*Overriding a previously registered kernel")
-            for name in _REPLACED:
+            for op in stock_operators():
                 for device in ("CPU", "CUDA") if CUDA_HANDLERS else ("CPU",):
-                    library.impl(name, _replacement(name), device)
+                    library.impl(op, _replacement(op), device)
     except RuntimeError:  # Another library has overridden one: leave none of ours behind.
         private.unregister(library)
         raise
@@ -121,7 +124,7 @@ def _override_torchvision() -> torch.library.Library:
 def accelerate() -> Acceleration:
     """Runs stock torchvision on our kernels, until `.undo()` or the end of a `with` block.
 
-    It covers `nms`, `deform_conv2d` and the four RoI operators, forward and backward, in every
-    thread. torchvision's Python stays as it is, and results stay contiguous.
+    It covers `nms`, `deform_conv2d`, the four RoI operators and rotated `box_iou`, forward and
+    backward, in every thread. torchvision's Python stays as it is, and results stay contiguous.
     """
     return Acceleration().__enter__()

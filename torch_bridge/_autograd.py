@@ -1,5 +1,6 @@
 """Gives an operator its derivatives, in reverse and forward mode and under `torch.func`."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from torch_bridge import _torch_private as private
+from torch_bridge._aten.exact import compute_dtype
 
 
 @dataclass(frozen=True)
@@ -109,3 +111,61 @@ def differentiable(name: str, op: Any, derivatives: Derivatives) -> Callable[[An
             return function.apply(call, *call.spread(args))
 
     return apply
+
+
+def _without_autocast(device: str) -> contextlib.AbstractContextManager[Any]:
+    if not torch.amp.is_autocast_available(device):
+        return contextlib.nullcontext()
+    # `torch.func` turns autocast back on below its own level, but keeps this type.
+    return torch.autocast(device, torch.float32, enabled=False)
+
+
+def smooth_derivatives(
+    count: int,
+    backward_op: Callable[..., Sequence[Tensor]],
+    tangent: Callable[..., Tensor],
+    gradient_tangents: Callable[..., Sequence[Tensor]],
+) -> tuple[Derivatives, Derivatives]:
+    """For `op(*count tensors, *settings)`, and for its `backward_op(grad, *the same)`.
+
+    The two rules are in plain ATen, and get tensors in the compute type.
+    `tangent(tensors, dots, *settings)` gives the result's derivative along `dots`, and
+    `gradient_tangents(grad, tensors, dots, *settings)` those of the gradients for a fixed `grad`.
+    """
+
+    def apply(
+        rule: Callable[..., Any], args: Sequence[Any], dots: Sequence[Any], *grad: Tensor
+    ) -> Any:
+        tensors, real = args[:count], compute_dtype(*args[:count])
+        dots = [
+            torch.zeros_like(t) if d is None else d for t, d in zip(tensors, dots, strict=False)
+        ]
+        wide = ([tensor.to(real) for tensor in given] for given in (tensors, dots))
+        with _without_autocast(args[0].device.type):
+            return rule(*(g.to(real) for g in grad), *wide, *args[count:])
+
+    def of_result(args: Sequence[Any], dots: Sequence[Any]) -> Tensor:
+        return apply(tangent, args, dots).to(args[0].dtype)
+
+    def of_gradients(grad: Tensor, args: Sequence[Any], dots: Sequence[Any]) -> list[Any]:
+        pairs = zip(apply(gradient_tangents, args, dots, grad), args, strict=False)
+        return [dot.to(arg.dtype) if arg.is_floating_point() else None for dot, arg in pairs]
+
+    def backward_gradients(args: list[Any], *cotangents: Tensor) -> dict[int, Any]:
+        """A Hessian is symmetric, so its transpose is a tangent too."""
+        grad, *rest = args
+        of_grad = of_result(rest, cotangents).to(grad.dtype)
+        return dict(enumerate([of_grad, *of_gradients(grad, rest, cotangents)]))
+
+    def backward_tangents(args: list[Any], dots: list[Any]) -> tuple[Any, ...]:
+        grad, *rest = args
+        pairs = zip(backward_op(dots[0], *rest), of_gradients(grad, rest, dots[1:]), strict=True)
+        return tuple(None if curved is None else linear + curved for linear, curved in pairs)
+
+    def gradients(args: list[Any], grad: Tensor) -> dict[int, Tensor]:
+        return dict(enumerate(backward_op(grad, *args)))
+
+    return (
+        Derivatives(gradients, of_result, tuple(range(count))),
+        Derivatives(backward_gradients, backward_tangents, tuple(range(count + 1))),
+    )

@@ -33,6 +33,10 @@ def spec_of(tensor: Tensor) -> Spec:
     return Spec(tensor.shape, DTYPE_NAMES[tensor.dtype])
 
 
+def as_floats(tensor: Tensor) -> Tensor:
+    return tensor.float() if tensor.dtype in INTEGER_DTYPES else tensor
+
+
 def is_channels_last(tensor: Tensor) -> bool:
     strides = tensor.stride()
     return len(strides) == 4 and bool(strides[3] > 1 and strides[1] == 1)

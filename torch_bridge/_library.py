@@ -13,8 +13,6 @@ from torch_bridge._launch import allocate, launch
 from torch_bridge._vmap import VmapRule, apply_vmap_rule
 
 LIBRARY = torch.library.Library("xla_ops", "DEF")
-# What each operator runs on the CPU and on CUDA.
-KERNELS: dict[str, Callable[..., Any]] = {}
 # For each overload, its `compute(launch, *args)`.
 COMPUTATIONS: dict[Any, Callable[..., Any]] = {}
 # For each overload that a model's forward pass can hold, the same function of JAX arrays.
@@ -50,7 +48,7 @@ def define(
     COMPUTATIONS[op] = compute
     if in_jax is not None:
         IN_JAX[op] = in_jax
-    kernel = KERNELS[name] = functools.partial(compute, launch)
+    kernel = functools.partial(compute, launch)
     for device in ("CPU", "CUDA"):
         LIBRARY.impl(name, kernel, device)
     torch.library.register_fake(op, functools.partial(compute, allocate), lib=LIBRARY)

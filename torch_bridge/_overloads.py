@@ -27,11 +27,3 @@ def overloads_named(names: str) -> list[Any]:
     """ATen's. Names are separated by spaces. One with no overload means the default one."""
     pairs = (name.partition(".")[::2] for name in names.split())
     return [getattr(getattr(torch.ops.aten, op), kind or "default") for op, kind in pairs]
-
-
-def namesake_of(op: Any) -> Any:
-    """Ours for one of torchvision's, which has the same schema. Any other stands for itself."""
-    if getattr(op, "namespace", "") != "torchvision":
-        return op
-    packet = getattr(torch.ops.xla_ops, op.overloadpacket.__name__, None)
-    return op if packet is None else packet.default

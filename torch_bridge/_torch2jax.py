@@ -39,6 +39,9 @@ _SAME_SIGNATURE = (
     "ps_roi_pool",
     "deform_conv2d",
     "multiscale_roi_align",
+    "roi_align_rotated",
+    "box_iou_rotated",
+    "ms_deform_attn",
 )
 _IN_JAX: dict[str, Callable[..., Any]] = {
     **{name: getattr(xla_ops, name) for name in _SAME_SIGNATURE},

@@ -38,10 +38,15 @@ class Batch:
         return type(results)(self.unfold(result, each) for result in results)
 
 
+def vmap_as_leading_axis(op: Any, batch: Batch, *args: Any) -> Any:
+    """For an operator whose tensors may all have further leading axes."""
+    return op(*map(batch.stack, args))
+
+
 def apply_vmap_rule(rule: VmapRule, op: Any, info: Any, axes: Any, *args: Any) -> tuple[Any, int]:
     def mark(arg: Any, axis: Any) -> Any:
         if isinstance(arg, list):
-            return list(map(mark, arg, axis))
+            return list(map(mark, arg, axis or [None] * len(arg)))
         return arg if axis is None else Mapped(arg.movedim(axis, 0))
 
     return rule(op, Batch(info.batch_size), *map(mark, args, axes)), 0

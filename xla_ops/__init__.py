@@ -5,6 +5,7 @@ from types import ModuleType
 
 from xla_ops._box_coding import decode_boxes, encode_boxes
 from xla_ops._box_formats import box_convert
+from xla_ops._box_iou_rotated import box_iou_rotated
 from xla_ops._boxes import (
     box_area,
     box_iou,
@@ -14,21 +15,26 @@ from xla_ops._boxes import (
 )
 from xla_ops._deform_conv import deform_conv2d
 from xla_ops._export import disabled_export_checks
+from xla_ops._ms_deform_attn import ms_deform_attn
 from xla_ops._multiscale_roi_align import multiscale_roi_align
-from xla_ops._nms import NmsResult, batched_nms, nms
+from xla_ops._nms import NmsResult, batched_nms, nms, nms_rotated
 from xla_ops._out_dtype import out_dtype
 from xla_ops._ps_roi import ps_roi_align, ps_roi_pool
 from xla_ops._roi_align import roi_align
+from xla_ops._roi_align_rotated import roi_align_rotated
 from xla_ops._roi_pool import roi_pool
+from xla_ops._soft_nms import SoftNmsResult, soft_nms
 
 __version__ = "0.1.0"
 
 __all__ = [
     "NmsResult",
+    "SoftNmsResult",
     "batched_nms",
     "box_area",
     "box_convert",
     "box_iou",
+    "box_iou_rotated",
     "clip_boxes_to_image",
     "decode_boxes",
     "deform_conv2d",
@@ -36,13 +42,17 @@ __all__ = [
     "encode_boxes",
     "generalized_box_iou",
     "generalized_box_iou_loss",
+    "ms_deform_attn",
     "multiscale_roi_align",
     "nms",
+    "nms_rotated",
     "out_dtype",
     "ps_roi_align",
     "ps_roi_pool",
     "roi_align",
+    "roi_align_rotated",
     "roi_pool",
+    "soft_nms",
 ]
 
 

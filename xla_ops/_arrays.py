@@ -26,3 +26,9 @@ def as_flags(op: str, valid: ArrayInput) -> jax.Array:
     if flags.dtype != jnp.bool_ and flags.size != 0:
         raise bad_argument(op, "valid", "be boolean", flags.dtype)
     return flags.astype(jnp.bool_)
+
+
+def as_box_rows(boxes: ArrayInput, columns: int) -> jax.Array:
+    """An empty list is no boxes."""
+    boxes = as_floats(boxes)
+    return boxes.reshape(0, columns) if boxes.shape == (0,) else boxes

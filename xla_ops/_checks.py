@@ -70,3 +70,7 @@ def split_image_shape(shape: tuple[Dim, ...], channels_last: bool) -> tuple[Dim,
 
 def image_shape(channels: Dim, height: Dim, width: Dim, channels_last: bool) -> tuple[Dim, ...]:
     return (height, width, channels) if channels_last else (channels, height, width)
+
+
+def compute_type_of(arrays: Sequence[Spec]) -> str:
+    return "float64" if any(array.dtype == "float64" for array in arrays) else "float32"

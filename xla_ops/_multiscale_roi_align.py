@@ -12,7 +12,7 @@ import numpy as np
 from xla_ops._arrays import ArrayInput
 from xla_ops._checks import Size2d, bad_argument, checked_implementation, is_channels_last, pair
 from xla_ops._kernel import Kernel, Params, Spec
-from xla_ops._portable._rois import WeightedMean
+from xla_ops._portable._rois import WeightedMean, upright
 from xla_ops._portable.roi_align import bilinear_taps
 from xla_ops._roi_kernels import (
     ROI_ATTRIBUTES,
@@ -92,7 +92,7 @@ MULTISCALE_BACKWARD = Kernel(
     workspace=align_backward_bytes,
 )
 
-define_weighted_mean(MULTISCALE, MULTISCALE_BACKWARD, WeightedMean(bilinear_taps))
+define_weighted_mean(MULTISCALE, MULTISCALE_BACKWARD, WeightedMean(upright(bilinear_taps)))
 
 
 def multiscale_roi_align(

@@ -1,5 +1,7 @@
 """Non-maximum suppression: its kernel's description, and the JAX functions."""
 
+import dataclasses
+import functools
 import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -9,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from xla_ops import _cuda
-from xla_ops._arrays import ArrayInput, as_flags, as_floats
+from xla_ops._arrays import ArrayInput, as_box_rows, as_flags, as_floats
 from xla_ops._checks import (
     FLOAT_TYPES,
     bad_argument,
@@ -25,23 +27,23 @@ from xla_ops._portable.nms import suppress
 from xla_ops._rules import RULES, Rules
 
 
-def _results(operands: Sequence[Spec], params: Params) -> list[Spec]:
+def selection_specs(op: str, columns: int, operands: Sequence[Spec], params: Params) -> list[Spec]:
     boxes, scores, *optional = operands
     shape = tuple(scores.shape)  # PyTorch's own tuple is slow to slice.
     is_float = boxes.dtype in FLOAT_TYPES and scores.dtype in FLOAT_TYPES
-    if not (is_float and shape and boxes.shape == (*shape, 4)):
-        check_float("nms", "boxes", boxes)
-        check_float("nms", "scores", scores)
-        if len(boxes.shape) < 2 or boxes.shape[-1] != 4:
-            raise bad_shape("nms", "boxes", "[K, 4]", boxes.shape)
-        check_shape("nms", "scores", scores, boxes.shape[:-1])
+    if not (is_float and shape and boxes.shape == (*shape, columns)):
+        check_float(op, "boxes", boxes)
+        check_float(op, "scores", scores)
+        if len(boxes.shape) < 2 or boxes.shape[-1] != columns:
+            raise bad_shape(op, "boxes", f"[K, {columns}]", boxes.shape)
+        check_shape(op, "scores", scores, boxes.shape[:-1])
     for array in optional:
-        check_shape("nms", "valid" if array.dtype == "bool" else "idxs", array, scores.shape)
+        check_shape(op, "valid" if array.dtype == "bool" else "idxs", array, scores.shape)
     length = params["max_output_size"]
     if length is None:
         length = shape[-1]
     elif length < 0 or exceeds_limit(length):
-        raise bad_argument("nms", "max_output_size", "be at least 0 and below 2^31", length)
+        raise bad_argument(op, "max_output_size", "be at least 0 and below 2^31", length)
     batch, dtype = shape[:-1], params["index_dtype"]
     return [Spec((*batch, length), dtype), Spec(batch, dtype)]
 
@@ -56,11 +58,18 @@ def _workspace_bytes(operands: Sequence[Spec], params: Params) -> Dim:
 NMS = Kernel(
     target="xla_ops_nms_v1",
     attributes=("iou_threshold", "score_threshold"),
-    results=_results,
+    results=functools.partial(selection_specs, "nms", 4),
     core_rank=2,
     workspace=_workspace_bytes,
 )
-RULES[NMS] = Rules(suppress)
+NMS_ROTATED = dataclasses.replace(
+    NMS,
+    target="xla_ops_nms_rotated_v1",
+    results=functools.partial(selection_specs, "nms_rotated", 5),
+)
+RULES[NMS] = RULES[NMS_ROTATED] = Rules(suppress)
+# The operator's name, and the numbers in a box.
+KINDS = {NMS: ("nms", 4), NMS_ROTATED: ("nms_rotated", 5)}
 
 
 class NmsResult(NamedTuple):
@@ -114,7 +123,15 @@ def nms(
         row for the padding.
     """
     return _suppress(
-        boxes, scores, [], iou_threshold, max_output_size, score_threshold, valid, implementation
+        NMS,
+        boxes,
+        scores,
+        [],
+        iou_threshold,
+        max_output_size,
+        score_threshold,
+        valid,
+        implementation,
     )
 
 
@@ -132,6 +149,7 @@ def batched_nms(
     """As `nms`, but a box drops only boxes of its own class. `idxs` is `[..., K]` class ids."""
     classes = [_as_classes(idxs)]
     return _suppress(
+        NMS,
         boxes,
         scores,
         classes,
@@ -141,6 +159,23 @@ def batched_nms(
         valid,
         implementation,
     )
+
+
+def nms_rotated(
+    boxes: ArrayInput,
+    scores: ArrayInput,
+    iou_threshold: float,
+    idxs: ArrayInput | None = None,
+    *,
+    max_output_size: int | None = None,
+    score_threshold: float | None = None,
+    valid: ArrayInput | None = None,
+    implementation: str | None = None,
+) -> NmsResult:
+    """`nms` of `[..., K, 5]` boxes `(cx, cy, w, h, degrees)`, or `batched_nms` with `idxs`."""
+    classes = [] if idxs is None else [_as_classes(idxs)]
+    limits = max_output_size, score_threshold, valid
+    return _suppress(NMS_ROTATED, boxes, scores, classes, iou_threshold, *limits, implementation)
 
 
 def _as_classes(idxs: Any) -> jax.Array:
@@ -157,6 +192,7 @@ def _as_classes(idxs: Any) -> jax.Array:
 
 
 def _suppress(
+    kernel: Kernel,
     boxes: ArrayInput,
     scores: ArrayInput,
     classes: list[jax.Array],
@@ -166,17 +202,17 @@ def _suppress(
     valid: ArrayInput | None,
     implementation: str | None,
 ) -> NmsResult:
-    boxes = as_floats(boxes)
-    operands = [boxes.reshape(0, 4) if boxes.shape == (0,) else boxes, as_floats(scores), *classes]
+    op, columns = KINDS[kernel]
+    operands = [as_box_rows(boxes, columns), as_floats(scores), *classes]
     if valid is not None:
-        operands.append(as_flags("nms", valid))
+        operands.append(as_flags(op, valid))
     indices, count = call(
-        NMS,
+        kernel,
         *jax.lax.stop_gradient(operands),
         iou_threshold=float(iou_threshold),
         score_threshold=None if score_threshold is None else float(score_threshold),
         max_output_size=None if max_output_size is None else operator.index(max_output_size),
         index_dtype="int32",
-        implementation=checked_implementation("nms", implementation),
+        implementation=checked_implementation(op, implementation),
     )
     return NmsResult(indices, count)

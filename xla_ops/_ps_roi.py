@@ -10,7 +10,7 @@ from xla_ops import _cuda
 from xla_ops._arrays import ArrayInput
 from xla_ops._checks import Size2d, bad_argument, checked_implementation, is_channels_last, pair
 from xla_ops._kernel import Dim, Kernel, Params, Spec
-from xla_ops._portable._rois import Geometry, WeightedMean
+from xla_ops._portable._rois import Geometry, WeightedMean, upright
 from xla_ops._portable.roi_align import bilinear_taps
 from xla_ops._portable.roi_pool import pixel_taps
 from xla_ops._roi_kernels import ROI_ATTRIBUTES, gradient_specs, pooled_spec
@@ -57,7 +57,7 @@ def _kernels(op: str, attributes: tuple[str, ...], geometry: Geometry) -> tuple[
             workspace=_backward_bytes,
         ),
     )
-    define_weighted_mean(*kernels, WeightedMean(geometry, position_sensitive=True))
+    define_weighted_mean(*kernels, WeightedMean(upright(geometry), position_sensitive=True))
     return kernels
 
 

@@ -8,7 +8,7 @@ import jax
 from xla_ops._arrays import ArrayInput
 from xla_ops._checks import Size2d, checked_implementation, is_channels_last, pair
 from xla_ops._kernel import Kernel
-from xla_ops._portable._rois import WeightedMean
+from xla_ops._portable._rois import WeightedMean, upright
 from xla_ops._portable.roi_align import bilinear_taps
 from xla_ops._roi_kernels import (
     ROI_ATTRIBUTES,
@@ -38,7 +38,7 @@ ROI_ALIGN_BACKWARD = Kernel(
     workspace=align_backward_bytes,
 )
 
-define_weighted_mean(ROI_ALIGN, ROI_ALIGN_BACKWARD, WeightedMean(bilinear_taps))
+define_weighted_mean(ROI_ALIGN, ROI_ALIGN_BACKWARD, WeightedMean(upright(bilinear_taps)))
 
 
 def roi_align(

@@ -22,7 +22,7 @@ ROI_ATTRIBUTES = ("channels_last", "raise_on_bad_index")
 MAX_SAMPLING_RATIO = 1024
 
 
-def pooled_spec(op: str, rois: Spec, features: Spec, params: Params) -> Spec:
+def pooled_spec(op: str, rois: Spec, features: Spec, params: Params, roi_columns: int = 5) -> Spec:
     """Checks a call on one map, and gives its pooled result with as many channels as the map."""
     # Written out flat, since a tiny PyTorch call spends a tenth of its time here.
     shape, rois_shape = tuple(features.shape), tuple(rois.shape)
@@ -30,8 +30,8 @@ def pooled_spec(op: str, rois: Spec, features: Spec, params: Params) -> Spec:
     if features.dtype not in FLOAT_TYPES or rois.dtype not in FLOAT_TYPES:
         check_float(op, "input", features)
         check_float(op, "rois", rois)
-    if len(rois_shape) < 2 or rois_shape[-1] != 5:
-        raise bad_shape(op, "rois", "[K, 5]", rois_shape)
+    if len(rois_shape) < 2 or rois_shape[-1] != roi_columns:
+        raise bad_shape(op, "rois", f"[K, {roi_columns}]", rois_shape)
     if len(shape) != len(rois_shape) + 2:
         raise bad_argument(op, "input", "have 4 axes", f"shape {list(shape)}")
     if params["channels_last"]:
@@ -83,3 +83,7 @@ def align_backward_bytes(operands: Sequence[Spec], params: Params) -> Dim:
     if _cuda.ITEM_BYTES[grad.dtype] == 2 and not params["deterministic"]:
         size += 4 * _cuda.least(_cuda.map_elements(params), 2**22)
     return size
+
+
+def scattered_maps_bytes(operands: Sequence[Spec], params: Params) -> Dim:
+    return _cuda.map_elements(params) * _cuda.scatter_bytes(operands[1], params)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import jax
 
-from xla_ops import _cuda
 from xla_ops._arrays import ArrayInput
 from xla_ops._checks import (
     Size2d,
@@ -16,9 +15,15 @@ from xla_ops._checks import (
     pair,
 )
 from xla_ops._derivatives import call, define_linear_pair
-from xla_ops._kernel import Dim, Kernel, Params, Spec
+from xla_ops._kernel import Kernel, Params, Spec
 from xla_ops._portable.roi_pool import gather_maxima, maxima, scatter_to_maxima
-from xla_ops._roi_kernels import ROI_ATTRIBUTES, gradient_specs, pooled_spec, turned_maps_bytes
+from xla_ops._roi_kernels import (
+    ROI_ATTRIBUTES,
+    gradient_specs,
+    pooled_spec,
+    scattered_maps_bytes,
+    turned_maps_bytes,
+)
 from xla_ops._rois import pool_boxes, pool_with
 from xla_ops._rules import RULES, Arrays, LinearMap, Rules
 
@@ -32,10 +37,6 @@ def _values(operands: Sequence[Spec], params: Params) -> list[Spec]:
 def _values_and_argmax(operands: Sequence[Spec], params: Params) -> list[Spec]:
     (values,) = _values(operands, params)
     return [values, Spec(values.shape, "int32")]
-
-
-def _backward_bytes(operands: Sequence[Spec], params: Params) -> Dim:
-    return _cuda.map_elements(params) * _cuda.scatter_bytes(operands[1], params)
 
 
 def _gradient(operands: Sequence[Spec], params: Params) -> list[Spec]:
@@ -61,7 +62,7 @@ ROI_POOL_BACKWARD = Kernel(
     _gradient,
     core_rank=2,
     has_deterministic_form=True,
-    workspace=_backward_bytes,
+    workspace=scattered_maps_bytes,
 )
 
 # (rois, input, argmax) -> (output): the backward kernel's transpose. It has only a portable form.

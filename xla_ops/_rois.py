@@ -14,8 +14,6 @@ from xla_ops._kernel import Kernel
 from xla_ops._portable._rois import WeightedMean
 from xla_ops._primitive import spec_of
 
-BOX_FORMS = "[K, 5], or [N, K, 4] for N images, or be a list of [L, 4] arrays"
-
 
 def pool_boxes(
     op: str,
@@ -23,6 +21,7 @@ def pool_boxes(
     features: Sequence[ArrayInput],
     boxes: ArrayInput,
     valid: ArrayInput | None,
+    columns: int = 4,
 ) -> jax.Array:
     """Calls `pool(rois, maps)` in the compute type, on boxes in any of their forms."""
     maps = [jnp.asarray(level) for level in features]
@@ -32,7 +31,7 @@ def pool_boxes(
             raise bad_argument(op, "input", "have 4 axes", f"shape {list(level.shape)}")
     result_dtype = maps[0].dtype
 
-    rois = _as_rois(op, boxes, maps[0])
+    rois = _as_rois(op, boxes, maps[0], columns)
     if rois.ndim == 3:  # Each image is a batch of its own, so that the call can be sharded.
         maps = [level[:, None] for level in maps]
     if valid is not None:
@@ -55,24 +54,26 @@ def _is_list_of_arrays(boxes: Any) -> bool:
     return first.ndim != 1 or first.shape == (0,)
 
 
-def _as_rois(op: str, boxes: Any, features: jax.Array) -> jax.Array:
+def _as_rois(op: str, boxes: Any, features: jax.Array, columns: int) -> jax.Array:
     def with_index(corners: jax.Array, index: int) -> jax.Array:
         corners = corners.astype(compute_dtype(corners, features))
         return jnp.pad(corners, [(0, 0)] * (corners.ndim - 1) + [(1, 0)], constant_values=index)
 
     if _is_list_of_arrays(boxes):
-        parts = [_as_box_array(op, part, 4) for part in boxes]
+        parts = [_as_box_array(op, part, columns) for part in boxes]
         for part in parts:
-            if part.ndim != 2 or part.shape[1] != 4:
-                raise bad_shape(op, "each entry of a list of boxes", "[L, 4]", part.shape)
+            if part.ndim != 2 or part.shape[1] != columns:
+                raise bad_shape(op, "each entry of a list of boxes", f"[L, {columns}]", part.shape)
         dtype = compute_dtype(*parts)
         return jnp.concatenate([with_index(part.astype(dtype), i) for i, part in enumerate(parts)])
-    array = _as_box_array(op, boxes, 5)
-    if array.ndim == 2 and array.shape[1] == 5:
+    array = _as_box_array(op, boxes, columns + 1)
+    if array.ndim == 2 and array.shape[1] == columns + 1:
         return array.astype(compute_dtype(array, features))
-    if array.ndim == 3 and array.shape[0] == features.shape[0] and array.shape[2] == 4:
+    if array.ndim == 3 and array.shape[0] == features.shape[0] and array.shape[2] == columns:
         return with_index(array, 0)
-    raise bad_shape(op, "boxes", BOX_FORMS.replace("N", str(features.shape[0])), array.shape)
+    grouped = f"[{features.shape[0]}, K, {columns}] for {features.shape[0]} images"
+    forms = f"[K, {columns + 1}], or {grouped}, or be a list of [L, {columns}] arrays"
+    raise bad_shape(op, "boxes", forms, array.shape)
 
 
 def _as_box_array(op: str, boxes: Any, columns: int) -> jax.Array:

@@ -92,7 +92,7 @@ class Cell {
 
  private:
   const Columns& columns_;
-  DeformSample<T> sample_;
+  BilinearCell<T> sample_;
   int64_t first_;
 };
 

@@ -18,18 +18,21 @@ struct Survivors {
 };
 
 // Cells a few times the size of a typical box. A short list is faster to scan whole.
-template <typename T>
+template <typename Kind, typename T = typename Kind::T>
 std::pair<T, T> cell_size(const Nms& problem, int64_t first, Candidates<T> candidates) {
   constexpr int kSamples = 63;
   T widths[kSamples], heights[kSamples];
   int count = 0;
   if (lesser(problem.limit, problem.boxes_per_image) > 512 && !candidates.empty()) {
-    for (int i = 0; i < kSamples; ++i) {
-      const int index = candidates[i * candidates.size() / kSamples].index;
-      const Corners<T> box = read_corners<T>(problem.boxes, first + index);
-      if (is_inert(box, T(0))) continue;
-      widths[count] = box.x2 - box.x1;
-      heights[count++] = box.y2 - box.y1;
+    int64_t indices[kSamples];
+    typename Kind::Box boxes[kSamples];
+    for (int i = 0; i < kSamples; ++i)
+      indices[i] = first + candidates[i * candidates.size() / kSamples].index;
+    Kind::read(problem.boxes, indices, kSamples, boxes);
+    for (const auto& box : boxes) {
+      if (Kind::is_inert(box, T(0))) continue;
+      widths[count] = box.bounds.x2 - box.bounds.x1;
+      heights[count++] = box.bounds.y2 - box.bounds.y1;
     }
   }
   if (count == 0) return {kInfinity<T>, kInfinity<T>};
@@ -40,7 +43,7 @@ std::pair<T, T> cell_size(const Nms& problem, int64_t first, Candidates<T> candi
   return {size_from(widths), size_from(heights)};
 }
 
-template <typename T, typename Filter>
+template <typename Kind, typename Filter, typename T = typename Kind::T>
 Survivors<T> suppress(const Nms& problem, int64_t image, Filter mine) {
   const int64_t first = image * problem.boxes_per_image;
   const int limit = lesser(problem.limit, problem.boxes_per_image);
@@ -50,19 +53,19 @@ Survivors<T> suppress(const Nms& problem, int64_t image, Filter mine) {
   Ranking<T> ranking(problem, image, mine);
   int64_t wanted = limit + limit / int64_t{2} + 32;
   Candidates<T> candidates = ranking.next(wanted);
-  const auto [width, height] = cell_size<T>(problem, first, candidates);
-  KeptBoxes<T> kept(static_cast<T>(problem.iou_threshold), limit, problem.classes, width, height);
+  const auto [width, height] = cell_size<Kind>(problem, first, candidates);
+  KeptBoxes<Kind> kept(static_cast<T>(problem.iou_threshold), limit, problem.classes, width,
+                       height);
   for (int count = 0;; candidates = ranking.next(wanted *= 3)) {
     // Reading boxes ahead, in a loop of its own, lets their cache misses overlap.
-    constexpr size_t kAhead = KeptBoxes<T>::kMostExpected;
+    constexpr size_t kAhead = KeptBoxes<Kind>::kMostExpected;
     for (size_t begin = 0; begin < candidates.size() && count < limit; begin += kAhead) {
       const Candidates<T> next =
           candidates.subspan(begin, lesser(kAhead, candidates.size() - begin));
-      Corners<T> boxes[kAhead];
+      typename Kind::Box boxes[kAhead];
       int64_t indices[kAhead];
-      for (size_t i = 0; i < next.size(); ++i) {
-        boxes[i] = read_corners<T>(problem.boxes, indices[i] = first + next[i].index);
-      }
+      for (size_t i = 0; i < next.size(); ++i) indices[i] = first + next[i].index;
+      Kind::read(problem.boxes, indices, next.size(), boxes);
       kept.expect({boxes, next.size()}, indices);
       for (size_t i = 0; i < next.size() && count < limit; ++i) {
         if (kept.admit(boxes[i], indices[i])) survivors.items[count++] = next[i];
@@ -101,12 +104,12 @@ void write_results(const Nms& problem, int64_t image, const Survivors<T>& surviv
 }
 
 // Classes never meet, so each thread takes a share of them.
-template <typename T>
+template <typename Kind, typename T = typename Kind::T>
 Survivors<T> suppress_by_class(const Nms& problem, int64_t image, const Threads& threads) {
   const uint64_t shares = threads.count();
   std::vector<Survivors<T>> parts(shares);
   threads.parallel_for(shares, [&](uint64_t share) {
-    parts[share] = suppress<T>(problem, image, [=, classes = problem.classes](int64_t index) {
+    parts[share] = suppress<Kind>(problem, image, [=, classes = problem.classes](int64_t index) {
       return (classes.get(index) * 0x9e3779b97f4a7c15 >> 32) * shares >> 32 == share;
     });
   });
@@ -119,20 +122,21 @@ Survivors<T> suppress_by_class(const Nms& problem, int64_t image, const Threads&
   return std::move(parts[0]);
 }
 
-template <typename T>
+template <typename Kind, typename T = typename Kind::T>
 void run(const Nms& problem, const Threads& threads) {
   const double visited = lesser<double>(problem.boxes_per_image, 2. * problem.limit);
   // Each share scans all boxes, so many shares would gain nothing.
   const Threads sharers = threads.for_nanoseconds(10 * visited).at_most(8);
   if (problem.classes.data && problem.images < sharers.count()) {
     for (int64_t image = 0; image < problem.images; ++image) {
-      write_results<T>(problem, image, suppress_by_class<T>(problem, image, sharers));
+      write_results<T>(problem, image, suppress_by_class<Kind>(problem, image, sharers));
     }
     return;
   }
   threads.for_nanoseconds(problem.images * (30 * visited + 2. * problem.boxes_per_image))
       .parallel_for(problem.images, [&](int64_t image) {
-        write_results<T>(problem, image, suppress<T>(problem, image, [](int64_t) { return true; }));
+        write_results<T>(problem, image,
+                         suppress<Kind>(problem, image, [](int64_t) { return true; }));
       });
 }
 
@@ -143,10 +147,10 @@ namespace xla_ops {
 
 template <>
 void run_cpu<kIsa>(const Nms& problem, const Threads& threads) {
-  if (problem.in_double)
-    run<double>(problem, threads);
+  if (problem.rotated)
+    (problem.in_double ? run<Rotated<double>> : run<Rotated<float>>)(problem, threads);
   else
-    run<float>(problem, threads);
+    (problem.in_double ? run<Upright<double>> : run<Upright<float>>)(problem, threads);
 }
 
 }  // namespace xla_ops

@@ -2,6 +2,7 @@
 // tests the chunk against the boxes kept so far, and against itself. `settle` then decides the
 // chunk in one block and appends what it keeps. Only one chunk's pairs are ever stored.
 #include "nms/sort.cuh"
+#include "rotated_iou/geometry.h"
 
 namespace xla_ops {
 namespace {
@@ -9,9 +10,36 @@ namespace {
 constexpr int kChunk = 1024, kWords = kChunk / kWarpSize;
 constexpr int kCompareThreads = 256, kTile = 64, kMostSlices = 256;
 
-template <typename T>
-struct alignas(16) Rival {
+template <typename Real>
+struct alignas(16) UprightBox {
+  using T = Real;
+  static constexpr int kUnrolled = 8;
   Corners<T> box;
+
+  __device__ static UprightBox read(const AnyFloats& boxes, int64_t index) {
+    return {read_corners<T>(boxes, index)};
+  }
+
+  __device__ bool is_dropped_by(const UprightBox& kept, T threshold) const {
+    const Corners<T>&a = kept.box, &b = box;
+    const bool meet = (a.x1 < b.x2) & (b.x1 < a.x2) & (a.y1 < b.y2) & (b.y1 < a.y2);
+    return (meet || threshold < 0) && iou_of(a, b) > threshold;
+  }
+};
+
+template <typename Real>
+struct alignas(16) TurnedBox {
+  using T = Real;
+  static constexpr int kUnrolled = 1;
+  RotatedBox<T> box;
+
+  __device__ static TurnedBox read(const AnyFloats& boxes, int64_t index) {
+    return {read_rotated_box<T>(boxes, index)};
+  }
+
+  __device__ bool is_dropped_by(const TurnedBox& kept, T threshold) const {
+    return (may_meet(box, kept.box) || threshold < 0) && rotated_iou(box, kept.box) > threshold;
+  }
 };
 
 // Starts as zero bytes.
@@ -20,20 +48,20 @@ struct Progress {
   unsigned dropped[kWords];  // By boxes of earlier chunks, a bit for each box of this one.
 };
 
-template <typename T>
+template <typename Kind, typename T = typename Kind::T>
 struct State {
   Order<T> order;
-  Progress* progress;    // [images]
-  Rival<T>* kept_boxes;  // [images, most_kept]
+  Progress* progress;  // [images]
+  Kind* kept_boxes;    // [images, most_kept]
   uint64_t* kept_labels;
   // [images, kWords, chunk]: for each box of the chunk, the earlier ones that would drop it.
   unsigned* threats;
   int most_kept, chunk;
 };
 
-template <typename T>
+template <typename Kind, typename T = typename Kind::T>
 struct Rivals {
-  Rival<T> boxes[kTile];
+  Kind boxes[kTile];
   uint64_t labels[kTile];
 };
 
@@ -41,23 +69,12 @@ __device__ uint64_t label_of(const Nms& problem, int64_t index) {
   return problem.classes.data ? problem.classes.get(index) : 0;
 }
 
-// A NaN coordinate makes an area NaN, so it does not matter which operand a minimum then gives.
-template <typename T>
-__device__ bool overlaps_above(const Corners<T>& a, const Corners<T>& b, T threshold) {
-  const bool meet = (a.x1 < b.x2) & (b.x1 < a.x2) & (a.y1 < b.y2) & (b.y1 < a.y2);
-  if (!meet && threshold >= 0) return false;
-  const T width = greater(lesser(a.x2, b.x2) - greater(a.x1, b.x1), T(0));
-  const T height = greater(lesser(a.y2, b.y2) - greater(a.y1, b.y1), T(0));
-  const T overlap = rounded_product(width, height);
-  return overlap / (a.area() + b.area() - overlap) > threshold;
-}
-
 // A thread has one box of the chunk. The first `words` blocks of each part of the chunk take a
 // word of `threats` each, and the other `slices` share the kept boxes.
-template <typename T>
+template <typename Kind, typename T = typename Kind::T>
 __global__ void __launch_bounds__(kCompareThreads)
-    compare(Nms problem, State<T> state, int begin, int count, int slices) {
-  auto& rivals = shared_memory<Rivals<T>>();
+    compare(Nms problem, State<Kind> state, int begin, int count, int slices) {
+  auto& rivals = shared_memory<Rivals<Kind>>();
   const int words = ceil_div(count, kWarpSize), thread = block_thread();
   Digits<unsigned> block{blockIdx.x};
   const int part = kCompareThreads * block.next(ceil_div(count, kCompareThreads));
@@ -73,18 +90,18 @@ __global__ void __launch_bounds__(kCompareThreads)
   const auto index_of = [&](int place) {
     return first + state.order.indices[first + begin + lesser(place, count - 1)];
   };
-  const Corners<T> box = read_corners<T>(problem.boxes, index_of(mine));
+  const Kind box = Kind::read(problem.boxes, index_of(mine));
   const uint64_t label = label_of(problem, index_of(mine));
   const T threshold = static_cast<T>(problem.iou_threshold);
   const auto dropped_by = [&](int i) {
-    const Rival<T> rival = rivals.boxes[i];
-    return overlaps_above(rival.box, box, threshold) && rivals.labels[i] == label;
+    const Kind rival = rivals.boxes[i];
+    return box.is_dropped_by(rival, threshold) && rivals.labels[i] == label;
   };
 
   if (job < words) {
     if (thread < kWarpSize) {
       const int64_t index = index_of(job * kWarpSize + thread);
-      rivals.boxes[thread] = {read_corners<T>(problem.boxes, index)};
+      rivals.boxes[thread] = Kind::read(problem.boxes, index);
       rivals.labels[thread] = label_of(problem, index);
     }
     __syncthreads();
@@ -104,7 +121,7 @@ __global__ void __launch_bounds__(kCompareThreads)
       rivals.labels[thread] = state.kept_labels[image * state.most_kept + tile + thread];
     }
     __syncthreads();
-#pragma unroll 8
+#pragma unroll Kind::kUnrolled
     for (int i = 0; i < size; ++i) dropped |= dropped_by(i);
     __syncthreads();
   }
@@ -118,9 +135,9 @@ struct Verdicts {
 
 // A box is dropped once one of its threats is kept, and kept once all of them are dropped. Every
 // round decides at least the first open box, and real scenes take a handful of rounds.
-template <typename T>
+template <typename Kind, typename T = typename Kind::T>
 __global__ void __launch_bounds__(kChunk)
-    settle(Nms problem, State<T> state, int begin, int count) {
+    settle(Nms problem, State<Kind> state, int begin, int count) {
   auto& verdicts = shared_memory<Verdicts>();
   const int mine = block_thread(), word = warp_index();
   const int64_t image = blockIdx.x, first = image * problem.boxes_per_image;
@@ -159,8 +176,7 @@ __global__ void __launch_bounds__(kChunk)
   if (kept && place < state.most_kept) {
     const int index = state.order.indices[first + begin + mine];
     problem.write(problem.indices, image * problem.limit + place, index);
-    state.kept_boxes[image * state.most_kept + place] = {
-        read_corners<T>(problem.boxes, first + index)};
+    state.kept_boxes[image * state.most_kept + place] = Kind::read(problem.boxes, first + index);
     state.kept_labels[image * state.most_kept + place] = label_of(problem, first + index);
   }
   if (lane_index() == 0) progress.dropped[word] = 0;
@@ -170,7 +186,7 @@ __global__ void __launch_bounds__(kChunk)
   }
 }
 
-template <typename T>
+template <typename Kind, typename T = typename Kind::T>
 void run(const Nms& problem, Stream stream) {
   const int64_t images = problem.images, result_bytes = problem.wide_results ? 8 : 4;
   const int most_kept = lesser(problem.limit, problem.boxes_per_image);
@@ -180,23 +196,23 @@ void run(const Nms& problem, Stream stream) {
 
   Arena arena(problem.workspace);
   const int chunk = lesser(problem.boxes_per_image, kChunk);
-  const State<T> state{sort_boxes<T>(problem, arena, stream),
-                       arena.take<Progress>(images),
-                       arena.take<Rival<T>>(images * most_kept),
-                       arena.take<uint64_t>(images * most_kept),
-                       arena.take<unsigned>(images * kWords * chunk),
-                       most_kept,
-                       chunk};
+  const State<Kind> state{sort_boxes<T>(problem, arena, stream),
+                          arena.take<Progress>(images),
+                          arena.take<Kind>(images * most_kept),
+                          arena.take<uint64_t>(images * most_kept),
+                          arena.take<unsigned>(images * kWords * chunk),
+                          most_kept,
+                          chunk};
   fill_bytes(state.progress, 0, images * sizeof(Progress), stream);
   for (int begin = 0, count; begin < problem.boxes_per_image; begin += count) {
     count = lesser(problem.boxes_per_image - begin, kChunk);
     const int words = ceil_div(count, kWarpSize);
     const int slices = lesser<int64_t>(ceil_div(lesser(begin, most_kept), kTile), kMostSlices);
     const int64_t blocks = images * (words + slices) * ceil_div(count, kCompareThreads);
-    launch(compare<T>, {blocks, kCompareThreads, sizeof(Rivals<T>)}, stream, problem, state, begin,
-           count, slices);
-    launch(settle<T>, {images, words * kWarpSize, sizeof(Verdicts)}, stream, problem, state, begin,
-           count);
+    launch(compare<Kind>, {blocks, kCompareThreads, sizeof(Rivals<Kind>)}, stream, problem, state,
+           begin, count, slices);
+    launch(settle<Kind>, {images, words * kWarpSize, sizeof(Verdicts)}, stream, problem, state,
+           begin, count);
   }
 }
 
@@ -204,10 +220,10 @@ void run(const Nms& problem, Stream stream) {
 
 template <>
 void run_cuda(const Nms& problem, Stream stream) {
-  if (problem.in_double)
-    run<double>(problem, stream);
+  if (problem.rotated)
+    (problem.in_double ? run<TurnedBox<double>> : run<TurnedBox<float>>)(problem, stream);
   else
-    run<float>(problem, stream);
+    (problem.in_double ? run<UprightBox<double>> : run<UprightBox<float>>)(problem, stream);
 }
 
 }  // namespace xla_ops

@@ -46,6 +46,15 @@ XLA_OPS_HOST_DEVICE Corners<T> read_corners(const AnyFloats& boxes, int64_t inde
           boxes.get<T>(4 * index + 3)};
 }
 
+// A NaN coordinate makes an area NaN, so it does not matter which operand a minimum then gives.
+template <typename T>
+XLA_OPS_HOST_DEVICE T iou_of(const Corners<T>& a, const Corners<T>& b) {
+  const T width = greater(lesser(a.x2, b.x2) - greater(a.x1, b.x1), T(0));
+  const T height = greater(lesser(a.y2, b.y2) - greater(a.y1, b.y1), T(0));
+  const T overlap = rounded_product(width, height);
+  return overlap / (a.area() + b.area() - overlap);
+}
+
 // Whether a box can neither drop another nor be dropped. IoU never exceeds 1, is NaN beside a NaN
 // area, and is 0 or NaN beside a box that is empty, inverted or infinite.
 template <typename T>

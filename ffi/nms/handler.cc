@@ -2,15 +2,14 @@
 #include "runtime/target.h"
 
 namespace xla_ops {
-namespace {
 
-// (boxes, scores[, classes][, valid]) -> (indices, count). The types tell the optional two apart.
-Nms parse(const Call& call) {
+Nms parse_nms_call(const Call& call, bool rotated) {
   Nms problem{};
+  problem.rotated = rotated;
   const Array boxes = call.operand(0, "boxes").require_float();
   const Shape batch = boxes.batch(2);
   const int64_t count = boxes.dim(-2);
-  boxes.require_shape(batch, {count, 4});
+  boxes.require_shape(batch, {count, rotated ? 5 : 4});
   const Array scores = call.operand(1, "scores").require_float().require_shape(batch, {count});
   problem.images = batch.elements();
   problem.boxes_per_image = static_cast<int>(count);
@@ -45,7 +44,13 @@ Nms parse(const Call& call) {
   return problem;
 }
 
-const bool defined = define_target<parse>("xla_ops_nms_v1");
+namespace {
+
+Nms upright(const Call& call) { return parse_nms_call(call, false); }
+Nms rotated(const Call& call) { return parse_nms_call(call, true); }
+
+const bool defined =
+    define_target<upright>("xla_ops_nms_v1") && define_target<rotated>("xla_ops_nms_rotated_v1");
 
 }  // namespace
 }  // namespace xla_ops

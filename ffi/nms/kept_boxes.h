@@ -3,7 +3,8 @@
 // If IoU > t, two boxes overlap on each axis by more than t times either's length. So they still
 // touch after one is shrunk by a, and the other by b, times its length on every side, where
 // a + b <= t. A kept box is filed under the cells that its shrunk form covers, and a candidate
-// looks in the cells that its own covers: from t = 0.5 up, just the one under its centre.
+// looks in the cells that its own covers: from t = 0.5 up, just the one under its centre. For
+// rotated boxes this holds of their upright bounds, with only the candidate shrunk.
 //
 // Cells are hashed, so far-away boxes cost nothing, and larger boxes go to coarser grids. All of
 // this only chooses which pairs to test; the test itself is the exact one.
@@ -14,14 +15,17 @@
 #include <cmath>
 #include <span>
 
-#include "nms/geometry.h"
+#include "nms/shapes.h"
 #include "runtime/memory.h"
 #include "runtime/simd.h"
 
 XLA_OPS_BEGIN_ISA
 
-template <typename T>
+template <typename Kind>
 class KeptBoxes {
+  using T = typename Kind::T;
+  using Box = typename Kind::Box;
+
  public:
   // `cell` is the size of the finest cells, or infinite for one cell a class.
   KeptBoxes(T threshold, int64_t most_kept, AnyLabels classes, T cell_width, T cell_height)
@@ -36,15 +40,15 @@ class KeptBoxes {
         blocks_(capacity_) {
     std::fill_n(heads_.data(), int64_t{1} << bucket_bits_, -1);
     // The margin covers the rounding of the IoU.
-    const T sure = greater<T>(threshold - T(1e-5), 0);
+    const T sure = greater<T>(threshold - Kind::kMargin, 0);
     query_shrink_ = lesser<T>(sure, 0.5);
-    filing_shrink_ = sure - query_shrink_;
+    filing_shrink_ = Kind::kFillsItsBounds ? sure - query_shrink_ : 0;
   }
 
   // Keeps the box unless a kept one drops it. `index` is its place in `classes`.
-  XLA_OPS_INLINE bool admit(const Corners<T>& box, int64_t index) {
-    if (is_inert(box, threshold_)) return true;
-    const Probe probe{box, box.area(), classes_.data ? classes_.get(index) : 0};
+  XLA_OPS_INLINE bool admit(const Box& box, int64_t index) {
+    if (Kind::is_inert(box, threshold_)) return true;
+    const Probe probe{box, classes_.data ? classes_.get(index) : 0};
     if (one_cell_) {
       int& head = bucket(probe.label, 0, 0, 0);
       if (chain_drops(head, probe)) return false;
@@ -52,21 +56,21 @@ class KeptBoxes {
       return true;
     }
     // The IoU of two subnormal areas is too coarse for any margin.
-    const T trust = probe.area > T(1e-30) ? 1 : 0;
-    if (grid_drops(shrunk(box, trust * query_shrink_), probe)) return false;
-    file_in_grid(shrunk(box, trust * filing_shrink_), probe);
+    const T trust = box.area > T(1e-30) ? 1 : 0;
+    if (grid_drops(shrunk(box.bounds, trust * query_shrink_), probe)) return false;
+    file_in_grid(shrunk(box.bounds, trust * filing_shrink_), probe);
     return true;
   }
 
   // Fetches what these boxes will most likely meet first, once that has outgrown the cache.
   // It must be inlined: GCC drops a call that only prefetches.
-  XLA_OPS_INLINE void expect(std::span<const Corners<T>> boxes, const int64_t* indices) const {
+  XLA_OPS_INLINE void expect(std::span<const Box> boxes, const int64_t* indices) const {
     if (one_cell_ || block_count_ < kCachedBlocks) return;
     const int* heads[4 * kMostExpected];
     int count = 0;
     for (size_t i = 0; i < boxes.size(); ++i) {
-      if (is_inert(boxes[i], threshold_)) continue;
-      const Cells cells = cells_under(shrunk(boxes[i], filing_shrink_));
+      if (Kind::is_inert(boxes[i], threshold_)) continue;
+      const Cells cells = cells_under(shrunk(boxes[i].bounds, filing_shrink_));
       const uint64_t label = classes_.data ? classes_.get(indices[i]) : 0;
       for (int y = cells.y1; y <= lesser(cells.y2, cells.y1 + 1); ++y) {
         for (int x = cells.x1; x <= lesser(cells.x2, cells.x1 + 1); ++x)
@@ -74,7 +78,7 @@ class KeptBoxes {
       }
     }
     const auto fetch = [&](int block) __attribute__((always_inline)) {
-      for (size_t at = 0; block >= 0 && at <= offsetof(Block, count); at += 64)
+      for (size_t at = 0; block >= 0 && at <= sizeof(typename Kind::Block); at += 64)
         prefetch(&blocks_[block], at);
     };
     for (int i = 0; i < count; ++i) fetch(*heads[i]);
@@ -85,17 +89,15 @@ class KeptBoxes {
 
  private:
   static constexpr int kCachedBlocks = 2048;
-  static constexpr int kBlockSize = 16, kCoarsestLevel = 15;
+  static constexpr int kCoarsestLevel = 15;
 
   struct Probe {
-    Corners<T> box;
-    T area;
+    const Box& box;
     uint64_t label;
   };
 
   struct alignas(64) Block {
-    T x1[kBlockSize], y1[kBlockSize], x2[kBlockSize], y2[kBlockSize];
-    T area[kBlockSize];  // NaN in unused places, which so drop nothing.
+    typename Kind::Block boxes;
     int count, older;
     uint64_t labels[kBlockSize];
   };
@@ -133,18 +135,7 @@ class KeptBoxes {
   }
 
   XLA_OPS_INLINE bool block_drops(const Block& block, const Probe& probe) const {
-    uint32_t hits = 0;
-    XLA_OPS_UNROLL
-    for (int i = 0; i < kBlockSize; i += kLanes<T>) {
-      const Vec<T> width = lane_min(load(block.x2 + i), splat(probe.box.x2)) -
-                           lane_max(load(block.x1 + i), splat(probe.box.x1));
-      const Vec<T> height = lane_min(load(block.y2 + i), splat(probe.box.y2)) -
-                            lane_max(load(block.y1 + i), splat(probe.box.y1));
-      const Vec<T> overlap = lane_max(width, Vec<T>{}) * lane_max(height, Vec<T>{});
-      const Vec<T> iou = overlap / (load(block.area + i) + probe.area - overlap);
-      hits |= lanes_above(iou, splat(threshold_)) << i;
-    }
-    for (; hits != 0; hits &= hits - 1) {
+    for (uint32_t hits = block.boxes.hits(probe.box, threshold_); hits != 0; hits &= hits - 1) {
       if (!classes_.data || block.labels[std::countr_zero(hits)] == probe.label) return true;
     }
     return false;
@@ -192,11 +183,7 @@ class KeptBoxes {
     if (head < 0 || blocks_[head].count == kBlockSize) head = new_block(head);
     Block& block = blocks_[head];
     const int i = block.count++;
-    block.x1[i] = probe.box.x1;
-    block.y1[i] = probe.box.y1;
-    block.x2[i] = probe.box.x2;
-    block.y2[i] = probe.box.y2;
-    block.area[i] = probe.area;
+    block.boxes.set(i, probe.box);
     if (classes_.data) block.labels[i] = probe.label;
   }
 
@@ -207,10 +194,7 @@ class KeptBoxes {
       blocks_ = std::move(larger);
     }
     Block& block = blocks_[block_count_];
-    for (int i = 0; i < kBlockSize; i += kLanes<T>) {
-      for (T* field : {block.x1, block.y1, block.x2, block.y2}) store(field + i, Vec<T>{});
-      store(block.area + i, splat(kNaN<T>));
-    }
+    block.boxes.clear();
     block.count = 0;
     block.older = older;
     return block_count_++;

@@ -8,9 +8,10 @@ namespace xla_ops {
 struct Nms {
   int64_t images;
   int boxes_per_image;
-  int limit;             // The length of an image's row of `indices`.
-  bool in_double;        // The compute type.
-  AnyFloats boxes;       // [images, boxes_per_image, 4]
+  int limit;       // The length of an image's row of `indices`.
+  bool in_double;  // The compute type.
+  bool rotated;
+  AnyFloats boxes;       // [images, boxes_per_image, 4], or 5 if rotated.
   AnyFloats scores;      // [images, boxes_per_image]
   AnyLabels classes;     // Likewise, or null.
   const uint8_t* valid;  // Likewise, or null.
@@ -30,5 +31,8 @@ struct Nms {
       static_cast<int32_t*>(result)[i] = value;
   }
 };
+
+// (boxes, scores[, classes][, valid]) -> (indices, count). The types tell the optional two apart.
+Nms parse_nms_call(const Call& call, bool rotated);
 
 }  // namespace xla_ops

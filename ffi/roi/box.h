@@ -29,7 +29,7 @@ struct Box {
 
 template <typename T>
 XLA_OPS_HOST_DEVICE Box<T> read_box(const RoiProblem& problem, int64_t index) {
-  const auto column = [&](int i) { return problem.rois.get<T>(5 * index + i); };
+  const auto column = [&](int i) { return problem.rois.get<T>(problem.roi_columns * index + i); };
   const auto within = [](T value, T limit) { return value >= -limit && value <= limit; };
   Box<T> box{BoxKind::kOnMap, 0, 0, column(1), column(2), column(3), column(4)};
   const auto all_within = [&](T limit) {
@@ -47,6 +47,8 @@ XLA_OPS_HOST_DEVICE Box<T> read_box(const RoiProblem& problem, int64_t index) {
   const int group = static_cast<int>(index) / static_cast<int>(problem.boxes_per_group);
   box.image = group * problem.images + static_cast<int>(image);
 
+  if (problem.roi_columns == 6 && !within(column(5), std::numeric_limits<T>::max()))
+    return as(BoxKind::kBadCoordinates);
   if (problem.map_count > 1) {
     if (!all_within(std::numeric_limits<T>::max())) return as(BoxKind::kBadCoordinates);
     const T area = rounded_product(box.x2 - box.x1, box.y2 - box.y1);
@@ -70,8 +72,8 @@ void check_batch_indices(const RoiProblem& problem) {
   if (!problem.raise_on_bad_index) return;
   for (int64_t i = 0; i < problem.boxes(); ++i) {
     require(read_box<T>(problem, i).kind != BoxKind::kBadIndex, "box ", i % problem.boxes_per_group,
-            " has batch index ", problem.rois.get<T>(5 * i), ", but the batch size is ",
-            problem.images, " (-1 marks padding)");
+            " has batch index ", problem.rois.get<T>(problem.roi_columns * i),
+            ", but the batch size is ", problem.images, " (-1 marks padding)");
   }
 }
 

@@ -57,8 +57,10 @@ RoiProblem parse_roi_call(const Call& call, Direction direction, RoiOptions opti
 
   const Array rois = call.operand(0, "rois").require_float();
   const Shape batch = rois.batch(2);
-  rois.require_shape(batch, {rois.dim(-2), 5});
-  require(rois.shape.elements() / 5 <= kMaxExtent, "there must be fewer than 2^31 boxes");
+  problem.roi_columns = options.rotated ? 6 : 5;
+  rois.require_shape(batch, {rois.dim(-2), problem.roi_columns});
+  require(rois.shape.elements() / problem.roi_columns <= kMaxExtent,
+          "there must be fewer than 2^31 boxes");
   problem.rois = {rois.data, rois.dtype};
   problem.groups = batch.elements();
   problem.boxes_per_group = rois.dim(-2);

@@ -23,8 +23,9 @@ struct RoiProblem {
   bool channels_last;
   int64_t groups, images, boxes_per_group;
   int channels, pooled_channels, pooled_height, pooled_width;
-  AnyFloats rois;  // [groups * boxes_per_group, 5]
-  void* pooled;    // [boxes, pooled_channels, pooled_height, pooled_width], or with channels last.
+  int roi_columns;  // 5, or 6 for rotated boxes.
+  AnyFloats rois;   // [groups * boxes_per_group, roi_columns]
+  void* pooled;     // [boxes, pooled_channels, pooled_height, pooled_width], or with channels last.
 
   int map_count;
   FeatureMap maps[kMaxMaps];
@@ -49,6 +50,7 @@ enum class Direction { kForward, kBackward };
 struct RoiOptions {
   bool multiscale = false;
   bool position_sensitive = false;
+  bool rotated = false;
   size_t extra_results = 0;  // Between the pooled result or the gradients and the workspace.
 };
 

@@ -10,8 +10,19 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #define XLA_OPS_HOST_DEVICE __host__ __device__ inline
+#define XLA_OPS_ALWAYS_INLINE __host__ __device__ __forceinline__
 #else
 #define XLA_OPS_HOST_DEVICE inline
+#define XLA_OPS_ALWAYS_INLINE [[gnu::always_inline]] inline
+#endif
+
+#define XLA_OPS_PRAGMA(text) _Pragma(#text)
+#if defined(__CUDA_ARCH__)
+#define XLA_OPS_UNROLL XLA_OPS_PRAGMA(unroll)
+#elif defined(__CUDACC__)
+#define XLA_OPS_UNROLL
+#else
+#define XLA_OPS_UNROLL XLA_OPS_PRAGMA(GCC unroll 32)
 #endif
 
 namespace xla_ops {

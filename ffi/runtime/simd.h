@@ -24,7 +24,6 @@
 #include <arm_neon.h>
 #endif
 
-#define XLA_OPS_PRAGMA(text) _Pragma(#text)
 #ifdef __clang__
 #define XLA_OPS_PUSH_TARGET(features) \
   XLA_OPS_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))
@@ -62,7 +61,12 @@
 #endif
 
 #define XLA_OPS_INLINE [[gnu::always_inline]] inline
-#define XLA_OPS_UNROLL XLA_OPS_PRAGMA(GCC unroll 32)
+// For a short loop of scalar code with no branch. Unrolled first, it would stay scalar.
+#ifdef __clang__
+#define XLA_OPS_VECTORISE XLA_OPS_PRAGMA(clang loop vectorize(assume_safety))
+#else
+#define XLA_OPS_VECTORISE XLA_OPS_PRAGMA(GCC ivdep) XLA_OPS_PRAGMA(GCC unroll 1)
+#endif
 
 XLA_OPS_BEGIN_ISA
 

@@ -23,3 +23,22 @@ def nms(boxes, scores, iou_threshold, idxs=None, score_threshold=None, valid=Non
         dropped = width * height / (area[i] + area - width * height) > real(iou_threshold)
         alive &= ~(dropped if idxs is None else dropped & (idxs == idxs[i]))
     return np.array(kept, np.int64)
+
+
+def soft_nms(boxes, scores, iou_threshold=0.3, sigma=0.5, min_score=1e-3, method="linear"):
+    """A plain loop in the compute type. NaN ranks first, and a NaN IoU changes nothing."""
+    real = np.float64 if np.float64 in (boxes.dtype, scores.dtype) else np.float32
+    boxes, left, kept = boxes.astype(real), dict(enumerate(scores.astype(real))), {}
+    while left:
+        best = min(left, key=lambda i: (0, 0, i) if np.isnan(left[i]) else (1, -left[i], i))
+        kept[best] = left.pop(best)
+        with np.errstate(all="ignore"):
+            low, high = np.maximum(boxes[best], boxes)[:, :2], np.minimum(boxes[best], boxes)[:, 2:]
+            overlap, areas = (high - low).clip(0).prod(1), (boxes[:, 2:] - boxes[:, :2]).prod(1)
+            for i, iou in enumerate(overlap / (areas[best] + areas - overlap)):
+                if i in left and iou > 0 and method == "gaussian":
+                    left[i] *= np.exp(-iou * iou / real(sigma))
+                elif i in left and iou > 0 and iou >= real(iou_threshold):
+                    left[i] *= 1 - iou
+        left = {i: score for i, score in left.items() if not score < real(min_score)}
+    return list(kept), np.array(list(kept.values()), real)

@@ -69,6 +69,10 @@ class TorchFront:
     def padded_nms(self, boxes, scores, iou_threshold, **kwargs):
         return self.call("padded_nms", boxes, scores, iou_threshold, **kwargs)
 
+    def padded(self, op, *args, **kwargs):
+        """The form of a selection that has a fixed shape."""
+        return self.call(f"padded_{op}", *args, **kwargs)
+
     def nms(self, boxes, scores, iou_threshold, idxs=None):
         if idxs is None:
             return self.call("nms", boxes, scores, iou_threshold)
@@ -129,6 +133,8 @@ class JaxFront:
     def out_dtype(self, op, dtype, *args):
         function = functools.partial(self.function("out_dtype", "NCHW"), op, dtype)
         return self._jitted(function, args, wide=dtype.endswith("64"))
+
+    padded = call
 
     def padded_nms(self, boxes, scores, iou_threshold, idxs=None, **kwargs):
         if idxs is None:

@@ -105,6 +105,36 @@ def _one_image(count):
     return lambda rng, _, size: [array[0] for array in _detections(rng, 1, size)[:count]]
 
 
+def _turned(boxes):
+    """Rotated boxes from upright ones."""
+    low, high = boxes[..., :2], boxes[..., 2:]
+    return np.concatenate([(low + high) / 2, high - low, 97 * low[..., :1]], -1)
+
+
+def _rotated(make, *places):
+    return lambda *sizes: [_turned(a) if i in places else a for i, a in enumerate(make(*sizes))]
+
+
+def _rotated_align(module):
+    return lambda x, boxes, **more: module.roi_align_rotated(x, boxes, 2, 0.5, **more)
+
+
+def _two_sets(rng, images, size):
+    return [_turned(_detections(rng, images, count)[0]) for count in (size, 2)]
+
+
+def _attention(rng, images, size):
+    samples = images, size, 2, 2, 3
+    value = rng.standard_normal((images, 14, 2, 4))
+    return [value, rng.uniform(-0.2, 1.2, (*samples, 2)), rng.random(samples)]
+
+
+def _attend(module):
+    return lambda value, *rest, **more: module.ms_deform_attn(
+        value, [(3, 4), (2, 1)], *rest, **more
+    )
+
+
 def _product(name, shapes, *settings):
     """`shapes(images, size)` gives those of the input, the weight and perhaps the bias."""
 
@@ -152,6 +182,41 @@ OPERATORS = [
             xla_ops.batched_nms(b, s, c, 0.3, valid=v, max_output_size=7, **more).indices
         ),
         lambda b, s, c, v: ops.padded_nms(b, s, 0.3, idxs=c, valid=v, max_output_size=7).indices,
+    ),
+    Operator(
+        "roi_align_rotated",
+        _rotated(_map_and_boxes, 1),
+        _rotated_align(xla_ops),
+        _rotated_align(ops),
+        (0,),
+    ),
+    Operator("ms_deform_attn", _attention, _attend(xla_ops), _attend(ops), (0, 1, 2)),
+    Operator("box_iou_rotated", _two_sets, xla_ops.box_iou_rotated, ops.box_iou_rotated),
+    Operator(
+        "padded_nms_rotated",
+        _rotated(lambda *sizes: _detections(*sizes)[:3], 0),
+        lambda b, s, c, **more: xla_ops.nms_rotated(b, s, 0.3, c, **more).indices,
+        lambda b, s, c: ops.padded_nms_rotated(b, s, 0.3, idxs=c).indices,
+    ),
+    Operator(
+        "padded_soft_nms",
+        lambda *sizes: _detections(*sizes)[:2],
+        lambda *arrays, **more: xla_ops.soft_nms(*arrays, min_score=0.1, **more).scores,
+        lambda *tensors: ops.padded_soft_nms(*tensors, min_score=0.1).scores,
+    ),
+    Operator(
+        "nms_rotated",
+        _rotated(_one_image(2), 0),
+        None,
+        lambda *t: ops.nms_rotated(*t, 0.3),
+        has_fixed_shape=False,
+    ),
+    Operator(
+        "soft_nms",
+        _one_image(2),
+        None,
+        lambda *t: ops.soft_nms(*t, method="gaussian", min_score=0.1)[0],
+        has_fixed_shape=False,
     ),
     _product("mm", lambda images, size: [(images, size), (size, 5)]),
     _product("linear", lambda images, size: [(images, size, 6), (5, 6), 5]),

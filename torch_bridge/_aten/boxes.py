@@ -22,7 +22,7 @@ class Boxes:
         if "map_shapes" in params:
             last = params["channels_last"]
             self.shapes = [(s[0], *split_image_shape(s, last)) for s in params["map_shapes"]]
-        index, corners = rois[:, 0], rois[:, 1:]
+        index, corners = rois[:, 0], rois[:, 1:5]
         has_image = (index > -1) & (index.clamp(min=0) < torch.full_like(index, self.shapes[0][0]))
         is_padding = (index <= -1) & (index > -2)
         self.level = torch.zeros_like(index, dtype=torch.int64)
@@ -34,7 +34,10 @@ class Boxes:
         scales = params["scales"] if "scales" in params else [params["spatial_scale"]]
         corners = corners * self.of_level(scales, rois.dtype)[:, None]
         self.on_map = has_image & ~is_padding & (corners.abs() <= 2**24).all(1)
-        # Scaled, as (x1, y1, x2, y2).
+        if rois.shape[1] == 6:
+            self.on_map = self.on_map & (rois[:, 5].abs() < torch.inf)
+            self.degrees = torch.where(self.on_map, rois[:, 5], 0)[:, None]
+        # Scaled, as (x1, y1, x2, y2), or as a rotated box's centre and sides.
         self.corners = torch.where(self.on_map[:, None], corners, 0)
         self.image = torch.where(self.on_map, index, 0).long()
         # The result of a box that is on no map.

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from torch_bridge._aten.corners import Corners
 from torch_bridge._aten.exact import compute_dtype
 from xla_ops._kernel import Params
 
@@ -48,40 +49,6 @@ class _Tap(NamedTuple):
     mask: Tensor | float
 
 
-class _Corners:
-    """Where one tap's samples lie, and the bilinear weights of their corners."""
-
-    def __init__(self, y: Tensor, x: Tensor, height: int, width: int) -> None:
-        near = (y >= -1) & (y < height) & (x >= -1) & (x < width)
-        is_nan = y.isnan() | x.isnan()
-        corner = torch.arange(4, device=y.device)[:, None]
-
-        def along(at: Tensor, is_far: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            cell = torch.where(near, at, 0).detach().floor()
-            # A NaN on either axis must reach the slopes along both.
-            fraction = torch.where(near | is_nan, at, 0) - cell + torch.where(is_nan, torch.nan, 0)
-            share = torch.where(is_far, fraction, 1 - fraction)
-            return cell.long() + is_far, share, 2 * is_far.to(at.dtype) - 1
-
-        row, y_share, y_sign = along(y, corner >= 2)
-        column, x_share, x_sign = along(x, corner % 2 == 1)
-        on_map = near & (row >= 0) & (row < height) & (column >= 0) & (column < width)
-        self._places = torch.where(on_map, row * width + column, height * width)
-        self.weights = y_share * x_share
-        # The derivatives of the weights along y, along x, and along both.
-        self.y_slopes, self.x_slopes = y_sign * x_share, y_share * x_sign
-        self.twist = y_sign * x_sign
-
-    def _index(self, table: Tensor) -> Tensor:
-        return self._places.flatten(3).expand(*table.shape[:3], -1)
-
-    def read(self, table: Tensor) -> Tensor:
-        return table.gather(3, self._index(table)).unflatten(3, self._places.shape[3:])
-
-    def add(self, table: Tensor, terms: Tensor) -> Tensor:
-        return table.scatter_add(3, self._index(table), terms.flatten(3))
-
-
 def _table(input: Tensor, settings: Settings) -> Tensor:
     """`[N, offset group, channel, pixel]`, with a last pixel of 0 for corners off the map."""
     groups = settings.offset_groups
@@ -89,7 +56,7 @@ def _table(input: Tensor, settings: Settings) -> Tensor:
     return torch.nn.functional.pad(planes, (0, 1))
 
 
-def _taps(settings: Settings, *each: Operands) -> Iterator[tuple[_Corners, list[_Tap]]]:
+def _taps(settings: Settings, *each: Operands) -> Iterator[tuple[Corners, list[_Tap]]]:
     """For each tap: where the first operands sample, and what all of them hold there."""
     input, weight, offset, *_ = each[0]
     tables, (rows, columns) = [_table(given.input, settings) for given in each], weight.shape[2:]
@@ -106,7 +73,7 @@ def _taps(settings: Settings, *each: Operands) -> Iterator[tuple[_Corners, list[
         moves = [[of_groups(o.offset, 2 * tap + axis, 2 * taps) for axis in (0, 1)] for o in each]
         y = (top + i * settings.dilation_h).to(offset.dtype) + moves[0][0]
         x = (left + j * settings.dilation_w).to(offset.dtype) + moves[0][1]
-        corners = _Corners(y, x, input.shape[2], input.shape[3])
+        corners = Corners(y, x, input.shape[2], input.shape[3])
         shares = [
             _Tap(
                 corners.read(table),
@@ -133,7 +100,7 @@ def _as_maps(products: Tensor, offset: Tensor) -> Tensor:
     return products.flatten(1, 2).unflatten(2, offset.shape[2:])
 
 
-def _moved(corners: _Corners, tap: _Tap, dot: _Tap) -> tuple[Tensor, Tensor, Tensor]:
+def _moved(corners: Corners, tap: _Tap, dot: _Tap) -> tuple[Tensor, Tensor, Tensor]:
     """The corners' masked weights, and the tangents of the weights without and with the mask."""
     weights_dot = corners.y_slopes * dot.down + corners.x_slopes * dot.across
     masked_dot = weights_dot * tap.mask + corners.weights * dot.mask
@@ -237,5 +204,5 @@ def backward(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
     wide, settings = _of_kernel_call(inputs, params)
     found = gradients(grad.to(wide.input.dtype), wide, settings)
     mask = [found.mask] if settings.use_mask else []
-    gradients = found.input, found.offset, found.weight.view(inputs[2].shape), *mask, found.bias
-    return [gradient.to(input.dtype) for gradient, input in zip(gradients, inputs, strict=True)]
+    results = found.input, found.offset, found.weight.view(inputs[2].shape), *mask, found.bias
+    return [gradient.to(input.dtype) for gradient, input in zip(results, inputs, strict=True)]

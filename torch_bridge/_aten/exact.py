@@ -13,7 +13,7 @@ def compute_dtype(*tensors: Tensor) -> torch.dtype:
     return torch.float64 if any(t.dtype == torch.float64 for t in tensors) else torch.float32
 
 
-def quotient(a: Tensor, b: int) -> Tensor:
+def quotient(a: Tensor, b: float) -> Tensor:
     """A GPU would multiply by the reciprocal of a Python number, which can move a bin's edge."""
     return a / torch.full_like(a, b)
 

@@ -3,6 +3,7 @@ than the maps or the result."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -16,32 +17,22 @@ from xla_ops._kernel import Params
 Geometry = Bilinear | WholePixels
 
 
-def _most(counts: Tensor) -> Tensor:
+def most(counts: Tensor) -> Tensor:
     return pad(counts.flatten(), (0, 1)).amax(0)
 
 
-class _Bins:
-    """The bins of all boxes, over a table with a row of channels for each pixel of each map.
+class Table:
+    """The maps as a table with a row of channels for each pixel.
 
     A position-sensitive operator has a row for each bin of each pixel. Row 0 is zeros.
     """
 
-    def __init__(self, boxes: Boxes, geometry: Geometry, params: Params, sensitive: bool) -> None:
-        self.boxes, self.geometry = boxes, geometry
+    def __init__(self, boxes: Boxes, params: Params, sensitive: bool = False) -> None:
+        self.boxes = boxes
         rows, columns = params["output_size"]
         self.slots = rows * columns if sensitive else 1
         self.channels = boxes.shapes[0][1] // self.slots
         self.block = (boxes.corners.shape[0], rows, columns, self.channels)
-        height, width = (boxes.of_level([s[axis] for s in boxes.shapes]) for axis in (2, 3))
-        x1, y1, x2, y2 = (boxes.corners[:, i : i + 1] for i in range(4))
-        self.down = geometry.axis(y1, y2, height[:, None], rows)
-        self.across = geometry.axis(x1, x2, width[:, None], columns)
-        first = boxes.of_level(boxes.starts()[:-1]) + boxes.image * height * width
-        slot = torch.arange(rows * columns, device=first.device).view(rows, columns)
-        # The row of each bin's pixel 0, and how many rows each pixel takes.
-        self._first = 1 + first[:, None, None] * self.slots + (slot if sensitive else 0)
-        self._pitch = torch.full_like(first, self.slots)[:, None, None]
-        self._width = width[:, None, None]
 
     def table(self, maps: Sequence[Tensor]) -> Tensor:
         parts = [
@@ -60,6 +51,26 @@ class _Bins:
             .reshape(n, c, h, w)
             for start, (n, c, h, w) in zip(self.boxes.starts(), self.boxes.shapes, strict=False)
         ]
+
+
+class Bins(Table):
+    """The bins of upright boxes."""
+
+    def __init__(
+        self, boxes: Boxes, params: Params, geometry: Geometry, sensitive: bool = False
+    ) -> None:
+        super().__init__(boxes, params, sensitive)
+        self.geometry, (rows, columns) = geometry, params["output_size"]
+        height, width = (boxes.of_level([s[axis] for s in boxes.shapes]) for axis in (2, 3))
+        x1, y1, x2, y2 = (boxes.corners[:, i : i + 1] for i in range(4))
+        self.down = geometry.axis(y1, y2, height[:, None], rows)
+        self.across = geometry.axis(x1, x2, width[:, None], columns)
+        first = boxes.of_level(boxes.starts()[:-1]) + boxes.image * height * width
+        slot = torch.arange(rows * columns, device=first.device).view(rows, columns)
+        # The row of each bin's pixel 0, and how many rows each pixel takes.
+        self._first = 1 + first[:, None, None] * self.slots + (slot if sensitive else 0)
+        self._pitch = torch.full_like(first, self.slots)[:, None, None]
+        self._width = width[:, None, None]
 
     def divisor(self) -> Tensor:
         both = self.down.divisor[:, :, None] * self.across.divisor[:, None]
@@ -80,18 +91,18 @@ class _Bins:
             row = torch.where(weight != 0, first + pixel * pitch, 0)
             return step(row, pixel, weight, constant, *rest[:carried])
 
-        across, on_map = _most(self.across.steps), self.boxes.on_map[:, None, None]
+        across, on_map = most(self.across.steps), self.boxes.on_map[:, None, None]
         constants = constant, across, self._first, self._pitch, self._width, on_map
         axes = *self.down.state, *self.across.state
-        return repeat(_most(self.down.steps) * across, body, state, [*constants, *axes])
+        return repeat(most(self.down.steps) * across, body, state, [*constants, *axes])
 
 
 @dataclass(frozen=True)
 class WeightedMean:
     """An operator whose bins are weighted means of pixels, and its transpose."""
 
-    geometry: Callable[[Params], Geometry]
-    position_sensitive: bool = False
+    # (boxes, params) -> Bins, or whatever visits pixels as they do
+    make_bins: Callable[[Boxes, Params], Any]
 
     def forward(self, operands: Sequence[Tensor], params: Params) -> list[Tensor]:
         bins, maps = self._bins(operands, params), operands[1:]
@@ -117,18 +128,19 @@ class WeightedMean:
         zeros = shares.new_zeros(1 + bins.boxes.starts()[-1] * bins.slots, bins.channels)
         return bins.maps(bins.visit(add, [zeros], shares.contiguous())[0].to(grad.dtype))
 
-    def _bins(self, operands: Sequence[Tensor], params: Params) -> _Bins:
-        boxes = Boxes(operands[0], operands[1:], params)
-        return _Bins(boxes, self.geometry(params), params, self.position_sensitive)
+    def _bins(self, operands: Sequence[Tensor], params: Params) -> Any:
+        return self.make_bins(Boxes(operands[0], operands[1:], params), params)
 
 
-BILINEAR_MEAN = WeightedMean(lambda params: Bilinear(params["sampling_ratio"], params["aligned"]))
+BILINEAR_MEAN = WeightedMean(
+    lambda boxes, params: Bins(boxes, params, Bilinear(params["sampling_ratio"], params["aligned"]))
+)
 
 
 def maxima(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
     """(rois, input) -> (output, argmax)"""
     rois, input = operands
-    bins = _Bins(Boxes(rois, [input], params), WholePixels(0), params, False)
+    bins = Bins(Boxes(rois, [input], params), params, WholePixels(0))
 
     def compare(
         row: Tensor, pixel: Tensor, _: Tensor, table: Tensor, *state: Tensor

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp
 from torch_bridge._library import COMPUTATIONS
-from torch_bridge._overloads import namesake_of
+from torch_bridge._stock import namesake_of
 from torch_bridge.device import _compiled, _random
 from torch_bridge.device._copies import check_writable
 from torch_bridge.device._fallback import run_on_cpu

@@ -14,6 +14,8 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp, replace_out_dtype
+from torch_bridge._library import COMPUTATIONS
+from torch_bridge._stock import stock_operators
 from torch_bridge.lowering._graph import obstacles, source_line
 from torch_bridge.lowering._table import register, table
 
@@ -119,6 +121,7 @@ def _mark_detached(module: fx.GraphModule, buffers: Container[str]) -> None:
 
 
 def capture(module: torch.nn.Module, tensors: Sequence[Tensor]) -> ExportedProgram:
+    stock_operators()  # Makes them all traceable.
     try:
         with torch.inference_mode(False), torch.enable_grad(), _marking_custom_functions():
             program = torch.export.export(module, tuple(tensors), strict=False)
@@ -131,7 +134,7 @@ def capture(module: torch.nn.Module, tensors: Sequence[Tensor]) -> ExportedProgr
             if isinstance(part, fx.GraphModule):
                 _mark_detached(part, program.graph_signature.inputs_to_buffers)
     # A kernel's decomposition would hide that the length of NMS's result depends on the data.
-    kept = {*table, torch.ops.xla_ops.nms.default, torch.ops.xla_ops.batched_nms.default}
+    kept = {*table, *(op for op in COMPUTATIONS if "nms" in op.name())}
     program = program.run_decompositions(
         {op: function for op, function in decomp.decomposition_table.items() if op not in kept}
     )

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, fx
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
-from torch_bridge._overloads import namesake_of
+from torch_bridge._stock import namesake_of
 from torch_bridge.lowering._creation import drawing_from
 from torch_bridge.lowering._indexing import is_mask
 from torch_bridge.lowering._shapes import cast

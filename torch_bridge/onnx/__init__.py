@@ -20,6 +20,7 @@ except ModuleNotFoundError as error:
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp
 from torch_bridge._library import COMPUTATIONS
+from torch_bridge._stock import namesake_of, stock_operators
 from torch_bridge.onnx import _exporter_private as exporter
 from torch_bridge.onnx._nesting import translation_of
 from torch_bridge.onnx._nodes import LAUNCHES
@@ -50,7 +51,7 @@ def _resize_linearly(input: Any, size: Any, align_corners: bool, scales: Any) ->
 def _own_translation(op: Any) -> Callable[..., Any]:
     """For an operator of ours, or torchvision's namesake."""
     name = op.overloadpacket.__name__
-    ours = op if op in COMPUTATIONS else getattr(torch.ops.xla_ops, name).default
+    ours = namesake_of(op)
     functions = {
         max(opset, _LEAST_OPSETS.get(name, 0)): functools.partial(COMPUTATIONS[ours], launch)
         for opset, launch in LAUNCHES.items()
@@ -64,13 +65,7 @@ def translation_table() -> Table:
     It covers our operators, torchvision's if that is imported, and any custom operator that has an
     entry in `decomp.decomposition_table`.
     """
-    names = {op.overloadpacket.__name__ for op in COMPUTATIONS}
-    stock = [
-        getattr(torch.ops.torchvision, n).default
-        for n in names
-        if hasattr(torch.ops.torchvision, n)
-    ]
-    table = {op: _own_translation(op) for op in (*COMPUTATIONS, *stock)}
+    table = {op: _own_translation(op) for op in (*COMPUTATIONS, *stock_operators())}
     table[torch.ops.aten.upsample_linear1d.vec] = _resize_linearly
     known = torch.export.default_decompositions()
     for op, function in decomp.decomposition_table.items():

@@ -1,27 +1,42 @@
 """Functions and modules with the signatures of `torchvision.ops`. Needs no torchvision."""
 
+from torch_bridge.ops._box_iou_rotated import box_iou_rotated
 from torch_bridge.ops._deform_conv import DeformConv2d, deform_conv2d
+from torch_bridge.ops._ms_deform_attn import MSDeformAttnFunction, ms_deform_attn
 from torch_bridge.ops._multiscale_roi_align import MultiScaleRoIAlign, multiscale_roi_align
 from torch_bridge.ops._nms import NmsResult, batched_nms, nms, padded_nms
+from torch_bridge.ops._nms_rotated import nms_rotated, padded_nms_rotated
 from torch_bridge.ops._ps_roi import PSRoIAlign, PSRoIPool, ps_roi_align, ps_roi_pool
 from torch_bridge.ops._roi_align import RoIAlign, roi_align
+from torch_bridge.ops._roi_align_rotated import RoIAlignRotated, roi_align_rotated
 from torch_bridge.ops._roi_pool import RoIPool, roi_pool
+from torch_bridge.ops._soft_nms import SoftNmsResult, padded_soft_nms, soft_nms
 
 __all__ = [
     "DeformConv2d",
+    "MSDeformAttnFunction",
     "MultiScaleRoIAlign",
     "NmsResult",
     "PSRoIAlign",
     "PSRoIPool",
     "RoIAlign",
+    "RoIAlignRotated",
     "RoIPool",
+    "SoftNmsResult",
     "batched_nms",
+    "box_iou_rotated",
     "deform_conv2d",
+    "ms_deform_attn",
     "multiscale_roi_align",
     "nms",
+    "nms_rotated",
     "padded_nms",
+    "padded_nms_rotated",
+    "padded_soft_nms",
     "ps_roi_align",
     "ps_roi_pool",
     "roi_align",
+    "roi_align_rotated",
     "roi_pool",
+    "soft_nms",
 ]

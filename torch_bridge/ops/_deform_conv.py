@@ -10,16 +10,10 @@ from torch import Tensor, nn
 import xla_ops
 from torch_bridge._aten import deform_conv as aten
 from torch_bridge._aten.kernels import FORMS
-from torch_bridge._autograd import Derivatives
+from torch_bridge._autograd import smooth_derivatives
 from torch_bridge._launch import INTEGER_DTYPES, Launch, is_channels_last, spec_of
 from torch_bridge._library import define
-from torch_bridge.ops._deform_conv_rules import (
-    backward_gradients,
-    gradient_tangents,
-    result_tangent,
-    vmap_backward,
-    vmap_forward,
-)
+from torch_bridge.ops._deform_conv_vmap import vmap_backward, vmap_forward
 from torch_bridge.ops._rois import size_pair
 from xla_ops._checks import Size2d, bad_argument, check_float
 from xla_ops._deform_conv import DEFORM_CONV, DEFORM_CONV_BACKWARD, OP, count_groups, window_params
@@ -89,10 +83,13 @@ def _backward(launch: Launch, grad: Tensor, *args: Any) -> tuple[Tensor, ...]:
     return tuple(gradient.to(arg.dtype) for gradient, arg in zip(gradients, args, strict=False))
 
 
-def _backward_tangents(args: list[Any], dots: list[Any]) -> tuple[Any, ...]:
-    grad, *rest = args
-    pairs = zip(_backward_op(dots[0], *rest), gradient_tangents(grad, rest, dots[1:]), strict=True)
-    return tuple(None if curved is None else linear + curved for linear, curved in pairs)
+def _tangent(tensors: Any, dots: Any, *settings: Any) -> Tensor:
+    return aten.tangent(aten.Operands(*tensors), aten.Operands(*dots), aten.Settings(*settings))
+
+
+def _gradient_tangents(grad: Tensor, tensors: Any, dots: Any, *settings: Any) -> Any:
+    operands = aten.Operands(*tensors), aten.Operands(*dots)
+    return aten.gradient_tangents(grad, *operands, aten.Settings(*settings))
 
 
 def _in_jax(x: Array, weight: Array, offset: Array, mask: Array, bias: Array, *rest: Any) -> Array:
@@ -102,6 +99,9 @@ def _in_jax(x: Array, weight: Array, offset: Array, mask: Array, bias: Array, *r
 
 FORMS[DEFORM_CONV], FORMS[DEFORM_CONV_BACKWARD] = aten.forward, aten.backward
 
+_of_forward, _of_backward = smooth_derivatives(
+    5, lambda *args: _backward_op(*args), _tangent, _gradient_tangents
+)
 _ARGUMENTS = (
     "Tensor input, Tensor weight, Tensor offset, Tensor mask, Tensor bias, SymInt stride_h,"
     " SymInt stride_w, SymInt pad_h, SymInt pad_w, SymInt dilation_h, SymInt dilation_w,"
@@ -111,11 +111,7 @@ _ARGUMENTS = (
 _forward_op: Any = define(
     f"{OP}({_ARGUMENTS}) -> Tensor",
     _forward,
-    Derivatives(
-        lambda args, grad: dict(enumerate(_backward_op(grad, *args))),
-        result_tangent,
-        keeps=(0, 1, 2, 3, 4),
-    ),
+    _of_forward,
     vmap=vmap_forward,
     in_jax=_in_jax,
 )
@@ -123,7 +119,7 @@ _forward_op: Any = define(
 _backward_op: Any = define(
     f"_{OP}_backward(Tensor grad, {_ARGUMENTS}) -> (Tensor, Tensor, Tensor, Tensor, Tensor)",
     _backward,
-    Derivatives(backward_gradients, _backward_tangents, keeps=(0, 1, 2, 3, 4, 5)),
+    _of_backward,
     vmap=vmap_backward,
 )
 

@@ -1,5 +1,7 @@
 """Non-maximum suppression for PyTorch."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
 import torch
@@ -9,15 +11,19 @@ from torch import Tensor
 import xla_ops
 from torch_bridge._aten.kernels import FORMS
 from torch_bridge._aten.nms import suppress
-from torch_bridge._launch import DTYPES, INTEGER_DTYPES, REACH_KERNELS, Launch, allocate, launch
+from torch_bridge._launch import (
+    DTYPES,
+    REACH_KERNELS,
+    Launch,
+    allocate,
+    as_floats,
+    launch,
+)
 from torch_bridge._library import define
-from torch_bridge._vmap import Batch
+from torch_bridge._vmap import VmapRule, vmap_as_leading_axis
 from xla_ops._checks import bad_argument, bad_shape
-from xla_ops._nms import NMS
-
-
-def _as_floats(tensor: Tensor) -> Tensor:
-    return tensor.float() if tensor.dtype in INTEGER_DTYPES else tensor
+from xla_ops._kernel import Kernel
+from xla_ops._nms import KINDS, NMS
 
 
 def _as_classes(idxs: Tensor, for_kernel: bool) -> Tensor:
@@ -28,6 +34,7 @@ def _as_classes(idxs: Tensor, for_kernel: bool) -> Tensor:
 
 
 def _padded(
+    kernel: Kernel,
     run: Launch,
     boxes: Tensor,
     scores: Tensor,
@@ -37,12 +44,12 @@ def _padded(
     score_threshold: float | None = None,
     valid: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    operands = [_as_floats(boxes), _as_floats(scores)]
+    operands = [as_floats(boxes), as_floats(scores)]
     if idxs is not None:
         operands.append(_as_classes(idxs, run in REACH_KERNELS))
     if valid is not None:
         if valid.dtype != torch.bool:
-            raise bad_argument("nms", "valid", "be boolean", valid.dtype)
+            raise bad_argument(KINDS[kernel][0], "valid", "be boolean", valid.dtype)
         operands.append(valid)
     params = {
         "iou_threshold": iou_threshold,
@@ -50,74 +57,99 @@ def _padded(
         "max_output_size": max_output_size,
         "index_dtype": "int64",
     }
-    indices, count = run(NMS, operands, params)
+    indices, count = run(kernel, operands, params)
     return indices, count
 
 
-def _kept(
-    run: Launch, boxes: Tensor, scores: Tensor, idxs: Tensor | None, iou_threshold: float
-) -> Tensor:
+def check_one_image(op: str, boxes: Tensor, columns: int) -> None:
     if boxes.dim() != 2:
-        raise bad_shape("nms", "boxes", "[K, 4]", boxes.shape)
-    indices, count = _padded(run, boxes, scores, iou_threshold, idxs)
+        raise bad_shape(op, "boxes", f"[K, {columns}]", boxes.shape)
+
+
+def without_padding(run: Launch, op: str, count: Tensor, *results: Tensor) -> list[Tensor]:
+    """The first of the results is the indices."""
     if run is launch:
-        return indices.resize_(int(count.item()))
+        length = int(count.item())
+        return [result.resize_(length) for result in results]
     if run is allocate:
-        if boxes.device.type == "meta":
-            _refuse("which meta tensors do not have")
-        return indices.new_empty(torch.library.get_ctx().new_dynamic_size())
-    return indices[indices >= 0]
+        if count.device.type == "meta":
+            _refuse(op, "which meta tensors do not have")
+        length = torch.library.get_ctx().new_dynamic_size()
+        return [result.new_empty(length) for result in results]
+    places = (results[0] >= 0).nonzero()[:, 0]
+    return [result[places] for result in results]
 
 
-def _vmap_padded(op: Any, batch: Batch, *args: Any) -> tuple[Tensor, Tensor]:
-    return op(*[batch.stack(arg) for arg in args])
-
-
-def _refuse_vmap(*_: Any) -> NoReturn:
-    _refuse("so vmap cannot stack the results")
-
-
-def _refuse(reason: str) -> NoReturn:
-    raise RuntimeError(f"nms: the result's length depends on the values, {reason}: use padded_nms")
-
-
-def _in_jax(
-    boxes: Array,
-    scores: Array,
+def kept_indices(
+    kernel: Kernel,
+    run: Launch,
+    boxes: Tensor,
+    scores: Tensor,
+    idxs: Tensor | None,
     threshold: float,
-    idxs: Array | None = None,
-    max_output_size: int | None = None,
-    score_threshold: float | None = None,
-    valid: Array | None = None,
-) -> tuple[Array, ...]:
-    function: Any = xla_ops.nms if idxs is None else xla_ops.batched_nms
-    arrays = [boxes, scores] if idxs is None else [boxes, scores, idxs]
-    limits = {"max_output_size": max_output_size, "score_threshold": score_threshold}
-    return tuple(function(*arrays, threshold, valid=valid, **limits))
+) -> Tensor:
+    op, columns = KINDS[kernel]
+    check_one_image(op, boxes, columns)
+    indices, count = _padded(kernel, run, boxes, scores, threshold, idxs)
+    return without_padding(run, op, count, indices)[0]
+
+
+def refusing_vmap(op: str) -> VmapRule:
+    return lambda *_: _refuse(op, "so vmap cannot stack the results")
+
+
+def _refuse(op: str, reason: str) -> NoReturn:
+    raise RuntimeError(
+        f"{op}: the result's length depends on the values, {reason}: use padded_{op}"
+    )
+
+
+def define_padded(op: str, kernel: Kernel, function: Callable[..., Any]) -> Any:
+    """`function` is the JAX one, with `idxs` as its fourth argument."""
+
+    def in_jax(
+        boxes: Array,
+        scores: Array,
+        threshold: float,
+        idxs: Array | None = None,
+        max_output_size: int | None = None,
+        score_threshold: float | None = None,
+        valid: Array | None = None,
+    ) -> tuple[Array, ...]:
+        limits = {"max_output_size": max_output_size, "score_threshold": score_threshold}
+        return tuple(function(boxes, scores, threshold, idxs, valid=valid, **limits))
+
+    return define(
+        f"padded_{op}(Tensor boxes, Tensor scores, float iou_threshold, Tensor? idxs=None,"
+        " SymInt? max_output_size=None, float? score_threshold=None, Tensor? valid=None)"
+        " -> (Tensor indices, Tensor count)",
+        functools.partial(_padded, kernel),
+        vmap=vmap_as_leading_axis,
+        in_jax=in_jax,
+    )
+
+
+def _upright_in_jax(boxes: Array, scores: Array, threshold: float, idxs: Any, **limits: Any) -> Any:
+    if idxs is None:
+        return xla_ops.nms(boxes, scores, threshold, **limits)
+    return xla_ops.batched_nms(boxes, scores, idxs, threshold, **limits)
 
 
 FORMS[NMS] = suppress
 
 _nms_op = define(
     "nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
-    lambda launch, boxes, scores, threshold: _kept(launch, boxes, scores, None, threshold),
-    vmap=_refuse_vmap,
+    lambda run, boxes, scores, threshold: kept_indices(NMS, run, boxes, scores, None, threshold),
+    vmap=refusing_vmap("nms"),
 )
 
 _batched_nms_op = define(
     "batched_nms(Tensor boxes, Tensor scores, Tensor idxs, float iou_threshold) -> Tensor",
-    _kept,
-    vmap=_refuse_vmap,
+    functools.partial(kept_indices, NMS),
+    vmap=refusing_vmap("nms"),
 )
 
-_padded_nms_op = define(
-    "padded_nms(Tensor boxes, Tensor scores, float iou_threshold, Tensor? idxs=None,"
-    " SymInt? max_output_size=None, float? score_threshold=None, Tensor? valid=None)"
-    " -> (Tensor indices, Tensor count)",
-    _padded,
-    vmap=_vmap_padded,
-    in_jax=_in_jax,
-)
+_padded_nms_op = define_padded("nms", NMS, _upright_in_jax)
 
 
 class NmsResult(NamedTuple):

@@ -1,5 +1,6 @@
 """`ps_roi_align` and `ps_roi_pool` for PyTorch."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
@@ -10,7 +11,7 @@ from torch import Tensor
 import xla_ops
 from torch_bridge._aten.bins import Bilinear, WholePixels
 from torch_bridge._aten.kernels import FORMS
-from torch_bridge._aten.rois import WeightedMean
+from torch_bridge._aten.rois import Bins, Geometry, WeightedMean
 from torch_bridge._autograd import Derivatives
 from torch_bridge._launch import Launch, spec_of
 from torch_bridge._library import define
@@ -44,7 +45,13 @@ def _channel_mapping(pooled: Tensor) -> Tensor:
     return channels.view(block).expand(pooled.shape).clone(memory_format=torch.contiguous_format)
 
 
-def _define(op: str, kernel: Kernel, transpose: Kernel, mean: WeightedMean, settings: str) -> Any:
+def _define(
+    op: str,
+    kernel: Kernel,
+    transpose: Kernel,
+    geometry: Callable[[Params], Geometry],
+    settings: str,
+) -> Any:
     """Defines an operator and its backward. Both take `settings`, in the order of `_params`."""
 
     def forward(launch: Launch, input: Tensor, rois: Tensor, *args: Any) -> tuple[Tensor, Tensor]:
@@ -65,6 +72,7 @@ def _define(op: str, kernel: Kernel, transpose: Kernel, mean: WeightedMean, sett
         channels = jnp.arange(x.shape[1]).reshape(pooled.shape[1:])
         return pooled, jnp.broadcast_to(channels, pooled.shape)
 
+    mean = WeightedMean(lambda boxes, params: Bins(boxes, params, geometry(params), sensitive=True))
     FORMS[kernel], FORMS[transpose] = mean.forward, mean.backward
     forward_op: Any = define(
         f"{op}(Tensor input, Tensor rois, {settings}) -> (Tensor, Tensor)",
@@ -97,14 +105,14 @@ _align_op = _define(
     "ps_roi_align",
     PS_ROI_ALIGN,
     PS_ROI_ALIGN_BACKWARD,
-    WeightedMean(lambda params: Bilinear(params["sampling_ratio"], True), position_sensitive=True),
+    lambda params: Bilinear(params["sampling_ratio"], True),
     f"{_SETTINGS}, int sampling_ratio",
 )
 _pool_op = _define(
     "ps_roi_pool",
     PS_ROI_POOL,
     PS_ROI_POOL_BACKWARD,
-    WeightedMean(lambda _: WholePixels(1), position_sensitive=True),
+    lambda _: WholePixels(1),
     _SETTINGS,
 )
 

@@ -1,5 +1,6 @@
 """`roi_align` for PyTorch."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -8,7 +9,7 @@ from torch import Tensor
 
 import xla_ops
 from torch_bridge._aten.kernels import FORMS
-from torch_bridge._aten.rois import BILINEAR_MEAN
+from torch_bridge._aten.rois import BILINEAR_MEAN, WeightedMean
 from torch_bridge._autograd import Derivatives
 from torch_bridge._launch import Launch
 from torch_bridge._library import define
@@ -23,86 +24,71 @@ from torch_bridge.ops._rois import (
     size_pair,
 )
 from xla_ops._checks import Size2d
+from xla_ops._kernel import Kernel, Params
 from xla_ops._roi_align import ROI_ALIGN, ROI_ALIGN_BACKWARD
 
 
-def _forward(
-    launch: Launch,
-    input: Tensor,
-    rois: Tensor,
-    spatial_scale: float,
-    pooled_height: int,
-    pooled_width: int,
-    sampling_ratio: int,
-    aligned: bool,
-) -> Tensor:
-    params = {
-        "output_size": (pooled_height, pooled_width),
-        "spatial_scale": spatial_scale,
-        "sampling_ratio": sampling_ratio,
-        "aligned": aligned,
-    }
-    return run_roi_kernel(launch, "roi_align", ROI_ALIGN, rois, [input], params)[0]
+def define_align(
+    function: Callable[..., Array], kernels: tuple[Kernel, Kernel], mean: WeightedMean, options: str
+) -> Any:
+    """Defines an operator, named as its JAX `function` is, and its backward.
+
+    Both are linear in their first argument, and each is the other's transpose. Both schemas end in
+    `options`: the sampling ratio, and perhaps `aligned`.
+    """
+    op = function.__name__
+
+    def params_of(
+        scale: float, rows: int, columns: int, ratio: int, aligned: bool = True
+    ) -> Params:
+        return {
+            "output_size": (rows, columns),
+            "spatial_scale": scale,
+            "sampling_ratio": ratio,
+            "aligned": aligned,
+        }
+
+    def forward(launch: Launch, input: Tensor, rois: Tensor, *settings: Any) -> Tensor:
+        return run_roi_kernel(launch, op, kernels[0], rois, [input], params_of(*settings))[0]
+
+    def backward(launch: Launch, grad: Tensor, rois: Tensor, *args: Any) -> Tensor:
+        params = params_of(*args[:3], *args[7:]) | {"map_shapes": [args[3:7]]}
+        return run_roi_kernel(launch, op, kernels[1], rois, [grad], params)[0]
+
+    def input_gradient(args: list[Any], grad: Tensor) -> dict[int, Tensor]:
+        return {0: backward_op(in_layout_of(args[0], grad), *args[1:5], *args[0].shape, *args[5:])}
+
+    def in_jax(x: Array, rois: Array, scale: float, rows: int, columns: int, *rest: Any) -> Array:
+        return function(x, rois, (rows, columns), scale, *rest)
+
+    FORMS[kernels[0]], FORMS[kernels[1]] = mean.forward, mean.backward
+    shared = "Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width"
+    forward_op: Any = define(
+        f"{op}(Tensor input, {shared}, {options}) -> Tensor",
+        forward,
+        Derivatives(input_gradient, lambda args, dots: forward_op(dots[0], *args[1:]), keeps=(1,)),
+        vmap_pooling,
+        in_jax,
+    )
+    backward_op: Any = define(
+        f"_{op}_backward(Tensor grad, {shared}, SymInt batch_size, SymInt channels, SymInt height,"
+        f" SymInt width, {options}) -> Tensor",
+        backward,
+        Derivatives(
+            lambda args, cotangent: {0: forward_op(cotangent, *args[1:5], *args[9:])},
+            lambda args, dots: backward_op(dots[0], *args[1:]),
+            keeps=(1,),
+        ),
+        vmap_spreading(batch_size_at=5),
+    )
+    return forward_op
 
 
-def _backward(
-    launch: Launch,
-    grad: Tensor,
-    rois: Tensor,
-    spatial_scale: float,
-    pooled_height: int,
-    pooled_width: int,
-    batch_size: int,
-    channels: int,
-    height: int,
-    width: int,
-    sampling_ratio: int,
-    aligned: bool,
-) -> Tensor:
-    params = {
-        "map_shapes": [(batch_size, channels, height, width)],
-        "output_size": (pooled_height, pooled_width),
-        "spatial_scale": spatial_scale,
-        "sampling_ratio": sampling_ratio,
-        "aligned": aligned,
-    }
-    return run_roi_kernel(launch, "roi_align", ROI_ALIGN_BACKWARD, rois, [grad], params)[0]
-
-
-# Both operators are linear in their first argument, and each is the other's transpose.
-def _input_gradient(args: list[Any], grad: Tensor) -> dict[int, Tensor]:
-    input, rois, scale, rows, columns, ratio, aligned = args
-    grad = in_layout_of(input, grad)
-    return {0: _backward_op(grad, rois, scale, rows, columns, *input.shape, ratio, aligned)}
-
-
-def _grad_gradient(args: list[Any], cotangent: Tensor) -> dict[int, Tensor]:
-    _, rois, scale, rows, columns, *_, ratio, aligned = args
-    return {0: _forward_op(cotangent, rois, scale, rows, columns, ratio, aligned)}
-
-
-def _in_jax(x: Array, rois: Array, scale: float, rows: int, columns: int, *rest: Any) -> Array:
-    return xla_ops.roi_align(x, rois, (rows, columns), scale, *rest)
-
-
-FORMS[ROI_ALIGN], FORMS[ROI_ALIGN_BACKWARD] = BILINEAR_MEAN.forward, BILINEAR_MEAN.backward
-
-_forward_op: Any = define(
-    "roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height,"
-    " SymInt pooled_width, int sampling_ratio, bool aligned) -> Tensor",
-    _forward,
-    Derivatives(_input_gradient, lambda args, dots: _forward_op(dots[0], *args[1:]), keeps=(1,)),
-    vmap=vmap_pooling,
-    in_jax=_in_jax,
-)
-
-_backward_op: Any = define(
-    "_roi_align_backward(Tensor grad, Tensor rois, float spatial_scale, SymInt pooled_height,"
-    " SymInt pooled_width, SymInt batch_size, SymInt channels, SymInt height, SymInt width,"
-    " int sampling_ratio, bool aligned) -> Tensor",
-    _backward,
-    Derivatives(_grad_gradient, lambda args, dots: _backward_op(dots[0], *args[1:]), keeps=(1,)),
-    vmap=vmap_spreading(batch_size_at=5),
+_forward_op = define_align(
+    xla_ops.roi_align,
+    (ROI_ALIGN, ROI_ALIGN_BACKWARD),
+    BILINEAR_MEAN,
+    "int sampling_ratio, bool aligned",
 )
 
 

@@ -12,8 +12,8 @@ from xla_ops._checks import bad_shape
 
 def _stacked_rois(batch: Batch, rois: Any) -> Tensor:
     stacked = batch.stack(rois)
-    if stacked.dim() != 3 or stacked.shape[2] != 5:
-        raise bad_shape("vmap", "rois", "[K, 5]", stacked.shape[1:])
+    if stacked.dim() != 3 or stacked.shape[2] not in (5, 6):
+        raise bad_shape("vmap", "rois", "[K, 5], or [K, 6] if rotated", stacked.shape[1:])
     return stacked
 
 

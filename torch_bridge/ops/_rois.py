@@ -27,13 +27,14 @@ def size_pair(op: str, name: str, size: Any) -> tuple[int, int]:
     return pair(op, name, size, lambda n: n if isinstance(n, torch.SymInt) else operator.index(n))
 
 
-def as_rois(op: str, boxes: Boxes, features: Tensor) -> Tensor:
+def as_rois(op: str, boxes: Boxes, features: Tensor, columns: int = 4) -> Tensor:
     """`[K, 5]` rois from themselves, a list with one `[L, 4]` tensor an image, or `[N, K, 4]`."""
     if isinstance(boxes, Tensor):
         if boxes.dim() != 3:
             return boxes
-        if boxes.shape[0] != features.shape[0] or boxes.shape[2] != 4:
-            raise bad_shape(op, "boxes", f"[K, 5] or [{features.shape[0]}, K, 4]", boxes.shape)
+        if boxes.shape[0] != features.shape[0] or boxes.shape[2] != columns:
+            wanted = f"[K, {columns + 1}] or [{features.shape[0]}, K, {columns}]"
+            raise bad_shape(op, "boxes", wanted, boxes.shape)
         corners = boxes.to(compute_dtype(features, boxes))
         images = torch.arange(boxes.shape[0], dtype=corners.dtype, device=boxes.device)
         return torch.cat([images[:, None, None].expand_as(boxes[..., :1]), corners], 2).flatten(
@@ -42,10 +43,10 @@ def as_rois(op: str, boxes: Boxes, features: Tensor) -> Tensor:
     if not isinstance(boxes, (list, tuple)) or not all(isinstance(b, Tensor) for b in boxes):
         raise bad_argument(op, "boxes", "be a tensor or a list of tensors", type(boxes).__name__)
     dtype = compute_dtype(features, *boxes)
-    rois = [features.new_empty((0, 5), dtype=dtype)]
+    rois = [features.new_empty((0, columns + 1), dtype=dtype)]
     for image, part in enumerate(boxes):
-        if part.dim() != 2 or part.shape[1] != 4:
-            raise bad_shape(op, "each entry of a list of boxes", "[L, 4]", part.shape)
+        if part.dim() != 2 or part.shape[1] != columns:
+            raise bad_shape(op, "each entry of a list of boxes", f"[L, {columns}]", part.shape)
         rois.append(torch.nn.functional.pad(part.to(dtype), (1, 0), value=image))
     return torch.cat(rois)
 
@@ -63,7 +64,7 @@ def run_roi_kernel(
     """Runs a kernel on maps or a pooled gradient, in their layout and the compute type."""
     first = arrays[0]
     if rois.dim() != 2:
-        raise bad_shape(op, "rois", "[K, 5]", rois.shape)
+        raise bad_shape(op, "rois", "[K, 6]" if "rotated" in op else "[K, 5]", rois.shape)
     params["channels_last"] = channels_last = is_channels_last(first)
     params["raise_on_bad_index"] = True
     if "map_shapes" in params:

@@ -163,17 +163,25 @@ class Tile:
         return repeat(largest(self.across.steps), visit, state)
 
 
+# (rois, maps) -> a Tile, or whatever visits pixels as one does
+MakeTile = Callable[[jax.Array, Maps], Any]
+
+
+def upright(geometry: Geometry) -> MakeTile:
+    return lambda rois, maps: Tile(rois, maps, geometry)
+
+
 def map_tiles(
     rois: jax.Array,
     maps: Maps,
-    geometry: Geometry,
+    make_tile: MakeTile,
     pool: Callable[[Tile, jax.Array], Sequence[jax.Array]],
     dtypes: Sequence[Any],
 ) -> list[jax.Array]:
     """Collects the results of `pool(tile, zeros)`, each `[T, PH, PW, C]`, over all boxes."""
 
     def step(indices: jax.Array, results: list[jax.Array]) -> list[jax.Array]:
-        tile = Tile(rows_at(rois, indices, -1), maps, geometry)
+        tile = make_tile(rows_at(rois, indices, -1), maps)
         blocks = pool(tile, jnp.zeros((len(indices), *maps.block), rois.dtype))
         return [with_rows(r, indices, block) for r, block in zip(results, blocks, strict=True)]
 
@@ -186,7 +194,7 @@ def map_tiles(
 class WeightedMean:
     """An operator whose bins are weighted means of pixels, and its transpose."""
 
-    geometry: Geometry
+    make_tile: MakeTile
     position_sensitive: bool = False
 
     def forward(self, operands: Sequence[jax.Array], params: Params) -> list[jax.Array]:
@@ -200,14 +208,14 @@ class WeightedMean:
             total = tile.each_row(lambda i, s: s + tile.each_in_row(i, add_pixel, zeros), zeros)
             return [jnp.where(tile.on_map, total / tile.divisor, tile.fill)]
 
-        return map_tiles(rois, maps, self.geometry, pool, [table.dtype])
+        return map_tiles(rois, maps, self.make_tile, pool, [table.dtype])
 
     def backward(self, operands: Sequence[jax.Array], params: Params) -> list[jax.Array]:
         rois, maps = operands[0].astype(compute_dtype(*operands)), self._maps(params)
         grad = maps.channels_to_last(operands[1])
 
         def step(indices: jax.Array, table: jax.Array) -> jax.Array:
-            tile = Tile(rows_at(rois, indices, -1), maps, self.geometry)
+            tile = self.make_tile(rows_at(rois, indices, -1), maps)
             share = rows_at(grad, indices).astype(rois.dtype) / tile.divisor
 
             def spread(place: Any, weight: jax.Array, table: jax.Array) -> jax.Array:

@@ -1,6 +1,5 @@
 """`deform_conv2d`, a tile of output pixels at a time, in a form that JAX can differentiate."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -10,32 +9,11 @@ import jax.numpy as jnp
 
 from xla_ops._arrays import compute_dtype
 from xla_ops._kernel import Params
+from xla_ops._portable._bilinear import sample
 from xla_ops._portable._loops import TILE_ELEMENTS
 
 # Fewer rows than this would starve the matrix product.
 _LEAST_TILE = 64
-
-
-def _sample(table: jax.Array, y: jax.Array, x: jax.Array) -> jax.Array:
-    """`[S, C]` bilinear samples of an `[H, W, C]` map. Whole positions have right-hand slopes."""
-    height, width, _ = table.shape
-    near = (y >= -1) & (y < height) & (x >= -1) & (x < width)
-    is_nan = jnp.isnan(y) | jnp.isnan(x)
-
-    def cell_and_shares(at: jax.Array) -> tuple[jax.Array, list[jax.Array]]:
-        cell = jnp.floor(jax.lax.stop_gradient(jnp.where(near, at, 0)))
-        # A NaN on either axis must reach the slopes along both.
-        fraction = jnp.where(near | is_nan, at, 0) - cell + jnp.where(is_nan, jnp.nan, 0)
-        return cell.astype(jnp.int32), [1 - fraction, fraction]
-
-    (top, downs), (left, acrosses) = cell_and_shares(y), cell_and_shares(x)
-    total = jnp.zeros((), table.dtype)
-    for below, right in itertools.product((0, 1), repeat=2):
-        row, column = top + below, left + right
-        on_map = near & (row >= 0) & (row < height) & (column >= 0) & (column < width)
-        pixel = jnp.where(on_map[:, None], table.at[row, column].get(mode="clip"), 0)
-        total += (downs[below] * acrosses[right])[:, None] * pixel
-    return total
 
 
 def convolve(operands: Sequence[jax.Array], params: Params) -> list[jax.Array]:
@@ -76,7 +54,7 @@ def convolve(operands: Sequence[jax.Array], params: Params) -> list[jax.Array]:
 
         y = position(pixel // out_width, tap_row, "h")
         x = position(pixel % out_width, tap_column, "w")
-        samples = jax.vmap(jax.vmap(_sample, (2, 0, 0), 1))(table, y, x)
+        samples = jax.vmap(jax.vmap(sample, (2, 0, 0), 1))(table, y, x)
         samples = samples.reshape(images, size, taps, *table.shape[3:])
         if mask:
             samples *= jnp.moveaxis(mask[0], 1, 3)

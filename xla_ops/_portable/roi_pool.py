@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from xla_ops._arrays import compute_dtype
 from xla_ops._kernel import Params
 from xla_ops._portable._exact import product, quotient
-from xla_ops._portable._rois import Maps, Span, Taps, Tile, map_tiles
+from xla_ops._portable._rois import Maps, Span, Taps, Tile, map_tiles, upright
 
 
 def pixel_taps(span: Span, bins: int, params: Params, position_sensitive: bool = False) -> Taps:
@@ -44,7 +44,7 @@ def maxima(operands: Sequence[jax.Array], params: Params) -> list[jax.Array]:
         best, argmax = tile.each_row(lambda i, state: tile.each_in_row(i, compare, state), nothing)
         return [jnp.where(tile.on_map, best, tile.fill), argmax]
 
-    return map_tiles(rois, maps, pixel_taps, pool, [table.dtype, jnp.int32])
+    return map_tiles(rois, maps, upright(pixel_taps), pool, [table.dtype, jnp.int32])
 
 
 def _places(rois: jax.Array, argmax: jax.Array, maps: Maps) -> tuple[Any, ...]:

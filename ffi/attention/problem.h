@@ -1,0 +1,92 @@
+// Multi-scale deformable attention. Leading batch axes are flattened into `images`.
+#pragma once
+
+#include "runtime/bilinear.h"
+#include "runtime/call.h"
+
+namespace xla_ops {
+
+inline constexpr int kMaxLevels = 16;
+
+struct Level {
+  int height, width, start;  // `start` is its first pixel among those of all levels.
+};
+
+// An array of any floating type. It is float64 if and only if the value is.
+struct AttentionArray {
+  void* data;
+  DType dtype;
+
+  XLA_OPS_HOST_DEVICE AnyFloats floats() const { return {data, dtype}; }
+};
+
+struct AttentionOperands {
+  AttentionArray value;      // [images, pixels, heads, depth]
+  AttentionArray locations;  // [images, queries, heads, level_count, points, 2] as (x, y)
+  AttentionArray weights;    // [images, queries, heads, level_count, points]
+};
+
+struct AttentionProblem {
+  int64_t images;
+  int pixels, heads, depth, queries, level_count, points;
+  Level levels[kMaxLevels];
+  AttentionOperands operands;
+  void* output;        // [images, queries, heads, depth] in the value's type, or its gradient.
+  bool deterministic;  // CUDA only: the CPU always is.
+  Workspace workspace;
+
+  // Of one head of one query.
+  XLA_OPS_HOST_DEVICE int samples() const { return level_count * points; }
+  XLA_OPS_HOST_DEVICE int64_t channels() const { return int64_t{heads} * depth; }
+};
+
+struct Attention : AttentionProblem {};
+
+struct AttentionBackward : AttentionProblem {
+  AttentionOperands gradients;
+};
+
+// Corners go row by row.
+template <typename T>
+struct AttentionSample {
+  BilinearCell<T> cell;
+  Level level;
+
+  XLA_OPS_ALWAYS_INLINE AttentionSample(T x, T y, Level level)
+      : cell(bilinear_cell(rounded_product(y, T(level.height)) - T(0.5),
+                           rounded_product(x, T(level.width)) - T(0.5), level.height, level.width)),
+        level(level) {}
+
+  // Among the pixels of all levels, or -1 if it is off the map.
+  XLA_OPS_ALWAYS_INLINE int pixel(int corner) const {
+    const unsigned y = cell.y + corner / 2, x = cell.x + corner % 2;
+    const bool on_map = cell.near_map & (y < unsigned(level.height)) & (x < unsigned(level.width));
+    return on_map ? int(level.start + y * level.width + x) : -1;
+  }
+
+  XLA_OPS_ALWAYS_INLINE T share(int corner) const {
+    return (corner / 2 ? cell.y_fraction : 1 - cell.y_fraction) *
+           (corner % 2 ? cell.x_fraction : 1 - cell.x_fraction);
+  }
+};
+
+template <typename T>
+struct SampleGradients {
+  T x, y, weight;
+};
+
+// From the product of the result's gradient with each corner's pixel.
+template <typename T>
+XLA_OPS_ALWAYS_INLINE SampleGradients<T> sample_gradients(T y_fraction, T x_fraction, T height,
+                                                          T width, T weight, T top_left,
+                                                          T top_right, T bottom_left,
+                                                          T bottom_right) {
+  const T top = (1 - x_fraction) * top_left + x_fraction * top_right;
+  const T bottom = (1 - x_fraction) * bottom_left + x_fraction * bottom_right;
+  const T across =
+      (1 - y_fraction) * (top_right - top_left) + y_fraction * (bottom_right - bottom_left);
+  return {weight * width * across, weight * height * (bottom - top),
+          (1 - y_fraction) * top + y_fraction * bottom};
+}
+
+}  // namespace xla_ops

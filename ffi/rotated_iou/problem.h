@@ -1,0 +1,16 @@
+#pragma once
+
+#include "runtime/call.h"
+
+namespace xla_ops {
+
+// Leading batch axes are flattened into `images`.
+struct RotatedIou {
+  int64_t images;
+  int rows, columns;
+  bool in_double;
+  AnyFloats first, second;  // [images, rows, 5] and [images, columns, 5]
+  void* iou;                // [images, rows, columns] in the compute type.
+};
+
+}  // namespace xla_ops

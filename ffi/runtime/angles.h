@@ -1,0 +1,40 @@
+// Sines and cosines of degrees: exact at multiples of 90, and the same bits on every platform.
+#pragma once
+
+#include <cmath>
+
+#include "runtime/scalar.h"
+
+namespace xla_ops {
+
+template <typename T>
+struct Rotation {
+  T cos, sin;
+};
+
+// Within 360 either way, with no rounding. NaN if it is not finite.
+template <typename T>
+XLA_OPS_HOST_DEVICE T within_a_turn(T degrees) {
+  return std::abs(degrees) < 360 ? degrees : std::fmod(degrees, T(360));
+}
+
+// For a few turns at most. It has no branch, so that a loop over it vectorises.
+template <typename T>
+XLA_OPS_ALWAYS_INLINE Rotation<T> rotation_by(T degrees) {
+  const T quarters = std::rint(rounded_product(degrees, T(1) / 90));
+  const T x = rounded_product(degrees - rounded_product(quarters, T(90)), T(0.017453292519943295));
+  const T square = rounded_product(x, x);
+  // Taylor's series, which converge fast within an eighth of a turn.
+  T cos = 1, sin = 1;
+  XLA_OPS_UNROLL
+  for (int n = sizeof(T) == 8 ? 16 : 10; n > 0; n -= 2) {
+    cos = 1 - rounded_product(rounded_product(square, T(1) / (n * (n - 1))), cos);
+    sin = 1 - rounded_product(rounded_product(square, T(1) / (n * (n + 1))), sin);
+  }
+  sin = rounded_product(sin, x);
+  const int quadrant = static_cast<int>(quarters == quarters ? quarters : T(0));
+  const T along = quadrant & 1 ? -sin : cos, across = quadrant & 1 ? cos : sin;
+  return {quadrant & 2 ? -along : along, quadrant & 2 ? -across : across};
+}
+
+}  // namespace xla_ops

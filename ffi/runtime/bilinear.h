@@ -1,0 +1,31 @@
+// A bilinear sample of a map that is surrounded by zeros. The same on every platform.
+#pragma once
+
+#include <cmath>
+
+#include "runtime/scalar.h"
+
+namespace xla_ops {
+
+// The corners are (y, x) to (y + 1, x + 1), and each that is off the map counts as 0. The slopes
+// are those within this cell, which makes them the right-hand ones at whole positions.
+template <typename T>
+struct BilinearCell {
+  // Whether any corner can be on the map. If not, the value and its slopes are 0, or NaN if the
+  // fractions are. No pixel is then read, and none gets a gradient.
+  bool near_map;
+  int y, x;  // From -1 up.
+  T y_fraction, x_fraction;
+};
+
+// It has no branch, so that a loop over it vectorises.
+template <typename T>
+XLA_OPS_ALWAYS_INLINE BilinearCell<T> bilinear_cell(T y, T x, int height, int width) {
+  const bool near_map = (y >= -1) & (y < T(height)) & (x >= -1) & (x < T(width));
+  const T off_map = (y != y) | (x != x) ? kNaN<T> : T(0);
+  const T top = std::floor(near_map ? y : T(0)), left = std::floor(near_map ? x : T(0));
+  return {near_map, static_cast<int>(top), static_cast<int>(left), near_map ? y - top : off_map,
+          near_map ? x - left : off_map};
+}
+
+}  // namespace xla_ops

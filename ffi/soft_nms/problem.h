@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cmath>
+
+#include "nms/geometry.h"
+
+namespace xla_ops {
+
+struct SoftNms : Nms {
+  bool gaussian;
+  double sigma, min_score;
+  void* kept_scores;  // [images, limit] in the compute type, padded with 0.
+};
+
+// What taking `best` multiplies the score of `box` by. A NaN IoU changes nothing.
+template <typename T>
+XLA_OPS_HOST_DEVICE T decay(const SoftNms& problem, const Corners<T>& best, const Corners<T>& box) {
+  const T iou = iou_of(best, box);
+  if (!(iou > 0)) return 1;
+  if (problem.gaussian) return std::exp(-rounded_product(iou, iou) / static_cast<T>(problem.sigma));
+  return iou >= static_cast<T>(problem.iou_threshold) ? 1 - iou : T(1);
+}
+
+}  // namespace xla_ops

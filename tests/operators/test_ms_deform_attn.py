@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+from reference.attention import result_and_gradients
+from support.data import assert_close
+from support.fronts import FLOAT_TYPES
+
+OP, TRAINED = "ms_deform_attn", (0, 2, 3)
+SHAPES = [(6, 5), (3, 4), (1, 2)]
+
+
+def make(images=2, queries=5, heads=2, depth=8, points=3, shapes=SHAPES, dtype=np.float64):
+    rng, samples = np.random.default_rng(0), (images, queries, heads, len(shapes), points)
+    value = rng.standard_normal((images, sum(h * w for h, w in shapes), heads, depth))
+    arrays = value, rng.uniform(-0.3, 1.3, (*samples, 2)), rng.standard_normal(samples)
+    value, locations, weights = (array.astype(dtype) for array in arrays)
+    return [value, shapes, locations, weights]
+
+
+def check(front, args):
+    got = front.call(OP, *args)
+    grad = np.random.default_rng(1).standard_normal(got.shape).astype(args[0].dtype)
+    expected, gradients = result_and_gradients(grad, *args)
+    assert_close(got, expected, args[0].dtype)
+    found = front.vjp(OP, grad, *args, wrt=TRAINED)
+    for i, gradient, wanted in zip(TRAINED, found, gradients, strict=True):
+        assert_close(gradient, wanted, args[i].dtype)
+
+
+@pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
+def test_float_types(front, dtype):
+    check(front, make(dtype=dtype))
+
+
+@pytest.mark.parametrize(
+    "dtypes", [("float16", "float32", "float16"), ("float64", "float32", "float16")]
+)
+def test_mixed_types(front, dtypes):
+    args = make()
+    for i, dtype in zip(TRAINED, dtypes, strict=True):
+        args[i] = args[i].astype(dtype)
+    check(front, args)
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        dict(images=1, queries=70, heads=1, depth=32, points=4, dtype=np.float32),
+        dict(heads=3, depth=1, points=7),
+        dict(queries=2, depth=150, points=1, dtype=np.float32),
+        dict(queries=1, depth=64, points=17, shapes=[(1, 1)], dtype=np.float32),
+        dict(depth=16, shapes=[(2, 2)] * 16, points=2),
+    ],
+    ids=lambda sizes: f"depth{sizes['depth']}",
+)
+def test_sizes(front, sizes):
+    check(front, make(**sizes))
+
+
+@pytest.mark.parametrize("axis", ["images", "queries", "heads", "depth", "points"])
+def test_empty_axes(front, axis):
+    args = make(**{axis: 0}, dtype=np.float32)
+    got = front.call(OP, *args)
+    assert got.shape == (*args[3].shape[:2], np.prod(args[0].shape[2:])) and not got.any()
+    for i, gradient in zip(
+        TRAINED, front.vjp(OP, np.ones_like(got), *args, wrt=TRAINED), strict=True
+    ):
+        np.testing.assert_array_equal(gradient, np.zeros_like(args[i]))
+
+
+def one_sample_each(places):
+    locations = np.float32(places).reshape(1, -1, 1, 1, 1, 2)
+    value = np.float32([1, 2, 4, 8]).reshape(1, 4, 1, 1)
+    return [value, [(2, 2)], locations, np.ones(locations.shape[:-1], np.float32)]
+
+
+def test_whole_positions_have_right_hand_slopes(front):
+    args = one_sample_each([[0.25, 0.25], [-0.25, 0.75], [0.75, 0.75]])
+    assert front.call(OP, *args).ravel().tolist() == [1, 0, 8]
+    _, slopes, _ = front.vjp(OP, np.ones((1, 3, 1), np.float32), *args, wrt=TRAINED)
+    assert slopes.reshape(3, 2).tolist() == [[2, 6], [8, 0], [-16, -16]]
+
+
+def test_nan_spoils_its_own_result_and_infinity_is_off_the_map(front):
+    args = one_sample_each([[np.nan, 0.5], [9, np.nan], [np.inf, 0.5], [0.5, -3e38], [0.5, 0.5]])
+    np.testing.assert_array_equal(front.call(OP, *args).ravel(), [np.nan, np.nan, 0, 0, 3.75])
+    value, slopes, weights = front.vjp(OP, np.ones((1, 5, 1), np.float32), *args, wrt=TRAINED)
+    assert value.ravel().tolist() == [0.25] * 4
+    np.testing.assert_array_equal(slopes.ravel(), [*[np.nan] * 4, 0, 0, 0, 0, 5, 9])
+    np.testing.assert_array_equal(weights.ravel(), [np.nan, np.nan, 0, 0, 3.75])
+
+
+def test_a_pixel_that_no_sample_touches_does_not_leak(front):
+    args = one_sample_each([[0.9, 0.9], [5, 5]])
+    args[0][0, :3] = np.nan
+    assert_close(front.call(OP, *args).ravel(), np.float32([8 * 0.7**2, 0]))
+
+
+@pytest.mark.parametrize(
+    ("position", "change", "words"),
+    [
+        (1, lambda _: [(6, 5), (3, 4), (1, 3)], "add up to the 44 pixels of value, got 45"),
+        (1, lambda _: [(44, 1), (0, 4), (0, 2)], "sizes from 1 up"),
+        (1, lambda _: [6, 5], r"list of \(height, width\)"),
+        (1, lambda _: [(1, 1)] * 44, "1 to 16 pairs"),
+        (0, lambda value: value[0], r"value must have shape \[B, S, M, D\]"),
+        (2, lambda x: x[:, :, :, :2], r"sampling_locations must have shape \[2, Q, 2, 3, P, 2\]"),
+        (3, lambda x: x[..., :2], r"attention_weights must have shape \[2, 5, 2, 3, 3\]"),
+    ],
+)
+def test_bad_arguments(front, position, change, words):
+    args = make()
+    args[position] = change(args[position])
+    with pytest.raises(ValueError, match=words):
+        front.call(OP, *args)
