@@ -7,6 +7,9 @@ from pathlib import Path
 import torch
 
 from benchmarks import (
+    attention,
+    opencv,
+    rotated,
     bridge,
     deform,
     detectors,
@@ -21,9 +24,11 @@ from benchmarks import (
 )
 from benchmarks.race import run_race
 
-FAMILIES = roi, pyramid, deform, nms, products
+FAMILIES = roi, pyramid, deform, nms, products, attention, rotated
+# These have a baseline that runs on a GPU too.
 RACES = {name: family.races for family in FAMILIES for name in family.TARGETS}
-PARTS = ("races", "properties", "detectors", "onnx", "bridge", "device")
+ALL_RACES = RACES | dict.fromkeys(opencv.TARGETS, opencv.races)
+PARTS = ("races", "properties", "rotated", "detectors", "onnx", "bridge", "device")
 
 
 def main() -> None:
@@ -33,9 +38,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5, help="turns for each contender")
     parser.add_argument("--out", type=Path, default=Path("build/bench"))
     options = parser.parse_args()
-    names = [name for name in RACES if name.startswith(tuple(options.prefixes) or "")]
+    names = [name for name in ALL_RACES if name.startswith(tuple(options.prefixes) or "")]
     if not names:
-        parser.error(f"no workload matches; there are {', '.join(RACES)}")
+        parser.error(f"no workload matches; there are {', '.join(ALL_RACES)}")
     # XLA takes every core that it may use, so the others get as many.
     torch.set_num_threads(len(os.sched_getaffinity(0)))
 
@@ -44,13 +49,15 @@ def main() -> None:
     figures: list[properties.Figure] = []
     for name in names:
         if "races" in parts:
-            for race in RACES[name](name):
+            for race in ALL_RACES[name](name):
                 outcomes.append(run_race(race, options.rounds))
                 print(*report.race_row(outcomes[-1]), *outcomes[-1].notes, sep=" | ", flush=True)
-        if "properties" in parts:
+        if "properties" in parts and name in RACES:
             figures += properties.workload_figures(name, options.rounds)
     if "properties" in parts and not options.prefixes:
         figures += properties.scaling_figures(options.rounds)
+    if "rotated" in parts:
+        figures += rotated.figures(options.rounds)
     if "bridge" in parts:
         figures += bridge.figures(options.rounds)
     if "device" in parts:

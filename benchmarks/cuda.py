@@ -30,6 +30,7 @@ TARGETS = {
     "nms_rpn": 3,
     "nms_aerial": 30,
     "nms": 1,
+    "attn": 5,
 }
 HEADER = ("workload", "baseline, ms", "torch, ms", "JAX, ms", "gain", "target", "bandwidth")
 

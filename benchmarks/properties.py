@@ -14,7 +14,7 @@ import numpy as np
 import torch
 import torchvision
 
-from benchmarks import deform, products, pyramid, workloads
+from benchmarks import attention, deform, products, pyramid, workloads
 from benchmarks.timing import Run, median_ms
 from torch_bridge import ops, out_dtype
 
@@ -40,6 +40,7 @@ class Subject:
     maps: int = 0
     # Whether more threads should help.
     threaded: bool = True
+    has_layout: bool = True
 
     def run(self, change: Callable[[torch.Tensor], torch.Tensor] = lambda x: x) -> Run:
         tensors = [*map(change, self.tensors[: self.maps]), *self.tensors[self.maps :]]
@@ -59,6 +60,12 @@ def subject_of(name: str) -> Subject:
     if name in products.TARGETS:
         tensors = [torch.from_numpy(array) for array in products.arrays_of(name)]
         return Subject(products.function_of(name, out_dtype), tensors)
+    if name in workloads.ROTATED:
+        return Subject(ops.box_iou_rotated, [*map(torch.from_numpy, workloads.rotated(name))])
+    if name in workloads.ATTENTION:
+        value, shapes, *samples = workloads.attention(name)
+        function = functools.partial(attention.of_arrays, ops.ms_deform_attn, shapes)
+        return Subject(function, [*map(torch.from_numpy, (value, *samples))], maps=3, has_layout=False)
     if name in workloads.DEFORM:
         tensors = [torch.from_numpy(array) for array in deform.arrays_of(name)]
         return Subject(deform.convolution_of(ops), tensors, maps=3)
@@ -104,15 +111,17 @@ def _megabytes_beyond_result(name: str) -> float:
 def workload_figures(name: str, rounds: int) -> Iterator[Figure]:
     subject = subject_of(name)
     runs = {"plain": subject.run()}
-    if subject.maps:
+    if subject.maps and subject.has_layout:
         runs["NHWC"] = subject.run(lambda x: x.contiguous(memory_format=torch.channels_last))
+    if subject.maps:
         runs["float16"] = subject.run(torch.Tensor.half)
         runs["bfloat16"] = subject.run(torch.Tensor.bfloat16)
     if subject.threaded:
         runs |= {"one": with_threads(1, subject.run()), "two": with_threads(2, subject.run())}
     ms = median_ms(runs, rounds)
-    if subject.maps:
+    if "NHWC" in ms:
         yield Figure(name, "NHWC / NCHW", ms["NHWC"] / ms["plain"], 1)
+    if subject.maps:
         yield Figure(name, "half / float32", max(ms["float16"], ms["bfloat16"]) / ms["plain"], 1.2)
     if subject.threaded and ms["one"] > 5:
         yield Figure(name, "2 threads / 1", ms["two"] / ms["one"], 1 / 1.6)

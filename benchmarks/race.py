@@ -121,21 +121,22 @@ def forward_and_training(
     trained: int,
     other_peers: dict[str, Callable[[], Run]],
     rows_without_gradient: np.ndarray | None = None,
+    baseline_name: str = "torchvision",
 ) -> list[Race]:
-    """The two races of a differentiable operator, from (torchvision's, our torch, our JAX) form."""
+    """The two races of a differentiable operator, from its (baseline, torch, JAX) forms."""
     baseline, in_torch, in_jax = functions
     from_torch = torch_run(in_torch, *arrays)
     shape: tuple[int, ...] = tuple(jax.eval_shape(in_jax, *arrays).shape)
     grad = np.random.default_rng(0).standard_normal(shape, np.float32)
     if rows_without_gradient is not None:
         grad[rows_without_gradient] = 0
-    peers = {"torchvision": lambda: torch_run(baseline, *arrays), **other_peers}
+    peers = {baseline_name: lambda: torch_run(baseline, *arrays), **other_peers}
     return [
         Race(name, targets[0], peers, from_torch, jax_run(in_jax, *arrays)),
         Race(
             f"{name} train",
             targets[1],
-            {"torchvision": lambda: torch_training(baseline, grad, trained, *arrays)},
+            {baseline_name: lambda: torch_training(baseline, grad, trained, *arrays)},
             torch_training(in_torch, grad, trained, *arrays),
             jax_training(in_jax, grad, trained, *arrays),
         ),

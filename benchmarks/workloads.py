@@ -179,6 +179,13 @@ def rotated(name: str, seed: int = 0) -> list[Array]:
     return np.split(np.column_stack([(low + high) / 2, high - low, angle]).astype(np.float32), 2)
 
 
+def turned(boxes: Array, seed: int = 0) -> Array:
+    """Upright boxes as rotated ones. Neighbours have about the same angle."""
+    centres, sides = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
+    angles = centres.sum(1) / 8 + np.random.default_rng(seed).normal(0, 5, len(boxes))
+    return np.column_stack([centres, sides, angles % 180 - 90]).astype(np.float32)
+
+
 def int8_mm(name: str, seed: int = 0) -> tuple[Array, Array]:
     """Activations [M, K] and a linear layer's weight [N, K], over the whole int8 range."""
     m, k, n = INT8_MM[name]

@@ -16,8 +16,8 @@ def check(front, boxes, scores, **settings):
     indices, kept, count = front.padded("soft_nms", boxes, scores, **settings)
     expected, lowered = soft_nms(boxes, scores, **settings)
     assert indices.tolist() == expected + [-1] * (len(boxes) - len(expected))
-    assert count == len(expected) and kept.dtype == scores.dtype and not kept[count:].any()
-    assert_close(kept[:count], lowered)
+    assert count == len(expected) and not kept[count:].any()
+    assert_close(kept[:count], lowered, scores.dtype)
 
 
 @pytest.mark.parametrize("method", ["linear", "gaussian"])

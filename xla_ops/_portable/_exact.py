@@ -9,7 +9,7 @@ import jax.numpy as jnp
 def product(a: jax.Array, b: Any) -> jax.Array:
     """`a * b`, which will not be fused with a following addition."""
     result = a * b
-    return jnp.where(result == result, result, jnp.nan)
+    return jnp.where(result == result, result, -result)  # Both are NaN there, and so is the slope.
 
 
 def quotient(a: jax.Array, b: Any) -> jax.Array:

@@ -1,0 +1,43 @@
+"""The races of deformable attention, against the same written with `grid_sample`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+import xla_ops
+from benchmarks import workloads
+from benchmarks.race import Race, forward_and_training
+from torch_bridge import ops
+
+TARGETS = {"attn_encoder": (10, 10)}
+
+
+def with_grid_sample(value: Any, shapes: Any, locations: Any, weights: Any) -> Any:
+    total: Any = 0
+    grids, weights = (2 * locations - 1).transpose(1, 2), weights.transpose(1, 2).flatten(0, 1)
+    for level, pixels in enumerate(value.split([h * w for h, w in shapes], 1)):
+        maps = pixels.unflatten(1, shapes[level]).permute(0, 3, 4, 1, 2).flatten(0, 1)
+        grid = grids[:, :, :, level].flatten(0, 1)
+        samples = torch.nn.functional.grid_sample(maps, grid, align_corners=False)
+        total = total + (samples * weights[:, None, :, level]).sum(3)
+    return total.reshape(len(value), -1, total.shape[2]).transpose(1, 2)
+
+
+def of_arrays(function: Callable[..., Any], shapes: Any, value: Any, *samples: Any) -> Any:
+    return function(value, shapes, *samples)
+
+
+def races(name: str) -> list[Race]:
+    value, shapes, locations, weights = workloads.attention(name)
+    # At a whole position the slope jumps, and `grid_sample` rounds its positions another way.
+    pixels = locations * np.array(shapes)[:, None, ::-1] - 0.5
+    locations[np.abs(pixels - pixels.round()) < 1e-4] += 1e-4
+    baseline, in_torch, in_jax = (
+        functools.partial(of_arrays, function, shapes)
+        for function in (with_grid_sample, ops.ms_deform_attn, xla_ops.ms_deform_attn)
+    )
+    arrays, functions = [value, locations, weights], (baseline, in_torch, in_jax)
+    return forward_and_training(name, TARGETS[name], functions, arrays, 3, {}, baseline_name="grid_sample")
