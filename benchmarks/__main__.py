@@ -8,19 +8,19 @@ import torch
 
 from benchmarks import (
     attention,
-    opencv,
-    rotated,
     bridge,
     deform,
     detectors,
     device,
     exports,
     nms,
+    opencv,
     products,
     properties,
     pyramid,
     report,
     roi,
+    rotated,
 )
 from benchmarks.race import run_race
 

@@ -40,4 +40,6 @@ def races(name: str) -> list[Race]:
         for function in (with_grid_sample, ops.ms_deform_attn, xla_ops.ms_deform_attn)
     )
     arrays, functions = [value, locations, weights], (baseline, in_torch, in_jax)
-    return forward_and_training(name, TARGETS[name], functions, arrays, 3, {}, baseline_name="grid_sample")
+    return forward_and_training(
+        name, TARGETS[name], functions, arrays, 3, {}, baseline_name="grid_sample"
+    )

@@ -56,7 +56,8 @@ def _soft(name: str, boxes: np.ndarray, scores: np.ndarray) -> Race:
         return [np.asarray(result[1]).ravel()[np.asarray(result[0]).ravel() >= 0]]
 
     in_torch, in_jax = (
-        functools.partial(m.soft_nms, iou_threshold=threshold, method=method) for m in (ops, xla_ops)
+        functools.partial(m.soft_nms, iou_threshold=threshold, method=method)
+        for m in (ops, xla_ops)
     )
     ours = torch_run(in_torch, boxes, scores), jax_run(in_jax, boxes, scores)
     return Race(name, TARGETS[name], {"opencv": opencv}, *ours, kept_scores)

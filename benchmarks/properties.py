@@ -65,7 +65,9 @@ def subject_of(name: str) -> Subject:
     if name in workloads.ATTENTION:
         value, shapes, *samples = workloads.attention(name)
         function = functools.partial(attention.of_arrays, ops.ms_deform_attn, shapes)
-        return Subject(function, [*map(torch.from_numpy, (value, *samples))], maps=3, has_layout=False)
+        return Subject(
+            function, [*map(torch.from_numpy, (value, *samples))], maps=3, has_layout=False
+        )
     if name in workloads.DEFORM:
         tensors = [torch.from_numpy(array) for array in deform.arrays_of(name)]
         return Subject(deform.convolution_of(ops), tensors, maps=3)

@@ -11,12 +11,16 @@ template <int kVectors, typename S, typename T>
 XLA_OPS_INLINE void add_samples(const SampleRun<T>& run, int count, const S* value, int64_t pitch,
                                 int tail, T* sums) {
   static constexpr S kZeros[kVectors * kLanes<T>] = {};
+  const uintptr_t zeros = reinterpret_cast<uintptr_t>(kZeros), step = pitch * sizeof(S);
+  const uintptr_t start = reinterpret_cast<uintptr_t>(value) - zeros;
   Vec<T> totals[2][kVectors] = {};
   for (int i = 0; i < count; ++i) {
     XLA_OPS_UNROLL
     for (int corner = 0; corner < 4; ++corner) {
       const int pixel = run.pixels[corner][i];
-      const S* channels = pixel < 0 ? kZeros : value + pixel * pitch;
+      // By arithmetic, since a branch would often be mispredicted near the edges.
+      const uintptr_t on_map = ~(intptr_t{pixel} >> 31);
+      const S* channels = reinterpret_cast<const S*>(zeros + ((start + pixel * step) & on_map));
       XLA_OPS_UNROLL
       for (int v = 0; v < kVectors; ++v) {
         const Vec<T> x = kVectors == 1 ? load(channels, tail) : load(channels + v * kLanes<T>);

@@ -61,7 +61,7 @@ struct AttentionSample {
   XLA_OPS_ALWAYS_INLINE int pixel(int corner) const {
     const unsigned y = cell.y + corner / 2, x = cell.x + corner % 2;
     const bool on_map = cell.near_map & (y < unsigned(level.height)) & (x < unsigned(level.width));
-    return on_map ? int(level.start + y * level.width + x) : -1;
+    return int(level.start + y * level.width + x) | (int{on_map} - 1);
   }
 
   XLA_OPS_ALWAYS_INLINE T share(int corner) const {

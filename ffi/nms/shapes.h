@@ -120,6 +120,18 @@ struct Rotated {
       BlockBounds<T>::set(i, box), exact.set(i, box.exact);
     }
 
+    // Those whose form, shrunk as in kept_boxes.h, can still reach into this box.
+    XLA_OPS_INLINE uint32_t near_enough(int i, const RotatedBox<T>& box, T threshold) const {
+      const Vec<T> dx = load(exact.x + i) - box.x, dy = load(exact.y + i) - box.y;
+      const Vec<T> along = dx * box.rotation.cos - dy * box.rotation.sin;
+      const Vec<T> across = dx * box.rotation.sin + dy * box.rotation.cos;
+      const T spare = 1 - 2 * (threshold - kMargin);
+      const Vec<T> slack =
+          greater(spare, T(0)) * (load(exact.half_width + i) + load(exact.half_height + i));
+      return lanes_above(slack + box.half_width * (1 + kMargin), lane_max(along, -along)) &
+             lanes_above(slack + box.half_height * (1 + kMargin), lane_max(across, -across));
+    }
+
     // Clips only where the areas and the bounds leave room for a hit.
     XLA_OPS_INLINE uint32_t hits(const Box& box, T threshold) const {
       uint32_t found = 0;
@@ -128,7 +140,8 @@ struct Rotated {
         const Vec<T> most =
             lane_min(this->overlaps(i, box.bounds), lane_min(areas, splat(box.area)));
         const Vec<T> both = lane_max(splat(std::numeric_limits<T>::min()), areas - most + box.area);
-        const uint32_t possible = lanes_above(most / both, splat(threshold * (1 - kMargin)));
+        uint32_t possible = lanes_above(most / both, splat(threshold * (1 - kMargin)));
+        if (possible != 0 && threshold > 0) possible &= near_enough(i, box.exact, threshold);
         if (possible != 0)
           found |= (possible & lanes_above(exact.ious_with(box.exact, i), splat(threshold))) << i;
       }

@@ -23,8 +23,9 @@ template <typename T>
 XLA_OPS_ALWAYS_INLINE BilinearCell<T> bilinear_cell(T y, T x, int height, int width) {
   const bool near_map = (y >= -1) & (y < T(height)) & (x >= -1) & (x < T(width));
   const T off_map = (y != y) | (x != x) ? kNaN<T> : T(0);
-  const T top = std::floor(near_map ? y : T(0)), left = std::floor(near_map ? x : T(0));
-  return {near_map, static_cast<int>(top), static_cast<int>(left), near_map ? y - top : off_map,
+  const T top = std::floor(y), left = std::floor(x);
+  return {near_map, static_cast<int>(near_map ? top : T(0)),
+          static_cast<int>(near_map ? left : T(0)), near_map ? y - top : off_map,
           near_map ? x - left : off_map};
 }
 
