@@ -4,7 +4,8 @@ project(xla_ops LANGUAGES CXX)
 set(XLA_OPS_CUDA AUTO CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO (when nvcc is found)")
 
 include(ffi/common.cmake)
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+             OPTIONAL_COMPONENTS Development.SABIModule)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE
                 COMMAND_ERROR_IS_FATAL ANY)
@@ -13,21 +14,9 @@ xla_ops_find_ffi_headers()
 
 # A top-level module, so that the Python packages find it from inside a checkout too.
 file(GLOB host_sources CONFIGURE_DEPENDS ffi/host/*.cc)
-nanobind_add_module(xla_ops_ffi NOMINSIZE NOSTRIP NB_DOMAIN xla_ops ffi/module.cc ${host_sources}
-                    ${XLA_OPS_RUNTIME_SOURCES} ${XLA_OPS_HANDLER_SOURCES})
-target_compile_definitions(xla_ops_ffi PRIVATE XLA_OPS_WITH_CPU)
-
-set(instruction_sets baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  list(APPEND instruction_sets avx2 avx512)
-endif()
-file(GLOB cpu_sources CONFIGURE_DEPENDS ffi/*/cpu*.cc)
-foreach(isa IN LISTS instruction_sets)
-  string(TOUPPER ${isa} ISA)
-  add_library(cpu_${isa} OBJECT ${cpu_sources})
-  target_compile_definitions(cpu_${isa} PRIVATE XLA_OPS_ISA_${ISA})
-  target_link_libraries(xla_ops_ffi PRIVATE cpu_${isa})
-endforeach()
+nanobind_add_module(xla_ops_ffi STABLE_ABI NOMINSIZE NOSTRIP NB_DOMAIN xla_ops ffi/module.cc
+                    ${host_sources} ${XLA_OPS_RUNTIME_SOURCES} ${XLA_OPS_HANDLER_SOURCES})
+xla_ops_add_cpu_kernels(xla_ops_ffi)
 
 if(XLA_OPS_CUDA STREQUAL "AUTO")
   find_program(nvcc nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin)

@@ -5,16 +5,29 @@ from concurrent.futures import ProcessPoolExecutor
 # Or JAX would take most of a GPU's memory, which PyTorch and other workers share.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
+import hypothesis
 import jax
 import pytest
 from support.fronts import JaxFront, PortableFront, TorchFront
-from support.platforms import ASAN, CPUS, EMULATORS, GPUS, PLATFORMS, PORTABLE, TSAN
+from support.platforms import (
+    AARCH64,
+    ASAN,
+    CPU_ASAN,
+    CPUS,
+    EMULATORS,
+    GPUS,
+    PLATFORMS,
+    PORTABLE,
+    TSAN,
+)
 
 KINDS = {
     "cpu": CPUS,
     "emulator": EMULATORS,
     "asan": ASAN,
     "tsan": TSAN,
+    "cpu_asan": CPU_ASAN,
+    "aarch64": AARCH64,
     "gpu": GPUS,
     "portable": PORTABLE,
 }
@@ -30,7 +43,23 @@ def pytest_addoption(parser):
         help="run only the tests that take a platform, on this kind of platform",
     )
     parser.addoption("--device", choices=["cuda", "cpu"], help="run tests/gpu here, never skipping")
+    parser.addoption(
+        "--long", action="store_true", help="many random examples, and the largest arrays"
+    )
     parser.addoption("--jax-device", action="store_true", help="run tests/device/registered")
+
+
+def pytest_configure(config):
+    is_long = config.getoption("long")
+    hypothesis.settings.register_profile(
+        "ours",
+        max_examples=int(os.environ.get("EXAMPLES", 1000 if is_long else 25)),
+        derandomize=not is_long,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    hypothesis.settings.load_profile("ours")
 
 
 def platforms_for(metafunc):
@@ -49,6 +78,10 @@ def pytest_generate_tests(metafunc):
         fronts = [(kind, p) for p in platforms for kind in kinds if kind.name in p.frameworks]
         ids = [f"{kind.name}-{platform.name}" for kind, platform in fronts]
         metafunc.parametrize("front", fronts, ids=ids, indirect=True)
+    if "kernels" in metafunc.fixturenames:
+        usual = [p for p in CPUS + EMULATORS[::3] if p.name != "avx512" or p is CPUS[-1]]
+        chosen = platforms if metafunc.config.getoption("platform") else usual
+        metafunc.parametrize("kernels", chosen, ids=[p.name for p in chosen])
     if "platform" in metafunc.fixturenames:
         chosen = [p for p in platforms if p.repeatable and len(p.frameworks) == 2]
         metafunc.parametrize("platform", chosen, ids=[p.name for p in chosen], indirect=True)
@@ -56,7 +89,9 @@ def pytest_generate_tests(metafunc):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("platform"):
-        items[:] = [item for item in items if {"front", "platform"} & set(item.fixturenames)]
+        items[:] = [
+            item for item in items if {"front", "platform", "kernels"} & set(item.fixturenames)
+        ]
 
 
 @pytest.fixture

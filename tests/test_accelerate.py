@@ -6,6 +6,7 @@ from support.fronts import map_arrays
 from torchvision.models import detection
 
 import torch_bridge
+from benchmarks import workloads
 from torch_bridge import _launch
 
 TV = torch.ops.torchvision
@@ -65,6 +66,16 @@ def test_operators_run_on_our_kernels_with_contiguous_results(targets, op):
     torch.testing.assert_close(
         got, expected, rtol=1e-5, atol=1e-6 * expected[1][0].abs().max().item()
     )
+
+
+@pytest.mark.skipif(not hasattr(TV, "box_iou_rotated"), reason="a later torchvision has it")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_rotated_iou(targets, dtype):
+    boxes = torch.from_numpy(workloads.rotated("iou_rotated")[0][:200]).to(dtype)
+    expected = torchvision.ops.box_iou(boxes, boxes[:90], "cxcywhr")
+    with torch_bridge.accelerate():
+        torch.testing.assert_close(torchvision.ops.box_iou(boxes, boxes[:90], "cxcywhr"), expected)
+    assert targets == {"box_iou_rotated"}
 
 
 def deform(position, shape):

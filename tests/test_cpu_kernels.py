@@ -120,6 +120,34 @@ def test_nms_gives_the_same_result_on_any_threads(cpu):
     at_each_thread_count(lambda: cpu.nms(boxes, scores.round(2), threshold, labels))
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_roi_align_rotated_gives_the_same_bits_on_any_threads(cpu, layout):
+    rng, shape = np.random.default_rng(0), (1, 70, 60, 80)
+    rois = np.abs(random_rois(rng, 300, shape))
+    arguments = normal(rng, shape), np.c_[rois[:, :1], workloads.turned(rois[:, 1:])], 5
+    op, grad = "roi_align_rotated", normal(rng, (300, 70, 5, 5))
+    at_each_thread_count(lambda: cpu.call(op, *arguments, layout=layout))
+    at_each_thread_count(lambda: cpu.vjp(op, grad, *arguments, layout=layout))
+
+
+@pytest.mark.parametrize("points", [3, 4])
+def test_attention_gives_the_same_bits_on_any_threads(cpu, points):
+    value, shapes, locations, weights = workloads.attention("attn_encoder")
+    samples = (array[:, :, :2, :, :points] for array in (locations, weights))
+    arguments = value[:, :, :2], shapes, *samples
+    grad = at_each_thread_count(lambda: cpu.call("ms_deform_attn", *arguments))
+    at_each_thread_count(lambda: cpu.vjp("ms_deform_attn", grad, *arguments, wrt=(0, 2, 3)))
+
+
+def test_rotated_and_soft_selections_give_the_same_bits_on_any_threads(cpu):
+    boxes, scores, labels, threshold = workloads.nms("nms_classes")
+    turned = workloads.turned(boxes)
+    at_each_thread_count(lambda: cpu.call("box_iou_rotated", turned[:700], turned[:1500]))
+    at_each_thread_count(lambda: cpu.call("nms_rotated", turned, scores, threshold, labels))
+    images = boxes[:4000].reshape(8, 500, 4), scores[:4000].reshape(8, 500)
+    at_each_thread_count(lambda: cpu.padded("soft_nms", *images))
+
+
 def describe_installation(isa):
     command = [sys.executable, "-m", "xla_ops"]
     environment = {**os.environ, "XLA_OPS_ISA": isa}

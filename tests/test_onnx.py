@@ -143,6 +143,15 @@ def test_a_pyramid_on_any_boxes(check):
     check(pool, *map(scene, [5, 200, 1, 0]))
 
 
+@pytest.mark.skipif(
+    not hasattr(torch.ops.torchvision, "box_iou_rotated"), reason="a later torchvision has it"
+)
+def test_torchvisions_rotated_iou(check):
+    first, second = workloads.rotated("iou_rotated")
+    iou = functools.partial(torchvision.ops.box_iou, fmt="cxcywhr")
+    check(iou, (first[:90], second[:70]), (first[:40], second[:110]))
+
+
 def test_torchvisions_operators(check):
     def stock(x, rois):
         boxes, scores, tv = rois[:, 1:], rois[:, 2], torchvision.ops

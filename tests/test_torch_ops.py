@@ -12,6 +12,7 @@ import torch
 import torchvision
 import xla_ops_ffi
 from support.data import random_rois
+from support.operators import operator_named
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from torch_bridge import _launch, ops
@@ -183,3 +184,30 @@ torch_bridge.ops.nms(torch.ones(1, 4), torch.ones(1), 0.5)
 assert "torchvision" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_deformable_detrs_argument_list():
+    value, locations, weights = map(torch.from_numpy, operator_named("ms_deform_attn").arrays())
+    shapes, apply = torch.tensor([[3, 4], [2, 1]]), ops.MSDeformAttnFunction.apply
+    expected = ops.ms_deform_attn(value, [(3, 4), (2, 1)], locations, weights)
+    assert torch.equal(apply(value, shapes, torch.tensor([0, 12]), locations, weights, 1), expected)
+    compiled = torch.compile(apply, fullgraph=True, backend="aot_eager")
+    assert torch.equal(compiled(value, [(3, 4), (2, 1)], [0, 12], locations, weights, 64), expected)
+    with pytest.raises(
+        ValueError, match=r"value_level_start_index must be \[0, 12\], got \[0, 11\]"
+    ):
+        apply(value, shapes, torch.tensor([0, 11]), locations, weights, 64)
+
+
+def test_selections_of_variable_length_are_the_padded_ones_cut():
+    boxes, scores, idxs = (
+        torch.from_numpy(a[0]) for a in operator_named("padded_nms_rotated").arrays()
+    )
+    padded = ops.padded_nms_rotated(boxes, scores, 0.1, idxs=idxs)
+    assert torch.equal(ops.nms_rotated(boxes, scores, 0.1, idxs), padded.indices[padded.mask])
+    boxes, scores = (torch.from_numpy(a[0]) for a in operator_named("padded_nms").arrays())
+    padded = ops.padded_soft_nms(boxes, scores, min_score=0.2)
+    indices, lowered = ops.soft_nms(boxes, scores, min_score=0.2, max_output_size=2**40)
+    assert 0 < len(indices) == padded.count < len(boxes)
+    assert torch.equal(lowered, padded.scores[padded.mask])
+    assert torch.equal(boxes[indices], padded.take(boxes)[padded.mask])

@@ -72,7 +72,7 @@ __device__ uint64_t label_of(const Nms& problem, int64_t index) {
 // A thread has one box of the chunk. The first `words` blocks of each part of the chunk take a
 // word of `threats` each, and the other `slices` share the kept boxes.
 template <typename Kind, typename T = typename Kind::T>
-__global__ void __launch_bounds__(kCompareThreads)
+__global__ void __launch_bounds__(kCompareThreads, 2)
     compare(Nms problem, State<Kind> state, int begin, int count, int slices) {
   auto& rivals = shared_memory<Rivals<Kind>>();
   const int words = ceil_div(count, kWarpSize), thread = block_thread();
@@ -136,7 +136,7 @@ struct Verdicts {
 // A box is dropped once one of its threats is kept, and kept once all of them are dropped. Every
 // round decides at least the first open box, and real scenes take a handful of rounds.
 template <typename Kind, typename T = typename Kind::T>
-__global__ void __launch_bounds__(kChunk)
+__global__ void __launch_bounds__(kChunk, 1)
     settle(Nms problem, State<Kind> state, int begin, int count) {
   auto& verdicts = shared_memory<Verdicts>();
   const int mine = block_thread(), word = warp_index();

@@ -11,7 +11,8 @@ add_compile_options(-Wno-unknown-pragmas -fno-strict-aliasing)
 
 add_library(host OBJECT handlers.cc grid.cc ${XLA_OPS_RUNTIME_SOURCES} ${XLA_OPS_HANDLER_SOURCES})
 set_source_files_properties(grid.cc PROPERTIES COMPILE_OPTIONS -O3)
-add_library(server OBJECT server.cc "${XLA_OPS_FFI_DIR}/host/call_frame.cc")
+add_library(server OBJECT ../kernel_server/server.cc "${XLA_OPS_FFI_DIR}/host/call_frame.cc")
+target_include_directories(server PRIVATE .)
 
 set(kernels planted_faults.cu ${XLA_OPS_CUDA_SOURCES})
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)

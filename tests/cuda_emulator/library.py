@@ -5,8 +5,7 @@ import functools
 import itertools
 
 import jax
-
-from cuda_emulator.build import built
+from support.builds import built
 
 # XLA knows the handlers as CPU targets, by their names after this.
 PREFIX = "emulated_"
@@ -14,7 +13,7 @@ PREFIX = "emulated_"
 
 @functools.cache
 def library():
-    loaded = ctypes.CDLL(built("emulator"))
+    loaded = ctypes.CDLL(built("emulator", "emulator"))
     loaded.emulated_target.restype = ctypes.c_char_p
     loaded.emulated_handler.restype = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
     return loaded

@@ -10,8 +10,9 @@ from unittest import mock
 import jax
 import torch
 import xla_ops_ffi
-from cuda_emulator import library, process
+from cuda_emulator import library
 from jax.interpreters import mlir
+from kernel_server import process
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from torch_bridge import _launch
@@ -36,6 +37,21 @@ class Cpu:
             yield
         finally:
             xla_ops_ffi.select_isa(before)
+
+
+@dataclass(frozen=True)
+class CpuServer(Cpu):
+    """The CPU kernels of another build, in a process of their own."""
+
+    build: str
+    isa: str
+    frameworks = ("torch",)
+
+    def active(self):
+        call = functools.partial(process.server(self.build, "server").call, self.isa)
+        targets = {target: target for target in xla_ops_ffi.handlers()["cpu"]}
+        ffi = types.SimpleNamespace(call=call)
+        return mock.patch.multiple(_launch, CPU_HANDLERS=targets, xla_ops_ffi=ffi)
 
 
 @dataclass(frozen=True)
@@ -164,7 +180,10 @@ class Sanitized(Emulator):
 
     @contextlib.contextmanager
     def active(self):
-        call = functools.partial(process.server(self.name[:4]).call, self.reverse)
+        call = functools.partial(
+            process.server("emulator", self.name[:4]).call,
+            "reversed" if self.reverse else "in_order",
+        )
         targets = {target: target for target in library.handlers()}
         with (
             cuda_modes(self.deterministic),
@@ -189,6 +208,8 @@ EMULATORS = [
 ]
 ASAN = [Sanitized("asan"), Sanitized("asan_deterministic", reverse=True, deterministic=True)]
 TSAN = [Sanitized("tsan"), Sanitized("tsan_deterministic", reverse=True, deterministic=True)]
+CPU_ASAN = [CpuServer(f"cpu_asan_{cpu.name}", "cpu_asan", cpu.name) for cpu in CPUS]
+AARCH64 = [CpuServer("aarch64", "aarch64", "baseline")]
 PORTABLE = [Xla(), Aten()]
 GPUS = [Gpu("gpu"), Gpu("gpu_deterministic", deterministic=True)]
 PLATFORMS = CPUS + EMULATORS + (GPUS if has_gpu() else [])

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import torch
 from jax import Array
 from torch import Tensor
 
@@ -27,7 +28,8 @@ def _padded(launch: Launch, boxes: Tensor, scores: Tensor, *settings: Any) -> tu
 
 def _kept(launch: Launch, boxes: Tensor, *args: Any) -> tuple[Tensor, ...]:
     check_one_image(OP, boxes, 4)
-    indices, scores, count = _padded(launch, boxes, *args)
+    limit = None if args[-1] is None else torch.sym_min(args[-1], boxes.shape[0])
+    indices, scores, count = _padded(launch, boxes, *args[:-1], limit)
     return tuple(without_padding(launch, OP, count, indices, scores))
 
 

@@ -1,4 +1,4 @@
-"""The emulator under a sanitizer, in a process of its own. server.cc is the other end."""
+"""A build of the kernels in a process of its own. server.cc is the other end."""
 
 import atexit
 import contextlib
@@ -9,10 +9,12 @@ import tempfile
 
 import torch
 import xla_ops_ffi
+from support.builds import built
 
-from cuda_emulator.build import built
-
-OPTIONS = {"ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0"}
+OPTIONS = {
+    "ASAN_OPTIONS": "detect_leaks=0 allocator_may_return_null=1",
+    "TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0",
+}
 
 
 def _line(*words):
@@ -37,8 +39,9 @@ def _bytes_of(tensor):
 
 
 class Server:
-    def __init__(self, sanitizer):
-        self.program, self.process = built(sanitizer), None
+    def __init__(self, build, target):
+        runner = ["qemu-aarch64"] if build == "aarch64" else []
+        self.command, self.process = [*runner, built(build, target)], None
         atexit.register(self._stop)
 
     def _start(self):
@@ -47,7 +50,7 @@ class Server:
         fixed = ["setarch", "--addr-no-randomize"]
         allowed = subprocess.run([*fixed, "true"], capture_output=True).returncode == 0
         self.process = subprocess.Popen(
-            [*(fixed if allowed else []), self.program],
+            [*(fixed if allowed else []), *self.command],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
@@ -65,10 +68,11 @@ class Server:
             self.log.seek(0)
             return self.log.read()
 
-    def call(self, reverse, target, operands, results, names, values, _threads, _stream):
+    def call(self, variant, target, operands, results, names, values, threads, _stream):
         """As `xla_ops_ffi.call`, with the target's name for its handler."""
         operands, results = ([*map(torch.from_dlpack, side)] for side in (operands, results))
-        request = [_line(target, int(reverse), len(names))]
+        names = [name for name in names if values.get(name) is not None]
+        request = [_line(target, variant, threads, len(names))]
         request += [_attribute(name, values[name]) for name in names]
         request.append(_line(len(operands), len(results)))
         for operand in operands:
@@ -83,7 +87,7 @@ class Server:
         if status == "refused":
             raise xla_ops_ffi.ArgumentError(reason)
         if status != "done":
-            raise RuntimeError(reason or f"{target} ended the emulator:\n{self._stop()}")
+            raise RuntimeError(reason or f"{target} ended the process:\n{self._stop()}")
         for result in results:
             self.process.stdout.readinto(_bytes_of(result))
 

@@ -1,14 +1,17 @@
-// Runs calls that arrive on standard input, for the builds with a sanitizer: those cannot share a
-// process with the frameworks. Each buffer is an allocation of its exact size. process.py has the
-// other end.
+// Runs calls that arrive on standard input, for builds that cannot share a process with the
+// frameworks: the CPU kernels or the CUDA emulator, under a sanitizer or for another processor.
+// Each buffer is an allocation of its exact size. process.py has the other end.
 #include <cstdlib>
 #include <deque>
 #include <iostream>
 #include <memory>
 #include <string>
+#include <thread>
 
-#include "handlers.h"
 #include "host/call_frame.h"
+#ifndef XLA_OPS_WITH_CPU
+#include "handlers.h"
+#endif
 
 namespace {
 
@@ -55,8 +58,28 @@ decltype(host::Attribute::value) next_value() {
   return values;
 }
 
+// `variant` is the instruction set, or the order of the emulator's threads.
+Handler* handler_of(const std::string& target, const std::string& variant) {
+  size_t index = 0;
+  while (target != targets().at(index).name) ++index;
+#ifdef XLA_OPS_WITH_CPU
+  select_isa(variant);
+  return targets()[index].cpu;
+#else
+  set_reversed(variant == "reversed");
+  return emulated_handler(index);
+#endif
+}
+
+const Threads::Spread on_new_threads = [](int workers, const std::function<void()>& work) {
+  std::vector<std::jthread> others;
+  for (int i = 1; i < workers; ++i) others.emplace_back(work);
+  work();
+};
+
 void serve(const std::string& target) {
-  set_reversed(next<bool>());
+  Handler* handler = handler_of(target, next<std::string>());
+  const Threads threads(next<int>(), &on_new_threads);
   std::vector<std::string> names(next<size_t>());
   std::vector<host::Attribute> attributes;
   for (std::string& name : names) attributes.push_back({name = next<std::string>(), next_value()});
@@ -65,10 +88,8 @@ void serve(const std::string& target) {
   for (auto& input : inputs) input = &operands.emplace_back(true).tensor;
   for (auto& output : outputs) output = &results.emplace_back(false).tensor;
 
-  size_t index = 0;
-  while (target != emulated_target(index)) ++index;
   try {
-    host::CallFrame(inputs, outputs, attributes).run(emulated_handler(index), nullptr, {});
+    host::CallFrame(inputs, outputs, attributes).run(handler, nullptr, threads);
     std::cout << "done\n";
     for (const Buffer& result : results) std::cout.write(result.data, result.bytes);
   } catch (const std::invalid_argument& failure) {

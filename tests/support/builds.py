@@ -1,0 +1,67 @@
+"""Builds the kernels in other ways, when a test first needs that."""
+
+import fcntl
+import functools
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import jaxlib
+
+TESTS = Path(__file__).parents[1]
+# name: (source folder, CMake options)
+BUILDS = {
+    "emulator": ("cuda_emulator", {}),
+    "cpu_asan": (
+        "kernel_server",
+        dict(
+            CXX_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+        ),
+    ),
+    "aarch64": (
+        "kernel_server",
+        dict(
+            SYSTEM_NAME="Linux",
+            SYSTEM_PROCESSOR="aarch64",
+            CXX_COMPILER="aarch64-linux-gnu-g++",
+            CXX_FLAGS="-O3",
+            EXE_LINKER_FLAGS="-static",
+        ),
+    ),
+}
+
+
+def _folder(name):
+    # Handlers load only on the jaxlib of their headers, or a later one.
+    return TESTS.parent / "build" / f"{name}-{jaxlib.__version__}"
+
+
+@functools.cache
+def _failure_of_building(name, target):
+    (source, settings), folder = BUILDS[name], _folder(name)
+    folder.mkdir(parents=True, exist_ok=True)
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    options = [f"-DCMAKE_{key}={value}" for key, value in settings.items()]
+    options += ["-GNinja", f"-DPython_EXECUTABLE={sys.executable}"]
+    jobs = str(len(os.sched_getaffinity(0)))
+    commands = [
+        ["cmake", "-S", TESTS / source, "-B", folder, *options],
+        ["cmake", "--build", folder, "--target", target, "--parallel", jobs],
+    ]
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # pytest-xdist's workers all come here.
+        for command in commands:
+            done = subprocess.run(
+                command, env=os.environ | {"PATH": path}, capture_output=True, text=True
+            )
+            if done.returncode != 0:
+                return done.stdout + done.stderr
+    return None
+
+
+def built(name, target):
+    if failure := _failure_of_building(name, target):
+        raise RuntimeError(f"{name} does not build:\n{failure}")
+    return _folder(name) / ("libemulator.so" if target == "emulator" else target)
