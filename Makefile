@@ -4,7 +4,7 @@ CMAKE_ARGS ?=
 CXX_SOURCES = $(shell git ls-files -co --exclude-standard '*.cc' '*.h' '*.cu' '*.cuh')
 RUN = PYTHONPATH=build/dev $(PYTHON)
 
-.PHONY: build test bench gpu-check lint format
+.PHONY: build test test-aarch64 fuzz notebooks bench gpu-check lint format
 
 build:
 	cmake -S . -B build/dev -G Ninja -DXLA_OPS_CUDA=OFF \
@@ -13,6 +13,19 @@ build:
 
 test: build
 	$(RUN) -m pytest $(ARGS)
+
+# It needs aarch64-linux-gnu-g++ and qemu-aarch64.
+test-aarch64: build
+	$(RUN) -m pytest -n auto tests/operators tests/robustness --platform aarch64 $(ARGS)
+
+# New random calls each time, on the CPU and CUDA kernels under ASan and UBSan. EXAMPLES is how many.
+fuzz: build
+	$(RUN) -m pytest -n auto --long tests/robustness --platform cpu_asan --platform asan $(ARGS)
+	$(RUN) -m pytest --long tests/robustness -k "test_jax_gives or test_stress" $(ARGS)
+
+# Runs them, and stores their pictures in them. It needs the `notebooks` extra.
+notebooks: build
+	PYTHONPATH=$(CURDIR):$(CURDIR)/build/dev $(PYTHON) -m jupyter execute --inplace notebooks/*.ipynb
 
 bench: build
 	$(RUN) -m benchmarks $(ARGS)

@@ -21,6 +21,7 @@ from benchmarks import (
     report,
     roi,
     rotated,
+    scaling,
 )
 from benchmarks.race import run_race
 
@@ -28,7 +29,7 @@ FAMILIES = roi, pyramid, deform, nms, products, attention, rotated
 # These have a baseline that runs on a GPU too.
 RACES = {name: family.races for family in FAMILIES for name in family.TARGETS}
 ALL_RACES = RACES | dict.fromkeys(opencv.TARGETS, opencv.races)
-PARTS = ("races", "properties", "rotated", "detectors", "onnx", "bridge", "device")
+PARTS = ("races", "properties", "scaling", "rotated", "detectors", "onnx", "bridge", "device")
 
 
 def main() -> None:
@@ -54,8 +55,8 @@ def main() -> None:
                 print(*report.race_row(outcomes[-1]), *outcomes[-1].notes, sep=" | ", flush=True)
         if "properties" in parts and name in RACES:
             figures += properties.workload_figures(name, options.rounds)
-    if "properties" in parts and not options.prefixes:
-        figures += properties.scaling_figures(options.rounds)
+    if "scaling" in parts:
+        figures += scaling.figures(options.rounds)
     if "rotated" in parts:
         figures += rotated.figures(options.rounds)
     if "bridge" in parts:

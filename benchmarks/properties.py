@@ -10,9 +10,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-import torchvision
 
 from benchmarks import attention, deform, products, pyramid, workloads
 from benchmarks.timing import Run, median_ms
@@ -129,41 +127,3 @@ def workload_figures(name: str, rounds: int) -> Iterator[Figure]:
         yield Figure(name, "2 threads / 1", ms["two"] / ms["one"], 1 / 1.6)
     extra = in_fresh_process(_megabytes_beyond_result, name)
     yield Figure(name, "extra MB", max(extra, 0), subject.tensors[0].nbytes / 2**20 + 16)
-
-
-def _ratio(numerator: Run, denominator: Run, rounds: int) -> float:
-    ms = median_ms({"numerator": numerator, "denominator": denominator}, rounds)
-    return ms["numerator"] / ms["denominator"]
-
-
-def _nms_at_fixed_density(count: int, classes: int) -> Subject:
-    rng, side = np.random.default_rng(0), int(20000 * (count / 100000) ** 0.5)
-    boxes, owner = workloads.clustered_boxes(rng, count, count // 4, side, side, (16, 256))
-    return nms_subject(boxes, rng.random(count, np.float32), owner % classes, 0.5)
-
-
-def scaling_figures(rounds: int) -> Iterator[Figure]:
-    align = subject_of("align_box_head")
-    features, rois = align.tensors
-    full = align.run()
-    tenth = Subject(align.function, [features, rois[::10].contiguous()]).run()
-    yield Figure("align_box_head", "10x the boxes", _ratio(full, tenth, rounds), 12)
-    shrink = 10**-0.5
-    small = features[..., : round(200 * shrink), : round(304 * shrink)].contiguous()
-    tenth = Subject(align.function, [small, rois * shrink]).run()
-    yield Figure("align_box_head", "10x the pixels", _ratio(full, tenth, rounds), 12)
-
-    for count in (10_000, 100_000):
-        few, many = (_nms_at_fixed_density(n, 1).run() for n in (count, 10 * count))
-        yield Figure(f"nms, {count:,} boxes", "10x the boxes", _ratio(many, few, rounds), 15)
-    classes = _nms_at_fixed_density(100_000, 80).run()
-    ratio = _ratio(with_threads(2, classes), with_threads(1, classes), rounds)
-    yield Figure("nms, 100,000 boxes in 80 classes", "2 threads / 1", ratio, 1 / 1.6)
-
-    image, box = torch.ones(1, 4, 8, 8), torch.tensor([[0.0, 1, 1, 5, 5]])
-    ratio = _ratio(
-        lambda: ops.roi_align(image, box, 2),
-        lambda: torchvision.ops.roi_align(image, box, 2),
-        rounds,
-    )
-    yield Figure("tiny roi_align", "ours / torchvision", ratio, 1)

@@ -22,8 +22,8 @@ def examples_of(path):
 
 
 def is_run_here(path):
-    """The tests of the jax device run its page, in a process of their own."""
-    return examples_of(path) and path.name != "device.md"
+    """The jax device's page runs with its tests, and the notebook that downloads by `make`."""
+    return examples_of(path) and path.name not in ("device.md", "detector.ipynb")
 
 
 @pytest.mark.parametrize(

@@ -99,8 +99,9 @@ def test_each_buffer_is_checked(target):
                 run(target, [*tensors[:i], wrong, *tensors[i + 1 :]], operand_count, attributes)
     with pytest.raises(ValueError, match="is missing"):
         run(target, tensors[:operand_count], operand_count, attributes)
-    with pytest.raises(ValueError, match=r"attribute \w+ is missing"):
-        run(target, tensors, operand_count, {})
+    if attributes:
+        with pytest.raises(ValueError, match=r"attribute \w+ is missing"):
+            run(target, tensors, operand_count, {})
 
 
 @pytest.mark.parametrize("output", [(4, 4, 2, 2), (3, 5, 2, 2), (3, 4, 0, 2)])

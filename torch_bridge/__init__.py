@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from torch_bridge import ops
+from torch_bridge import _requirements, ops  # noqa: F401  (the first checks them)
 from torch_bridge._accelerate import Acceleration, accelerate
 from torch_bridge._fixed_shape import fixed_shape
 from torch_bridge._out_dtype import out_dtype, replace_out_dtype

@@ -104,10 +104,10 @@ class Acceleration:
 def _override_torchvision() -> torch.library.Library:
     try:
         import torchvision  # noqa: F401  (defines the operators)
-    except ModuleNotFoundError as error:
+    except ModuleNotFoundError:
         raise ModuleNotFoundError(
             "accelerate() needs torchvision: pip install torchvision"
-        ) from error
+        ) from None
     library = torch.library.Library("torchvision", "IMPL")
     try:
         with warnings.catch_warnings():

@@ -77,10 +77,10 @@ def register_with_torch2jax() -> None:
     """
     try:
         import torch2jax
-    except ModuleNotFoundError as error:
+    except ModuleNotFoundError:
         raise ModuleNotFoundError(
             'this needs torch2jax: pip install "xla-ops[torch2jax]"'
-        ) from error
+        ) from None
     wrapper = torch2jax.Torchish
 
     def on_wrappers(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

@@ -3,6 +3,7 @@
 import importlib
 from types import ModuleType
 
+from xla_ops import _requirements  # noqa: F401  (checks them, before anything else)
 from xla_ops._box_coding import decode_boxes, encode_boxes
 from xla_ops._box_formats import box_convert
 from xla_ops._box_iou_rotated import box_iou_rotated
@@ -25,7 +26,7 @@ from xla_ops._roi_align_rotated import roi_align_rotated
 from xla_ops._roi_pool import roi_pool
 from xla_ops._soft_nms import SoftNmsResult, soft_nms
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "NmsResult",

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 from xla_ops._arrays import ArrayInput
 from xla_ops._checks import Size2d, bad_argument, pair
 from xla_ops._deform_conv import deform_conv2d
+from xla_ops._requirements import require
 
-try:
-    from flax import nnx
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("xla_ops.nn needs Flax: pip install flax") from error
+require("flax", "0.12", "xla_ops.nn", "xla-ops[flax]")
+
+from flax import nnx  # noqa: E402
 
 __all__ = ["DeformConv2d"]
 

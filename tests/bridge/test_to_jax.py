@@ -42,7 +42,7 @@ def test_our_operators_land_on_our_kernels(op):
 def test_torchvisions_rotated_iou():
     boxes = torch.tensor([[5.0, 5, 4, 2, 30], [6, 5, 3, 3, -10]])
     model = Lambda(lambda _, x: torchvision.ops.box_iou(x, x, "cxcywhr"))
-    function, params = torch_bridge.to_jax(model, (boxes,))
+    function, params = to_jax(model, (boxes,))
     assert "xla_ops_box_iou_rotated_v1" in jax.jit(function).lower(params, boxes.numpy()).as_text()
     np.testing.assert_allclose(function(params, boxes.numpy()), model(boxes), rtol=1e-5)
 

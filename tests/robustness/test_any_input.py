@@ -132,7 +132,7 @@ def test_jax_gives_pytorchs_result(name):
         else:
             got = front.call(name.removeprefix("padded_"), *args, **kwargs)
         got = [
-            torch.tensor(np.float64(g) if e.is_floating_point() else g).to(e.dtype)
+            torch.tensor(g.astype(np.float64) if e.is_floating_point() else g).to(e.dtype)
             for g, e in zip(jax.tree.leaves(got), expected, strict=True)
         ]
         assert_agree(got, expected, summed_by(call))

@@ -119,9 +119,11 @@ def errors_under_a_memory_cap():
         ),
         lambda: ops.roi_align_rotated(features[:, :1], many.view(-1)[:480_000_000].view(-1, 6), 1),
     ]
-    errors = [
-        str(pytest.raises((RuntimeError, MemoryError), request).value) for request in requests
-    ]
+    errors = []
+    for request in requests:
+        with pytest.raises((RuntimeError, MemoryError)) as caught:
+            request()
+        errors.append(str(caught.value))
     return errors, ops.roi_align(features, rois, 2).mean().item()
 
 

@@ -11,14 +11,13 @@ from pathlib import Path
 import jaxlib
 
 TESTS = Path(__file__).parents[1]
+SANITIZERS = "address,undefined,float-cast-overflow"
 # name: (source folder, CMake options)
 BUILDS = {
     "emulator": ("cuda_emulator", {}),
     "cpu_asan": (
         "kernel_server",
-        dict(
-            CXX_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
-        ),
+        dict(CXX_FLAGS=f"-O1 -g1 -fsanitize={SANITIZERS} -fno-sanitize-recover=all"),
     ),
     "aarch64": (
         "kernel_server",

@@ -29,6 +29,8 @@ class Operator:
     has_fixed_shape: bool = True
     # Whether `torch.vmap` makes one call whichever arguments are mapped, or only for the first.
     maps_any_argument: bool = True
+    # The argument whose type a floating result has. None for the compute type.
+    typed_like: int | None = 0
 
     def arrays(self, seed=0, images=2, size=3, dtype=np.float64):
         made = self.make(np.random.default_rng(seed), images, size)
@@ -191,7 +193,9 @@ OPERATORS = [
         (0,),
     ),
     Operator("ms_deform_attn", _attention, _attend(xla_ops), _attend(ops), (0, 1, 2)),
-    Operator("box_iou_rotated", _two_sets, xla_ops.box_iou_rotated, ops.box_iou_rotated),
+    Operator(
+        "box_iou_rotated", _two_sets, xla_ops.box_iou_rotated, ops.box_iou_rotated, typed_like=None
+    ),
     Operator(
         "padded_nms_rotated",
         _rotated(lambda *sizes: _detections(*sizes)[:3], 0),
@@ -203,6 +207,7 @@ OPERATORS = [
         lambda *sizes: _detections(*sizes)[:2],
         lambda *arrays, **more: xla_ops.soft_nms(*arrays, min_score=0.1, **more).scores,
         lambda *tensors: ops.padded_soft_nms(*tensors, min_score=0.1).scores,
+        typed_like=1,
     ),
     Operator(
         "nms_rotated",

@@ -26,12 +26,13 @@ def mixtures(op, half):
         yield [t.to(half) if i in halved else t for i, t in enumerate(tensors)]
 
 
-def in_float32(function):
+def in_float32(op):
     """What torchvision's autocast kernels do."""
 
     def through_copies(*tensors):
-        result = function(*[t.float() if t.is_floating_point() else t for t in tensors])
-        return result.to(tensors[0].dtype) if result.is_floating_point() else result
+        result = op.torch(*[t.float() if t.is_floating_point() else t for t in tensors])
+        is_cast = result.is_floating_point() and op.typed_like is not None
+        return result.to(tensors[op.typed_like].dtype) if is_cast else result
 
     return through_copies
 
@@ -41,7 +42,7 @@ def in_float32(function):
 def test_results_are_those_of_float32_copies(op, half):
     for tensors in mixtures(op, half):
         got = with_gradients(op, torch.autocast("cpu", half)(op.torch), tensors)
-        assert_close(got, with_gradients(op, in_float32(op.torch), tensors), rtol=0, atol=0)
+        assert_close(got, with_gradients(op, in_float32(op), tensors), rtol=0, atol=0)
 
 
 @each_operator()
@@ -109,4 +110,4 @@ def test_torchvision_under_accelerate_gives_the_same(name, half):
     for tensors in mixtures(op, half):
         with torch_bridge.accelerate():
             got = with_gradients(op, torch.autocast("cpu", half)(stock), tensors)
-        assert_close(got, with_gradients(op, in_float32(op.torch), tensors), rtol=0, atol=0)
+        assert_close(got, with_gradients(op, in_float32(op), tensors), rtol=0, atol=0)

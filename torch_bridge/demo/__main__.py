@@ -19,7 +19,7 @@ try:
 
     from torch_bridge.demo import pictures, pipelines, proposals
 except ModuleNotFoundError as error:
-    sys.exit(f'The demo needs {error.name}: pip install ".[demo]" in a checkout of xla-ops')
+    sys.exit(f'The demo needs {error.name}: pip install "xla-ops[demo]"')
 
 
 def milliseconds_of(run: Callable[[], Any]) -> float:

@@ -15,7 +15,7 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         f'ONNX export needs {error.name}: pip install "xla-ops[onnx]"'
-    ) from error
+    ) from None
 
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp

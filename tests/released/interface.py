@@ -1,0 +1,33 @@
+"""A line for each public name, operator schema and FFI target. Run as a script, it prints them."""
+
+import importlib
+import inspect
+
+import xla_ops_ffi
+
+from torch_bridge._library import COMPUTATIONS
+
+PACKAGES = ("ops", "decomp", "onnx", "lowering", "device")
+MODULES = ["xla_ops", "xla_ops.nn", "torch_bridge", *(f"torch_bridge.{name}" for name in PACKAGES)]
+
+
+def _signature(value):
+    if not callable(value):
+        return ""
+    parameters = inspect.signature(
+        value.__init__ if "nn.Deform" in repr(value) else value
+    ).parameters
+    bare = [p.replace(annotation=p.empty) for p in parameters.values() if p.name != "self"]
+    return str(inspect.Signature(bare))
+
+
+def lines():
+    for module in map(importlib.import_module, MODULES):
+        for name in module.__all__:
+            yield f"{module.__name__}.{name}{_signature(getattr(module, name))}"
+    yield from sorted(str(op._schema) for op in COMPUTATIONS)
+    yield from sorted(xla_ops_ffi.handlers()["cpu"])
+
+
+if __name__ == "__main__":
+    print(*lines(), sep="\n")

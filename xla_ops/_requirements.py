@@ -1,0 +1,22 @@
+"""Says in one line what to install, where an import would fail obscurely."""
+
+import importlib
+import re
+
+
+def require(module: str, least: str, needed_by: str, requirement: str) -> None:
+    package, advice = module.partition(".")[0], f'pip install -U "{requirement}"'
+    try:
+        version = importlib.import_module(module).__version__
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"{needed_by} needs {error.name}: {advice}", name=error.name
+        ) from None
+    found, wanted = ([*map(int, re.findall(r"\d+", text)[:3])] for text in (version, least))
+    if found < wanted:
+        raise ImportError(f"{needed_by} needs {package} {least} or later, not {version}: {advice}")
+
+
+# A handler loads on the jaxlib of its headers and later ones, never on an earlier one.
+for _name in ("jaxlib.version", "jax"):
+    require(_name, "0.10.2", "xla-ops", "jax>=0.10.2")
