@@ -32,7 +32,7 @@ class Arguments:
         self.device: torch.device | None = None
         self.form = tuple([self._form_of(arg, i in varying) for i, arg in enumerate(args)])
 
-    def _form_of(self, value: Any, is_varying: bool = False) -> Hashable:
+    def _form_of(self, value: Any, is_varying: bool = False) -> Any:
         kind = type(value)
         if isinstance(value, Tensor):
             return self._form_of_tensor(value)
@@ -77,10 +77,11 @@ def _rebuilt(form: Any, inputs: Iterator[Any]) -> Any:
 @contextlib.contextmanager
 def _usual_tracing() -> Iterator[None]:
     """PyTorch's products are exact by default, and the caller's strictness is not for us."""
+    chosen = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
     with (
         jax.numpy_rank_promotion("allow"),
         jax.numpy_dtype_promotion("standard"),
-        jax.default_matmul_precision(jax.config.jax_default_matmul_precision or "highest"),
+        jax.default_matmul_precision(chosen or "highest"),
     ):
         yield
 
@@ -222,7 +223,8 @@ def write(target: Tensor, source: Tensor) -> None:
 
 def assign(target: Tensor, fresh: Tensor) -> None:
     """As `write`, from a result that nothing else holds. Most often its array just moves over."""
-    if layout_of(target) == layout_of(fresh):
+    layout = layout_of(target)
+    if layout == layout_of(fresh) and layout.is_whole_storage:
         with _storage.lock:
             store(target, array_of(fresh))
     elif target.numel():

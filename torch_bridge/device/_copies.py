@@ -36,7 +36,8 @@ def _is_borrowed(tensor: Tensor) -> bool:
 def copy_(target: Tensor, source: Tensor, non_blocking: bool = False) -> Tensor:
     if _is_borrowed(target) or _is_borrowed(source):
         owning = torch.ops.xla_ops_device.on_owning_storage
-        copy_(*(owning(t) if _is_borrowed(t) else t for t in (target, source)))
+        to, of = (owning(t) if _is_borrowed(t) else t for t in (target, source))
+        copy_(to, of)
         return target
     if not is_on_jax(target):
         return target.copy_(fetched(source))

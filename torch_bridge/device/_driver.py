@@ -6,26 +6,29 @@ import itertools
 import threading
 import time
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import jax
 
 _POOL_SIZE = 32
+# A jax.Array, whose stub lacks `is_ready`.
+Token = Any
 
 
 class Work:
     """Computations that may be unfinished, each known by a tiny result of its own."""
 
-    def __init__(self, tokens: Iterable[jax.Array] = ()) -> None:
+    def __init__(self, tokens: Iterable[Token] = ()) -> None:
         self._tokens = collections.deque(tokens)
         self._lock = threading.Lock()
 
-    def add(self, *tokens: jax.Array) -> None:
+    def add(self, *tokens: Token) -> None:
         with self._lock:
             while self._tokens and self._tokens[0].is_ready():
                 self._tokens.popleft()
             self._tokens.extend(tokens)
 
-    def unfinished(self) -> list[jax.Array]:
+    def unfinished(self) -> list[Token]:
         with self._lock:
             return [token for token in self._tokens if not token.is_ready()]
 
@@ -34,7 +37,7 @@ class Work:
 
 
 class Event(Work):
-    def __init__(self, tokens: Sequence[jax.Array], is_timed: bool) -> None:
+    def __init__(self, tokens: Sequence[Token], is_timed: bool) -> None:
         super().__init__(tokens)
         self._finished_at = time.perf_counter_ns()
         self._watcher = None
@@ -71,7 +74,7 @@ class Driver:
         self._event_ids = itertools.count(1)
         self._used: set[int] = set()
 
-    def launched(self, device: int, token: jax.Array) -> None:
+    def launched(self, device: int, token: Token) -> None:
         self._streams[device][self._current.streams.get(device, 0)].add(token)
 
     def device_count(self) -> int:

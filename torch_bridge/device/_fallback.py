@@ -31,7 +31,7 @@ def run_on_cpu(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     signature = signature_of(op)
     # By the id of each copy: it, and what it is a copy of.
     copies: dict[int, tuple[Tensor, Tensor]] = {}
-    device = kwargs.get("device")
+    device: Any = kwargs.get("device")
 
     def to_cpu(value: Any) -> Any:
         nonlocal device

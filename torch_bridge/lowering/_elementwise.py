@@ -94,7 +94,6 @@ def _subtract(x: Array, y: Any, alpha: Any = 1) -> Array:
 
 lowers("rsub.Tensor rsub.Scalar")(lambda x, y, alpha=1: _subtract(y, x, alpha))
 lowers("addcmul")(lambda x, y, z, value=1: widened(x) + _scaled(y, value) * z)
-lowers("addcdiv")(lambda x, y, z, value=1: widened(x) + _divide(_scaled(y, value), z))
 lowers("masked_fill.Scalar masked_fill.Tensor")(
     lambda x, mask, value: jnp.where(mask, cast(value, x.dtype), x)
 )
@@ -117,6 +116,9 @@ def _divide(x: Any, y: Any, rounding_mode: str | None = None) -> Array:
     # XLA would multiply by the reciprocal, whose rounding a later floor makes large.
     result = quotient(*jnp.broadcast_arrays(x, y))
     return jnp.trunc(result) if rounding_mode else result
+
+
+lowers("addcdiv")(lambda x, y, z, value=1: widened(x) + _divide(_scaled(y, value), z))
 
 
 def _in_one_type(*values: Any) -> list[Array]:

@@ -69,7 +69,7 @@ def check_one_image(op: str, boxes: Tensor, columns: int) -> None:
 def without_padding(run: Launch, op: str, count: Tensor, *results: Tensor) -> list[Tensor]:
     """The first of the results is the indices."""
     if run is launch:
-        length = int(count.item())
+        length: Any = int(count.item())
         return [result.resize_(length) for result in results]
     if run is allocate:
         if count.device.type == "meta":

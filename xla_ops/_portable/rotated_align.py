@@ -63,7 +63,8 @@ class RotatedTile:
         def visit(tap: jax.Array, state: State) -> State:
             u, has_column = (array[:, None] for array in self._across.at(tap // 4))
             at = y + (product(v, cos) - product(u, sin)), x + (product(u, cos) + product(v, sin))
-            pixel, weight = 0, (has_row & has_column & self.on_map[..., 0]).astype(u.dtype)
+            pixel: Any = 0
+            weight = (has_row & has_column & self.on_map[..., 0]).astype(u.dtype)
             for where, extent, side in zip(at, self._extents, (tap // 2 % 2, tap % 2), strict=True):
                 weight = jnp.where((where >= -1) & (where <= extent), weight, 0)
                 where = where.clip(0, extent - 1)

@@ -76,6 +76,14 @@ def test_random_chains_of_views_and_writes(seed):
             assert (there._base is None) == (here._base is None)
 
 
+def test_a_result_that_is_a_view_replaces_only_its_target():
+    from torch_bridge.device._compiled import assign
+
+    x = torch.zeros(2, 3, device="jax")
+    assign(x[1], torch.ones(2, 3, device="jax")[0])
+    assert x.sum(1).tolist() == [0, 3]
+
+
 def test_overlapping_views_are_read_but_expanded_ones_are_not_written():
     x = torch.arange(5, device="jax")
     assert x.unfold(0, 3, 1).sum(1).tolist() == [3, 6, 9]
