@@ -37,5 +37,6 @@ endif()
 target_link_libraries(xla_ops_ffi PRIVATE cuda_kernels)
 target_compile_definitions(xla_ops_ffi PRIVATE XLA_OPS_WITH_CUDA)
 # A static runtime needs only a driver, whichever CUDA the frameworks bring.
-set_target_properties(xla_ops_ffi PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+set_target_properties(xla_ops_ffi PROPERTIES CUDA_RUNTIME_LIBRARY Static
+                                             CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 target_link_options(xla_ops_ffi PRIVATE LINKER:--exclude-libs,ALL)

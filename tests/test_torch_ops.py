@@ -211,3 +211,10 @@ def test_selections_of_variable_length_are_the_padded_ones_cut():
     assert 0 < len(indices) == padded.count < len(boxes)
     assert torch.equal(lowered, padded.scores[padded.mask])
     assert torch.equal(boxes[indices], padded.take(boxes)[padded.mask])
+
+
+def test_a_raw_backward_refuses_a_complex_gradient():
+    value, locations, weights = map(torch.from_numpy, operator_named("ms_deform_attn").arrays())
+    grad = torch.ones(2, 3, 8, dtype=torch.complex64)
+    with pytest.raises(ValueError, match="grad must be float16"):
+        torch.ops.xla_ops._ms_deform_attn_backward(grad, value, locations, weights, [3, 4, 2, 1])

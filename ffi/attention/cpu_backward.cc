@@ -156,7 +156,9 @@ namespace xla_ops {
 
 template <>
 void run_cpu<kIsa>(const AttentionBackward& problem, const Threads& threads) {
-  if (problem.images * problem.heads == 0) return;
+  if (problem.images * problem.channels() == 0)
+    return problem.clear_sample_gradients(
+        [](void* data, int64_t bytes) { memset(data, 0, bytes); });
   if (problem.operands.value.dtype == DType::kF64)
     run<double>(problem, threads);
   else

@@ -157,6 +157,9 @@ void run_cuda(const Attention& problem, Stream stream) {
 
 template <>
 void run_cuda(const AttentionBackward& problem, Stream stream) {
+  if (problem.depth == 0)
+    return problem.clear_sample_gradients(
+        [&](void* data, int64_t bytes) { fill_bytes(data, 0, bytes, stream); });
   const AttentionArray gradient = problem.gradients.value;
   const ScatterTarget target{gradient.dtype, gradient.data,
                              problem.images * problem.pixels * problem.channels(),
@@ -166,7 +169,6 @@ void run_cuda(const AttentionBackward& problem, Stream stream) {
     const auto add_terms = [&](const Scatter<Compute<S>>& sums) {
       launch(pull_back<S, kPack>, grid, stream, problem, lanes, sums);
     };
-    if (target.elements == 0) add_terms({});  // The samples still need their gradients.
     scatter_sums<Compute<S>>(target, arena, stream, add_terms);
   });
 }

@@ -44,6 +44,15 @@ struct Attention : AttentionProblem {};
 
 struct AttentionBackward : AttentionProblem {
   AttentionOperands gradients;
+
+  // With no channels no sample is used, so a NaN one spoils nothing. Calls clear(data, bytes).
+  template <typename Clear>
+  void clear_sample_gradients(Clear clear) const {
+    const int64_t count = images * queries * heads * samples();
+    if (count == 0) return;
+    clear(gradients.locations.data, 2 * count * bytes_of(gradients.locations.dtype));
+    clear(gradients.weights.data, count * bytes_of(gradients.weights.dtype));
+  }
 };
 
 // Corners go row by row.

@@ -38,7 +38,7 @@ std::pair<T, T> cell_size(const Nms& problem, int64_t first, Candidates<T> candi
   if (count == 0) return {kInfinity<T>, kInfinity<T>};
   const auto size_from = [count](T* lengths) {
     std::nth_element(lengths, lengths + count / 2, lengths + count);
-    return std::clamp<T>(4 * lengths[count / 2], 1e-30, 1e30);
+    return std::clamp<T>(Kind::kBoxesAcrossACell * lengths[count / 2], 1e-30, 1e30);
   };
   return {size_from(widths), size_from(heights)};
 }

@@ -52,6 +52,7 @@ struct Upright {
   // What rounding may add to an IoU, and whether KeptBoxes may file a shrunk form.
   static constexpr T kMargin = 1e-5;
   static constexpr bool kFillsItsBounds = true;
+  static constexpr T kBoxesAcrossACell = 4;
 
   XLA_OPS_INLINE static void read(const AnyFloats& boxes, const int64_t* indices, int count,
                                   Box* to) {
@@ -90,6 +91,7 @@ struct Rotated {
 
   static constexpr T kMargin = 1e-3;
   static constexpr bool kFillsItsBounds = false;
+  static constexpr T kBoxesAcrossACell = 2;
 
   static void read(const AnyFloats& boxes, const int64_t* indices, int count, Box* to) {
     read_rotated_boxes<T>(

@@ -151,3 +151,10 @@ def test_bad_arguments_are_named(front, position, value, message):
     args[position] = normal(np.random.default_rng(0), value) if isinstance(value, tuple) else value
     with pytest.raises(ValueError, match=message):
         front.call(OP, *args)
+
+
+def test_a_nan_offset_on_no_channels_has_no_gradient(front):
+    shapes = (1, 0, 2, 2), (1, 2, 2, 2), (2, 0, 1, 1), (1, 2, 2, 2)
+    input, offset, weight, grad = (np.ones(shape, np.float32) for shape in shapes)
+    offset[0, 0, 0, 0] = np.nan
+    assert not front.vjp("deform_conv2d", grad, input, offset, weight, wrt=(1,))[0].any()

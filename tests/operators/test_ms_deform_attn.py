@@ -59,6 +59,7 @@ def test_sizes(front, sizes):
 @pytest.mark.parametrize("axis", ["images", "queries", "heads", "depth", "points"])
 def test_empty_axes(front, axis):
     args = make(**{axis: 0}, dtype=np.float32)
+    args[2].flat[:1] = np.nan
     got = front.call(OP, *args)
     assert got.shape == (*args[3].shape[:2], np.prod(args[0].shape[2:])) and not got.any()
     for i, gradient in zip(

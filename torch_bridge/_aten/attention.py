@@ -102,6 +102,8 @@ class _Gradients:
 
 
 def backward(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
+    if operands[0].shape[3] == 0:  # No sample is used, so a NaN one spoils nothing.
+        return [torch.zeros_like(operand) for operand in operands[:3]]
     *wide, grad = (operand.to(compute_dtype(*operands)) for operand in operands)
     found = _Gradients(grad, wide, params)
     for corners, (at,) in _levels(params, wide):

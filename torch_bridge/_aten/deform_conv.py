@@ -201,6 +201,8 @@ def forward(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
 
 def backward(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
     *inputs, grad = operands
+    if inputs[0].shape[1] == 0:  # No sample is used, so a NaN one spoils nothing.
+        inputs[1] = torch.zeros_like(inputs[1])
     wide, settings = _of_kernel_call(inputs, params)
     found = gradients(grad.to(wide.input.dtype), wide, settings)
     mask = [found.mask] if settings.use_mask else []

@@ -70,6 +70,7 @@ def _forward(launch: Launch, *args: Any) -> Tensor:
 
 
 def _backward(launch: Launch, grad: Tensor, *args: Any) -> tuple[Tensor, ...]:
+    check_float(OP, "grad", spec_of(grad))
     operands, params = _kernel_call(*args)
     results = launch(DEFORM_CONV_BACKWARD, [*operands, grad.to(operands[0].dtype)], params)
     input, offset, weight, *mask, bias = results

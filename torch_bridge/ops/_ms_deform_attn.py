@@ -16,7 +16,7 @@ from torch_bridge._autograd import smooth_derivatives
 from torch_bridge._launch import Launch, as_floats, spec_of
 from torch_bridge._library import define
 from torch_bridge._vmap import Batch
-from xla_ops._checks import bad_argument
+from xla_ops._checks import bad_argument, check_float
 from xla_ops._ms_deform_attn import (
     ATTENTION,
     ATTENTION_BACKWARD,
@@ -41,6 +41,7 @@ def _forward(launch: Launch, *args: Any) -> Tensor:
 
 
 def _backward(launch: Launch, grad: Tensor, *args: Any) -> tuple[Tensor, ...]:
+    check_float(OP, "grad", spec_of(grad))
     operands = _operands(*args[:3])
     found = launch(
         ATTENTION_BACKWARD, [*operands, grad.to(operands[0].dtype)], level_params(args[3])

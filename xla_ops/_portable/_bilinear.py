@@ -8,7 +8,9 @@ import jax.numpy as jnp
 
 def sample(table: jax.Array, y: jax.Array, x: jax.Array) -> jax.Array:
     """`[S, C]` bilinear samples of an `[H, W, C]` map. Whole positions have right-hand slopes."""
-    height, width, _ = table.shape
+    height, width, channels = table.shape
+    if channels == 0:  # No sample is used, so a NaN one spoils nothing.
+        return jnp.zeros((*y.shape, 0), table.dtype)
     near = (y >= -1) & (y < height) & (x >= -1) & (x < width)
     is_nan = jnp.isnan(y) | jnp.isnan(x)
 
