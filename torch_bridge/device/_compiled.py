@@ -92,7 +92,8 @@ def _compile(function: Callable[..., Any], device: torch.device, **options: Any)
         with _usual_tracing():
             return function(*inputs), np.bool_(True)
 
-    place = jax.sharding.SingleDeviceSharding(driver.devices[device.index])
+    # Versions of JAX differ in how they make the sharding of one device.
+    place = jax.device_put(np.False_, driver.devices[device.index]).sharding
     return jax.jit(with_token, out_shardings=place, **options)
 
 

@@ -27,6 +27,10 @@ _is_in_bad_fork = _storage.is_forked
 _initialized = True  # Or `checkpoint` would not save the generator's state.
 
 
+def _lazy_init() -> None:
+    """Without it, PyTorch 2.11 takes the device to be unused, and `synchronize` does nothing."""
+
+
 def _index_of(device: Device) -> int:
     if isinstance(device, (str, torch.device)):
         if (device := torch.device(device)).type != NAME:
