@@ -133,34 +133,48 @@ double window_bytes(const RoiProblem& problem) {
 }
 
 template <typename T>
+void pool_boxes(const RoiProblem& problem, const Plan<T>& plan, const Plane& plane, int channel,
+                std::span<const PlacedBox> boxes, T* bins) {
+  Rectangle all = plan.bounds[boxes[0].box];
+  double apart = 0;
+  for (const PlacedBox& placed : boxes) {
+    all = all.joined(plan.bounds[placed.box]);
+    // Short rows cost as much to copy as a whole vector of pixels.
+    const Rectangle& own = plan.bounds[placed.box];
+    apart += own.rows() * round_up(own.columns(), kLanes<T>);
+  }
+  // One window for all, unless they touch little of it.
+  const size_t each = apart < all.pixels() ? 1 : boxes.size();
+  for (size_t first = 0; first < boxes.size(); first += each) {
+    Window<T> window(problem, plane, channel, each == 1 ? plan.bounds[boxes[first].box] : all);
+    window.read();
+    const auto pool =
+        window.channels <= kLanes<T> ? pool_box<1, T> : pool_box<Window<T>::kVectors, T>;
+    for (const PlacedBox& placed : boxes.subspan(first, each)) {
+      pool(problem, plan.samples[placed.box], window, bins);
+      with_bins(problem, placed.box, channel, window.channels, bins,
+                [](auto... arguments) { spread_channels(arguments...); });
+    }
+  }
+}
+
+template <typename T>
 void forward(const RoiProblem& problem, const Plan<T>& plan, Threads threads) {
   const int64_t blocks = ceil_div(problem.channels, Window<T>::kChannels);
   threads = threads_within_budget(threads, problem, window_bytes<T>(problem));
-  const int64_t pieces = plan.planes.pieces_for(threads, blocks, 1);
+  const int64_t pieces = plan.planes.pieces_for(threads, blocks, 2);
+  const double cached_rows = (1 << 20) / window_bytes<T>(problem) * problem.maps[0].height;
   plan.planes.for_each_piece(threads, blocks, pieces, [&](int64_t index, int block, Piece piece) {
     const Plane& plane = plan.planes[index];
-    const auto boxes = piece.of(plane.boxes);
-    if (boxes.empty()) return;
-    const int channel = block * Window<T>::kChannels;
     const Scratch<T> bins(int64_t{problem.bins()} * Window<T>::kChannels);
-    Rectangle all = plan.bounds[boxes[0].box];
-    double apart = 0;
-    for (const PlacedBox& placed : boxes) {
-      all = all.joined(plan.bounds[placed.box]);
-      apart += plan.bounds[placed.box].pixels();
-    }
-    // One window for all, unless they touch little of it.
-    const size_t each = apart < all.pixels() ? 1 : boxes.size();
-    for (size_t first = 0; first < boxes.size(); first += each) {
-      Window<T> window(problem, plane, channel, each == 1 ? plan.bounds[boxes[first].box] : all);
-      window.read();
-      const auto pool =
-          window.channels <= kLanes<T> ? pool_box<1, T> : pool_box<Window<T>::kVectors, T>;
-      for (const PlacedBox& placed : boxes.subspan(first, each)) {
-        pool(problem, plan.samples[placed.box], window, bins.data());
-        with_bins(problem, placed.box, channel, window.channels, bins.data(),
-                  [](auto... arguments) { spread_channels(arguments...); });
-      }
+    // Bands that stay in the cache, but tall enough that few rows are copied twice.
+    const double band = greater(cached_rows, 3. * plane.tallest);
+    for (auto boxes = piece.of(plane.boxes); !boxes.empty();) {
+      const auto end = std::ranges::partition_point(
+          boxes, [&](const PlacedBox& placed) { return placed.bottom < boxes[0].bottom + band; });
+      pool_boxes(problem, plan, plane, block * Window<T>::kChannels, {boxes.begin(), end},
+                 bins.data());
+      boxes = {end, boxes.end()};
     }
   });
 }
