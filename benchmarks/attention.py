@@ -13,6 +13,7 @@ from benchmarks.race import Race, forward_and_training
 from torch_bridge import ops
 
 TARGETS = {"attn_encoder": (10, 10)}
+IMAGES = 1
 
 
 def with_grid_sample(value: Any, shapes: Any, locations: Any, weights: Any) -> Any:
@@ -39,7 +40,8 @@ def races(name: str) -> list[Race]:
         functools.partial(of_arrays, function, shapes)
         for function in (with_grid_sample, ops.ms_deform_attn, xla_ops.ms_deform_attn)
     )
-    arrays, functions = [value, locations, weights], (baseline, in_torch, in_jax)
+    arrays = [np.repeat(array, IMAGES, 0) for array in (value, locations, weights)]
+    functions = baseline, in_torch, in_jax
     return forward_and_training(
         name, TARGETS[name], functions, arrays, 3, {}, baseline_name="grid_sample"
     )

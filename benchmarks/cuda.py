@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import torch
 
-from benchmarks import products, report, workloads
+from benchmarks import attention, products, report, workloads
 from benchmarks.__main__ import RACES
 from benchmarks.race import Race, agree
 from benchmarks.timing import Run, seconds_of
@@ -51,6 +51,9 @@ def enlarge_workloads() -> None:
         workloads.ROI[name] = op, (SCALE * images, *image), stride, SCALE * boxes, sides, options
     for name, sizes in workloads.DEFORM.items():
         workloads.DEFORM[name] = (SCALE * sizes[0], *sizes[1:])
+    for name, (count, side) in workloads.ROTATED.items():
+        workloads.ROTATED[name] = SCALE * count, round(SCALE**0.5 * side)
+    attention.IMAGES = SCALE
 
 
 def milliseconds_of(run: Run, device: torch.device) -> float:

@@ -8,6 +8,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 import hypothesis
 import jax
 import pytest
+from hypothesis.internal.conjecture import providers
 from support.fronts import JaxFront, PortableFront, TorchFront
 from support.platforms import (
     AARCH64,
@@ -60,6 +61,8 @@ def pytest_configure(config):
         suppress_health_check=list(hypothesis.HealthCheck),
     )
     hypothesis.settings.load_profile("ours")
+    # It mixes in the numbers of whichever of our modules are loaded, which would undo the seed.
+    providers.is_local_module_file = lambda path: False
 
 
 def platforms_for(metafunc):
