@@ -1,6 +1,5 @@
 """A PyTorch module as a pure JAX function."""
 
-import contextlib
 import copy
 import functools
 import itertools
@@ -19,7 +18,7 @@ from torch_bridge._launch import DTYPE_NAMES
 from torch_bridge.lowering._capture import capture
 from torch_bridge.lowering._creation import drawing_from
 from torch_bridge.lowering._graph import evaluate, first_float64
-from torch_bridge.lowering._table import jax_dtype
+from torch_bridge.lowering._table import as_pytorch_computes, jax_dtype
 
 Arrays = dict[str, jax.Array]
 _NEEDS_X64 = 'JAX would narrow it: call jax.config.update("jax_enable_x64", True)'
@@ -198,7 +197,7 @@ class JaxFunction:
             else state[self._names.get(spec.target, spec.target)]
             for spec in signature.input_specs
         ]
-        with _as_pytorch_computes(), drawing_from(key):
+        with as_pytorch_computes(), drawing_from(key):
             found = evaluate(program.graph_module, *inputs)
         results, updated = [], {}
         for spec, value in zip(signature.output_specs, found, strict=True):
@@ -229,15 +228,6 @@ class JaxFunction:
         with torch.no_grad():
             for name, array in arrays.items():
                 tensors[name].copy_(torch.from_dlpack(jax.device_put(array, jax.devices("cpu")[0])))
-
-
-def _as_pytorch_computes() -> contextlib.ExitStack:
-    stack = contextlib.ExitStack()
-    stack.enter_context(jax.numpy_rank_promotion("allow"))
-    stack.enter_context(jax.numpy_dtype_promotion("standard"))
-    if jax.config.jax_default_matmul_precision is None:  # type: ignore[attr-defined]
-        stack.enter_context(jax.default_matmul_precision("highest"))  # Not TF32 or bfloat16.
-    return stack
 
 
 def to_jax(

@@ -1,7 +1,6 @@
 """Runs a JAX function on tensors, compiled once for each function and set of layouts."""
 
 import collections
-import contextlib
 import functools
 from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from torch_bridge.device._layout import Layout, as_stored, layout_of, read, writ
 from torch_bridge.device._storage import array_of, driver, store
 from torch_bridge.lowering._creation import drawing_from
 from torch_bridge.lowering._shapes import cast
+from torch_bridge.lowering._table import as_pytorch_computes
 
 CACHE_SIZE = 2048
 _plans: collections.OrderedDict[Hashable, Any] = collections.OrderedDict()
@@ -74,22 +74,10 @@ def _rebuilt(form: Any, inputs: Iterator[Any]) -> Any:
     return float(form[1]) if kind is float else form[1]
 
 
-@contextlib.contextmanager
-def _usual_tracing() -> Iterator[None]:
-    """PyTorch's products are exact by default, and the caller's strictness is not for us."""
-    chosen = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
-    with (
-        jax.numpy_rank_promotion("allow"),
-        jax.numpy_dtype_promotion("standard"),
-        jax.default_matmul_precision(chosen or "highest"),
-    ):
-        yield
-
-
 def _compile(function: Callable[..., Any], device: torch.device, **options: Any) -> Any:
     def with_token(*inputs: Any) -> Any:
         # All results become ready together. Streams keep the token, so they keep no array alive.
-        with _usual_tracing():
+        with as_pytorch_computes():
             return function(*inputs), np.bool_(True)
 
     # Versions of JAX differ in how they make the sharding of one device.
