@@ -18,10 +18,18 @@ struct BilinearCell {
   T y_fraction, x_fraction;
 };
 
-// It has no branch, so that a loop over it vectorises.
+// On the host it has no branch, so that a loop over it vectorises. On a GPU that form spills.
 template <typename T>
 XLA_OPS_ALWAYS_INLINE BilinearCell<T> bilinear_cell(T y, T x, int height, int width) {
+#ifdef __CUDA_ARCH__
+  if (!(y >= -1 && y < T(height) && x >= -1 && x < T(width))) {
+    const T fraction = y != y || x != x ? kNaN<T> : T(0);
+    return {false, 0, 0, fraction, fraction};
+  }
+  constexpr bool near_map = true;
+#else
   const bool near_map = (y >= -1) & (y < T(height)) & (x >= -1) & (x < T(width));
+#endif
   const T off_map = (y != y) | (x != x) ? kNaN<T> : T(0);
   const T top = std::floor(y), left = std::floor(x);
   return {near_map, static_cast<int>(near_map ? top : T(0)),
