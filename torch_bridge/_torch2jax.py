@@ -17,19 +17,19 @@ from torch_bridge import ops
 from torch_bridge.lowering import table
 
 
-def _nms(*args: Any, **kwargs: Any) -> jax.Array:
-    has_classes = len(args) + len(kwargs) == 4
-    suppress: Any = xla_ops.batched_nms if has_classes else xla_ops.nms
-    indices, count = suppress(*args, **kwargs)
+def _without_padding(name: str, *args: Any, **kwargs: Any) -> Any:
+    *results, count = getattr(xla_ops, name)(*args, **kwargs)
     if isinstance(count, jax.core.Tracer):
         raise TypeError(
-            "nms: the result's length depends on the values, which jit forbids: use padded_nms"
+            f"{name}: the result's length depends on the values, which jit forbids:"
+            f" use padded_{name.removeprefix('batched_')}"
         )
-    return indices[:count]
+    kept = tuple(result[:count] for result in results)
+    return kept if len(kept) > 1 else kept[0]
 
 
-def _padded_nms(*args: Any, **kwargs: Any) -> Any:
-    return ops.NmsResult(*table[torch.ops.xla_ops.padded_nms.default](*args, **kwargs))
+def _giving(result_type: type, function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *args, **kwargs: result_type(*function(*args, **kwargs))
 
 
 _SAME_SIGNATURE = (
@@ -43,11 +43,13 @@ _SAME_SIGNATURE = (
     "box_iou_rotated",
     "ms_deform_attn",
 )
+_VARYING_LENGTH = ("nms", "batched_nms", "nms_rotated", "soft_nms")
 _IN_JAX: dict[str, Callable[..., Any]] = {
     **{name: getattr(xla_ops, name) for name in _SAME_SIGNATURE},
-    "nms": _nms,
-    "batched_nms": _nms,
-    "padded_nms": _padded_nms,
+    **{name: functools.partial(_without_padding, name) for name in _VARYING_LENGTH},
+    "padded_nms": _giving(ops.NmsResult, table[torch.ops.xla_ops.padded_nms.default]),
+    "padded_nms_rotated": _giving(ops.NmsResult, xla_ops.nms_rotated),
+    "padded_soft_nms": _giving(ops.SoftNmsResult, xla_ops.soft_nms),
 }
 
 

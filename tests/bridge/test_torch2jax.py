@@ -49,6 +49,17 @@ def check():
     padded = torch2jax.t2j(lambda b, s: torch_bridge.ops.padded_nms(b, s, 0.5).indices)
     assert jax.jit(padded)(*arrays).tolist() == [1, 2, -1]
 
+    ops, turned = torch_bridge.ops, torch.cat([boxes, torch.tensor([[10.0], [20], [30]])], 1)
+    for function, first, transform in [
+        (lambda b, s: ops.batched_nms(b, s, s, 0.5), boxes, lambda f: f),
+        (lambda b, s: ops.nms_rotated(b, s, 0.5), turned, lambda f: f),
+        (lambda b, s: ops.soft_nms(b, s, min_score=0.5)[1], boxes, lambda f: f),
+        (lambda b, s: ops.padded_nms_rotated(b, s, 0.5).indices, turned, jax.jit),
+        (lambda b, s: ops.padded_soft_nms(b, s, method="gaussian").scores, boxes, jax.jit),
+    ]:
+        got = transform(torch2jax.t2j(function))(torch2jax.t2j(first), arrays[1])
+        np.testing.assert_allclose(got, function(first, scores), rtol=1e-6)
+
 
 def test_t2j_converts_both_libraries_operators():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
