@@ -10,13 +10,12 @@ from typing import Any
 import jax
 import torch
 
-from benchmarks import attention, products, report, workloads
-from benchmarks.__main__ import RACES
-from benchmarks.race import Race, agree
+from benchmarks import attention, deform, report, workloads
+from benchmarks.__main__ import RACES as CPU_RACES
+from benchmarks.race import TIMED_ONLY, Race, agree
 from benchmarks.timing import Run, seconds_of
 
-__all__ = ["RACES", "races_on", "result_of"]
-
+RACES = CPU_RACES | {"half_dcn_res3": lambda _: deform.half_races("dcn_res3")}
 # How many times the images and boxes of the CPU's workloads.
 SCALE = 8
 # The first prefix that matches: how many times faster than the baseline we mean to be.
@@ -27,6 +26,7 @@ TARGETS = {
     "pool": 1.5,
     "ps": 1.5,
     "dcn": 1.3,
+    "half_dcn": 3,
     "nms_rpn": 3,
     "nms_aerial": 30,
     "nms": 1,
@@ -89,9 +89,9 @@ def row(race: Race, device: torch.device, rounds: int, bytes_per_ms: float) -> l
     for name, run in runs.items():
         if not agree(result_of(race, run), expected):
             raise AssertionError(f"{race.name}: ours from {name} differs from the baseline")
-    if products.TIMED_ONLY in race.peers:
+    if TIMED_ONLY in race.peers:
         with device:
-            baseline = race.peers[products.TIMED_ONLY]()
+            baseline = race.peers[TIMED_ONLY]()
     theirs, in_torch, in_jax = medians([baseline, *runs.values()], device, rounds)
     target = next((t for prefix, t in TARGETS.items() if race.name.startswith(prefix)), 1)
     return [

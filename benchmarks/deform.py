@@ -10,7 +10,7 @@ import torchvision
 import xla_ops
 from benchmarks import workloads
 from benchmarks.peers import onnx_peers
-from benchmarks.race import Race, forward_and_training
+from benchmarks.race import TIMED_ONLY, Race, forward_and_training
 from torch_bridge import ops
 
 # name: (forward against the fastest peer, training against torchvision)
@@ -50,3 +50,16 @@ def races(name: str) -> list[Race]:
     )
     functions = convolution_of(torchvision.ops), convolution_of(ops), convolution_of(xla_ops)
     return forward_and_training(name, TARGETS[name], functions, arrays, len(arrays), peers)
+
+
+def half_races(name: str) -> list[Race]:
+    """For a GPU. torchvision's float16 rounds each position, so its float32 gives the result."""
+    halves = [array.astype(np.float16) for array in arrays_of(name)]
+    theirs, ours = convolution_of(torchvision.ops), (convolution_of(ops), convolution_of(xla_ops))
+    checked, timed = (
+        forward_and_training(f"half_{name}", (1, 1), (baseline, *ours), halves, len(halves), {})
+        for baseline in (lambda *tensors: theirs(*(t.float() for t in tensors)), theirs)
+    )
+    for race, other in zip(checked, timed, strict=True):
+        race.peers[TIMED_ONLY] = other.peers["torchvision"]
+    return checked

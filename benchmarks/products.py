@@ -14,11 +14,9 @@ import torch_bridge
 import xla_ops
 from benchmarks import workloads
 from benchmarks.peers import onnx_peers
-from benchmarks.race import Race, jax_run, torch_run
+from benchmarks.race import TIMED_ONLY, Race, jax_run, torch_run
 from benchmarks.timing import Run
 
-# On a GPU: the peer to be level with, whose result is not exact.
-TIMED_ONLY = "float16 cuDNN"
 # name: against the fastest peer, (without VNNI, with it)
 TARGETS = {"mm_bert": (1.3, 1), "mm_decode": (2.5, 1), "conv_res2": (1.4, 2)}
 

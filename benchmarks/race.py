@@ -13,6 +13,8 @@ from benchmarks.timing import Run, median_ms
 
 OURS = ("ours (torch)", "ours (jax)")
 JAX_DISPATCH_MS = 0.1
+# On a GPU: the peer to beat, whose result is too coarse to check against.
+TIMED_ONLY = "float16"
 
 
 @dataclass
@@ -53,9 +55,10 @@ class Outcome:
 
 
 def agree(got: Sequence[Any], expected: Sequence[Any]) -> bool:
-    """Integers must be equal, and floats equal but for the order of their sums."""
+    """Integers must be equal, and floats equal but for the order and rounding of their sums."""
     for ours, theirs in zip(map(np.asarray, got), map(np.asarray, expected), strict=True):
-        slack = 1e-4 * np.abs(theirs).max() if theirs.dtype.kind == "f" else 0
+        share = 2e-3 if ours.dtype == np.float16 else 1e-4
+        slack = share * np.abs(theirs).max() if theirs.dtype.kind == "f" else 0
         if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0, atol=slack):
             return False
     return True
@@ -128,6 +131,7 @@ def forward_and_training(
     from_torch = torch_run(in_torch, *arrays)
     shape: tuple[int, ...] = tuple(jax.eval_shape(in_jax, *arrays).shape)
     grad = np.random.default_rng(0).standard_normal(shape, np.float32)
+    grad = grad.astype(arrays[0].dtype)
     if rows_without_gradient is not None:
         grad[rows_without_gradient] = 0
     peers = {baseline_name: lambda: torch_run(baseline, *arrays), **other_peers}
