@@ -85,8 +85,8 @@ def kept_indices(
     run: Launch,
     boxes: Tensor,
     scores: Tensor,
-    idxs: Tensor | None,
     threshold: float,
+    idxs: Tensor | None = None,
 ) -> Tensor:
     op, columns = KINDS[kernel]
     check_one_image(op, boxes, columns)
@@ -139,13 +139,13 @@ FORMS[NMS] = suppress
 
 _nms_op = define(
     "nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
-    lambda run, boxes, scores, threshold: kept_indices(NMS, run, boxes, scores, None, threshold),
+    functools.partial(kept_indices, NMS),
     vmap=refusing_vmap("nms"),
 )
 
 _batched_nms_op = define(
     "batched_nms(Tensor boxes, Tensor scores, Tensor idxs, float iou_threshold) -> Tensor",
-    functools.partial(kept_indices, NMS),
+    lambda run, boxes, scores, idxs, iou: kept_indices(NMS, run, boxes, scores, iou, idxs),
     vmap=refusing_vmap("nms"),
 )
 

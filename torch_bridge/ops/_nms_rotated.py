@@ -7,25 +7,17 @@ from torch import Tensor
 import xla_ops
 from torch_bridge._aten.kernels import FORMS
 from torch_bridge._aten.nms import suppress
-from torch_bridge._launch import Launch
 from torch_bridge._library import define
 from torch_bridge.ops._nms import NmsResult, define_padded, kept_indices, refusing_vmap
 from xla_ops._nms import NMS_ROTATED
 
 _OP = "nms_rotated"
 
-
-def _kept(
-    launch: Launch, boxes: Tensor, scores: Tensor, threshold: float, idxs: Tensor | None
-) -> Tensor:
-    return kept_indices(NMS_ROTATED, launch, boxes, scores, idxs, threshold)
-
-
 FORMS[NMS_ROTATED] = functools.partial(suppress, rotated=True)
 
 _op = define(
     f"{_OP}(Tensor boxes, Tensor scores, float iou_threshold, Tensor? idxs) -> Tensor",
-    _kept,
+    functools.partial(kept_indices, NMS_ROTATED),
     vmap=refusing_vmap(_OP),
 )
 _padded_op = define_padded(_OP, NMS_ROTATED, xla_ops.nms_rotated)

@@ -29,7 +29,11 @@ from xla_ops._roi_align import ROI_ALIGN, ROI_ALIGN_BACKWARD
 
 
 def define_align(
-    function: Callable[..., Array], kernels: tuple[Kernel, Kernel], mean: WeightedMean, options: str
+    function: Callable[..., Array],
+    kernels: tuple[Kernel, Kernel],
+    mean: WeightedMean,
+    options: str,
+    roi_columns: int = 5,
 ) -> Any:
     """Defines an operator, named as its JAX `function` is, and its backward.
 
@@ -49,11 +53,12 @@ def define_align(
         }
 
     def forward(launch: Launch, input: Tensor, rois: Tensor, *settings: Any) -> Tensor:
-        return run_roi_kernel(launch, op, kernels[0], rois, [input], params_of(*settings))[0]
+        params = params_of(*settings)
+        return run_roi_kernel(launch, op, kernels[0], rois, [input], params, roi_columns)[0]
 
     def backward(launch: Launch, grad: Tensor, rois: Tensor, *args: Any) -> Tensor:
         params = params_of(*args[:3], *args[7:]) | {"map_shapes": [args[3:7]]}
-        return run_roi_kernel(launch, op, kernels[1], rois, [grad], params)[0]
+        return run_roi_kernel(launch, op, kernels[1], rois, [grad], params, roi_columns)[0]
 
     def input_gradient(args: list[Any], grad: Tensor) -> dict[int, Tensor]:
         return {0: backward_op(in_layout_of(args[0], grad), *args[1:5], *args[0].shape, *args[5:])}

@@ -17,6 +17,7 @@ _op = define_align(
     (ROTATED_ALIGN, ROTATED_ALIGN_BACKWARD),
     WeightedMean(RotatedBins),
     "int sampling_ratio",
+    roi_columns=6,
 )
 
 

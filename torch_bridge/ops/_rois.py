@@ -59,12 +59,18 @@ def grouped_like(boxes: Boxes, pooled: Tensor) -> Tensor:
 
 
 def run_roi_kernel(
-    launch: Launch, op: str, kernel: Kernel, rois: Tensor, arrays: list[Tensor], params: Params
+    launch: Launch,
+    op: str,
+    kernel: Kernel,
+    rois: Tensor,
+    arrays: list[Tensor],
+    params: Params,
+    roi_columns: int = 5,
 ) -> list[Tensor]:
     """Runs a kernel on maps or a pooled gradient, in their layout and the compute type."""
     first = arrays[0]
     if rois.dim() != 2:
-        raise bad_shape(op, "rois", "[K, 6]" if "rotated" in op else "[K, 5]", rois.shape)
+        raise bad_shape(op, "rois", f"[K, {roi_columns}]", rois.shape)
     params["channels_last"] = channels_last = is_channels_last(first)
     params["raise_on_bad_index"] = True
     if "map_shapes" in params:
