@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -55,10 +56,9 @@ struct Piece {
 // Forward has the planes with boxes. Backward has all, since it must write them.
 class Planes {
  public:
+  // `boxes` are in the call's order.
   Planes(const RoiProblem& problem, Direction direction, std::vector<PlacedBox> boxes)
-      : boxes_(std::move(boxes)) {
-    std::ranges::sort(boxes_, {},
-                      [](const PlacedBox& b) { return std::tie(b.plane, b.bottom, b.box); });
+      : boxes_(by_plane_and_bottom(std::move(boxes))) {
     auto next =
         std::ranges::partition_point(boxes_, [](const PlacedBox& b) { return b.plane < 0; });
     unplaced_ = {boxes_.begin(), next};
@@ -113,6 +113,27 @@ class Planes {
   }
 
  private:
+  // A counting sort, unless the rows far outnumber the boxes. Both keep the order of ties.
+  static std::vector<PlacedBox> by_plane_and_bottom(std::vector<PlacedBox> boxes) {
+    int64_t planes = 0, rows = 0;  // Either may be -1.
+    for (const PlacedBox& b : boxes) {
+      planes = greater(planes, b.plane + 2);
+      rows = greater(rows, b.bottom + int64_t{2});
+    }
+    if (double(planes) * rows >= 8. * boxes.size()) {
+      std::ranges::sort(boxes, {},
+                        [](const PlacedBox& b) { return std::tie(b.plane, b.bottom, b.box); });
+      return boxes;
+    }
+    const auto key = [rows](const PlacedBox& b) { return (b.plane + 1) * rows + b.bottom + 1; };
+    std::vector<int> starts(planes * rows);
+    for (const PlacedBox& b : boxes) ++starts[key(b)];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
+    std::vector<PlacedBox> sorted(boxes.size());
+    for (const PlacedBox& b : boxes) sorted[starts[key(b)]++] = b;
+    return sorted;
+  }
+
   std::vector<PlacedBox> boxes_;
   std::span<const PlacedBox> unplaced_;
   std::vector<Plane> planes_;
@@ -124,9 +145,13 @@ inline double map_elements(const RoiProblem& problem) {
   return pixels * problem.all_images() * problem.channels;
 }
 
-// The scratch memory that all threads of a call may hold together.
+// A call may hold its maps' size again, plus 16 MB. These are the shares of the boxes' weights,
+// and of the scratch memory of all threads together.
+inline double weight_budget(const RoiProblem& problem) {
+  return lesser(0.25 * map_elements(problem) * bytes_of(problem.dtype) + (2 << 20), 0x1p30);
+}
 inline double scratch_budget(const RoiProblem& problem) {
-  return map_elements(problem) * bytes_of(problem.dtype) + (8 << 20);
+  return 0.75 * map_elements(problem) * bytes_of(problem.dtype) + (8 << 20);
 }
 
 inline Threads threads_within_budget(const Threads& threads, const RoiProblem& problem,

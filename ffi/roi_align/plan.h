@@ -18,6 +18,7 @@ class WeightPlan {
         form_(form),
         store_shift_(std::bit_width(uint64_t(problem.boxes()) / 256 | 63)),
         stores_(ceil_div(problem.boxes(), 1 << store_shift_)),
+        budget_(weight_budget(problem)),
         places_(problem.boxes()),
         planes_(problem, direction, add_all(threads)) {}
 
@@ -32,8 +33,6 @@ class WeightPlan {
   }
 
  private:
-  static constexpr int64_t kStoredBytes = 2 << 20;
-
   struct Place {
     int ints = -1, weights = -1;
   };
@@ -64,7 +63,7 @@ class WeightPlan {
       return {.box = index};
     }
     const auto [top, bottom] = std::ranges::minmax(std::span(rows.pixels, rows.pixel_count));
-    if (store.bytes() * std::ssize(stores_) > kStoredBytes)
+    if (store.bytes() * std::ssize(stores_) > budget_)
       store.truncate(place);
     else
       places_[index] = {static_cast<int>(place.ints), static_cast<int>(place.weights)};
@@ -75,6 +74,7 @@ class WeightPlan {
   WeightForm form_;
   int store_shift_;  // A store holds 2^this boxes.
   std::vector<WeightStore<T>> stores_;
+  int64_t budget_;
   std::vector<Place> places_;
   Planes planes_;
 };
