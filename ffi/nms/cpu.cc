@@ -1,143 +1,73 @@
-#include <vector>
-
-#include "nms/kept_boxes.h"
-#include "nms/ranking.h"
+#include "nms/parts.h"
 #include "runtime/kernel.h"
 
 XLA_OPS_BEGIN_ISA
 namespace {
 
-template <typename T>
-using Candidates = std::span<const Candidate<ScoreKey<T>>>;
-
-// The kept boxes of one image, or of a share of its classes, in order.
-template <typename T>
-struct Survivors {
-  Scratch<Candidate<ScoreKey<T>>> items;
-  int count = 0;
-};
-
-// Cells a few times the size of a typical box. A short list is faster to scan whole.
-template <typename Kind, typename T = typename Kind::T>
-std::pair<T, T> cell_size(const Nms& problem, int64_t first, Candidates<T> candidates) {
-  constexpr int kSamples = 63;
-  T widths[kSamples], heights[kSamples];
-  int count = 0;
-  if (lesser(problem.limit, problem.boxes_per_image) > 512 && !candidates.empty()) {
-    int64_t indices[kSamples];
-    typename Kind::Box boxes[kSamples];
-    for (int i = 0; i < kSamples; ++i)
-      indices[i] = first + candidates[i * candidates.size() / kSamples].index;
-    Kind::read(problem.boxes, indices, kSamples, boxes);
-    for (const auto& box : boxes) {
-      if (Kind::is_inert(box, T(0))) continue;
-      widths[count] = box.bounds.x2 - box.bounds.x1;
-      heights[count++] = box.bounds.y2 - box.bounds.y1;
-    }
-  }
-  if (count == 0) return {kInfinity<T>, kInfinity<T>};
-  const auto size_from = [count](T* lengths) {
-    std::nth_element(lengths, lengths + count / 2, lengths + count);
-    return std::clamp<T>(Kind::kBoxesAcrossACell * lengths[count / 2], 1e-30, 1e30);
-  };
-  return {size_from(widths), size_from(heights)};
-}
-
-template <typename Kind, typename Filter, typename T = typename Kind::T>
-Survivors<T> suppress(const Nms& problem, int64_t image, Filter mine) {
-  const int64_t first = image * problem.boxes_per_image;
+// Writes an image's results. At most `open` of its boxes are not `is_kept(index)` already.
+template <typename Kind, typename IsKept, typename T = typename Kind::T>
+void suppress(const Nms problem, int64_t image, Ranking<T>& ranking, int open, IsKept is_kept) {
+  const int64_t first = image * problem.boxes_per_image, row = image * problem.limit;
   const int limit = lesser(problem.limit, problem.boxes_per_image);
-  Survivors<T> survivors{Scratch<Candidate<ScoreKey<T>>>(limit)};
-  if (limit == 0) return survivors;
-
-  Ranking<T> ranking(problem, image, mine);
   int64_t wanted = limit + limit / int64_t{2} + 32;
   Candidates<T> candidates = ranking.next(wanted);
-  const auto [width, height] = cell_size<Kind>(problem, first, candidates);
-  KeptBoxes<Kind> kept(static_cast<T>(problem.iou_threshold), limit, problem.classes, width,
-                       height);
-  for (int count = 0;; candidates = ranking.next(wanted *= 3)) {
-    // Reading boxes ahead, in a loop of its own, lets their cache misses overlap.
-    constexpr size_t kAhead = KeptBoxes<Kind>::kMostExpected;
-    for (size_t begin = 0; begin < candidates.size() && count < limit; begin += kAhead) {
-      const Candidates<T> next =
-          candidates.subspan(begin, lesser(kAhead, candidates.size() - begin));
-      typename Kind::Box boxes[kAhead];
-      int64_t indices[kAhead];
-      for (size_t i = 0; i < next.size(); ++i) indices[i] = first + next[i].index;
-      Kind::read(problem.boxes, indices, next.size(), boxes);
-      kept.expect({boxes, next.size()}, indices);
-      for (size_t i = 0; i < next.size() && count < limit; ++i) {
-        if (kept.admit(boxes[i], indices[i])) survivors.items[count++] = next[i];
+  KeptBoxes<Kind> kept = room_to_keep<Kind>(lesser(limit, open), problem, first, candidates);
+  BoxesAhead<Kind> ahead;
+  int count = 0;
+  while (count < limit && !(candidates.empty() && ranking.finished())) {
+    if (candidates.empty()) candidates = ranking.next(wanted *= 3);
+    const Candidates<T> next = ahead.read(problem, first, candidates, is_kept);
+    candidates = candidates.subspan(next.size());
+    kept.expect({ahead.boxes, ahead.count}, ahead.labels);
+    for (size_t i = 0, read = 0; i < next.size() && count < limit; ++i) {
+      const int index = next[i].index;
+      if (!is_kept(index)) {
+        const size_t at = read++;
+        if (kept.admit(ahead.boxes[at], ahead.labels[at]) != Verdict::kKept) continue;
       }
+      problem.write(problem.indices, row + count++, index);
     }
-    survivors.count = count;
-    if (count == limit || ranking.finished()) return survivors;
   }
+  for (int i = count; i < problem.limit; ++i) problem.write(problem.indices, row + i, -1);
+  problem.write(problem.counts, image, count);
 }
 
-template <typename T>
-Survivors<T> merge(const Survivors<T>& a, const Survivors<T>& b) {
-  const int count = a.count + b.count;
-  Survivors<T> merged{Scratch<Candidate<ScoreKey<T>>>(count), count};
-  auto *from_a = a.items.data(), *from_b = b.items.data(), *to = merged.items.data();
-  const auto end_a = from_a + a.count, end_b = from_b + b.count;
-  while (from_a != end_a && from_b != end_b) {
-    const bool b_first = (from_b->key < from_a->key) |
-                         ((from_b->key == from_a->key) & (from_b->index < from_a->index));
-    *to++ = *(b_first ? from_b : from_a);
-    from_b += b_first;
-    from_a += !b_first;
-  }
-  std::copy(from_b, end_b, std::copy(from_a, end_a, to));
-  return merged;
-}
-
-template <typename T>
-void write_results(const Nms& problem, int64_t image, const Survivors<T>& survivors) {
-  const Nms local = problem;  // Lets the compiler see that the stores leave it alone.
-  const int count = lesser(survivors.count, local.limit);
-  const int64_t first = image * local.limit;
-  for (int i = 0; i < count; ++i) local.write(local.indices, first + i, survivors.items[i].index);
-  for (int i = count; i < local.limit; ++i) local.write(local.indices, first + i, -1);
-  local.write(local.counts, image, count);
-}
-
-// Classes never meet, so each thread takes a share of them.
-template <typename Kind, typename T = typename Kind::T>
-Survivors<T> suppress_by_class(const Nms& problem, int64_t image, const Threads& threads) {
-  const uint64_t shares = threads.count();
-  std::vector<Survivors<T>> parts(shares);
-  threads.parallel_for(shares, [&](uint64_t share) {
-    parts[share] = suppress<Kind>(problem, image, [=, classes = problem.classes](int64_t index) {
-      return (classes.get(index) * 0x9e3779b97f4a7c15 >> 32) * shares >> 32 == share;
-    });
-  });
-  for (uint64_t step = 1; step < shares; step *= 2) {
-    threads.parallel_for(ceil_div(shares - step, 2 * step), [&](int64_t pair) {
-      Survivors<T>* left = &parts[2 * step * pair];
-      *left = merge<T>(*left, left[step]);
-    });
-  }
-  return std::move(parts[0]);
+// Parts visit every box, which a search that stops early need not.
+bool may_use_parts(const Nms& problem) {
+  return problem.boxes_per_image >= kLeastBoxesForParts &&
+         problem.limit >= problem.boxes_per_image / 4;
 }
 
 template <typename Kind, typename T = typename Kind::T>
-void run(const Nms& problem, const Threads& threads) {
-  const double visited = lesser<double>(problem.boxes_per_image, 2. * problem.limit);
-  // Each share scans all boxes, so many shares would gain nothing.
-  const Threads sharers = threads.for_nanoseconds(10 * visited).at_most(8);
-  if (problem.classes.data && problem.images < sharers.count()) {
-    for (int64_t image = 0; image < problem.images; ++image) {
-      write_results<T>(problem, image, suppress_by_class<Kind>(problem, image, sharers));
-    }
-    return;
-  }
-  threads.for_nanoseconds(problem.images * (30 * visited + 2. * problem.boxes_per_image))
-      .parallel_for(problem.images, [&](int64_t image) {
-        write_results<T>(problem, image,
-                         suppress<Kind>(problem, image, [](int64_t) { return true; }));
+void suppress_image(const Nms& problem, int64_t image, const Threads& threads) {
+  Ranking<T> ranking(problem, image);
+  const Candidates<T> all = may_use_parts(problem) ? ranking.unsorted() : Candidates<T>{};
+  if (all.size() >= kLeastBoxesForParts) {
+    Parts<Kind> parts(problem, image * problem.boxes_per_image, all);
+    if (parts.fill(all, threads)) {
+      const Scratch<bool> is_kept(problem.boxes_per_image);
+      int open = 0;
+      parts.settle(threads, [&](int index, Verdict verdict) {
+        ranking.remove_if(verdict == Verdict::kDropped, index);
+        is_kept[index] = verdict == Verdict::kKept;
+        open += verdict == Verdict::kOpen;
       });
+      return suppress<Kind>(problem, image, ranking, open,
+                            [flags = is_kept.data()](int index) { return flags[index]; });
+    }
+  }
+  suppress<Kind>(problem, image, ranking, problem.boxes_per_image, [](int) { return false; });
+}
+
+template <typename Kind>
+void run(const Nms& problem, const Threads& all_threads) {
+  const double visited = lesser<double>(problem.boxes_per_image, 2. * problem.limit);
+  const Threads threads =
+      all_threads.for_nanoseconds(problem.images * (30 * visited + 2. * problem.boxes_per_image));
+  const bool within_image = may_use_parts(problem) && 2 * problem.images <= threads.count();
+  (within_image ? Threads{} : threads).parallel_for(problem.images, [&](int64_t image) {
+    suppress_image<Kind>(problem, image, within_image ? threads : Threads{});
+  });
 }
 
 }  // namespace

@@ -21,6 +21,9 @@
 
 XLA_OPS_BEGIN_ISA
 
+// An open box may yet be kept or dropped. See parts.h.
+enum class Verdict { kOpen, kKept, kDropped };
+
 template <typename Kind>
 class KeptBoxes {
   using T = typename Kind::T;
@@ -28,9 +31,9 @@ class KeptBoxes {
 
  public:
   // `cell` is the size of the finest cells, or infinite for one cell a class.
-  KeptBoxes(T threshold, int64_t most_kept, AnyLabels classes, T cell_width, T cell_height)
+  KeptBoxes(T threshold, int64_t most_kept, bool has_classes, T cell_width, T cell_height)
       : threshold_(threshold),
-        classes_(classes),
+        has_classes_(has_classes),
         one_cell_(threshold < 0 || !(cell_width < kInfinity<T>)),
         x_scale_(1 / cell_width),
         y_scale_(1 / cell_height),
@@ -45,36 +48,36 @@ class KeptBoxes {
     filing_shrink_ = Kind::kFillsItsBounds ? sure - query_shrink_ : 0;
   }
 
-  // Keeps the box unless a kept one drops it. `index` is its place in `classes`.
-  XLA_OPS_INLINE bool admit(const Box& box, int64_t index) {
-    if (Kind::is_inert(box, threshold_)) return true;
-    const Probe probe{box, classes_.data ? classes_.get(index) : 0};
+  // Files the box unless a kept one drops it. It is open if the caller says so, or an open one
+  // would drop it.
+  XLA_OPS_INLINE Verdict admit(const Box& box, uint64_t label, bool is_open = false) {
+    if (Kind::is_inert(box, threshold_)) return Verdict::kKept;
+    Probe probe{box, label, is_open};
     if (one_cell_) {
       int& head = bucket(probe.label, 0, 0, 0);
-      if (chain_drops(head, probe)) return false;
+      if (chain_drops(head, probe)) return Verdict::kDropped;
       file(head, probe);
-      return true;
+    } else {
+      // The IoU of two subnormal areas is too coarse for any margin.
+      const T trust = box.area > T(1e-30) ? 1 : 0;
+      if (grid_drops(shrunk(box.bounds, trust * query_shrink_), probe)) return Verdict::kDropped;
+      file_in_grid(shrunk(box.bounds, trust * filing_shrink_), probe);
     }
-    // The IoU of two subnormal areas is too coarse for any margin.
-    const T trust = box.area > T(1e-30) ? 1 : 0;
-    if (grid_drops(shrunk(box.bounds, trust * query_shrink_), probe)) return false;
-    file_in_grid(shrunk(box.bounds, trust * filing_shrink_), probe);
-    return true;
+    return probe.is_open ? Verdict::kOpen : Verdict::kKept;
   }
 
   // Fetches what these boxes will most likely meet first, once that has outgrown the cache.
   // It must be inlined: GCC drops a call that only prefetches.
-  XLA_OPS_INLINE void expect(std::span<const Box> boxes, const int64_t* indices) const {
+  XLA_OPS_INLINE void expect(std::span<const Box> boxes, const uint64_t* labels) const {
     if (one_cell_ || block_count_ < kCachedBlocks) return;
     const int* heads[4 * kMostExpected];
     int count = 0;
     for (size_t i = 0; i < boxes.size(); ++i) {
       if (Kind::is_inert(boxes[i], threshold_)) continue;
       const Cells cells = cells_under(shrunk(boxes[i].bounds, filing_shrink_));
-      const uint64_t label = classes_.data ? classes_.get(indices[i]) : 0;
       for (int y = cells.y1; y <= lesser(cells.y2, cells.y1 + 1); ++y) {
         for (int x = cells.x1; x <= lesser(cells.x2, cells.x1 + 1); ++x)
-          prefetch(heads[count++] = &bucket(label, 0, x, y), 0);
+          prefetch(heads[count++] = &bucket(labels[i], 0, x, y), 0);
       }
     }
     const auto fetch = [&](int block) __attribute__((always_inline)) {
@@ -94,11 +97,13 @@ class KeptBoxes {
   struct Probe {
     const Box& box;
     uint64_t label;
+    bool is_open;
   };
 
   struct alignas(64) Block {
     typename Kind::Block boxes;
     int count, older;
+    uint32_t open;  // A bit for each box.
     uint64_t labels[kBlockSize];
   };
 
@@ -134,21 +139,24 @@ class KeptBoxes {
     return heads_[hash >> (64 - bucket_bits_)];
   }
 
-  XLA_OPS_INLINE bool block_drops(const Block& block, const Probe& probe) const {
+  XLA_OPS_INLINE bool block_drops(const Block& block, Probe& probe) const {
     for (uint32_t hits = block.boxes.hits(probe.box, threshold_); hits != 0; hits &= hits - 1) {
-      if (!classes_.data || block.labels[std::countr_zero(hits)] == probe.label) return true;
+      const int i = std::countr_zero(hits);
+      if (has_classes_ && block.labels[i] != probe.label) continue;
+      if (!(block.open >> i & 1)) return true;
+      probe.is_open = true;
     }
     return false;
   }
 
-  XLA_OPS_INLINE bool chain_drops(int head, const Probe& probe) const {
+  XLA_OPS_INLINE bool chain_drops(int head, Probe& probe) const {
     for (int i = head; i >= 0; i = blocks_[i].older) {
       if (block_drops(blocks_[i], probe)) return true;
     }
     return false;
   }
 
-  XLA_OPS_INLINE bool grid_drops(const Corners<T>& region, const Probe& probe) const {
+  XLA_OPS_INLINE bool grid_drops(const Corners<T>& region, Probe& probe) const {
     const Cells finest = cells_under(region);
     for (uint32_t levels = levels_used_; levels != 0; levels &= levels - 1) {
       const int level = std::countr_zero(levels);
@@ -184,7 +192,8 @@ class KeptBoxes {
     Block& block = blocks_[head];
     const int i = block.count++;
     block.boxes.set(i, probe.box);
-    if (classes_.data) block.labels[i] = probe.label;
+    block.open |= uint32_t{probe.is_open} << i;
+    if (has_classes_) block.labels[i] = probe.label;
   }
 
   int new_block(int older) {
@@ -195,14 +204,13 @@ class KeptBoxes {
     }
     Block& block = blocks_[block_count_];
     block.boxes.clear();
-    block.count = 0;
+    block.count = block.open = 0;
     block.older = older;
     return block_count_++;
   }
 
   T threshold_;
-  AnyLabels classes_;
-  bool one_cell_;
+  bool has_classes_, one_cell_;
   T x_scale_, y_scale_, query_shrink_, filing_shrink_;
   uint32_t levels_used_ = 0;
   int bucket_bits_;

@@ -16,6 +16,9 @@ struct Candidate {
   int index;
 };
 
+template <typename T>
+using Candidates = std::span<const Candidate<ScoreKey<T>>>;
+
 // A stable radix sort by key. Returns whichever of the two arrays holds the result.
 template <int Bits, typename Key>
 Candidate<Key>* sort_by_key(Candidate<Key>* items, Candidate<Key>* spare, int count) {
@@ -45,14 +48,18 @@ Candidate<Key>* sort_by_key(Candidate<Key>* items, Candidate<Key>* spare, int co
   return items;
 }
 
+template <typename Key>
+std::span<const Candidate<Key>> sorted_by_key(Candidate<Key>* items, Candidate<Key>* spare,
+                                              size_t count) {
+  return {(count < 2000 ? sort_by_key<8, Key> : sort_by_key<11, Key>)(items, spare, count), count};
+}
+
 template <typename T>
 class Ranking {
   using Key = ScoreKey<T>;
 
  public:
-  // Takes the boxes of one image for which `mine(index)` holds.
-  template <typename Filter>
-  Ranking(const Nms& problem, int64_t image, Filter mine)
+  Ranking(const Nms& problem, int64_t image)
       : size_(problem.boxes_per_image), keys_(size_), items_(size_ + int64_t{1}) {
     const int64_t first = image * size_;
     const int size = size_;
@@ -63,15 +70,25 @@ class Ranking {
     } else {
       for (int i = 0; i < size; ++i) keys[i] = key_of_box<T>(problem, first + i);
     }
-    for (int i = 0; i < size; ++i) keys[i] |= -Key{!mine(first + i)};
   }
 
   bool finished() const { return next_key_ == kRemoved<T>; }
 
+  // These two come before any `next`, which overwrites the list.
+  Candidates<T> unsorted() { return {items_.data(), list_keys_between(0, kRemoved<T>)}; }
+  void remove_if(bool condition, int index) { keys_[index] |= -Key{condition}; }
+
   // The next candidates in order: about `wanted` of them, possibly none.
-  std::span<const Candidate<Key>> next(int64_t wanted) {
+  Candidates<T> next(int64_t wanted) {
     taken_ += wanted;
     const Key low = next_key_, high = next_key_ = greater(low, key_after_about(taken_));
+    const size_t count = list_keys_between(low, high);
+    spare_ = Scratch<Candidate<Key>>(count);
+    return sorted_by_key(items_.data(), spare_.data(), count);
+  }
+
+ private:
+  size_t list_keys_between(Key low, Key high) {
     const Key* keys = keys_.data();
     Candidate<Key>* items = items_.data();
     int count = 0;
@@ -79,13 +96,9 @@ class Ranking {
       items[count] = {keys[i], i};
       count += keys[i] - low < high - low;
     }
-    spare_ = Scratch<Candidate<Key>>(count);
-    return {count < 2000 ? sort_by_key<8>(items, spare_.data(), count)
-                         : sort_by_key<11>(items, spare_.data(), count),
-            static_cast<size_t>(count)};
+    return count;
   }
 
- private:
   // A key that about `rank` boxes are below, judged from a sample.
   Key key_after_about(int64_t rank) const {
     constexpr int kSamples = 256;
