@@ -89,7 +89,9 @@ def _overlaps(kind: str, count: int) -> Run:
 def _attention(_: str, queries: int) -> Run:
     value, shapes, *samples = workloads.attention("attn_encoder")
     function = functools.partial(attention.of_arrays, ops.ms_deform_attn, shapes)
-    return torch_run(function, value, *(array[:, :queries].copy() for array in samples))
+    # From all over the map: the first queries are at its edge, where many samples cost nothing.
+    chosen = np.linspace(0, value.shape[1] - 1, queries).astype(int)
+    return torch_run(function, value, *(array.take(chosen, 1) for array in samples))
 
 
 def figures(rounds: int) -> Iterator[Figure]:
