@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(kThreads, 2)
 }
 
 template <typename T>
-__device__ void put(const AttentionArray& array, int64_t index, T value) {
+__device__ void put(const FloatBuffer& array, int64_t index, T value) {
   if (sizeof(T) == 8 || array.dtype == DType::kF32)
     static_cast<T*>(array.data)[index] = value;
   else if (array.dtype == DType::kF16)
@@ -160,7 +160,7 @@ void run_cuda(const AttentionBackward& problem, Stream stream) {
   if (problem.depth == 0)
     return problem.clear_sample_gradients(
         [&](void* data, int64_t bytes) { fill_bytes(data, 0, bytes, stream); });
-  const AttentionArray gradient = problem.gradients.value;
+  const FloatBuffer gradient = problem.gradients.value;
   const ScatterTarget target{gradient.dtype, gradient.data,
                              problem.images * problem.pixels * problem.channels(),
                              problem.deterministic, int64_t{problem.queries} * problem.points};

@@ -54,7 +54,7 @@ Attention forward(const Call& call) { return {parse(call, call.result(0, "output
 AttentionBackward backward(const Call& call) {
   AttentionProblem problem = parse(call, call.operand(3, "grad"));
   problem.workspace = Workspace::after(call, 3);
-  const auto gradient = [&](int i) -> AttentionArray {
+  const auto gradient = [&](int i) -> FloatBuffer {
     const Array result = call.result(i, "a gradient").require_dtype(call.operands[i].dtype);
     return {result.require_shape(call.operands[i].shape, {}).data, result.dtype};
   };

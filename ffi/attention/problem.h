@@ -12,18 +12,10 @@ struct Level {
   int height, width, start;  // `start` is its first pixel among those of all levels.
 };
 
-// An array of any floating type. It is float64 if and only if the value is.
-struct AttentionArray {
-  void* data;
-  DType dtype;
-
-  XLA_OPS_HOST_DEVICE AnyFloats floats() const { return {data, dtype}; }
-};
-
 struct AttentionOperands {
-  AttentionArray value;      // [images, pixels, heads, depth]
-  AttentionArray locations;  // [images, queries, heads, level_count, points, 2] as (x, y)
-  AttentionArray weights;    // [images, queries, heads, level_count, points]
+  FloatBuffer value;      // [images, pixels, heads, depth]
+  FloatBuffer locations;  // [images, queries, heads, level_count, points, 2] as (x, y)
+  FloatBuffer weights;    // [images, queries, heads, level_count, points]
 };
 
 struct AttentionProblem {

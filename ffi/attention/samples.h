@@ -22,16 +22,6 @@ struct SampleLevels {
   }
 };
 
-// Calls body(elements) with the array's own type, where that can go with T.
-template <typename T, typename Body>
-XLA_OPS_INLINE void with_elements(const AttentionArray& array, Body body) {
-  if constexpr (std::is_same_v<T, float>) {
-    if (array.dtype == DType::kF16) return body(static_cast<Float16*>(array.data));
-    if (array.dtype == DType::kBF16) return body(static_cast<BFloat16*>(array.data));
-  }
-  body(static_cast<T*>(array.data));
-}
-
 template <typename T>
 struct alignas(64) SampleRun {
   T locations[2 * kRun] = {}, weights[kRun] = {}, y_fractions[kRun], x_fractions[kRun];

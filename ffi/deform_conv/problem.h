@@ -4,14 +4,6 @@
 
 namespace xla_ops {
 
-// A buffer of any floating type. Either all of a call's are float64, or none is.
-struct FloatBuffer {
-  void* data = nullptr;  // Null for an absent mask or bias.
-  DType dtype = DType::kF32;
-
-  XLA_OPS_HOST_DEVICE AnyFloats floats() const { return {data, dtype}; }
-};
-
 // The operands, or their gradients, each of which has its operand's shape and type. The feature
 // maps, which are all but weight and bias, have their channels last if the problem says so.
 struct DeformArrays {

@@ -53,16 +53,6 @@ struct Tiling {
   }
 };
 
-// Calls body(typed pointer) on a buffer of a call whose compute type is T.
-template <typename T, typename Body>
-void with_elements(const FloatBuffer& buffer, Body body) {
-  if constexpr (std::is_same_v<T, float>) {
-    if (buffer.dtype == DType::kF16) return body(static_cast<Float16*>(buffer.data));
-    if (buffer.dtype == DType::kBF16) return body(static_cast<BFloat16*>(buffer.data));
-  }
-  body(static_cast<T*>(buffer.data));
-}
-
 enum class Order { kPixelMajor, kChannelMajor };
 
 // A tile of a map at the output's resolution, as a matrix in the compute type.

@@ -49,33 +49,25 @@ struct Plan {
 template <typename T, typename Visit>
 XLA_OPS_INLINE void for_each_tap(const RotatedSamples<T>& at, int row, int column,
                                  const Rectangle& window, Visit visit) {
-  const SampleRange rows = at.rows_of(row), columns = at.columns_of(column);
-  for (int i = rows.begin; i < rows.end && columns.begin < columns.end; ++i) {
-    const T v = at.down.position(row, i);
-    for (int j = columns.begin; j < columns.end; ++j) {
-      const T u = at.across.position(column, j), x = at.x_at(u, v), y = at.y_at(u, v);
-      if (!(at.across.on_map(x) && at.down.on_map(y))) continue;
-      const Sample<T> down = at.down.sample_at(y), across = at.across.sample_at(x);
-      const int64_t first = (down.low - window.top) * window.columns() + (across.low - window.left);
-      const int below = down.fraction > 0, right = across.fraction > 0;
-      const int64_t second = first + below * window.columns();
-      visit(down.low, first, (1 - down.fraction) * (1 - across.fraction));
-      visit(down.low, first + right, (1 - down.fraction) * across.fraction);
-      visit(down.low + below, second, down.fraction * (1 - across.fraction));
-      visit(down.low + below, second + right, down.fraction * across.fraction);
-    }
-  }
+  const auto taps = [&](Sample<T> down, Sample<T> across) {
+    const int64_t first = (down.low - window.top) * window.columns() + (across.low - window.left);
+    const int below = down.fraction > 0, right = across.fraction > 0;
+    const int64_t second = first + below * window.columns();
+    visit(down.low, first, (1 - down.fraction) * (1 - across.fraction));
+    visit(down.low, first + right, (1 - down.fraction) * across.fraction);
+    visit(down.low + below, second, down.fraction * (1 - across.fraction));
+    visit(down.low + below, second + right, down.fraction * across.fraction);
+  };
+  at.for_each_sample(row, column, taps);
 }
 
 // Calls copy(pooled, ...) with the arguments of gather_channels, for a box's bins.
 template <typename T, typename Copy>
 void with_bins(const RoiProblem& problem, int box, int channel, int channels, T* bins, Copy copy) {
-  with_float_type(problem.dtype, [&]<typename S>() {
-    if constexpr (std::is_same_v<Compute<S>, T>) {
-      copy(static_cast<S*>(problem.pooled) + pooled_offset(problem, box, channel),
-           problem.channels_last ? problem.channels : 1, problem.channels_last ? 1 : problem.bins(),
-           problem.bins(), channels, bins, Window<T>::kChannels);
-    }
+  with_elements<T>({problem.pooled, problem.dtype}, [&](auto* pooled) {
+    copy(pooled + pooled_offset(problem, box, channel),
+         problem.channels_last ? problem.channels : 1, problem.channels_last ? 1 : problem.bins(),
+         problem.bins(), channels, bins, Window<T>::kChannels);
   });
 }
 

@@ -41,23 +41,16 @@ struct Item {
   __device__ void for_each_tap(Visit visit) const {
     if (box.kind != BoxKind::kOnMap) return;
     const T share = at.share();
-    const SampleRange rows = at.rows_of(row), columns = at.columns_of(column);
-    for (int i = rows.begin; i < rows.end && columns.begin < columns.end; ++i) {
-      const T v = at.down.position(row, i);
-      for (int j = columns.begin; j < columns.end; ++j) {
-        const T u = at.across.position(column, j), x = at.x_at(u, v), y = at.y_at(u, v);
-        if (!(at.across.on_map(x) && at.down.on_map(y))) continue;
-        const Sample<T> down = at.down.sample_at(y), across = at.across.sample_at(x);
+    at.for_each_sample(row, column, [&](Sample<T> down, Sample<T> across) {
 #pragma unroll
-        for (int corner = 0; corner < 4; ++corner) {
-          const int below = corner / 2, right = corner % 2;
-          const T weight = (below ? down.fraction : 1 - down.fraction) *
-                           (right ? across.fraction : 1 - across.fraction);
-          const int64_t pixel = int64_t{down.low + below} * at.across.extent + across.low + right;
-          if (weight > 0) visit(plane + pixel * pixel_step, weight * share);
-        }
+      for (int corner = 0; corner < 4; ++corner) {
+        const int below = corner / 2, right = corner % 2;
+        const T weight = (below ? down.fraction : 1 - down.fraction) *
+                         (right ? across.fraction : 1 - across.fraction);
+        const int64_t pixel = int64_t{down.low + below} * at.across.extent + across.low + right;
+        if (weight > 0) visit(plane + pixel * pixel_step, weight * share);
       }
-    }
+    });
   }
 };
 

@@ -25,19 +25,22 @@ struct RotatedSamples {
   // Each sample's share of its bin.
   XLA_OPS_HOST_DEVICE T share() const { return 1 / greater(T(down.grid) * T(across.grid), T(1)); }
 
-  XLA_OPS_ALWAYS_INLINE T x_at(T u, T v) const {
-    return x + (rounded_product(u, rotation.cos) + rounded_product(v, rotation.sin));
-  }
-  XLA_OPS_ALWAYS_INLINE T y_at(T u, T v) const {
-    return y + (rounded_product(v, rotation.cos) - rounded_product(u, rotation.sin));
-  }
-
-  // The samples of a bin to visit. A huge box leaves out those far from the map.
-  XLA_OPS_HOST_DEVICE SampleRange rows_of(int row) const {
-    return near_map(down, row, rotation.sin, rotation.cos);
-  }
-  XLA_OPS_HOST_DEVICE SampleRange columns_of(int column) const {
-    return near_map(across, column, rotation.cos, -rotation.sin);
+  // Calls visit(y, x) for each sample of a bin on the map. A huge box skips those far from it.
+  template <typename Visit>
+  XLA_OPS_ALWAYS_INLINE void for_each_sample(int row, int column, Visit visit) const {
+    const T cos = rotation.cos, sin = rotation.sin;
+    const SampleRange rows = near_map(down, row, sin, cos),
+                      columns = near_map(across, column, cos, -sin);
+    for (int i = rows.begin; i < rows.end && columns.begin < columns.end; ++i) {
+      const T v = down.position(row, i);
+      for (int j = columns.begin; j < columns.end; ++j) {
+        const T u = across.position(column, j);
+        const T at_x = x + (rounded_product(u, cos) + rounded_product(v, sin));
+        const T at_y = y + (rounded_product(v, cos) - rounded_product(u, sin));
+        if (across.on_map(at_x) && down.on_map(at_y))
+          visit(down.sample_at(at_y), across.sample_at(at_x));
+      }
+    }
   }
 
  private:

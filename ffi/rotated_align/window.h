@@ -76,14 +76,12 @@ class Window {
     const int64_t item_step = problem_.channels_last ? problem_.channels : 1;
     const int64_t channel_step = problem_.channels_last ? 1 : plane_.map->pixels();
     const int64_t rows_each = bounds.columns() == width ? bounds.rows() : 1;
-    with_float_type(problem_.dtype, [&]<typename S>() {
-      if constexpr (std::is_same_v<Compute<S>, T>) {
-        S* map = channel_start<S>(problem_, plane_, first_channel_);
-        for (int64_t row = 0; row < bounds.rows(); row += rows_each) {
-          copy(map + ((bounds.top + row) * width + bounds.left) * item_step, item_step,
-               channel_step, rows_each * bounds.columns(), channels,
-               data() + row * bounds.columns() * channels, int64_t{channels});
-        }
+    with_elements<T>({plane_.map->data, problem_.dtype}, [&]<typename S>(S*) {
+      S* map = channel_start<S>(problem_, plane_, first_channel_);
+      for (int64_t row = 0; row < bounds.rows(); row += rows_each) {
+        copy(map + ((bounds.top + row) * width + bounds.left) * item_step, item_step, channel_step,
+             rows_each * bounds.columns(), channels, data() + row * bounds.columns() * channels,
+             int64_t{channels});
       }
     });
   }

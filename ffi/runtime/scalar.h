@@ -139,6 +139,14 @@ struct AnyFloats {
   }
 };
 
+// A buffer of any floating type. Either all of a call's are float64, or none is.
+struct FloatBuffer {
+  void* data = nullptr;  // Null for an absent operand.
+  DType dtype = DType::kF32;
+
+  XLA_OPS_HOST_DEVICE AnyFloats floats() const { return {data, dtype}; }
+};
+
 // Labels of any integer type. Only equality matters, so the sign does not.
 struct AnyLabels {
   const void* data = nullptr;

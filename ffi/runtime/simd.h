@@ -317,4 +317,14 @@ inline void convert(const From* from, To* to, int64_t count) {
   if (i < count) store(to + i, load(from + i, count - i), count - i);
 }
 
+// Calls body(typed pointer) on a buffer of a call whose compute type is T.
+template <typename T, typename Body>
+XLA_OPS_INLINE void with_elements(const FloatBuffer& buffer, Body body) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (buffer.dtype == DType::kF16) return body(static_cast<Float16*>(buffer.data));
+    if (buffer.dtype == DType::kBF16) return body(static_cast<BFloat16*>(buffer.data));
+  }
+  body(static_cast<T*>(buffer.data));
+}
+
 XLA_OPS_END_ISA
