@@ -74,16 +74,6 @@ __global__ void __launch_bounds__(kThreads, 2)
   }
 }
 
-template <typename T>
-__device__ void put(const FloatBuffer& array, int64_t index, T value) {
-  if (sizeof(T) == 8 || array.dtype == DType::kF32)
-    static_cast<T*>(array.data)[index] = value;
-  else if (array.dtype == DType::kF16)
-    static_cast<Float16*>(array.data)[index] = Float16(static_cast<float>(value));
-  else
-    static_cast<BFloat16*>(array.data)[index] = BFloat16(static_cast<float>(value));
-}
-
 template <typename S, int kPack>
 __global__ void __launch_bounds__(kThreads, sizeof(S) == 8 ? 1 : 2)
     pull_back(const __grid_constant__ AttentionBackward problem, int lanes,
@@ -121,9 +111,9 @@ __global__ void __launch_bounds__(kThreads, sizeof(S) == 8 ? 1 : 2)
           found.weight += __shfl_xor_sync(kAllLanes, found.weight, flip);
         }
         if (lane.exists && lane.first_channel == 0) {
-          put(problem.gradients.locations, 2 * index, found.x);
-          put(problem.gradients.locations, 2 * index + 1, found.y);
-          put(problem.gradients.weights, index, found.weight);
+          store_float(problem.gradients.locations, 2 * index, found.x);
+          store_float(problem.gradients.locations, 2 * index + 1, found.y);
+          store_float(problem.gradients.weights, index, found.weight);
         }
       });
 }

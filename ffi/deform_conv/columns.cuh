@@ -161,16 +161,6 @@ __device__ void sample_panel(Panel<E, kRows, kColumns> (&panels)[kParts], const 
     sample_packs<1>(panels, columns, window);
 }
 
-template <typename T>
-__device__ void store_float(FloatBuffer to, int64_t index, T value) {
-  if (sizeof(T) == 8 || to.dtype == DType::kF32)
-    static_cast<T*>(to.data)[index] = value;
-  else if (to.dtype == DType::kF16)
-    static_cast<Float16*>(to.data)[index] = Float16(value);
-  else
-    static_cast<BFloat16*>(to.data)[index] = BFloat16(value);
-}
-
 // The type in which the products read the input, the weight and the output's gradient.
 inline DType stored_type(const DeformProblem& problem) {
   const DType input = problem.operands.input.dtype;

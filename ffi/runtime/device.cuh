@@ -59,6 +59,16 @@ __device__ void store_pack(S* to, const T (&values)[kCount]) {
   *reinterpret_cast<Pack<S, kCount>*>(to) = pack;
 }
 
+template <typename T>
+__device__ void store_float(FloatBuffer to, int64_t index, T value) {
+  if (sizeof(T) == 8 || to.dtype == DType::kF32)
+    static_cast<T*>(to.data)[index] = value;
+  else if (to.dtype == DType::kF16)
+    static_cast<Float16*>(to.data)[index] = Float16(value);
+  else
+    static_cast<BFloat16*>(to.data)[index] = BFloat16(value);
+}
+
 // The place of the lowest set bit, which it clears.
 __device__ inline int pop_lowest(unsigned& bits) {
   const int place = __ffs(bits) - 1;
