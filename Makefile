@@ -19,7 +19,9 @@ test-aarch64: build
 	$(RUN) -m pytest -n auto tests/operators tests/robustness --platform aarch64 $(ARGS)
 
 # New random calls each time, on the CPU and CUDA kernels under ASan and UBSan. EXAMPLES is how many.
+# They are small, so the other tests of the CPU kernels run there too.
 fuzz: build
+	$(RUN) -m pytest -n auto tests/operators tests/test_large_nms.py --platform cpu_asan $(ARGS)
 	$(RUN) -m pytest -n auto --long tests/robustness --platform cpu_asan --platform asan $(ARGS)
 	$(RUN) -m pytest --long tests/robustness -k "test_jax_gives or test_stress" $(ARGS)
 

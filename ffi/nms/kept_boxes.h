@@ -135,7 +135,7 @@ class KeptBoxes {
 
   int& bucket(uint64_t label, int level, int x, int y) const {
     const uint64_t hash = x * 0xc13fa9a902a6328f + y * 0x91e10da5c79e7b1d +
-                          (label + level * 0x51ed270b) * 0x9e3779b97f4a7c15;
+                          (label + level * uint64_t{0x51ed270b}) * 0x9e3779b97f4a7c15;
     return heads_[hash >> (64 - bucket_bits_)];
   }
 
