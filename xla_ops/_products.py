@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from xla_ops._checks import MAX_EXTENT, bad_argument
+from xla_ops._checks import MAX_EXTENT, bad_argument, exceeds_limit
 from xla_ops._kernel import Dim, Kernel, Params, Spec
 
 OP = "out_dtype"
@@ -36,6 +36,8 @@ def out_extent(extent: Dim, kernel: Dim, params: Params, axis: str) -> Dim:
 def _convolution_result(operands: Sequence[Spec], params: Params) -> list[Spec]:
     input, weight = operands[0].shape, operands[1].shape
     sides = [out_extent(input[i - 3], weight[i - 3], params, axis) for i, axis in enumerate(AXES)]
+    if exceeds_limit(pixels := math.prod(sides)):
+        raise bad_argument(OP, "the result", "have fewer than 2^31 pixels in a map", pixels)
     return [Spec((*input[:-4], weight[-6] * weight[-5], *sides), params["dtype"])]
 
 

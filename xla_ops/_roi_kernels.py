@@ -15,6 +15,7 @@ from xla_ops._checks import (
     check_float,
     check_shape,
     exceeds_limit,
+    split_image_shape,
 )
 from xla_ops._kernel import Dim, Params, Spec
 
@@ -61,6 +62,12 @@ def gradient_specs(
     for features in maps:
         if any(size < 0 for size in features.shape[-4:]):
             raise bad_argument(op, "the sizes of input", "not be negative", list(features.shape))
+        # The handler checks this too, but only once the gradient has been allocated.
+        images, *image = features.shape[-4:]
+        channels, height, width = split_image_shape(tuple(image), params["channels_last"])
+        if any(map(exceeds_limit, (images, channels, height * width))):
+            name = "the images, the channels and the pixels of input"
+            raise bad_argument(op, name, "be below 2^31", f"shape {list(features.shape)}")
         check_shape(op, "grad", grad, forward_spec(op, rois, features, params).shape)
     return maps
 

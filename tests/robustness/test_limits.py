@@ -1,0 +1,43 @@
+"""A size past a limit is refused before any memory is taken for the result."""
+
+import pytest
+import torch
+from xla_ops_ffi import ArgumentError
+
+from torch_bridge import _launch, out_dtype
+
+ROIS, ARGMAX = torch.zeros(1, 5), torch.zeros(1, 1, 1, 1, dtype=torch.int32)
+BACKWARD = {
+    "roi_align": lambda op, grad, sizes: op(grad, ROIS, 1.0, 1, 1, *sizes, 2, False),
+    "roi_pool": lambda op, grad, sizes: op(grad, ROIS, ARGMAX, 1.0, 1, 1, *sizes),
+    "multiscale_roi_align": lambda op, grad, sizes: op(
+        grad, ROIS, [1.0], 1, 1, 2, False, 224.0, 4.0, *sizes[:2], [sizes[2]], [sizes[3]]
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def no_results(monkeypatch):
+    monkeypatch.setattr(_launch, "_empty", lambda like, spec, _: pytest.fail(f"allocated {spec}"))
+
+
+@pytest.mark.parametrize(
+    "sizes", [(2**31, 1, 1, 1), (1, 1, 2**31, 1), (1, 1, 1, 2**31), (1, 1, 2**16, 2**15)], ids=str
+)
+@pytest.mark.parametrize("name", BACKWARD)
+def test_gradient_of_too_large_a_map(name, sizes):
+    op = getattr(torch.ops.xla_ops, f"_{name}_backward")
+    with pytest.raises(ArgumentError, match=r"input must be below 2\^31"):
+        BACKWARD[name](op, torch.ones(1, 1, 1, 1), sizes)
+
+
+@pytest.mark.parametrize(
+    ("stride", "padding", "transposed"),
+    [([1, 1], [0, 2**30], False), ([1, 1], [2**15, 2**14], False), ([2**16] * 2, [0, 0], True)],
+    ids=str,
+)
+def test_convolution_with_too_many_pixels(stride, padding, transposed):
+    input, weight = (torch.ones(1, 1, side, side, dtype=torch.int8) for side in (2, 1))
+    window = stride, padding, [1, 1], transposed, [0, 0], 1
+    with pytest.raises(ArgumentError, match=r"result must have fewer than 2\^31 pixels"):
+        out_dtype(torch.ops.aten.convolution.default, torch.int32, input, weight, None, *window)
