@@ -63,9 +63,8 @@ def gradient_specs(
         if any(size < 0 for size in features.shape[-4:]):
             raise bad_argument(op, "the sizes of input", "not be negative", list(features.shape))
         # The handler checks this too, but only once the gradient has been allocated.
-        images, *image = features.shape[-4:]
-        channels, height, width = split_image_shape(tuple(image), params["channels_last"])
-        if any(map(exceeds_limit, (images, channels, height * width))):
+        channels, height, width = split_image_shape(features.shape, params["channels_last"])
+        if any(map(exceeds_limit, (features.shape[-4], channels, height * width))):
             name = "the images, the channels and the pixels of input"
             raise bad_argument(op, name, "be below 2^31", f"shape {list(features.shape)}")
         check_shape(op, "grad", grad, forward_spec(op, rois, features, params).shape)
