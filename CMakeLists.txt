@@ -3,35 +3,46 @@ project(xla_ops LANGUAGES CXX)
 
 set(XLA_OPS_CUDA AUTO CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO (when nvcc is found)")
 
-include(ffi/common.cmake)
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
              OPTIONAL_COMPONENTS Development.SABIModule)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE
                 COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
-xla_ops_find_ffi_headers()
+include(ffi/common.cmake)
 
 # A top-level module, so that the Python packages find it from inside a checkout too.
-file(GLOB host_sources CONFIGURE_DEPENDS ffi/host/*.cc)
 nanobind_add_module(xla_ops_ffi STABLE_ABI NOMINSIZE NOSTRIP NB_DOMAIN xla_ops ffi/module.cc
-                    ${host_sources} ${XLA_OPS_RUNTIME_SOURCES} ${XLA_OPS_HANDLER_SOURCES})
-xla_ops_add_cpu_kernels(xla_ops_ffi)
+                    ${XLA_OPS_HOST_SOURCES})
+get_target_property(nanobind_library xla_ops_ffi LINK_LIBRARIES)
+list(FILTER nanobind_library INCLUDE REGEX "^nanobind")
+set_target_properties(${nanobind_library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-if(XLA_OPS_CUDA STREQUAL "AUTO")
-  find_program(nvcc nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin)
-  if(nvcc OR DEFINED ENV{CUDACXX})
-    set(XLA_OPS_CUDA ON)
-  else()
-    set(XLA_OPS_CUDA OFF)
-  endif()
+if(XLA_OPS_CUDA)
+  find_program(nvcc nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+endif()
+if(XLA_OPS_CUDA STREQUAL "AUTO" AND NOT (nvcc OR CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX}))
+  set(XLA_OPS_CUDA OFF)
+  set(cuda_left_out "no nvcc was found")
+elseif(NOT XLA_OPS_CUDA)
+  set(cuda_left_out "XLA_OPS_CUDA was OFF")
 endif()
 if(XLA_OPS_CUDA)
   include(ffi/cuda.cmake)
-  message(STATUS "xla-ops: building CPU and CUDA kernels (${CMAKE_CUDA_ARCHITECTURES})")
+  xla_ops_add_handlers(CPU CUDA)
+  message(NOTICE "xla-ops: building CPU kernels, and CUDA kernels for ${cuda_architectures}")
 else()
-  message(STATUS "xla-ops: building CPU kernels alone (no nvcc, or XLA_OPS_CUDA=OFF)")
+  xla_ops_add_handlers(CPU)
+  message(NOTICE "xla-ops: building CPU kernels and no CUDA kernels, since ${cuda_left_out}")
 endif()
+target_link_libraries(xla_ops_ffi PRIVATE handlers)
+xla_ops_add_cpu_kernels(xla_ops_ffi)
+
+string(REPLACE ";" " " cuda_architectures "${cuda_architectures}")
+target_compile_definitions(
+  xla_ops_ffi PRIVATE "XLA_OPS_JAXLIB_VERSION=\"${XLA_OPS_JAXLIB_VERSION}\""
+                      "XLA_OPS_CUDA_ARCHITECTURES=\"${cuda_architectures}\""
+                      "XLA_OPS_CUDA_LEFT_OUT=\"${cuda_left_out}\"")
 
 install(TARGETS xla_ops_ffi LIBRARY DESTINATION .)
 install(FILES ffi/xla_ops_ffi.pyi DESTINATION .)

@@ -13,29 +13,63 @@ include_directories("${XLA_OPS_FFI_DIR}")
 
 # One fused rounding can move a sample off the map, so kernels fuse only where they say so.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-trapping-math;-Wall;-Wno-psabi>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # It warns about its own intrinsics.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+endif()
 
-file(GLOB XLA_OPS_RUNTIME_SOURCES CONFIGURE_DEPENDS "${XLA_OPS_FFI_DIR}/runtime/*.cc")
-file(GLOB XLA_OPS_HANDLER_SOURCES CONFIGURE_DEPENDS "${XLA_OPS_FFI_DIR}/*/handler*.cc")
-file(GLOB XLA_OPS_CUDA_SOURCES CONFIGURE_DEPENDS "${XLA_OPS_FFI_DIR}/*/*.cu")
+# An operator's folder has handler*.cc, cpu*.cc (built for each instruction set) and *.cu. Any other
+# .cc there is what its CPU kernels share between instruction sets.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${XLA_OPS_FFI_DIR}" "${XLA_OPS_FFI_DIR}/*/*.cc"
+     "${XLA_OPS_FFI_DIR}/*/*.cu")
+foreach(source IN LISTS sources)
+  if(source MATCHES "\\.cu$")
+    set(kind CUDA)
+  elseif(source MATCHES "/cpu")
+    set(kind VECTOR)
+  elseif(source MATCHES "^host/")
+    set(kind HOST)
+  elseif(source MATCHES "^runtime/|/handler")
+    set(kind HANDLER)
+  else()
+    set(kind SCALAR)
+  endif()
+  list(APPEND XLA_OPS_${kind}_SOURCES "${XLA_OPS_FFI_DIR}/${source}")
+endforeach()
 
-function(xla_ops_find_ffi_headers)
-  execute_process(
-    COMMAND "${Python_EXECUTABLE}" -c "import jaxlib; print(jaxlib.__path__[0])"
-    OUTPUT_VARIABLE jaxlib_dir OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-  include_directories(SYSTEM "${jaxlib_dir}/include")
+# nvcc spends most of a small file's time on its headers, so all kernels are compiled as one file.
+set(XLA_OPS_CUDA_UNIT "${CMAKE_BINARY_DIR}/kernels.cu")
+list(TRANSFORM XLA_OPS_CUDA_SOURCES REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE includes)
+list(JOIN includes "" includes)
+file(CONFIGURE OUTPUT "${XLA_OPS_CUDA_UNIT}" CONTENT "${includes}")
+
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c
+          "import jaxlib; print(jaxlib.__path__[0], jaxlib.__version__, sep=';')"
+  OUTPUT_VARIABLE jaxlib OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+list(POP_FRONT jaxlib jaxlib_dir XLA_OPS_JAXLIB_VERSION)
+include_directories(SYSTEM "${jaxlib_dir}/include")
+
+# The handlers and the runtime, for these platforms: CPU, CUDA or both.
+function(xla_ops_add_handlers)
+  add_library(handlers OBJECT ${XLA_OPS_HANDLER_SOURCES})
+  list(TRANSFORM ARGN PREPEND XLA_OPS_WITH_)
+  # On the sources, since the precompiled header serves files without these too.
+  set_source_files_properties(${XLA_OPS_HANDLER_SOURCES} PROPERTIES COMPILE_DEFINITIONS "${ARGN}")
+  target_precompile_headers(handlers PRIVATE "${XLA_OPS_FFI_DIR}/runtime/precompiled.h")
 endfunction()
 
 function(xla_ops_add_cpu_kernels target)
-  target_compile_definitions(${target} PRIVATE XLA_OPS_WITH_CPU)
   set(instruction_sets baseline)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     list(APPEND instruction_sets avx2 avx512)
   endif()
-  file(GLOB cpu_sources CONFIGURE_DEPENDS "${XLA_OPS_FFI_DIR}/*/cpu*.cc")
   foreach(isa IN LISTS instruction_sets)
     string(TOUPPER ${isa} ISA)
-    add_library(cpu_${isa} OBJECT ${cpu_sources})
+    add_library(cpu_${isa} OBJECT ${XLA_OPS_VECTOR_SOURCES})
     target_compile_definitions(cpu_${isa} PRIVATE XLA_OPS_ISA_${ISA})
+    target_precompile_headers(cpu_${isa} REUSE_FROM handlers)
     target_link_libraries(${target} PRIVATE cpu_${isa})
   endforeach()
+  target_sources(cpu_baseline PRIVATE ${XLA_OPS_SCALAR_SOURCES})
 endfunction()

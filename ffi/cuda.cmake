@@ -1,42 +1,42 @@
-# Adds the CUDA kernels to xla_ops_ffi.
+# Adds the CUDA kernels to xla_ops_ffi, and sets cuda_architectures.
+option(XLA_OPS_CUDA_EVERY_CARD "Build machine code for every card that nvcc knows, as a release does" OFF)
 option(XLA_OPS_CUDA_STRICT "Fail on a register spill, or any other warning, in a CUDA kernel" OFF)
+include("${CMAKE_CURRENT_LIST_DIR}/cuda_architectures.cmake")
 
 if(nvcc AND NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   set(CMAKE_CUDA_COMPILER "${nvcc}")
 endif()
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(release_architectures ON)
-endif()
-enable_language(CUDA)
-
-if(release_architectures)
-  # Machine code runs on later cards of its major version, so the first of each major version
-  # from sm_75 up covers all that nvcc knows. PTX of the newest covers later cards.
+if(DEFINED CMAKE_CUDA_ARCHITECTURES OR DEFINED ENV{CUDAARCHS})
+  enable_language(CUDA)
+  set(cuda_architectures "${CMAKE_CUDA_ARCHITECTURES}")
+  if(cuda_architectures MATCHES "^(native|all|all-major)$")
+    string(MAKE_C_IDENTIFIER "${cuda_architectures}" keyword)
+    string(TOUPPER "${keyword}" keyword)
+    set(cuda_architectures "${CMAKE_CUDA_ARCHITECTURES_${keyword}}")
+  endif()
+else()
+  enable_language(CUDA)
+  # Or configuring again would take nvcc's default, which is now in the cache, for the user's wish.
+  unset(CMAKE_CUDA_ARCHITECTURES CACHE)
   execute_process(COMMAND "${CMAKE_CUDA_COMPILER}" --list-gpu-arch OUTPUT_VARIABLE known
                   COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL "[0-9]+" known "${known}")
-  list(SORT known COMPARE NATURAL)
-  set(CMAKE_CUDA_ARCHITECTURES "")
-  foreach(architecture IN LISTS known)
-    if(architecture EQUAL 75 OR (architecture GREATER 75 AND architecture MATCHES "0$"))
-      list(APPEND CMAKE_CUDA_ARCHITECTURES ${architecture}-real)
-      set(newest ${architecture})
-    endif()
-  endforeach()
-  list(APPEND CMAKE_CUDA_ARCHITECTURES ${newest}-virtual)
-  # Or configuring again would find nvcc's default, which enable_language left in the cache.
-  set(CMAKE_CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CACHE STRING "" FORCE)
+  set(cards every)
+  if(NOT XLA_OPS_CUDA_EVERY_CARD)
+    xla_ops_find_cards(cards)
+  endif()
+  xla_ops_choose_architectures(cuda_architectures "${known}" "${cards}")
 endif()
 
-add_library(cuda_kernels OBJECT ${XLA_OPS_CUDA_SOURCES})
+add_library(cuda_kernels OBJECT "${XLA_OPS_CUDA_UNIT}")
 set_target_properties(cuda_kernels PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
-target_compile_options(cuda_kernels PRIVATE --expt-relaxed-constexpr -Xcompiler=-ffp-contract=off)
+target_compile_options(cuda_kernels PRIVATE --threads=0 --expt-relaxed-constexpr
+                                            -Xcompiler=-ffp-contract=off)
 if(XLA_OPS_CUDA_STRICT)
   target_compile_options(cuda_kernels PRIVATE --Werror=all-warnings -Xptxas=--warn-on-spills)
 endif()
 target_link_libraries(xla_ops_ffi PRIVATE cuda_kernels)
-target_compile_definitions(xla_ops_ffi PRIVATE XLA_OPS_WITH_CUDA)
+set_target_properties(cuda_kernels xla_ops_ffi PROPERTIES CUDA_ARCHITECTURES "${cuda_architectures}")
 # A static runtime needs only a driver, whichever CUDA the frameworks bring.
-set_target_properties(xla_ops_ffi PROPERTIES CUDA_RUNTIME_LIBRARY Static
-                                             CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
+set_target_properties(xla_ops_ffi PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 target_link_options(xla_ops_ffi PRIVATE LINKER:--exclude-libs,ALL)

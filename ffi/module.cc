@@ -82,6 +82,9 @@ NB_MODULE(xla_ops_ffi, module) {
       nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_RuntimeError));
   nb::exception<std::invalid_argument>(module, "ArgumentError", bases);
 
+  module.attr("JAXLIB_VERSION") = XLA_OPS_JAXLIB_VERSION;
+  module.attr("CUDA_ARCHITECTURES") = XLA_OPS_CUDA_ARCHITECTURES;
+  module.attr("CUDA_LEFT_OUT") = XLA_OPS_CUDA_LEFT_OUT;
   module.def("handlers", handlers);
   module.def("call", call);
   module.def("adopt_openmp_of", host::adopt_openmp_of);

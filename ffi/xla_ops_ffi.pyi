@@ -2,6 +2,13 @@
 
 from typing import Any
 
+# The jaxlib whose headers the handlers were built on.
+JAXLIB_VERSION: str
+# In CMake's notation, separated by spaces, such as "75-virtual 90-real".
+CUDA_ARCHITECTURES: str
+# Why there are no CUDA kernels. Empty if there are.
+CUDA_LEFT_OUT: str
+
 class ArgumentError(ValueError, RuntimeError):
     """A bad argument. JAX code expects the first base class, and torchvision code the second."""
 

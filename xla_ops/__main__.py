@@ -1,12 +1,14 @@
 """`python -m xla_ops` describes this installation."""
 
 import platform
+import sys
 from importlib import metadata
 
 import jax
 import xla_ops_ffi
 
 import xla_ops
+from xla_ops._installation import cards_served, why_jaxlib_refuses
 
 
 def installed_version(distribution: str) -> str:
@@ -23,6 +25,9 @@ def main() -> None:
         "python": platform.python_version(),
         **{name: installed_version(name) for name in ("jax", "jaxlib", "torch", "torchvision")},
         "kernels": ", ".join(platforms) + ("" if "cuda" in platforms else " (built without CUDA)"),
+        "cards": cards_served(xla_ops_ffi.CUDA_ARCHITECTURES)
+        or f"none: {xla_ops_ffi.CUDA_LEFT_OUT} when it was built",
+        "built on": f"jaxlib {xla_ops_ffi.JAXLIB_VERSION}",
         "jax backend": jax.default_backend(),
         "instruction set": (
             f"{xla_ops_ffi.selected_isa()} (of {', '.join(xla_ops_ffi.supported_isas())})"
@@ -30,6 +35,8 @@ def main() -> None:
     }
     for name, value in lines.items():
         print(f"{name:16} {value}")
+    if refusal := why_jaxlib_refuses():
+        sys.exit(refusal)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir
 
 from xla_ops._cuda import cuda_call
+from xla_ops._installation import why_jaxlib_refuses
 from xla_ops._kernel import Kernel, Spec
 from xla_ops._rules import RULES
 from xla_ops._sharding import (
@@ -29,6 +30,7 @@ from xla_ops._sharding import (
 FrozenParams = tuple[tuple[str, Any], ...]
 
 _HANDLERS = xla_ops_ffi.handlers()
+_REFUSAL = why_jaxlib_refuses()
 
 kernel_p = Primitive("xla_ops_kernel")
 kernel_p.multiple_results = True
@@ -134,6 +136,8 @@ def _lower_with_kernel(
 ) -> Sequence[Any]:
     if _is_portable(kernel, params):
         return _lower_portably(ctx, operands, kernel, params)
+    if _REFUSAL:
+        raise RuntimeError(_REFUSAL)
     named, shared, axis = dict(params), RULES[kernel].shared, batch_rank(kernel, ctx.avals_in)
     # Only now is it known whether there are devices to copy the weights for.
     if shared and "in_parts" not in named and (parts := automatic_parts(ctx, axis)) > 1:
@@ -210,7 +214,8 @@ mlir.register_lowering(kernel_p, _default_lowering)
 for _platform, _handlers in _HANDLERS.items():
     _lowering: Any = lower_for_cuda if _platform == "cuda" else lower_for_cpu
     mlir.register_lowering(kernel_p, _lowering, platform=_platform)
-    for _target, _handler in _handlers.items():
+    # Left out if refused, so that the rest of JAX and the PyTorch side go on working.
+    for _target, _handler in () if _REFUSAL else _handlers.items():
         # XLA knows the two as "cpu" and "CUDA".
         jax.ffi.register_ffi_target(_target, _handler, _platform.replace("cuda", "CUDA"))
 for _target in _HANDLERS["cpu"]:

@@ -5,7 +5,7 @@
 #include "runtime/scatter.cuh"
 
 namespace xla_ops {
-namespace {
+namespace attention_cuda {
 
 constexpr int kThreads = 256;
 
@@ -136,10 +136,11 @@ void with_packs(const AttentionProblem& problem, const void* written, Body body)
   });
 }
 
-}  // namespace
+}  // namespace attention_cuda
 
 template <>
 void run_cuda(const Attention& problem, Stream stream) {
+  using namespace attention_cuda;
   with_packs(problem, nullptr, [&]<typename S, int kPack>(int lanes, Grid grid) {
     launch(attend<S, kPack>, grid, stream, static_cast<const AttentionProblem&>(problem), lanes);
   });
@@ -147,6 +148,7 @@ void run_cuda(const Attention& problem, Stream stream) {
 
 template <>
 void run_cuda(const AttentionBackward& problem, Stream stream) {
+  using namespace attention_cuda;
   if (problem.depth == 0)
     return problem.clear_sample_gradients(
         [&](void* data, int64_t bytes) { fill_bytes(data, 0, bytes, stream); });

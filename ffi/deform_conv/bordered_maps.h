@@ -1,5 +1,5 @@
-// A few images, a slice at a time, with channels side by side and zeros all round. A sample then
-// needs no test for corners that are off the map.
+// A few images in the compute type, a slice at a time, with channels side by side and zeros all
+// round. A sample then needs no test for corners that are off the map.
 #pragma once
 
 #include <span>
@@ -22,7 +22,7 @@ struct BorderedPlane {
   int64_t size() const { return (height + int64_t{3}) * pitch + 1; }
 };
 
-template <typename E>
+template <typename T>
 class BorderedMaps {
  public:
   BorderedMaps(const DeformProblem& problem, std::span<const Slice> slices, int64_t most_images)
@@ -34,25 +34,24 @@ class BorderedMaps {
 
   // Enough images to occupy the threads, and few enough to stay in cache.
   static int64_t images_at_once(const DeformProblem& problem) {
-    const int64_t bytes = BorderedPlane(problem).size() * problem.channels() * sizeof(E) + 1;
+    const int64_t bytes = BorderedPlane(problem).size() * problem.channels() * sizeof(T) + 1;
     return std::clamp<int64_t>((2 << 20) / bytes, 1, greater<int64_t>(problem.images, 1));
   }
 
-  E* of(int64_t image, const Slice& slice) const {
+  T* of(int64_t image, const Slice& slice) const {
     return data_.data() + (image - first_image_) * image_room() + slice.first * slice_room_;
   }
 
-  void fill_from(const E* maps, int64_t first_image, int64_t images, const Threads& threads) {
+  void fill_from(FloatBuffer maps, int64_t first_image, int64_t images, const Threads& threads) {
     first_image_ = first_image;
     for_each_band(images, threads, [&](int64_t image, const Slice& slice, int begin, int end) {
-      E* const pixels = of(image, slice);
+      T* const pixels = of(image, slice);
       const auto clear = [&](int64_t from, int64_t to) {
-        memset(static_cast<void*>(pixels + from * slice.width), 0,
-               (to - from) * slice.width * sizeof(E));
+        memset(pixels + from * slice.width, 0, (to - from) * slice.width * sizeof(T));
       };
       if (begin == 0) clear(0, plane_.at(0, 0));
       for (int y = begin; y < end; ++y) {
-        copy_row<true>(const_cast<E*>(maps), image, slice, y);
+        with_elements<T>(maps, [&](auto* from) { copy_row<true>(from, image, slice, y); });
         clear(plane_.at(y, plane_.width), plane_.at(y + 1, 0));
       }
       if (end == plane_.height) clear(plane_.at(end, 0), slice_room_);
@@ -62,14 +61,15 @@ class BorderedMaps {
   void clear(int64_t first_image, int64_t images, const Threads& threads) {
     first_image_ = first_image;
     threads.parallel_ranges(images * image_room(), 1 << 16, [&](int64_t begin, int64_t end) {
-      std::fill(data_.data() + begin, data_.data() + end, E(0));
+      std::fill(data_.data() + begin, data_.data() + end, T(0));
     });
   }
 
-  template <typename S>
-  void write_to(S* maps, int64_t images, const Threads& threads) const {
+  void write_to(FloatBuffer maps, int64_t images, const Threads& threads) const {
     for_each_band(images, threads, [&](int64_t image, const Slice& slice, int begin, int end) {
-      for (int y = begin; y < end; ++y) copy_row<false>(maps, image, slice, y);
+      with_elements<T>(maps, [&](auto* to) {
+        for (int y = begin; y < end; ++y) copy_row<false>(to, image, slice, y);
+      });
     });
   }
 
@@ -95,7 +95,7 @@ class BorderedMaps {
   template <bool Reading, typename S>
   void copy_row(S* maps, int64_t image, const Slice& slice, int64_t y) const {
     const int64_t pixels = problem_.pixels(), channels = problem_.channels(), width = plane_.width;
-    E* const row = of(image, slice) + plane_.at(y, 0) * slice.width;
+    T* const row = of(image, slice) + plane_.at(y, 0) * slice.width;
     maps += image * channels * pixels;
     if (!problem_.channels_last) {
       S* const planes = maps + slice.first * pixels + y * width;
@@ -118,7 +118,7 @@ class BorderedMaps {
   std::span<const Slice> slices_;
   BorderedPlane plane_;
   int64_t slice_room_, first_image_ = 0;
-  Scratch<E> data_;
+  Scratch<T> data_;
 };
 
 XLA_OPS_END_ISA

@@ -7,15 +7,13 @@
 XLA_OPS_BEGIN_ISA
 namespace {
 
-template <typename S>
+template <typename T>
 class Forward {
-  using T = Compute<S>;
-
  public:
   explicit Forward(const DeformProblem& problem)
       : problem_(problem),
         slices_(slices_of(problem)),
-        images_at_once_(BorderedMaps<S>::images_at_once(problem)),
+        images_at_once_(BorderedMaps<T>::images_at_once(problem)),
         maps_(problem, slices_, images_at_once_),
         weights_(problem, slices_, false),
         bias_(problem.outputs()) {}
@@ -30,8 +28,7 @@ class Forward {
       for (int64_t done = 0; done < problem_.images; done += images_at_once_) {
         const int64_t first = batch * problem_.images + done;
         const int64_t images = lesser(images_at_once_, problem_.images - done);
-        maps_.fill_from(static_cast<const S*>(problem_.operands.input.data), first, images,
-                        threads);
+        maps_.fill_from(problem_.operands.input, first, images, threads);
         const Tiling tiles(problem_, first, images, tile_size(images, threads));
         threads.parallel_for(tiles.count(), [&](int64_t i) { convolve(tiles[i]); });
       }
@@ -74,7 +71,7 @@ class Forward {
   const DeformProblem& problem_;
   std::vector<Slice> slices_;
   int64_t images_at_once_;
-  BorderedMaps<S> maps_;
+  BorderedMaps<T> maps_;
   PackedWeights<T> weights_;
   Scratch<T> bias_;
 };
@@ -87,8 +84,8 @@ namespace xla_ops {
 template <>
 void run_cpu<kIsa>(const DeformConv& problem, const Threads& threads) {
   if (problem.batches == 0 || problem.images == 0 || problem.outputs() == 0) return;
-  with_float_type(problem.output.dtype, [&]<typename S>() {
-    Forward<S>(problem).run(threads_worth_waking(threads, problem));
+  with_compute_type(problem.output.dtype, [&]<typename T>() {
+    Forward<T>(problem).run(threads_worth_waking(threads, problem));
   });
 }
 

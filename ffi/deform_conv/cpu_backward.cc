@@ -10,8 +10,8 @@ namespace {
 
 // Adds a slice's share of the offset and mask gradients, which have one row a channel. `slopes`
 // and `mask_slopes` start at the slice's offset group.
-template <typename S, typename T>
-void add_sample_gradients(const Columns<T>& columns, const S* map, const T* grads, T* slopes,
+template <typename T>
+void add_sample_gradients(const Columns<T>& columns, const T* map, const T* grads, T* slopes,
                           T* mask_slopes, int64_t stride) {
   constexpr int lanes = kLanes<T>;
   const int64_t right = columns.width, below = columns.pitch * right, row_stride = columns.stride();
@@ -25,8 +25,8 @@ void add_sample_gradients(const Columns<T>& columns, const S* map, const T* grad
         Vec<T> sums[4] = {};
         if (first + lane < columns.pixels) {
           const T* grad = grads + (first + lane) * row_stride + tap * right;
-          const S* cell = map + group->cell[lane] * right;
-          const S* corners[4] = {cell, cell + right, cell + below, cell + below + right};
+          const T* cell = map + group->cell[lane] * right;
+          const T* corners[4] = {cell, cell + right, cell + below, cell + below + right};
           for (int c = 0; c < whole; c += lanes) {
             XLA_OPS_UNROLL
             for (int k = 0; k < 4; ++k)
@@ -83,10 +83,8 @@ void scatter(const Columns<T>& columns, const T* grads, T* map) {
   });
 }
 
-template <typename S>
+template <typename T>
 class Backward {
-  using T = Compute<S>;
-
  public:
   explicit Backward(const DeformConvBackward& problem)
       : problem_(problem),
@@ -139,7 +137,7 @@ class Backward {
     for (int64_t done = 0; done < problem_.images; done += images_at_once_) {
       const int64_t first = batch * problem_.images + done;
       const int64_t images = lesser(images_at_once_, problem_.images - done);
-      maps_.fill_from(static_cast<const S*>(problem_.operands.input.data), first, images, threads);
+      maps_.fill_from(problem_.operands.input, first, images, threads);
       map_sums_.clear(first, images, threads);
       const Tiling tiles(problem_, first, images, tile_size);
       for (int64_t next = 0; next < tiles.count(); next += wave_.size()) {
@@ -151,7 +149,7 @@ class Backward {
         });
         add_up(wave, threads);
       }
-      map_sums_.write_to(static_cast<S*>(problem_.gradients.input.data), images, threads);
+      map_sums_.write_to(problem_.gradients.input, images, threads);
     }
     write_weight_gradients(batch, threads);
   }
@@ -180,7 +178,7 @@ class Backward {
     for (size_t i = 0; i < slices_.size(); ++i) {
       const Slice& slice = slices_[i];
       const Columns<T> columns = columns_of(state, i);
-      const S* map = maps_.of(tile.image, slice);
+      const T* map = maps_.of(tile.image, slice);
       T* const grads = &state.column_grads[tile.size * column_starts_[i]];
       gemm<T>(tile.size, columns.length(), problem_.group_outputs,
               {&state.grad[slice.group * problem_.group_outputs], grad_stride_, 1}, weights_[i],
@@ -256,7 +254,7 @@ class Backward {
   const DeformConvBackward& problem_;
   std::vector<Slice> slices_;
   int64_t images_at_once_;
-  BorderedMaps<S> maps_;
+  BorderedMaps<T> maps_;
   BorderedMaps<T> map_sums_;
   PackedWeights<T> weights_;
   std::vector<int64_t> column_starts_;  // For each slice, the row strides of those before it.
@@ -272,8 +270,8 @@ namespace xla_ops {
 
 template <>
 void run_cpu<kIsa>(const DeformConvBackward& problem, const Threads& threads) {
-  with_float_type(problem.output.dtype, [&]<typename S>() {
-    Backward<S>(problem).run(threads_worth_waking(threads, problem));
+  with_compute_type(problem.output.dtype, [&]<typename T>() {
+    Backward<T>(problem).run(threads_worth_waking(threads, problem));
   });
 }
 

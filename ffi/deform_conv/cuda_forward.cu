@@ -2,7 +2,7 @@
 #include "deform_conv/columns.cuh"
 
 namespace xla_ops {
-namespace {
+namespace deform_conv_cuda_forward {
 
 template <typename E>
 using Panels = Operands<E, kWideStrips<E>, kSampleParts<E>, false>;
@@ -52,10 +52,11 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
   });
 }
 
-}  // namespace
+}  // namespace deform_conv_cuda_forward
 
 template <>
 void run_cuda(const DeformConv& problem, Stream stream) {
+  using namespace deform_conv_cuda_forward;
   Arena arena(problem.workspace);
   const Columns columns = prepare_columns(problem, arena, stream);
   const void* weights = prepare_weight(columns, false, arena, stream);

@@ -6,7 +6,7 @@
 #include "runtime/scatter.cuh"
 
 namespace xla_ops {
-namespace {
+namespace deform_conv_cuda_map_gradients {
 
 // Half as wide as the other products, which leaves registers for the handing on.
 template <typename E>
@@ -110,10 +110,11 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
   });
 }
 
-}  // namespace
+}  // namespace deform_conv_cuda_map_gradients
 
 void map_gradients(const Columns& columns, const void* grad, const DeformArrays& gradients,
                    Arena& arena, Stream stream) {
+  using namespace deform_conv_cuda_map_gradients;
   const void* weights = prepare_weight(columns, true, arena, stream);
   const int64_t images = columns.batches * columns.images;
   const int64_t elements = images * columns.channels() * columns.pixels();

@@ -5,7 +5,7 @@
 #include "runtime/layout.cuh"
 
 namespace xla_ops {
-namespace {
+namespace deform_conv_cuda_operands {
 
 template <typename T>
 __global__ void locate_spots(const __grid_constant__ Columns columns, Spot<T>* __restrict__ spots) {
@@ -43,10 +43,11 @@ __global__ void reorder_weight(const __grid_constant__ Columns columns, bool by_
   store_float(to, grid_thread(), columns.operands.weight.floats().get<T>(from));
 }
 
-}  // namespace
+}  // namespace deform_conv_cuda_operands
 
 const void* prepare_map(const DeformProblem& problem, FloatBuffer map, int channels, int64_t pixels,
                         Arena& arena, Stream stream) {
+  using namespace deform_conv_cuda_operands;
   const int64_t images = problem.batches * problem.images, count = images * channels * pixels;
   if (!problem.channels_last)
     map.data = with_channels_last(map.dtype, map.data, images, channels, pixels, arena, stream);
@@ -57,6 +58,7 @@ const void* prepare_map(const DeformProblem& problem, FloatBuffer map, int chann
 }
 
 Columns prepare_columns(const DeformProblem& problem, Arena& arena, Stream stream) {
+  using namespace deform_conv_cuda_operands;
   Columns columns{problem};
   columns.input = prepare_map(problem, problem.operands.input, problem.channels(), problem.pixels(),
                               arena, stream);
@@ -79,6 +81,7 @@ Columns prepare_columns(const DeformProblem& problem, Arena& arena, Stream strea
 }
 
 const void* prepare_weight(const Columns& columns, bool by_output, Arena& arena, Stream stream) {
+  using namespace deform_conv_cuda_operands;
   const int64_t count = columns.batches * columns.outputs() * columns.depth;
   const DType dtype = stored_type(columns);
   const FloatBuffer to{arena.take<char>(count * bytes_of(dtype)), dtype};

@@ -3,7 +3,7 @@
 #include "deform_conv/gradients.cuh"
 
 namespace xla_ops {
-namespace {
+namespace deform_conv_cuda_parameter_gradients {
 
 // xla_ops/_cuda.py sizes the partial sums by these.
 constexpr int kFewestRowsToShare = 256, kBlocksToFillCard = 512, kMostBiasShares = 256;
@@ -110,10 +110,11 @@ void bias_gradient(const Columns& columns, AnyFloats grad, FloatBuffer gradient,
   add(partial.floats(), shares.count, Shares(shares.count, 1), gradient);
 }
 
-}  // namespace
+}  // namespace deform_conv_cuda_parameter_gradients
 
 void parameter_gradients(const Columns& columns, const void* grad, const DeformArrays& gradients,
                          Arena& arena, Stream stream) {
+  using namespace deform_conv_cuda_parameter_gradients;
   with_product_type(columns, [&]<typename E>() {
     using T = Compute<E>;
     if (columns.has_bias)

@@ -142,8 +142,7 @@ struct Columns {
   }
 
   // Stores whole vectors: what spills over a tap's channels is overwritten by the next tap.
-  template <typename S>
-  void gather(const S* map, T* columns) const {
+  void gather(const T* map, T* columns) const {
     const int64_t right = width, below = int64_t{pitch} * width;
     const auto run = [&](auto channels) {
       for_each_sample([=](const Samples<T>& group, int lane, int64_t place,
@@ -151,7 +150,7 @@ struct Columns {
         const Vec<T> w0 = splat(group.weights[0][lane]), w1 = splat(group.weights[1][lane]);
         const Vec<T> w2 = splat(group.weights[2][lane]), w3 = splat(group.weights[3][lane]);
         for (int c = 0; c < channels; c += kLanes<T>) {
-          const S* corner = map + cell + c;
+          const T* corner = map + cell + c;
           Vec<T> value = mul_add(w1, load(corner + right), w0 * load(corner));
           value = mul_add(w2, load(corner + below), value);
           store(columns + place + c, mul_add(w3, load(corner + below + right), value));

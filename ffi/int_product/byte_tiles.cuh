@@ -24,7 +24,7 @@ struct alignas(32) Panel {
   Piece at[kDepth / kFragment][kSide];
 };
 
-struct alignas(32) Strip {
+struct alignas(32) SumStrip {
   static constexpr int kPitch = kAcross * kFragment + 8;
   int at[kFragment][kPitch];
 };
@@ -32,7 +32,7 @@ struct alignas(32) Strip {
 struct Shared {
   union {
     Panel panels[2];
-    Strip strips[kThreads / kWarpSize];
+    SumStrip strips[kThreads / kWarpSize];
   };
   // For each operand, each of its lines, and the two threads that load that line.
   uint32_t terms[2][kSide][2];
@@ -132,10 +132,10 @@ class WarpSums {
     }
   }
 
-  __device__ void store(int down, Strip& to) const {
+  __device__ void store(int down, SumStrip& to) const {
 #pragma unroll
     for (int j = 0; j < kAcross; ++j) {
-      wmma::store_matrix_sync(&to.at[0][j * kFragment], sums_[down * kAcross + j], Strip::kPitch,
+      wmma::store_matrix_sync(&to.at[0][j * kFragment], sums_[down * kAcross + j], SumStrip::kPitch,
                               wmma::mem_row_major);
     }
   }

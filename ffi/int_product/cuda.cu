@@ -2,7 +2,7 @@
 #include "runtime/launch.cuh"
 
 namespace xla_ops {
-namespace {
+namespace int_product_cuda {
 
 using namespace byte_tiles;
 
@@ -38,7 +38,7 @@ class Tile {
 
   __device__ void write() const {
     if (!warp_has_work()) return;
-    Strip& strip = shared_memory<Shared>().strips[warp_index()];
+    SumStrip& strip = shared_memory<Shared>().strips[warp_index()];
 #pragma unroll
     for (int down = 0; down < kDown; ++down) {
       sums_.store(down, strip);
@@ -97,7 +97,7 @@ class Tile {
       column.gather(b, count, [&] { return cursor.next(v_); });
   }
 
-  __device__ void write_column(const Strip& strip, int first_row, int j) const {
+  __device__ void write_column(const SumStrip& strip, int first_row, int j) const {
     const auto& terms = shared_memory<Shared>().terms;
     const int across = WarpSums::left() + j;
     const int64_t column = left_ + across;
@@ -175,15 +175,17 @@ void run(const View& v, DType result, Stream stream) {
   launch(multiply_tiles<View>, {tiles * slices, kThreads, sizeof(Shared)}, stream, v, slices);
 }
 
-}  // namespace
+}  // namespace int_product_cuda
 
 template <>
 void run_cuda(const IntMatmul& problem, Stream stream) {
+  using namespace int_product_cuda;
   run(MatmulView(problem), problem.result_dtype, stream);
 }
 
 template <>
 void run_cuda(const IntConvolution& problem, Stream stream) {
+  using namespace int_product_cuda;
   run(ConvolutionView(problem), problem.result_dtype, stream);
 }
 

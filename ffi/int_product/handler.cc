@@ -36,7 +36,7 @@ IntMatmul matmul(const Call& call) {
   return {parse_buffers(call, batch, columns), rows, depth, columns, transposed};
 }
 
-Window parse_window(const Call& call, const std::string& name, int axis, bool transposed) {
+AxisWindow parse_window(const Call& call, const std::string& name, int axis, bool transposed) {
   const int64_t extent = call.operand(0, "input").dim(axis);
   const int64_t kernel = call.operand(1, "weight").dim(axis);
   const int64_t out_extent = call.result(0, "result").dim(axis);
@@ -58,9 +58,9 @@ Window parse_window(const Call& call, const std::string& name, int axis, bool tr
 IntConvolution convolution(const Call& call) {
   const bool transposed = call.attribute<bool>("transposed");
   const Array input = call.operand(0, "input"), weight = call.operand(1, "weight");
-  const Window z = parse_window(call, "d", -3, transposed);
-  const Window y = parse_window(call, "h", -2, transposed);
-  const Window x = parse_window(call, "w", -1, transposed);
+  const AxisWindow z = parse_window(call, "d", -3, transposed);
+  const AxisWindow y = parse_window(call, "h", -2, transposed);
+  const AxisWindow x = parse_window(call, "w", -1, transposed);
   const Shape batch = input.batch(5);
   const int64_t images = input.dim(-5);
   const int64_t groups = weight.dim(-6), outputs = weight.dim(-5), channels = weight.dim(-4);

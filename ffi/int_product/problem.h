@@ -37,7 +37,7 @@ struct IntMatmul : IntProduct {
 };
 
 // The handler has checked that every position fits an int.
-struct Window {
+struct AxisWindow {
   int extent, out_extent, kernel, stride, pad, dilation;
 
   // Where a tap of an output reads, or a negative number if it reads padding.
@@ -52,7 +52,7 @@ struct Window {
 // [groups, group_outputs, group_channels, z, y, x].
 struct IntConvolution : IntProduct {
   int images, groups, group_channels, group_outputs;
-  Window z, y, x;
+  AxisWindow z, y, x;
   bool transposed;
 
   XLA_OPS_HOST_DEVICE int taps() const { return z.kernel * y.kernel * x.kernel; }

@@ -4,9 +4,12 @@
 XLA_OPS_BEGIN_ISA
 namespace {
 
-// Writes an image's results. At most `open` of its boxes are not `is_kept(index)` already.
-template <typename Kind, typename IsKept, typename T = typename Kind::T>
-void suppress(const Nms problem, int64_t image, Ranking<T>& ranking, int open, IsKept is_kept) {
+// Writes an image's results. `settled`, if not null, marks the boxes that are kept already. At most
+// `open` others are left.
+template <typename Kind, typename T = typename Kind::T>
+void suppress(const Nms problem, int64_t image, Ranking<T>& ranking, int open,
+              const bool* settled) {
+  const auto is_kept = [settled](int index) { return settled != nullptr && settled[index]; };
   const int64_t first = image * problem.boxes_per_image, row = image * problem.limit;
   const int limit = lesser(problem.limit, problem.boxes_per_image);
   int64_t wanted = limit + limit / int64_t{2} + 32;
@@ -52,11 +55,10 @@ void suppress_image(const Nms& problem, int64_t image, const Threads& threads) {
         is_kept[index] = verdict == Verdict::kKept;
         open += verdict == Verdict::kOpen;
       });
-      return suppress<Kind>(problem, image, ranking, open,
-                            [flags = is_kept.data()](int index) { return flags[index]; });
+      return suppress<Kind>(problem, image, ranking, open, is_kept.data());
     }
   }
-  suppress<Kind>(problem, image, ranking, problem.boxes_per_image, [](int) { return false; });
+  suppress<Kind>(problem, image, ranking, problem.boxes_per_image, nullptr);
 }
 
 template <typename Kind>

@@ -5,7 +5,7 @@
 #include "rotated_iou/geometry.h"
 
 namespace xla_ops {
-namespace {
+namespace nms_cuda {
 
 constexpr int kChunk = 1024, kWords = kChunk / kWarpSize;
 constexpr int kCompareThreads = 256, kTile = 64, kMostSlices = 256;
@@ -216,10 +216,11 @@ void run(const Nms& problem, Stream stream) {
   }
 }
 
-}  // namespace
+}  // namespace nms_cuda
 
 template <>
 void run_cuda(const Nms& problem, Stream stream) {
+  using namespace nms_cuda;
   if (problem.rotated)
     (problem.in_double ? run<TurnedBox<double>> : run<TurnedBox<float>>)(problem, stream);
   else

@@ -6,6 +6,12 @@
 
 XLA_OPS_BEGIN_ISA
 
+template <typename Kind>
+[[gnu::noinline]] void read_boxes(const Nms& problem, const int64_t* indices, int count,
+                                  typename Kind::Box* to) {
+  Kind::read(problem.boxes, indices, count, to);
+}
+
 // A few boxes from all along a list, without the inert ones.
 template <typename Kind>
 class BoxSample {
@@ -20,7 +26,7 @@ class BoxSample {
     typename Kind::Box boxes[kMost];
     for (int i = 0; i < kMost; ++i)
       indices[i] = first + candidates[i * candidates.size() / kMost].index;
-    Kind::read(problem.boxes, indices, kMost, boxes);
+    read_boxes<Kind>(problem, indices, kMost, boxes);
     for (const auto& box : boxes) {
       if (!Kind::is_inert(box, T(0))) bounds_[count_++] = box.bounds;
     }
@@ -30,7 +36,7 @@ class BoxSample {
 
   // The value of `measure(bounds)` that this share of the boxes is below.
   template <typename Measure>
-  T quantile(double share, Measure measure) const {
+  [[gnu::noinline]] T quantile(double share, Measure measure) const {
     T values[kMost];
     std::transform(bounds_, bounds_ + count_, values, measure);
     T* chosen = values + static_cast<int>(share * count_);
@@ -88,7 +94,7 @@ struct BoxesAhead {
     }
     for (size_t i = 0; i < size; ++i)
       labels[i] = problem.classes.data ? problem.classes.get(indices[i]) : 0;
-    Kind::read(problem.boxes, indices, count = size, boxes);
+    read_boxes<Kind>(problem, indices, count = size, boxes);
     return candidates;
   }
 };

@@ -156,16 +156,23 @@ class KeptBoxes {
     return false;
   }
 
+  [[gnu::noinline]] bool any_block_drops(Probe& probe) const {
+    for (int i = 0; i < block_count_; ++i) {
+      if (block_drops(blocks_[i], probe)) return true;
+    }
+    return false;
+  }
+
   XLA_OPS_INLINE bool grid_drops(const Corners<T>& region, Probe& probe) const {
     const Cells finest = cells_under(region);
     for (uint32_t levels = levels_used_; levels != 0; levels &= levels - 1) {
       const int level = std::countr_zero(levels);
       const Cells cells = coarsened(finest, level);
-      if (cells.count() > block_count_) {
-        for (int i = 0; i < block_count_; ++i) {
-          if (block_drops(blocks_[i], probe)) return true;
-        }
-        return false;
+      if (cells.count() > block_count_) [[unlikely]] {
+        Probe copy = probe;  // The usual paths keep theirs in registers.
+        const bool drops = any_block_drops(copy);
+        probe.is_open = copy.is_open;
+        return drops;
       }
       for (int y = cells.y1; y <= cells.y2; ++y) {
         for (int x = cells.x1; x <= cells.x2; ++x) {
@@ -196,7 +203,7 @@ class KeptBoxes {
     if (has_classes_) block.labels[i] = probe.label;
   }
 
-  int new_block(int older) {
+  [[gnu::noinline]] int new_block(int older) {
     if (block_count_ == capacity_) {
       Scratch<Block> larger(capacity_ *= 2);
       std::copy_n(blocks_.data(), block_count_, larger.data());

@@ -168,7 +168,7 @@ void run(const PsRoiProblem& problem, Direction direction, const Threads& all_th
   const WeightPlan<T> plan(problem, direction,
                            problem.sampled ? WeightForm::kByBin : WeightForm::kBinMeans, threads);
   const Planes& planes = plan.planes();
-  if (forward) planes.fill_unplaced<S>(problem, threads);
+  if (forward) planes.fill_unplaced(problem, threads);
 
   constexpr int depth = 2 * kLanes<T>;
   const int64_t pixels = problem.maps[0].pixels(),

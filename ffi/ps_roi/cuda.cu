@@ -7,7 +7,7 @@
 #include "runtime/scatter.cuh"
 
 namespace xla_ops {
-namespace {
+namespace ps_roi_cuda {
 
 constexpr int kThreads = 256, kChannels = 32;
 
@@ -150,10 +150,11 @@ int64_t most_terms_of_a_box(const PsRoiProblem& problem) {
   return problem.sampled ? along_an_axis * along_an_axis : 1;
 }
 
-}  // namespace
+}  // namespace ps_roi_cuda
 
 template <>
 void run_cuda(const PsRoi& problem, Stream stream) {
+  using namespace ps_roi_cuda;
   const Turning turning(problem);
   const BoxParts parts(problem, kChannels);
   void* map = problem.maps[0].data;
@@ -171,6 +172,7 @@ void run_cuda(const PsRoi& problem, Stream stream) {
 
 template <>
 void run_cuda(const PsRoiBackward& problem, Stream stream) {
+  using namespace ps_roi_cuda;
   const Turning turning(problem);
   const BoxParts parts(problem, kChannels);
   Arena arena(problem.workspace);

@@ -2,9 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <span>
-#include <tuple>
 #include <vector>
 
 #include "roi/box.h"
@@ -57,26 +55,7 @@ struct Piece {
 class Planes {
  public:
   // `boxes` are in the call's order.
-  Planes(const RoiProblem& problem, Direction direction, std::vector<PlacedBox> boxes)
-      : boxes_(by_plane_and_bottom(std::move(boxes))) {
-    auto next =
-        std::ranges::partition_point(boxes_, [](const PlacedBox& b) { return b.plane < 0; });
-    unplaced_ = {boxes_.begin(), next};
-    const auto add_plane = [&](int64_t index) {
-      Plane plane{&problem.maps[index / problem.all_images()], index % problem.all_images(), {}, 1};
-      const auto first = next;
-      for (; next != boxes_.end() && next->plane == index; ++next) {
-        plane.tallest = greater(plane.tallest, next->bottom - next->top + 1);
-      }
-      plane.boxes = {first, next};
-      planes_.push_back(plane);
-    };
-    if (direction == Direction::kForward) {
-      while (next != boxes_.end()) add_plane(next->plane);
-    } else {
-      for (int64_t i = 0; i < problem.map_count * problem.all_images(); ++i) add_plane(i);
-    }
-  }
+  Planes(const RoiProblem& problem, Direction direction, std::vector<PlacedBox> boxes);
   Planes(const Planes&) = delete;
 
   int64_t size() const { return planes_.size(); }
@@ -99,41 +78,10 @@ class Planes {
   }
 
   // Writes the results of the boxes that touch no pixel.
-  template <typename S>
   void fill_unplaced(const RoiProblem& problem, const Threads& threads,
-                     int32_t* argmax = nullptr) const {
-    const int64_t size = problem.pooled_per_box();
-    threads.for_nanoseconds(0.25 * size * unplaced_.size())
-        .parallel_for(unplaced_.size(), [&](int64_t i) {
-          const int box = unplaced_[i].box;
-          std::fill_n(static_cast<S*>(problem.pooled) + box * size, size,
-                      S(read_box<Compute<S>>(problem, box).fill()));
-          if (argmax != nullptr) std::fill_n(argmax + box * size, size, -1);
-        });
-  }
+                     int32_t* argmax = nullptr) const;
 
  private:
-  // A counting sort, unless the rows far outnumber the boxes. Both keep the order of ties.
-  static std::vector<PlacedBox> by_plane_and_bottom(std::vector<PlacedBox> boxes) {
-    int64_t planes = 0, rows = 0;  // Either may be -1.
-    for (const PlacedBox& b : boxes) {
-      planes = greater(planes, b.plane + 2);
-      rows = greater(rows, b.bottom + int64_t{2});
-    }
-    if (double(planes) * rows >= 8. * boxes.size()) {
-      std::ranges::sort(boxes, {},
-                        [](const PlacedBox& b) { return std::tie(b.plane, b.bottom, b.box); });
-      return boxes;
-    }
-    const auto key = [rows](const PlacedBox& b) { return (b.plane + 1) * rows + b.bottom + 1; };
-    std::vector<int> starts(planes * rows);
-    for (const PlacedBox& b : boxes) ++starts[key(b)];
-    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
-    std::vector<PlacedBox> sorted(boxes.size());
-    for (const PlacedBox& b : boxes) sorted[starts[key(b)]++] = b;
-    return sorted;
-  }
-
   std::vector<PlacedBox> boxes_;
   std::span<const PlacedBox> unplaced_;
   std::vector<Plane> planes_;
@@ -166,16 +114,24 @@ inline Threads threads_worth_waking(const Threads& threads, const RoiProblem& pr
 }
 
 // Where a channel starts, in either layout. With channels last, the next channel follows at once.
+inline FloatBuffer channel_buffer(const RoiProblem& problem, const Plane& plane, int64_t channel) {
+  const int64_t pixels = plane.map->pixels();
+  return FloatBuffer{plane.map->data, problem.dtype} +
+         (plane.image * problem.channels * pixels + channel * (problem.channels_last ? 1 : pixels));
+}
+
 template <typename S>
 S* channel_start(const RoiProblem& problem, const Plane& plane, int64_t channel) {
-  const int64_t pixels = plane.map->pixels();
-  return static_cast<S*>(plane.map->data) + plane.image * problem.channels * pixels +
-         channel * (problem.channels_last ? 1 : pixels);
+  return static_cast<S*>(channel_buffer(problem, plane, channel).data);
 }
 
 // Likewise for a box's results, as an offset.
 inline int64_t pooled_offset(const RoiProblem& problem, int box, int64_t channel) {
   return box * problem.pooled_per_box() + channel * (problem.channels_last ? 1 : problem.bins());
+}
+
+inline FloatBuffer pooled_buffer(const RoiProblem& problem, int box, int64_t channel) {
+  return FloatBuffer{problem.pooled, problem.dtype} + pooled_offset(problem, box, channel);
 }
 
 }  // namespace xla_ops

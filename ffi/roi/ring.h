@@ -52,13 +52,12 @@ class Ring {
   T* row(int y) const { return data_.data() + y % rows_ * stride_; }
 
   // Brings in the touched pixels of rows up to `bottom`, which must not fall from call to call.
-  template <typename S>
-  void load_until(int bottom, const S* planes, const FeatureMap& map, int channels,
+  void load_until(int bottom, FloatBuffer planes, const FeatureMap& map, int channels,
                   const Footprint<T>& footprint) {
     for (next_ = greater(next_, bottom - rows_ + 1); next_ <= bottom; ++next_) {
       footprint.for_each_run(next_, [&](int64_t x, int64_t count, bool touched) {
         for (int c = 0; touched && c < channels; c += kLanes<T>) {
-          pack_planes(planes + c * map.pixels() + int64_t{next_} * map.width + x, map.pixels(),
+          pack_planes(planes + (c * map.pixels() + int64_t{next_} * map.width + x), map.pixels(),
                       lesser(kLanes<T>, channels - c), count, row(next_) + x * depth_ + c, depth_);
         }
       });

@@ -8,10 +8,8 @@
 XLA_OPS_BEGIN_ISA
 namespace {
 
-template <typename S>
+template <typename T>
 class Runner {
-  using T = Compute<S>;
-
  public:
   Runner(const RoiProblem& problem, Direction direction, const Threads& threads)
       : problem_(problem),
@@ -21,7 +19,7 @@ class Runner {
         threads_(threads_worth_waking(threads, problem, direction)) {}
 
   void run() const {
-    if (forward_) planes_.fill_unplaced<S>(problem_, threads_);
+    if (forward_) planes_.fill_unplaced(problem_, threads_);
     double bytes = 0;
     for (const Plane& plane : planes_)
       bytes = greater(bytes, sweep::scratch_bytes<T>(problem_, plane));
@@ -52,7 +50,7 @@ class Runner {
     const int64_t blocks = ceil_div(problem_.channels, kLanes<T>);
     const int64_t pieces = planes_.pieces_for(threads, blocks, 3);
     planes_.for_each_piece(threads, blocks, pieces, [&](int64_t i, int block, Piece piece) {
-      run_piece(sweep::Sweep<S>{problem_, plan_, planes_[i], reaches[i], block * kLanes<T>}, piece);
+      run_piece(sweep::Sweep<T>{problem_, plan_, planes_[i], reaches[i], block * kLanes<T>}, piece);
     });
   }
 
@@ -69,7 +67,9 @@ class Runner {
       }
     }
     planes_.for_each_piece(threads, blocks, pieces, [&](int64_t i, int channel, Piece piece) {
-      run_piece(direct::Image<S>{problem_, plan_, planes_[i], channel}, piece);
+      with_elements<T>({nullptr, problem_.dtype}, [&]<typename S>(S*) {
+        run_piece(direct::Image<S>{problem_, plan_, planes_[i], channel}, piece);
+      });
     });
   }
 
@@ -81,9 +81,9 @@ class Runner {
 };
 
 void run(const RoiProblem& problem, Direction direction, const Threads& threads) {
-  with_float_type(problem.dtype, [&]<typename S>() {
-    check_batch_indices<Compute<S>>(problem);
-    if (problem.channels > 0) Runner<S>(problem, direction, threads).run();
+  with_compute_type(problem.dtype, [&]<typename T>() {
+    check_batch_indices<T>(problem);
+    if (problem.channels > 0) Runner<T>(problem, direction, threads).run();
   });
 }
 

@@ -10,7 +10,7 @@
 #include "runtime/scatter.cuh"
 
 namespace xla_ops {
-namespace {
+namespace roi_align_cuda_backward {
 
 constexpr int kSide = 8, kWarps = kSide, kThreads = kWarps * kWarpSize;
 // A warp weighs this many rows and as many columns of one box's bins at once.
@@ -289,10 +289,11 @@ void launch_backward(const RoiProblem& problem, Arena& arena, Stream stream) {
   for (int i = 0; i < shared_maps; ++i) finish_scatter(targets[i], scatters[i], stream);
 }
 
-}  // namespace
+}  // namespace roi_align_cuda_backward
 
 template <>
 void run_cuda(const RoiAlignBackward& given, Stream stream) {
+  using namespace roi_align_cuda_backward;
   if (given.all_images() == 0 || given.channels == 0) return;
   RoiProblem problem = given;
   Arena arena(problem.workspace);

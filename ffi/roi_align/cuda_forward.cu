@@ -4,7 +4,7 @@
 #include "roi_align/taps.cuh"
 
 namespace xla_ops {
-namespace {
+namespace roi_align_cuda_forward {
 
 constexpr int kThreads = 256, kPacks = 32;
 
@@ -122,10 +122,11 @@ void launch_forward(const RoiProblem& problem, bool planar, Stream stream) {
          stream, problem, planar, parts);
 }
 
-}  // namespace
+}  // namespace roi_align_cuda_forward
 
 template <>
 void run_cuda(const RoiAlign& given, Stream stream) {
+  using namespace roi_align_cuda_forward;
   RoiProblem problem = given;
   with_float_type(problem.dtype, [&]<typename S>() {
     constexpr int kWidth = 16 / sizeof(S);

@@ -89,9 +89,8 @@ double scratch_bytes(const RoiProblem& problem, const Plane& plane) {
 }
 
 // One vector of channels of one plane.
-template <typename S>
+template <typename T>
 struct Sweep {
-  using T = Compute<S>;
   static constexpr int64_t lanes = kLanes<T>;
 
   const RoiProblem& problem;
@@ -101,12 +100,11 @@ struct Sweep {
   int first_channel;
 
   int channels() const { return lesser<int>(lanes, problem.channels - first_channel); }
-  S* map() const { return channel_start<S>(problem, plane, first_channel); }
-  S* pooled(int box) const {
-    return static_cast<S*>(problem.pooled) + pooled_offset(problem, box, first_channel);
-  }
+  FloatBuffer map() const { return channel_buffer(problem, plane, first_channel); }
+  FloatBuffer pooled(int box) const { return pooled_buffer(problem, box, first_channel); }
   XLA_OPS_INLINE void prefetch_pooled(int box) const {
-    prefetch_results(pooled(box), int64_t{channels()} * problem.bins() * sizeof(S));
+    const FloatBuffer results = pooled(box);
+    prefetch_results(results.data, int64_t{channels()} * problem.bins() * results.element_bytes());
   }
 
   void forward(std::span<const PlacedBox> entries) const {
@@ -160,13 +158,13 @@ struct Sweep {
     const auto write_until = [&](int limit) {
       for (; written < limit; ++written) {
         reach.footprint.for_each_run(written, [&](int64_t x, int64_t count, bool touched) {
-          S* const to = map() + int64_t{written} * plane.map->width + x;
+          const FloatBuffer to = map() + (int64_t{written} * plane.map->width + x);
           if (touched) {
             return unpack_planes(to, plane.map->pixels(), channels(), count,
                                  ring.row(written) + x * lanes);
           }
           for (int c = 0; c < channels(); ++c) {
-            memset(static_cast<void*>(to + c * plane.map->pixels()), 0, count * sizeof(S));
+            memset((to + c * plane.map->pixels()).data, 0, count * to.element_bytes());
           }
         });
       }

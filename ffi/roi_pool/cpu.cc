@@ -29,10 +29,8 @@ std::vector<PlacedBox> place_boxes(const RoiProblem& problem, Direction directio
   return placed;
 }
 
-template <typename S>
+template <typename T>
 class Forward {
-  using T = Compute<S>;
-
  public:
   explicit Forward(const RoiPool& problem)
       : problem_(problem),
@@ -40,7 +38,7 @@ class Forward {
         planes_(problem, Direction::kForward, place_boxes<T>(problem, Direction::kForward)) {}
 
   void run(const Threads& threads) const {
-    planes_.fill_unplaced<S>(problem_, threads, problem_.argmax);
+    planes_.fill_unplaced(problem_, threads, problem_.argmax);
     int tallest = 0;
     for (const Plane& plane : planes_) tallest = greater(tallest, plane.tallest);
     // More channels at once share a bin's branches, while the ring stays in L2.
@@ -48,7 +46,8 @@ class Forward {
     const int depth = (deep && problem_.channels >= 4 * kLanes<T> ? 4 : 1) * kLanes<T>;
     const double bytes = Ring<T>::bytes(tallest, map_.width, depth) + 12. * problem_.bins() * depth;
     if (problem_.channels_last || problem_.channels < 3 || bytes > scratch_budget(problem_)) {
-      run_in_place(threads);
+      with_elements<T>({problem_.pooled, problem_.dtype},
+                       [&](auto* pooled) { run_in_place(pooled, threads); });
     } else {
       run_sweeps(threads_within_budget(threads, problem_, bytes), depth);
     }
@@ -85,7 +84,8 @@ class Forward {
   }
 
   // NHWC, or NCHW as one image of one channel for each plane.
-  void run_in_place(const Threads& threads) const {
+  template <typename S>
+  void run_in_place(S* pooled, const Threads& threads) const {
     const int blocks = problem_.channels_last ? 1 : problem_.channels;
     const int64_t depth = problem_.channels / blocks;
     const int64_t pieces = planes_.pieces_for(threads, blocks, 16);
@@ -97,7 +97,7 @@ class Forward {
           [&](int box, auto rows, auto ys, auto xs) {
             const int64_t offset = pooled_offset(problem_, box, channel);
             maxima(problem_.argmax ? problem_.argmax + offset : nullptr, rows, ys, xs, depth, depth,
-                   static_cast<S*>(problem_.pooled) + offset);
+                   pooled + offset);
           });
     });
   }
@@ -120,8 +120,8 @@ class Forward {
     const int64_t pieces = planes_.pieces_for(threads, blocks, 3);
     planes_.for_each_piece(threads, blocks, pieces, [&](int64_t i, int block, Piece piece) {
       const int first = block * depth, channels = lesser(depth, problem_.channels - first);
-      const S* planes = channel_start<S>(problem_, planes_[i], first);
-      S* const pooled = static_cast<S*>(problem_.pooled);
+      const FloatBuffer planes = channel_buffer(problem_, planes_[i], first);
+      const FloatBuffer pooled{problem_.pooled, problem_.dtype};
       Ring<T> ring(planes_[i].tallest, map_.width, depth);
       const Scratch<T> values(bins * depth);
       const Scratch<int32_t> argmax(problem_.argmax ? bins * depth : 0);
@@ -133,12 +133,12 @@ class Forward {
           [&](int y) -> const T* { return ring.row(y); },
           [&](int box, auto rows, auto ys, auto xs) {
             const int64_t offset = pooled_offset(problem_, box, first);
-            prefetch_results(pooled + offset, channels * bins * sizeof(S));
+            prefetch_results((pooled + offset).data, channels * bins * pooled.element_bytes());
             maxima(argmax.data(), rows, ys, xs, round_up(channels, kLanes<T>), depth,
                    values.data());
             for (int c = 0; c < channels; c += kLanes<T>) {
-              unpack_planes(pooled + offset + c * bins, bins, lesser(kLanes<T>, channels - c), bins,
-                            values.data() + c, depth);
+              unpack_planes(pooled + (offset + c * bins), bins, lesser(kLanes<T>, channels - c),
+                            bins, values.data() + c, depth);
             }
             if (problem_.argmax == nullptr) return;
             transpose_matrix(argmax.data(), depth, problem_.argmax + offset, bins, bins, channels);
@@ -206,10 +206,10 @@ namespace xla_ops {
 
 template <>
 void run_cpu<kIsa>(const RoiPool& problem, const Threads& threads) {
-  with_float_type(problem.dtype, [&]<typename S>() {
-    check_batch_indices<Compute<S>>(problem);
+  with_compute_type(problem.dtype, [&]<typename T>() {
+    check_batch_indices<T>(problem);
     if (problem.channels == 0) return;
-    Forward<S>(problem).run(threads_worth_waking(threads, problem, Direction::kForward));
+    Forward<T>(problem).run(threads_worth_waking(threads, problem, Direction::kForward));
   });
 }
 

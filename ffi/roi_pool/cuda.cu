@@ -6,7 +6,7 @@
 #include "runtime/scatter.cuh"
 
 namespace xla_ops {
-namespace {
+namespace roi_pool_cuda {
 
 constexpr int kThreads = 256;
 
@@ -146,10 +146,11 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-}  // namespace
+}  // namespace roi_pool_cuda
 
 template <>
 void run_cuda(const RoiPool& given, Stream stream) {
+  using namespace roi_pool_cuda;
   RoiPool problem = given;
   const bool planar = !problem.channels_last && !try_turning_maps(problem, stream);
   with_float_type(problem.dtype, [&]<typename S>() {
@@ -165,6 +166,7 @@ void run_cuda(const RoiPool& given, Stream stream) {
 
 template <>
 void run_cuda(const RoiPoolBackward& problem, Stream stream) {
+  using namespace roi_pool_cuda;
   const FeatureMap& map = problem.maps[0];
   const ScatterTarget target{problem.dtype, map.data,
                              problem.all_images() * problem.channels * map.pixels(),

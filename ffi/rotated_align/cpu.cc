@@ -213,7 +213,7 @@ void run(const RoiProblem& problem, Direction direction, const Threads& all_thre
     return backward(problem, plan, threads);
   }
   advise_huge_pages(problem.pooled, problem.boxes() * problem.pooled_per_box() * sizeof(S));
-  plan.planes.template fill_unplaced<S>(problem, threads);
+  plan.planes.fill_unplaced(problem, threads);
   forward(problem, plan, threads);
 }
 

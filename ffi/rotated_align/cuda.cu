@@ -5,7 +5,7 @@
 #include "runtime/scatter.cuh"
 
 namespace xla_ops {
-namespace {
+namespace rotated_align_cuda {
 
 constexpr int kThreads = 256, kChannels = 64, kPack = 4;
 
@@ -128,10 +128,11 @@ __global__ void __launch_bounds__(kThreads, 1)
   });
 }
 
-}  // namespace
+}  // namespace rotated_align_cuda
 
 template <>
 void run_cuda(const RotatedAlign& given, Stream stream) {
+  using namespace rotated_align_cuda;
   RoiProblem problem = given;
   const bool channels_last = problem.channels_last || try_turning_maps(problem, stream);
   const BoxParts parts(problem, kChannels);
@@ -143,6 +144,7 @@ void run_cuda(const RotatedAlign& given, Stream stream) {
 
 template <>
 void run_cuda(const RotatedAlignBackward& given, Stream stream) {
+  using namespace rotated_align_cuda;
   const RoiProblem& problem = given;
   const BoxParts parts(problem, kChannels);
   // Adaptive samples are at least half a pixel apart, but far from the origin a few round alike.

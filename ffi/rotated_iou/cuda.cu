@@ -5,7 +5,7 @@
 #include "runtime/launch.cuh"
 
 namespace xla_ops {
-namespace {
+namespace rotated_iou_cuda {
 
 constexpr int kSide = 64, kThreads = 256;
 
@@ -49,10 +49,11 @@ __global__ void __launch_bounds__(kThreads, 1) pairwise_iou(RotatedIou problem) 
   }
 }
 
-}  // namespace
+}  // namespace rotated_iou_cuda
 
 template <>
 void run_cuda(const RotatedIou& problem, Stream stream) {
+  using namespace rotated_iou_cuda;
   const int64_t tiles =
       problem.images * ceil_div(problem.rows, kSide) * ceil_div(problem.columns, kSide);
   if (problem.in_double)

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <atomic>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include "runtime/call.h"
 
 namespace xla_ops {
@@ -11,11 +15,19 @@ namespace {
 // In the order of Isa. Each needs all before it.
 constexpr const char* kNames[] = {"baseline", "avx2", "avx512", "avx512_vnni"};
 
+#ifdef __x86_64__
+// clang 16's __builtin_cpu_supports does not know this one.
+bool has_f16c() {
+  unsigned eax, ebx, ecx, edx;
+  return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
+}
+#endif
+
 Isa best_isa() {
 #ifdef __x86_64__
   __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-      !__builtin_cpu_supports("f16c") || !__builtin_cpu_supports("bmi2")) {
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !has_f16c() ||
+      !__builtin_cpu_supports("bmi2")) {
     return Isa::kBaseline;
   }
   if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||

@@ -2,7 +2,7 @@
 #include "runtime/layout.cuh"
 
 namespace xla_ops {
-namespace {
+namespace layout_cuda {
 
 constexpr int kSide = 64, kThreads = 256, kStep = kThreads / kSide;
 
@@ -38,10 +38,11 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-}  // namespace
+}  // namespace layout_cuda
 
 void transpose(DType dtype, const void* from, void* to, int64_t count, int64_t rows,
                int64_t columns, Stream stream) {
+  using namespace layout_cuda;
   const auto run = [&](auto word) {
     using Word = decltype(word);
     const int64_t tiles = count * ceil_div(rows, kSide) * ceil_div(columns, kSide);

@@ -145,6 +145,11 @@ struct FloatBuffer {
   DType dtype = DType::kF32;
 
   XLA_OPS_HOST_DEVICE AnyFloats floats() const { return {data, dtype}; }
+
+  int element_bytes() const { return dtype == DType::kF64 ? 8 : dtype == DType::kF32 ? 4 : 2; }
+  FloatBuffer operator+(int64_t elements) const {
+    return {static_cast<char*>(data) + elements * element_bytes(), dtype};
+  }
 };
 
 // Labels of any integer type. Only equality matters, so the sign does not.
@@ -167,6 +172,13 @@ void with_float_type(DType dtype, Body&& body) {
   if (dtype == DType::kBF16) return body.template operator()<BFloat16>();
   if (dtype == DType::kF32) return body.template operator()<float>();
   return body.template operator()<double>();
+}
+
+// The same for its compute type, which makes half as much code.
+template <typename Body>
+void with_compute_type(DType dtype, Body&& body) {
+  if (dtype == DType::kF64) return body.template operator()<double>();
+  return body.template operator()<float>();
 }
 
 }  // namespace xla_ops

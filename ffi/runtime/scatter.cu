@@ -3,7 +3,7 @@
 #include "runtime/scatter.cuh"
 
 namespace xla_ops {
-namespace {
+namespace scatter_cuda {
 
 template <typename S>
 __global__ void round_sums(Scatter<Compute<S>> scatter, S* __restrict__ to, int64_t elements) {
@@ -18,10 +18,11 @@ T* take_zeros(int64_t count, Arena& arena, Stream stream) {
   return zeros;
 }
 
-}  // namespace
+}  // namespace scatter_cuda
 
 template <typename T>
 Scatter<T> begin_scatter(const ScatterTarget& target, Arena& arena, Stream stream) {
+  using namespace scatter_cuda;
   using Sums = Scatter<T>;
   Sums scatter{Sums::Pass::kFloating};
   if (target.deterministic) {
@@ -41,6 +42,7 @@ Scatter<T> begin_scatter(const ScatterTarget& target, Arena& arena, Stream strea
 
 template <typename T>
 void finish_scatter(const ScatterTarget& target, const Scatter<T>& scatter, Stream stream) {
+  using namespace scatter_cuda;
   if (scatter.sums == target.data || target.elements == 0) return;
   with_float_type(target.dtype, [&]<typename S>() {
     if constexpr (std::is_same_v<Compute<S>, T>) {

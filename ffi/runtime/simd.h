@@ -12,14 +12,7 @@
 #include "runtime/scalar.h"
 
 #if defined(__x86_64__)
-// GCC 12 warns about its own intrinsics.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
 #include <immintrin.h>
-#pragma GCC diagnostic pop
 #else
 #include <arm_neon.h>
 #endif
@@ -182,6 +175,21 @@ using HalfBits = VectorOf<uint16_t, kLanes<float>>::type;
 template <typename S>
 using Stored = typename VectorOf<std::conditional_t<sizeof(S) == 2, uint16_t, S>, kLanes<S>>::type;
 
+#ifdef XLA_OPS_ISA_BASELINE
+// A lane at a time, which is too much code to repeat at every load and store.
+[[gnu::noinline, gnu::const]] inline Vec<float> widen_halves(HalfBits bits) {
+  Vec<float> wide;
+  for (int i = 0; i < kLanes<float>; ++i) wide[i] = bits_as<Float16, uint16_t>(bits[i]);
+  return wide;
+}
+
+[[gnu::noinline, gnu::const]] inline HalfBits narrow_to_halves(Vec<float> wide) {
+  HalfBits bits;
+  for (int i = 0; i < kLanes<float>; ++i) bits[i] = Float16(wide[i]).bits;
+  return bits;
+}
+#endif
+
 template <typename S>
 XLA_OPS_INLINE auto widen(Stored<S> stored) {
   if constexpr (std::is_same_v<S, BFloat16>) {
@@ -198,9 +206,7 @@ XLA_OPS_INLINE auto widen(Stored<S> stored) {
 #elif defined(XLA_OPS_ISA_AVX2)
     return (Vec<float>)_mm256_cvtph_ps((__m128i)stored);
 #else
-    Vec<float> wide;
-    for (int i = 0; i < kLanes<float>; ++i) wide[i] = bits_as<Float16, uint16_t>(stored[i]);
-    return wide;
+    return widen_halves(stored);
 #endif
   } else {
     return stored;
@@ -225,9 +231,7 @@ XLA_OPS_INLINE Stored<S> narrow(V value) {
 #if defined(XLA_OPS_ISA_AVX512) || defined(XLA_OPS_ISA_AVX2)
     return (HalfBits)XLA_OPS_X86(cvtps_ph)(value, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 #else
-    HalfBits bits;
-    for (int i = 0; i < kLanes<float>; ++i) bits[i] = Float16(value[i]).bits;
-    return bits;
+    return narrow_to_halves(value);
 #endif
   } else {
     return value;

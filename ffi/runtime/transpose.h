@@ -110,47 +110,39 @@ XLA_OPS_INLINE void transpose_tile(const From* from, int64_t from_stride, To* to
   }
 }
 
+// These three are large, so cpu_transpose.cc compiles them once for all kernels.
+
 // Packs `count` pixels of up to one vector of planes, as one vector a pixel.
 template <typename S, typename T>
 void pack_planes(const S* planes, int64_t plane_stride, int channels, int64_t count, T* vectors,
-                 int64_t vector_stride = kLanes<T>) {
-  for (int64_t i = 0; i < count; i += kLanes<T>) {
-    // These are more streams than the hardware follows well.
-    if (count > 4 * kLanes<T>) {
-      for (int c = 0; c < channels; ++c) prefetch(planes + c * plane_stride + i, 256);
-    }
-    transpose_tile<Padded::kTo>(planes + i, plane_stride, vectors + i * vector_stride,
-                                vector_stride, channels, lesser<int64_t>(kLanes<T>, count - i));
-  }
-}
+                 int64_t vector_stride = kLanes<T>);
 
 // The inverse of pack_planes.
 template <typename S, typename T>
 void unpack_planes(S* planes, int64_t plane_stride, int channels, int64_t count, const T* vectors,
-                   int64_t vector_stride = kLanes<T>) {
-  for (int64_t i = 0; i < count; i += kLanes<T>) {
-    transpose_tile<Padded::kFrom>(vectors + i * vector_stride, vector_stride, planes + i,
-                                  plane_stride, lesser<int64_t>(kLanes<T>, count - i), channels);
-  }
-}
+                   int64_t vector_stride = kLanes<T>);
 
 // Sets to[column * to_stride + row] = from[row * from_stride + column] for a matrix of any size.
 template <typename From, typename To>
 void transpose_matrix(const From* from, int64_t from_stride, To* to, int64_t to_stride,
-                      int64_t rows, int64_t columns) {
-  constexpr int64_t lanes = kLanes<To>;
-  const auto tile = [&](int64_t row, int64_t column) __attribute__((always_inline)) {
-    transpose_tile<Padded::kNeither>(from + row * from_stride + column, from_stride,
-                                     to + column * to_stride + row, to_stride,
-                                     lesser(lanes, rows - row), lesser(lanes, columns - column));
-  };
-  // The inner loop streams along the side whose lines lie far apart.
-  const bool along_from = from_stride > to_stride;
-  for (int64_t i = 0; i < (along_from ? rows : columns); i += lanes) {
-    for (int64_t j = 0; j < (along_from ? columns : rows); j += lanes) {
-      tile(along_from ? i : j, along_from ? j : i);
-    }
-  }
+                      int64_t rows, int64_t columns);
+
+// With planes of any type whose compute type is T, so that one kernel serves all of those.
+template <typename T>
+XLA_OPS_INLINE void pack_planes(FloatBuffer planes, int64_t plane_stride, int channels,
+                                int64_t count, T* vectors, int64_t vector_stride = kLanes<T>) {
+  with_elements<T>(planes, [&](const auto* from) {
+    pack_planes(from, plane_stride, channels, count, vectors, vector_stride);
+  });
+}
+
+template <typename T>
+XLA_OPS_INLINE void unpack_planes(FloatBuffer planes, int64_t plane_stride, int channels,
+                                  int64_t count, const T* vectors,
+                                  int64_t vector_stride = kLanes<T>) {
+  with_elements<T>(planes, [&](auto* to) {
+    unpack_planes(to, plane_stride, channels, count, vectors, vector_stride);
+  });
 }
 
 XLA_OPS_END_ISA

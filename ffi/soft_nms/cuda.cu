@@ -5,7 +5,7 @@
 #include "soft_nms/problem.h"
 
 namespace xla_ops {
-namespace {
+namespace soft_nms_cuda {
 
 constexpr int kMostThreads = 512;
 
@@ -83,10 +83,11 @@ void run(const SoftNms& problem, Stream stream) {
          has_left);
 }
 
-}  // namespace
+}  // namespace soft_nms_cuda
 
 template <>
 void run_cuda(const SoftNms& problem, Stream stream) {
+  using namespace soft_nms_cuda;
   if (problem.in_double)
     run<double>(problem, stream);
   else

@@ -4,7 +4,7 @@ project(kernel_server LANGUAGES CXX)
 
 set(CMAKE_CXX_FLAGS_RELEASE "" CACHE STRING "" FORCE)
 include(../../ffi/common.cmake)
-xla_ops_find_ffi_headers()
-add_executable(server server.cc "${XLA_OPS_FFI_DIR}/host/call_frame.cc" ${XLA_OPS_RUNTIME_SOURCES}
-                      ${XLA_OPS_HANDLER_SOURCES})
+xla_ops_add_handlers(CPU)
+add_executable(server server.cc "${XLA_OPS_FFI_DIR}/host/call_frame.cc")
+target_link_libraries(server PRIVATE handlers)
 xla_ops_add_cpu_kernels(server)

@@ -1,0 +1,107 @@
+"""What a build chooses, what it says of itself, and a jaxlib that does not take it."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import textwrap
+import tomllib
+from pathlib import Path
+
+import pytest
+import xla_ops_ffi
+from packaging.requirements import Requirement
+
+from xla_ops import __main__
+from xla_ops._installation import cards_served
+
+ROOT = Path(__file__).parents[1]
+KNOWN = "75;80;86;87;89;90;100;110;103;120;121"
+
+
+def chosen_architectures(folder, cards):
+    script = folder / "choose.cmake"
+    script.write_text(
+        f'cmake_minimum_required(VERSION 3.26)\ninclude("{ROOT}/ffi/cuda_architectures.cmake")\n'
+        f'{cards}\nxla_ops_choose_architectures(chosen "{KNOWN}" "${{cards}}")\n'
+        'message(STATUS "${chosen}")'
+    )
+    cmake = shutil.which("cmake", path=sysconfig.get_path("scripts")) or shutil.which("cmake")
+    options = dict(env=os.environ | {"PATH": str(folder)}, capture_output=True, text=True)
+    done = subprocess.run([cmake, "-P", script], check=True, **options)
+    return done.stdout.split()[-1].split(";"), done.stderr
+
+
+@pytest.mark.parametrize(
+    "nvidia_smi, expected",
+    [
+        (None, ["75-virtual"]),
+        ("echo 'Failed to initialize NVML: version 580.9'; exit 18", ["75-virtual"]),
+        ("echo 9.0; echo 9.0", ["90-real", "90-virtual"]),
+        ("echo 12.0; echo 8.6", ["120-real", "120-virtual", "86-real", "86-virtual"]),
+        ("echo 13.0", ["121-real", "121-virtual"]),
+        ("echo 7.0", ["75-virtual"]),
+    ],
+    ids=["no driver", "no card", "twins", "two kinds", "newer than nvcc", "too old"],
+)
+def test_it_builds_for_the_cards_present(tmp_path, nvidia_smi, expected):
+    if nvidia_smi:
+        (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{nvidia_smi}\n")
+        (tmp_path / "nvidia-smi").chmod(0o755)
+    chosen, warnings = chosen_architectures(tmp_path, "xla_ops_find_cards(cards)")
+    assert chosen == expected
+    assert ("no kernels for sm_70" in warnings) == (nvidia_smi == "echo 7.0")
+
+
+def test_a_release_builds_for_every_card(tmp_path):
+    real = [f"{number}-real" for number in (75, 80, 90, 100, 110, 120)]
+    assert chosen_architectures(tmp_path, "set(cards every)")[0] == [*real, "120-virtual"]
+
+
+@pytest.mark.parametrize(
+    "architectures, words",
+    [
+        ("75-virtual", "sm_75 and later, through PTX that the driver compiles"),
+        ("75-real 90a-real", "machine code for sm_75, sm_90a"),
+        (
+            "120 86",
+            "machine code for sm_120, sm_86; sm_86 and later, through PTX that the driver compiles",
+        ),
+    ],
+)
+def test_the_cards_that_a_build_serves(architectures, words):
+    assert cards_served(architectures) == words
+
+
+def test_it_says_why_cuda_was_left_out(monkeypatch, capsys):
+    assert bool(xla_ops_ffi.CUDA_LEFT_OUT) != ("cuda" in xla_ops_ffi.handlers())
+    monkeypatch.setattr(xla_ops_ffi, "CUDA_ARCHITECTURES", "")
+    monkeypatch.setattr(xla_ops_ffi, "CUDA_LEFT_OUT", "no nvcc was found")
+    __main__.main()
+    assert "cards            none: no nvcc was found" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.14", "3.15", "3.16"])
+def test_each_python_builds_on_one_jaxlib(python):
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["build-system"]["requires"]
+    jaxlibs = [r for r in map(Requirement, required) if r.name == "jaxlib"]
+    assert sum(r.marker.evaluate({"python_version": python}) for r in jaxlibs) == 1
+
+
+def test_a_jaxlib_that_refuses_the_handlers_is_explained():
+    # A handler that does not answer XLA's question passes for one of version 0.0.
+    program = """
+        import ctypes, jax, xla_ops_ffi
+        old = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(lambda frame: None)
+        handlers = dict.fromkeys(xla_ops_ffi.handlers()["cpu"], jax.ffi.pycapsule(old))
+        xla_ops_ffi.handlers = lambda: {"cpu": handlers}
+        import xla_ops
+        print(xla_ops.nms([[0, 0, 1, 1]], [1], 0.5, implementation="xla").count)
+        xla_ops.nms([[0, 0, 1, 1]], [1], 0.5)
+    """
+    command = [sys.executable, "-c", textwrap.dedent(program)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout == "1\n"
+    assert f"RuntimeError: xla-ops was built on jaxlib {xla_ops_ffi.JAXLIB_VERSION}" in done.stderr
+    assert "12 months" in done.stderr and "--no-build-isolation" in done.stderr

@@ -1,0 +1,35 @@
+"""What this build holds, and whether the installed jaxlib takes it."""
+
+import jax
+import jaxlib
+import xla_ops_ffi
+
+
+def cards_served(architectures: str) -> str:
+    """In words, from a list in CMake's notation. A bare number there means both forms."""
+    entries = [entry.partition("-")[::2] for entry in architectures.split()]
+    built = [f"sm_{number}" for number, form in entries if form != "virtual"]
+    # A number with a letter after it runs on that card alone.
+    portable = [int(number) for number, form in entries if form != "real" and number.isdigit()]
+    parts = [f"machine code for {', '.join(built)}"] if built else []
+    if portable:
+        parts.append(f"sm_{min(portable)} and later, through PTX that the driver compiles")
+    return "; ".join(parts)
+
+
+def why_jaxlib_refuses() -> str | None:
+    """Tries one handler now. JAX itself waits until its backend starts, and then starts none."""
+    register = getattr(getattr(jaxlib, "_jax", None), "register_custom_call_target", None)
+    if register is None:  # It is private, and no public function registers at once.
+        return None
+    try:
+        register("xla_ops_probe", next(iter(xla_ops_ffi.handlers()["cpu"].values())), "cpu", 1)
+    except jax.errors.JaxRuntimeError as error:
+        built = xla_ops_ffi.JAXLIB_VERSION
+        return (
+            f"xla-ops was built on jaxlib {built}, and jaxlib {jaxlib.__version__} does not load"
+            f" its kernels. XLA loads them for at least 12 months, and never on an earlier jaxlib."
+            f' Run pip install "jax=={built}", or build again in a checkout of xla-ops with'
+            f" pip install scikit-build-core nanobind && pip install --no-build-isolation . ({error})"
+        )
+    return None
