@@ -56,6 +56,7 @@ function(xla_ops_add_handlers)
   list(TRANSFORM ARGN PREPEND XLA_OPS_WITH_)
   # On the sources, since the precompiled header serves files without these too.
   set_source_files_properties(${XLA_OPS_HANDLER_SOURCES} PROPERTIES COMPILE_DEFINITIONS "${ARGN}")
+  target_compile_definitions(handlers INTERFACE ${ARGN})
   target_precompile_headers(handlers PRIVATE "${XLA_OPS_FFI_DIR}/runtime/precompiled.h")
 endfunction()
 
