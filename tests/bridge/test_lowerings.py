@@ -198,8 +198,10 @@ def check(op, args, kwargs):
         f"{op}{tree_map_only(torch.Tensor, lambda t: f'{t.dtype}{list(t.shape)}', (args, kwargs))}"
     )
     results = results if isinstance(expected, (list, tuple)) else [results]
-    for got, wanted in zip(results, tree_leaves(expected), strict=True):
-        if got is not None:
+    for place, (got, wanted) in enumerate(zip(results, tree_leaves(expected), strict=True)):
+        if got is None:
+            assert wanted is None or place in LEFT_OUT.get(op, ()), f"result {place} of {message}"
+        else:
             assert_close(got, wanted, message)
         if op is aten.topk.default:  # The order among equal values is not defined.
             break
@@ -217,6 +219,13 @@ ILL_CONDITIONED = [
     getattr(aten, name).default
     for name in ("acos", "acosh", "asin", "atanh", "hypot", "logcumsumexp", "native_layer_norm")
 ]
+# Results that only PyTorch's own backward operator reads, and whose meaning differs by device.
+LEFT_OUT = {
+    aten._native_batch_norm_legit_no_training.default: (1, 2),
+    aten._native_batch_norm_legit_functional.default: (1, 2),
+    aten._embedding_bag.default: (1, 2, 3),
+    aten._embedding_bag_forward_only.default: (1, 2, 3),
+}
 # How many tensors have a gradient, where not all do.
 TRAINED = {
     aten._native_batch_norm_legit_no_training.default: 2,
@@ -234,6 +243,12 @@ def test_values_and_gradients(op, recorded):
     assert calls
     for args, kwargs in calls:
         check(op, args, kwargs)
+
+
+def test_a_lowering_that_gives_nothing_is_found(monkeypatch):
+    monkeypatch.setitem(lowering.table, aten.sign.default, lambda x: None)
+    with pytest.raises(AssertionError, match="result 0 of"):
+        check(aten.sign.default, (x.int(),), {})
 
 
 many = torch.full((20000,), 0.3)

@@ -89,6 +89,8 @@ def deformed(draw):
     groups, offset_groups = draw(pairs)
     kernel, stride, dilation = draw(pairs), draw(pairs), draw(pairs)
     padding, plane = [n - 1 for n in draw(pairs)], [draw(sides), draw(sides)]
+    if draw(st.integers(0, 7)) < 7:  # Mostly the kernel fits.
+        plane = [max(n, d * (k - 1) + 1) for n, d, k in zip(plane, dilation, kernel, strict=True)]
     spans = zip(plane, padding, dilation, kernel, stride, strict=True)
     out = [max((n + 2 * p - d * (k - 1) - 1) // s + 1, 1) for n, p, d, k, s in spans]
     images, each, outputs = draw(sizes), offset_groups * draw(sizes), groups * draw(sides)

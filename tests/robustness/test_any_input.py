@@ -1,13 +1,19 @@
-"""Any call gives what the ATen form gives, or an error that names the cause.
+"""Any call gives what the ATen form gives, or that form refuses it too, and both name the cause.
 
 That form shares no code with the kernels, and tests/operators holds it to outside references.
 """
+
+import collections
+import contextlib
+import re
+import types
+from unittest import mock
 
 import jax
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from strategies import CALLS, spoilt
 from support.fronts import JaxFront, to_numpy
@@ -16,10 +22,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 from xla_ops_ffi import ArgumentError
 
-from torch_bridge import ops, out_dtype
+from torch_bridge import _launch, ops, out_dtype
 
-# What an error of ours says, or PyTorch's for a result that no machine has room for.
-CLEAR = ("must", "batch index", "can't allocate memory", "overflow", "not enough memory")
+# What PyTorch says of a result that no machine has room for.
+TOO_LARGE = ("can't allocate memory", "overflow", "not enough memory")
+# The least share of calls whose values are compared. The others are refused by both sides, or hold
+# values so large that only their results' shapes and types can be.
+PUBLIC_SHARE, RAW_SHARE = 0.25, 0.05
 
 
 def tensors_in(tree):
@@ -37,12 +46,45 @@ def result_and_gradients(call):
     return [result.detach(), *torch.autograd.grad(result, trained, grad)]
 
 
-def or_clear_error(run):
+def outcome(run):
+    """The results, or an error that names the cause."""
     try:
         return tensors_in(run())
-    except (ArgumentError, RuntimeError) as error:
-        assert any(words in str(error) for words in CLEAR), error
-        return None
+    except ArgumentError as error:
+        return error
+    except RuntimeError as error:
+        assert any(words in str(error) for words in TOO_LARGE), error
+        return error
+
+
+def has_a_bad_batch_index(error, tensors):
+    """Only the CPU kernels refuse these. Everything else gives NaN for that box."""
+    found = re.search(r"box (\d+) has batch index .*batch size is (\d+)", str(error))
+    if found is None:
+        return False
+    box, images = map(int, found.groups())
+    lists = [t for t in tensors if t.dim() == 2 and t.shape[1] in (5, 6) and len(t) > box]
+    return any(not -1 <= np.trunc(rois[box, 0].item()) < images for rois in lists)
+
+
+def compare(run, tensors, summed):
+    """Runs it on the kernels and in the ATen form. Gives what could be compared."""
+    got = outcome(run)
+    if has_a_bad_batch_index(got, tensors):
+        return "nothing"
+    with Aten().active():
+        expected = outcome(run)
+    refusals = [side for side in (got, expected) if isinstance(side, Exception)]
+    assert len(refusals) != 1, f"only one side refuses: {refusals[0]}"
+    return "nothing" if refusals else assert_agree(got, expected, summed)
+
+
+@contextlib.contextmanager
+def comparing_at_least(share):
+    """Gives a counter of what each call had compared."""
+    compared = collections.Counter()
+    yield compared
+    assert compared["values"] >= max(share * compared.total(), 1), f"too few compared: {compared}"
 
 
 def is_tame(tensor):
@@ -51,9 +93,10 @@ def is_tame(tensor):
 
 def assert_agree(got, expected, summed):
     """`summed` are the inputs whose values go into sums. Huge ones make the sums' order matter."""
+    are_tame = all(map(is_tame, summed))
     for ours, theirs in zip(got, expected, strict=True):
         assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-        if not all(map(is_tame, summed)):
+        if not are_tame:
             continue
         if not ours.is_floating_point():
             assert torch.equal(ours, theirs)
@@ -63,6 +106,7 @@ def assert_agree(got, expected, summed):
         slack = (1e-11 if is_double else 2e-5) * largest
         rtol = 2 * torch.finfo(ours.dtype).eps
         torch.testing.assert_close(ours, theirs, rtol=rtol, atol=slack, equal_nan=True)
+    return "values" if are_tame else "shapes"
 
 
 def summed_by(call):
@@ -71,16 +115,31 @@ def summed_by(call):
     return tensors_in([call.args[i] for i in places])
 
 
-@pytest.mark.parametrize("name", CALLS)
-def test_public_functions(kernels, name):
+def check_public_function(name, **changes):
+    @settings(**changes)
     @given(CALLS[name])
     def check(call):
-        if (got := or_clear_error(lambda: result_and_gradients(call))) is not None:
-            with Aten().active():
-                assert_agree(got, result_and_gradients(call), summed_by(call))
+        tensors = tensors_in(call.args)
+        compared[compare(lambda: result_and_gradients(call), tensors, summed_by(call))] += 1
 
-    with kernels.active():
+    with comparing_at_least(PUBLIC_SHARE) as compared:
         check()
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_public_functions(kernels, name):
+    with kernels.active():
+        check_public_function(name)
+
+
+@pytest.mark.parametrize("name", ["roi_align", "nms", "out_dtype-mm"])
+def test_a_kernel_that_refuses_good_calls_is_found(name):
+    refuse = mock.Mock(side_effect=ArgumentError("workspace must have at least 8 bytes, got 0"))
+    with (
+        mock.patch.object(_launch, "xla_ops_ffi", types.SimpleNamespace(call=refuse)),
+        pytest.raises(AssertionError, match="only one side refuses: workspace"),
+    ):
+        check_public_function(name, phases=[Phase.generate])
 
 
 class Recording(TorchDispatchMode):
@@ -96,20 +155,20 @@ class Recording(TorchDispatchMode):
 
 @pytest.mark.parametrize("name", CALLS)
 def test_raw_operators_with_one_wrong_argument(kernels, name):
+    @settings(max_examples=2 * settings().max_examples)  # Most are refused, which is quick.
     @given(CALLS[name], st.data())
     def check(call, data):
         with Recording() as recording:
-            or_clear_error(lambda: result_and_gradients(call))
+            outcome(lambda: result_and_gradients(call))
         if not recording.calls:
             return
         op, args = recording.calls[data.draw(st.integers(0, len(recording.calls) - 1))]
+        compared[compare(lambda: op(*args), tensors_in(args), tensors_in(args))] += 1
         place = data.draw(st.integers(0, len(args) - 1))
         args[place] = data.draw(spoilt(args[place]))
-        if (got := or_clear_error(lambda: op(*args))) is not None:
-            with Aten().active():
-                assert_agree(got, tensors_in(op(*args)), tensors_in(args))
+        compared[compare(lambda: op(*args), tensors_in(args), tensors_in(args))] += 1
 
-    with kernels.active():
+    with kernels.active(), comparing_at_least(RAW_SHARE) as compared:
         check()
 
 
@@ -117,24 +176,30 @@ def test_raw_operators_with_one_wrong_argument(kernels, name):
 def test_jax_gives_pytorchs_result(name):
     front = JaxFront(CPUS[-1])
 
-    @settings(max_examples=settings().max_examples // 5)  # Each one compiles.
-    @given(CALLS[name])
-    def check(call):
-        if (
-            expected := or_clear_error(lambda: result_and_gradients(call._replace(trained=())))
-        ) is None:
-            return
+    def in_jax(call):
         args, kwargs = tree_map_only(torch.Tensor, to_numpy, (call.args, call.kwargs))
         if call.name == "out_dtype":
-            got = front.out_dtype(args[0].overloadpacket.__name__, str(args[1])[6:], *args[2:])
-        elif name == "padded_nms":
-            got = front.padded_nms(*args, **kwargs)
-        else:
-            got = front.call(name.removeprefix("padded_"), *args, **kwargs)
-        got = [
-            torch.tensor(g.astype(np.float64) if e.is_floating_point() else g).to(e.dtype)
-            for g, e in zip(jax.tree.leaves(got), expected, strict=True)
-        ]
-        assert_agree(got, expected, summed_by(call))
+            return front.out_dtype(args[0].overloadpacket.__name__, str(args[1])[6:], *args[2:])
+        if name == "padded_nms":
+            return front.padded_nms(*args, **kwargs)
+        return front.call(name.removeprefix("padded_"), *args, **kwargs)
 
-    check()
+    @settings(max_examples=settings().max_examples // 3)  # Each one compiles.
+    @given(CALLS[name])
+    def check(call):
+        expected = outcome(lambda: result_and_gradients(call._replace(trained=())))
+        if has_a_bad_batch_index(expected, tensors_in(call.args)):
+            compared["nothing"] += 1
+        elif isinstance(expected, Exception):
+            with pytest.raises(ValueError, match="must"):
+                in_jax(call)
+            compared["nothing"] += 1
+        else:
+            got = [
+                torch.tensor(g.astype(np.float64) if e.is_floating_point() else g).to(e.dtype)
+                for g, e in zip(jax.tree.leaves(in_jax(call)), expected, strict=True)
+            ]
+            compared[assert_agree(got, expected, summed_by(call))] += 1
+
+    with comparing_at_least(PUBLIC_SHARE) as compared:
+        check()
