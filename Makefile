@@ -1,18 +1,32 @@
 # Development targets. They need `pip install ".[dev]"`, and use the kernels in build/dev.
 PYTHON ?= python
+BUILD ?= build/dev
 CMAKE_ARGS ?=
+CLANG ?= clang++
 CXX_SOURCES = $(shell git ls-files -co --exclude-standard '*.cc' '*.h' '*.cu' '*.cuh')
-RUN = PYTHONPATH=build/dev $(PYTHON)
+RUN = PYTHONPATH=$(BUILD) $(PYTHON)
 
-.PHONY: build test test-aarch64 fuzz notebooks bench gpu-check lint format
+.PHONY: build test test-all test-clang build-every-card test-aarch64 fuzz notebooks bench gpu-check lint format
 
 build:
-	cmake -S . -B build/dev -G Ninja -DXLA_OPS_CUDA=OFF \
+	cmake -S . -B $(BUILD) -G Ninja -DXLA_OPS_CUDA=OFF \
 	    -DPython_EXECUTABLE="$$(command -v $(PYTHON))" $(CMAKE_ARGS) --log-level=WARNING
-	cmake --build build/dev
+	cmake --build $(BUILD) $(if $(TARGET),--target $(TARGET))
 
 test: build
 	$(RUN) -m pytest $(ARGS)
+
+test-all: build test-clang build-every-card
+	$(RUN) -m pytest -n auto --size all --durations=25 $(ARGS)
+
+test-clang:
+	$(MAKE) test BUILD=build/clang CMAKE_ARGS=-DCMAKE_CXX_COMPILER=$(CLANG) \
+	    ARGS="-n auto tests/operators tests/test_large_nms.py --platform cpu -k torch-"
+
+# It needs nvcc, and fails on a register spill.
+build-every-card:
+	$(MAKE) build BUILD=build/every-card TARGET=cuda_kernels \
+	    CMAKE_ARGS="-DXLA_OPS_CUDA=ON -DXLA_OPS_CUDA_EVERY_CARD=ON -DXLA_OPS_CUDA_STRICT=ON"
 
 # It needs aarch64-linux-gnu-g++ and qemu-aarch64.
 test-aarch64: build
@@ -27,7 +41,7 @@ fuzz: build
 
 # Runs them, and stores their pictures in them. It needs the `notebooks` extra.
 notebooks: build
-	PYTHONPATH=$(CURDIR):$(CURDIR)/build/dev $(PYTHON) -m jupyter execute --inplace notebooks/*.ipynb
+	PYTHONPATH=$(CURDIR):$(CURDIR)/$(BUILD) $(PYTHON) -m jupyter execute --inplace notebooks/*.ipynb
 
 bench: build
 	$(RUN) -m benchmarks $(ARGS)

@@ -1,9 +1,13 @@
+import itertools
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 # Or JAX would take most of a GPU's memory, which PyTorch and other workers share.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# Or idle OpenMP threads would spin on the cores of other workers.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 import hypothesis
 import jax
@@ -20,7 +24,9 @@ from support.platforms import (
     PLATFORMS,
     PORTABLE,
     TSAN,
+    Cpu,
 )
+from support.sizes import SIZES, sizes_of
 
 KINDS = {
     "cpu": CPUS,
@@ -42,6 +48,12 @@ def pytest_addoption(parser):
         action="append",
         choices=KINDS,
         help="run only the tests that take a platform, on this kind of platform",
+    )
+    parser.addoption(
+        "--size",
+        action="append",
+        choices=[*SIZES, "all"],
+        help="quick by default, and all with --platform, --device, -k or a test's own name",
     )
     parser.addoption("--device", choices=["cuda", "cpu"], help="run tests/gpu here, never skipping")
     parser.addoption(
@@ -65,13 +77,17 @@ def pytest_configure(config):
     providers.is_local_module_file = lambda path: False
 
 
+def usual_platforms(module):
+    # Only the integer products have code for VNNI.
+    with_vnni = module.__name__.endswith(("int_products", "any_input"))
+    return [p for p in PLATFORMS if with_vnni or p.name != "avx512_vnni"]
+
+
 def platforms_for(metafunc):
     if kinds := metafunc.config.getoption("platform"):
         return [platform for kind in kinds for platform in KINDS[kind]]
-    # Only the integer products have code for VNNI.
-    with_vnni = metafunc.module.__name__.endswith("int_products")
-    platforms = [p for p in PLATFORMS if with_vnni or p.name != "avx512_vnni"]
-    return platforms + PORTABLE + ASAN + (TSAN if metafunc.function.__name__ in UNDER_TSAN else [])
+    tsan = TSAN if metafunc.function.__name__ in UNDER_TSAN else []
+    return usual_platforms(metafunc.module) + PORTABLE + ASAN + tsan
 
 
 def pytest_generate_tests(metafunc):
@@ -90,11 +106,41 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("platform", chosen, ids=[p.name for p in chosen], indirect=True)
 
 
+def chosen_sizes(config):
+    is_particular = any(map(config.getoption, ("platform", "device", "keyword")))
+    is_particular |= any("::" in argument for argument in config.args)
+    sizes = config.getoption("size") or ["all" if is_particular else "quick"]
+    return SIZES if "all" in sizes else sizes
+
+
+def describe(item):
+    """As `sizes_of` takes it. A CPU is "best" or just "cpu", so that every machine runs alike."""
+    name = f"{item.path.relative_to(Path(__file__).parent).as_posix()}::{item.originalname}"
+    if not hasattr(item, "callspec"):
+        return name, "", None
+    given, case = item.callspec.params, item.callspec.id
+    if "front" in given:
+        framework, place = given["front"][0].name, given["front"][1]
+    elif place := given.get("platform") or given.get("kernels"):
+        framework = "both" if "platform" in given else "torch"
+    else:
+        return name, case, None
+    if type(place) is not Cpu:
+        return name, case, f"{framework}-{place.name}"
+    is_best = place == [p for p in usual_platforms(item.module) if p in CPUS][-1]
+    return name, case, f"{framework}-{'best' if is_best else 'cpu'}"
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("platform"):
         items[:] = [
             item for item in items if {"front", "platform", "kernels"} & set(item.fixturenames)
         ]
+    tests = [*map(describe, items)]
+    sizes, chosen = sizes_of(tests), chosen_sizes(config)
+    is_chosen = [sizes[test] in chosen for test in tests]
+    config.hook.pytest_deselected(items=[i for i, c in zip(items, is_chosen, strict=True) if not c])
+    items[:] = itertools.compress(items, is_chosen)
 
 
 @pytest.fixture

@@ -30,6 +30,7 @@ def why_jaxlib_refuses() -> str | None:
             f"xla-ops was built on jaxlib {built}, and jaxlib {jaxlib.__version__} does not load"
             f" its kernels. XLA loads them for at least 12 months, and never on an earlier jaxlib."
             f' Run pip install "jax=={built}", or build again in a checkout of xla-ops with'
-            f" pip install scikit-build-core nanobind && pip install --no-build-isolation . ({error})"
+            " pip install scikit-build-core nanobind && pip install --no-build-isolation ."
+            f" XLA says: {error}"
         )
     return None

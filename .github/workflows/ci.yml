@@ -15,7 +15,7 @@ env:
 jobs:
   tests:
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -59,15 +59,15 @@ jobs:
 
   other-builds:
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 150
     strategy:
       matrix:
-        target: [test-aarch64, fuzz]
+        target: [test-all, test-aarch64, fuzz]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: sudo apt-get update && sudo apt-get install -y g++-aarch64-linux-gnu qemu-user
+      - run: sudo apt-get update && sudo apt-get install -y clang g++-aarch64-linux-gnu qemu-user
       - run: pip install ".[dev]"
-      - run: make ${{ matrix.target }}
+      - run: source .ci/find_nvcc && make ${{ matrix.target }}

@@ -7,6 +7,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from support.sizes import SIZES
 
 HERE = Path(__file__).parent
 START = "import atexit, os, warnings, torch\nfrom torch_bridge import device\n"
@@ -25,9 +26,12 @@ def finish(process):
         process.kill()
 
 
-@pytest.mark.parametrize("path", sorted(HERE.glob("registered/test_*.py")), ids=lambda p: p.stem)
-def test_with_the_device_registered(path):
-    command = [sys.executable, "-m", "pytest", "--jax-device", "-q", "--tb=short", path]
+@pytest.mark.parametrize("size", SIZES)
+def test_with_the_device_registered(size):
+    command = [sys.executable, "-m", "pytest", "--jax-device", f"--size={size}", "-q", "--tb=short"]
+    command.append(HERE / "registered")
+    if size == "quick":  # It has no quick test, and takes long to load.
+        command.append(f"--ignore={HERE / 'registered/test_operator_samples.py'}")
     done = subprocess.run(
         command, cwd=HERE.parents[1], capture_output=True, text=True, timeout=1800
     )

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 from support.data import assert_close, normal, random_rois
-from support.platforms import cuda_modes, has_gpu
+from support.platforms import GPUS, has_gpu
 
 import xla_ops
 from benchmarks import cuda, workloads
@@ -27,7 +27,7 @@ def device(request):
     if chosen is None and not has_gpu():
         pytest.skip("needs a GPU")
     with contextlib.ExitStack() as stack:
-        stack.enter_context(cuda_modes(deterministic=False))
+        stack.enter_context(GPUS[0].active())
         if chosen == "cpu":
             for name in ("stream", "graph", "CUDAGraph", "synchronize", "_sleep"):
                 stack.enter_context(mock.patch.object(torch.cuda, name, autospec=True))
@@ -59,7 +59,7 @@ def test_workloads_match_torchvision_and_the_cpu(device, name):
 @pytest.mark.parametrize("name", CAPTURABLE)
 def test_graph_capture(device, name, deterministic):
     for race in cuda.races_on(device, name):
-        with cuda_modes(deterministic):
+        with GPUS[deterministic].active():
             side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
             torch.cuda.synchronize()
             with torch.cuda.stream(side):

@@ -1,4 +1,4 @@
-"""Builds the kernels in other ways, when a test first needs that."""
+"""Builds the kernels in other ways, when a test first needs that. As a script, it builds one now."""
 
 import fcntl
 import functools
@@ -64,3 +64,7 @@ def built(name, target):
     if failure := _failure_of_building(name, target):
         raise RuntimeError(f"{name} does not build:\n{failure}")
     return _folder(name) / ("libemulator.so" if target == "emulator" else target)
+
+
+if __name__ == "__main__":
+    sys.exit(_failure_of_building(sys.argv[1], "all"))

@@ -88,23 +88,27 @@ class Aten:
         return self.Decomposing()
 
 
+# JAX's caches tell its values apart, so a program is never reused on another platform.
+_lowered_for = jax.make_user_context(None)
+
+
 @contextlib.contextmanager
-def cuda_modes(deterministic):
-    """Sets both frameworks' modes. JAX reads them at lowering, so it must forget its programs."""
+def cuda_modes(platform):
+    """Sets both frameworks' modes."""
+    deterministic = platform.deterministic
     flags = f"{os.environ.get('XLA_FLAGS', '')} --xla_gpu_deterministic_ops={int(deterministic)}"
     before = torch.are_deterministic_algorithms_enabled()
     jax.devices()  # XLA itself reads its flags once, and must not find these.
     with (
         mock.patch.dict(os.environ, XLA_FLAGS=flags),
         jax.default_matmul_precision("highest"),  # Its default allows TF32, unlike PyTorch's.
+        _lowered_for((type(platform).__name__, deterministic)),
     ):
         torch.use_deterministic_algorithms(deterministic)
-        jax.clear_caches()
         try:
             yield
         finally:
             torch.use_deterministic_algorithms(before)
-            jax.clear_caches()
 
 
 @dataclass(frozen=True)
@@ -120,7 +124,7 @@ class Gpu:
         return self.deterministic
 
     def active(self):
-        return cuda_modes(self.deterministic)
+        return cuda_modes(self)
 
 
 def _cpu_tensors_as_cuda(handlers, ffi):
@@ -164,7 +168,7 @@ class Emulator:
     def active(self):
         library.library().set_reversed(self.reverse)
         with (
-            cuda_modes(self.deterministic),
+            cuda_modes(self),
             _cpu_tensors_as_cuda(library.handlers(), xla_ops_ffi),
             _cpu_programs_as_cuda(),
             jax.default_device(jax.devices("cpu")[0]),
@@ -186,7 +190,7 @@ class Sanitized(Emulator):
         )
         targets = {target: target for target in library.handlers()}
         with (
-            cuda_modes(self.deterministic),
+            cuda_modes(self),
             _cpu_tensors_as_cuda(targets, types.SimpleNamespace(call=call)),
         ):
             yield

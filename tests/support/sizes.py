@@ -1,0 +1,133 @@
+"""Which of the three sizes runs each test. docs/testing.md says what they are for.
+
+The sizes do not overlap: "quick" is the default, "ci" is what .ci/run adds to it, and "rest" is what
+`make test-all` adds to both. A test that neither table below limits is quick.
+"""
+
+import collections
+import hashlib
+from fnmatch import fnmatch
+
+SIZES = ("quick", "ci", "rest")
+ALL = None
+
+# For a test's cases on one platform: how many are quick, and how many are quick or in CI.
+# Both frameworks call one handler, so PyTorch, which compiles nothing, visits the platforms.
+PLATFORMS = {
+    "torch-best": (ALL, ALL),
+    "jax-best": (1, ALL),
+    "both-best": (1, ALL),
+    "torch-cpu": (0, ALL),
+    "torch-gpu*": (ALL, ALL),
+    "jax-gpu*": (1, ALL),
+    "torch-emulator": (0, ALL),
+    "torch-emulator_deterministic_reversed": (0, ALL),
+    "jax-emulator": (0, 1),
+    "both-emulator_deterministic_reversed": (0, 1),
+    "torch-asan": (0, 8),
+    "torch-asan_deterministic": (0, 2),
+    "torch-tsan*": (0, 3),
+    "torch-aten": (0, 8),
+    "portable-xla": (0, 1),
+    "*": (0, 0),
+}
+# These raise before any handler, so once for each framework is enough.
+RAISING_IN_PYTHON = ("test_bad_arguments*", "test_upright_boxes_are_refused")
+
+# The same two limits for costly tests, by the first pattern that fits. In place of a number, a
+# list of patterns names the cases.
+TESTS = {
+    "bridge/test_fixed_shape.py::test_eager": (ALL, ALL),
+    "bridge/test_fixed_shape.py::test_options_*": (ALL, ALL),
+    "bridge/test_fixed_shape.py::test_jit_and_vmap": (0, ["MaskRCNN"]),
+    "bridge/test_fixed_shape.py::*": (0, 0),
+    "bridge/test_from_jax.py::test_inside_compile": (0, 1),
+    "bridge/test_lowerings.py::test_values_and_gradients": (0, ALL),
+    "bridge/test_lowerings.py::test_random_*": (2, ALL),
+    "bridge/test_models.py::*": (["unet"], ["resnet", "transformer"]),
+    "bridge/test_to_jax.py::test_our_operators_*": (3, ALL),
+    "cuda_emulator/*": (0, ALL),
+    "device/test_processes.py::test_with_the_device_registered": (["quick"], ["ci"]),
+    "device/test_processes.py::test_two_processes_*": (0, 0),
+    "device/test_processes.py::*": (0, 1),
+    "device/registered/test_operator_samples.py::*": (0, 60),
+    "device/registered/test_tensors.py::test_random_chains_*": (1, 4),
+    "device/registered/test_training.py::test_our_operators_*": (2, ALL),
+    "device/registered/test_training.py::test_the_examples_*": (ALL, ALL),
+    "device/registered/test_training.py::*": (0, 1),
+    "operators/test_int_products.py::test_long_sums_wrap": (1, 1),
+    "operators/test_roi_align.py::test_half_types_are_summed_*": (2, 2),
+    "released/test_cuda_programs.py::*": (0, ["*-NCHW-deterministic", "*float32-NCHW", ""]),
+    "robustness/test_any_input.py::test_public_functions": (4, 9),
+    "robustness/test_any_input.py::test_raw_*": (2, ALL),
+    "robustness/test_any_input.py::test_jax_*": (1, 6),
+    "robustness/test_stress.py::test_nothing_leaks": (0, 0),
+    "robustness/test_stress.py::*": (0, 3),
+    "test_accelerate.py::test_detectors_*": (0, 1),
+    "test_cpu_kernels.py::test_roi_align_gives_*": (2, ALL),
+    "test_decomp.py::test_an_exported_program_*": (2, 5),
+    "test_decomp.py::test_backward_*": (1, 4),
+    "test_decomp.py::test_a_decomposed_*": (0, 1),
+    "test_decomp.py::test_importing_*": (0, ALL),
+    "test_demo.py::test_an_image_of_any_size": (0, ALL),
+    "test_docs.py::test_examples_run": (["README.md"], ["*.md"]),
+    "test_onnx.py::test_every_operator_*": (["roi_align", "padded_nms"], 9),
+    "test_onnx.py::test_the_tables": (ALL, ALL),
+    "test_onnx.py::test_preserved_*": (ALL, ALL),
+    "test_onnx.py::test_torchvisions_operators": (0, 0),
+    "test_onnx.py::test_bo*": (0, 0),
+    "test_onnx.py::*": (0, 1),
+    "test_out_dtype.py::test_every_pair_*": (1, 4),
+    "test_out_dtype.py::test_asking_for_a_gradient_raises": (0, ALL),
+    "test_out_dtype.py::test_it_traces_*": (1, 3),
+    "test_requirements.py::*": (1, 3),
+    "test_torch_ops.py::test_needs_no_jax_*": (0, ALL),
+    "transforms/test_jax_transforms.py::test_jit_scan_*": (3, ALL),
+    "transforms/test_jax_transforms.py::test_the_portable_form_*": (1, 1),
+    "transforms/test_jax_transforms.py::test_reverse_mode_*": (1, 2),
+    "transforms/test_jax_transforms.py::*": (1, 4),
+    "transforms/test_sharding.py::*": (1, 10),
+    "transforms/test_torch_transforms.py::test_compile_on_inductor_*": (0, 2),
+    "transforms/test_torch_transforms.py::test_opcheck": (1, 8),
+    "transforms/test_torch_transforms.py::test_third_*": (1, 3),
+    "transforms/test_torch_transforms.py::test_export_*": (2, ALL),
+    "transforms/test_torch_transforms.py::test_f*": (2, ALL),
+}
+
+
+def _first_fitting(table, name):
+    return next((limits for pattern, limits in table.items() if fnmatch(name, pattern)), (ALL, ALL))
+
+
+def _smallest_size(case, rank, limits):
+    def holds(limit):
+        if isinstance(limit, list):
+            return any(fnmatch(case, pattern) for pattern in limit)
+        return limit is ALL or rank < limit
+
+    return next((size for size, limit in enumerate(limits) if holds(limit)), 2)
+
+
+def sizes_of(tests):
+    """For each (`file::function`, case, platform or None), the name of its size."""
+    groups = collections.defaultdict(list)
+    for test in tests:
+        groups[test[0], test[2]].append(test)
+    sizes = {}
+    for (name, platform), group in groups.items():
+        limits = [_first_fitting(TESTS, name)]
+        if platform and any(fnmatch(name, f"*::{raising}") for raising in RAISING_IN_PYTHON):
+            limits.append((ALL, ALL) if platform.endswith("-best") else (0, 0))
+        elif platform:
+            limits.append(_first_fitting(PLATFORMS, platform))
+        # By a hash, so that tests of the same cases take different ones, and a new case moves few.
+        group.sort(key=lambda test: hashlib.sha256(repr(test).encode()).digest())
+        for rank, test in enumerate(group):
+            sizes[test] = SIZES[max(_smallest_size(test[1], rank, pair) for pair in limits)]
+    return sizes
+
+
+def idle_patterns(names):
+    """Those of TESTS that decide for none of these tests."""
+    used = {next((pattern for pattern in TESTS if fnmatch(name, pattern)), None) for name in names}
+    return [pattern for pattern in TESTS if pattern not in used]
