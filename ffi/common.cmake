@@ -16,6 +16,9 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # It warns about its own intrinsics.
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+elseif(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  # Kernels join conditions with & and | to have no branch.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-bitwise-instead-of-logical;-Wno-bitwise-conditional-parentheses>")
 endif()
 
 # An operator's folder has handler*.cc, cpu*.cc (built for each instruction set) and *.cu. Any other

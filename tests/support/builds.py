@@ -1,4 +1,4 @@
-"""Builds the kernels in other ways, when a test first needs that. As a script, it builds one now."""
+"""Builds the kernels in other ways, when a test first needs that. As a script, it builds one."""
 
 import fcntl
 import functools
