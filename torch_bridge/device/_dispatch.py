@@ -25,7 +25,11 @@ aten = torch.ops.aten
 Keywords = dict[str, Any]
 
 # Their lowerings leave out results that PyTorch's backward pass reads, or lack the strides.
-_NOT_FOR_EAGER = {aten._embedding_bag.default, aten.slice_scatter.default}
+_NOT_FOR_EAGER = {
+    aten._embedding_bag.default,
+    aten.slice_scatter.default,
+    aten.diagonal_scatter.default,
+}
 # PyTorch makes these from kernels that we have.
 _LEFT_TO_PYTORCH = {aten._to_copy.default, aten.lift_fresh_copy.default, aten.copy.default}
 # They may write one value to an expanded tensor.

@@ -76,6 +76,8 @@ def _elements(array: Array | None, dtype: Any, nbytes: int) -> Array:
     if array.dtype == dtype:
         return _resized(array.ravel().astype(dtype), size)
     raw = _resized(array.ravel().view(jnp.uint8), size * dtype.itemsize)
+    if dtype.kind == "c":  # JAX's view multiplies by i, which makes NaN of an infinite part.
+        return jax.lax.complex(*raw.view(jnp.finfo(dtype).dtype).reshape(-1, 2).T)
     return raw != 0 if dtype == jnp.bool_ else raw.view(dtype)
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import accelerator
@@ -29,6 +29,21 @@ _initialized = True  # Or `checkpoint` would not save the generator's state.
 
 def _lazy_init() -> None:
     """Without it, PyTorch 2.11 takes the device to be unused, and `synchronize` does nothing."""
+
+
+def _refuse_inductor(*_: Any, **__: Any) -> NoReturn:
+    raise NotImplementedError(
+        'Inductor makes no code for the jax device. Use torch.compile(model, backend="jax")'
+    )
+
+
+class _NoInductor:
+    __init__ = create = _refuse_inductor
+    supports_caching = False
+
+
+# Inductor looks for a device's code generators under these names.
+Scheduling = PythonWrapperCodegen = CppWrapperCodegen = WrapperFxCodegen = _NoInductor
 
 
 def _index_of(device: Device) -> int:

@@ -1,5 +1,6 @@
 // Fills PyTorch's PrivateUse1 slot. Built against the user's PyTorch on first use.
 #include <ATen/autocast_mode.h>
+#include <ATen/core/CachingHostAllocator.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <c10/core/CPUAllocator.h>
 #include <pthread.h>
@@ -10,6 +11,25 @@
 
 namespace jax_device {
 namespace {
+
+// JAX stages its own transfers, so pinned memory need only be harmless. PyTorch takes it for
+// granted that an accelerator has this allocator.
+struct PinnedMemory final : at::HostAllocator {
+  static PinnedMemory& instance() {
+    static auto& memory = *new PinnedMemory;  // Outlives every tensor.
+    return memory;
+  }
+
+  c10::DataPtr allocate(size_t bytes) override { return c10::GetCPUAllocator()->allocate(bytes); }
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
+  bool record_event(void*, void*, c10::Stream) override { return false; }
+  void empty_cache() override {}
+  at::HostStats get_stats() override { return {}; }
+  void reset_accumulated_stats() override {}
+  void reset_peak_stats() override {}
+};
 
 struct Hooks final : at::PrivateUse1HooksInterface {
   using DeviceIndex = c10::DeviceIndex;
@@ -34,8 +54,7 @@ struct Hooks final : at::PrivateUse1HooksInterface {
   at::Generator getNewGenerator(DeviceIndex index) const override {
     return at::make_generator<Generator>(resolved(index));
   }
-  // JAX stages its own transfers, so `pin_memory` need only be harmless.
-  c10::Allocator* getPinnedMemoryAllocator() const override { return c10::GetCPUAllocator(); }
+  c10::Allocator* getPinnedMemoryAllocator() const override { return &PinnedMemory::instance(); }
   void resizePrivateUse1Bytes(const c10::Storage& storage, size_t bytes) const override {
     resize_storage(storage, bytes);
   }
@@ -85,6 +104,7 @@ extern "C" bool install_guard() {
 
 extern "C" void install_backend() {
   at::RegisterPrivateUse1HooksInterface(new Hooks);
+  at::setHostAllocator(kJax, &PinnedMemory::instance());
   c10::SetAllocator(kJax, &Addresses::instance());
   register_tensor_kernels(kernels_for("aten", c10::DispatchKey::PrivateUse1));
   register_autocast();
