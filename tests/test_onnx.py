@@ -1,5 +1,6 @@
 """Each export is checked, holds standard nodes alone, and runs in ONNX Runtime as eager does."""
 
+import contextlib
 import functools
 import math
 
@@ -298,6 +299,20 @@ def test_a_failure_names_the_operator_and_leaves_the_folder_alone(
     with pytest.raises((ValueError, torch.onnx.OnnxExporterError), match=message):
         torch_bridge.onnx.export(Model(function), (tensors,), path, opset_version=opset)
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "before"
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_what_a_model_caches_while_exported_is_dropped(fails, tmp_path):
+    class Caching(torch.nn.Module):
+        def forward(self, x):
+            self.anchors = torch.arange(len(x))
+            return x + self.anchors if not fails or x.sum() else x
+
+    model = Caching().eval()
+    anchors = model.anchors = torch.empty(0)
+    with pytest.raises(torch.onnx.OnnxExporterError) if fails else contextlib.nullcontext():
+        torch_bridge.onnx.export(model, (torch.ones(3),), tmp_path / "model.onnx")
+    assert model.anchors is anchors
 
 
 def test_external_weights_lie_beside_the_model(tmp_path):

@@ -25,6 +25,7 @@ def without(module):
             "torch 2.11 or later",
         ),
         (without("flax"), "import xla_ops.nn", "xla-ops[flax]"),
+        (without("flax"), "from torch_bridge import *; from_flax(None)", "from_flax needs flax"),
         (without("onnxscript"), "import torch_bridge.onnx", "xla-ops[onnx]"),
         (without("skimage"), "import torch_bridge.demo.__main__", "xla-ops[demo]"),
         (without("torchvision"), "import torch_bridge as b; b.accelerate()", "torchvision"),
@@ -34,7 +35,17 @@ def without(module):
             "xla-ops[torch2jax]",
         ),
     ],
-    ids=["jaxlib", "torch", "old torch", "flax", "onnx", "demo", "torchvision", "torch2jax"],
+    ids=[
+        "jaxlib",
+        "torch",
+        "old torch",
+        "flax",
+        "from_flax",
+        "onnx",
+        "demo",
+        "torchvision",
+        "torch2jax",
+    ],
 )
 def test_the_last_line_says_what_to_install(before, use, words):
     done = subprocess.run(

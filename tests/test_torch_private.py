@@ -129,3 +129,57 @@ def test_what_the_jax_device_asks_of_operators():
     assert not private.is_composite_for_autograd(aten.mm.default)
     assert aten.native_group_norm_backward.default in private.all_decompositions()
     assert private.outside_device_name() == "privateuseone"
+
+
+def test_a_mode_sees_only_the_recorded_change_of_grad_mode():
+    seen = []
+
+    class Noting(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            seen.append(func)
+            return func(*args, **(kwargs or {}))
+
+    with Noting():
+        with private.grad_disabled_unrecorded():
+            assert not torch.is_grad_enabled() and not seen
+        with torch.no_grad():
+            assert seen == [private.set_grad_enabled]
+
+
+def test_a_checkpoint_runs_between_two_steps_of_a_generator(monkeypatch):
+    events = []
+
+    def steps(*_, **__):
+        events.append("before")
+        yield
+        events.append("after")
+
+    for name in private.CHECKPOINT_GENERATORS:
+        monkeypatch.setattr(torch.utils.checkpoint, name, steps)
+    torch.utils.checkpoint.checkpoint(events.append, "within", use_reentrant=False)
+    assert events == ["before", "within", "after"]
+
+
+def test_backward_hooks_are_found():
+    layer = torch.nn.Linear(1, 1)
+    layer.weight.register_hook(abs)
+    layer.register_full_backward_pre_hook(min)
+    layer.register_full_backward_hook(max)
+    assert private.gradient_hooks_of(layer.weight) == [abs]
+    assert private.take_backward_hooks(layer) == [[min], [max]]
+    assert private.take_backward_hooks(layer) == [[], []]
+
+
+def test_a_back_end_gets_both_graphs_with_their_strides():
+    strides = []
+
+    def compiler(graph, examples):
+        result = next(filter(None, graph.graph.output_node().args[0]))
+        strides.append(private.traced_strides(result.meta["val"]))
+        return graph.forward
+
+    compiled = torch.compile(
+        torch.sin, backend=private.through_aot_autograd(compiler, {}), dynamic=True
+    )
+    compiled(torch.ones(2, 5, requires_grad=True)).sum().backward()
+    assert strides == [[5, 1], [5, 1]]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from torch_bridge import _requirements, ops  # noqa: F401  (the first checks them)
 from torch_bridge._accelerate import Acceleration, accelerate
 from torch_bridge._fixed_shape import fixed_shape
+from torch_bridge._from_flax import from_flax
 from torch_bridge._out_dtype import out_dtype, replace_out_dtype
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ __all__ = [
     "Acceleration",
     "accelerate",
     "fixed_shape",
+    "from_flax",
     "from_jax",
     "ops",
     "out_dtype",
@@ -27,7 +29,11 @@ __all__ = [
 
 # These load PyTorch's compiler or ONNX, so only when asked for.
 _SUBPACKAGES = ("decomp", "device", "lowering", "onnx")
-_MODULES = {"from_jax": "_from_jax", "to_jax": "_to_jax", "register_with_torch2jax": "_torch2jax"}
+_MODULES = {
+    "from_jax": "_from_jax",
+    "to_jax": "_to_jax",
+    "register_with_torch2jax": "_torch2jax",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -9,11 +9,19 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch._higher_order_ops.out_dtype import out_dtype
 from torch._higher_order_ops.while_loop import while_loop_op
 from torch._higher_order_ops.wrap import wrap_with_set_grad_enabled
-from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.fake_tensor import (
+    DataDependentOutputException,
+    DynamicOutputShapeException,
+    FakeTensor,
+)
 from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
-from torch.utils import _pytree
+from torch.fx.experimental.symbolic_shapes import (
+    ConstraintViolationError,
+    GuardOnDataDependentSymNode,
+)
+from torch.utils import _pytree, checkpoint
 
 # An autograd.Function that acts as a C++ autograd kernel does: on the one level of `torch.func`
 # that the dispatcher is at. The public one refuses to run there.
@@ -33,6 +41,18 @@ tree_flatten = _pytree.tree_flatten
 pytorchs_out_dtype = out_dtype
 # For every device at once.
 autocast_disabled = torch._C._DisableAutocast
+
+# What `no_grad` and its like call. A torch function mode sees it.
+set_grad_enabled = torch._C._set_grad_enabled
+# `checkpoint(use_reentrant=False)` runs its function between the two steps of one of these.
+CHECKPOINT_GENERATORS = [
+    n for n in vars(checkpoint) if n.startswith("_checkpoint_without_reentrant_gen")
+]
+DATA_DEPENDENT_ERRORS = (
+    GuardOnDataDependentSymNode,
+    DataDependentOutputException,
+    DynamicOutputShapeException,
+)
 
 _only_device_by_keyset: dict[int, bool] = {}
 
@@ -68,6 +88,60 @@ def outer_derivatives_enabled() -> Iterator[None]:
     """A Function's forward runs with both modes off, which would blind outer transforms."""
     with torch.enable_grad(), outer_tangents_enabled():
         yield
+
+
+def set_grad_enabled_unrecorded(is_enabled: bool) -> None:
+    """Export would record it, and split the graph there."""
+    with torch._C.DisableTorchFunction():
+        set_grad_enabled(is_enabled)
+
+
+@contextlib.contextmanager
+def grad_disabled_unrecorded() -> Iterator[None]:
+    before = torch.is_grad_enabled()
+    set_grad_enabled_unrecorded(False)
+    try:
+        yield
+    finally:
+        set_grad_enabled_unrecorded(before)
+
+
+def take_backward_hooks(module: torch.nn.Module) -> list[list[Any]]:
+    """Removes and gives those that run before its backward pass, and those that run after it."""
+    tables = module._backward_pre_hooks, module._backward_hooks
+    hooks = [[*table.values()] for table in tables]
+    for table in tables:
+        table.clear()
+    return hooks
+
+
+def gradient_hooks_of(tensor: torch.Tensor) -> list[Any]:
+    return [*(tensor._backward_hooks or {}).values()]
+
+
+def through_aot_autograd(compiler: Any, decompositions: Any) -> Any:
+    """A back end that gives `compiler` functional ATen graphs, forward and backward."""
+    from torch._dynamo.backends.common import aot_autograd
+    from torch._functorch.aot_autograd import make_boxed_compiler
+    from torch._functorch.partitioners import min_cut_rematerialization_partition
+
+    return aot_autograd(
+        fw_compiler=make_boxed_compiler(compiler),
+        decompositions=decompositions,
+        partition_fn=min_cut_rematerialization_partition,
+    )
+
+
+def traced_strides(fake: torch.Tensor) -> list[int]:
+    """A symbolic one is taken at the size that it was traced with."""
+    return [n if isinstance(n, int) else n.node.hint for n in fake.stride()]
+
+
+def size_errors() -> tuple[type[Exception], ...]:
+    """What export raises for a module that cannot take the dynamic sizes asked for."""
+    from torch._dynamo.exc import UserError
+
+    return UserError, ConstraintViolationError
 
 
 def schema_of(op: Any) -> Any:

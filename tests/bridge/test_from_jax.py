@@ -1,9 +1,15 @@
 """JAX functions as PyTorch callables."""
 
+import copy
+import io
+from unittest import mock
+
 import jax
 import jax.numpy as jnp
 import pytest
 import torch
+from support.models import Lambda, assert_as_eager
+from torch import nn
 from torch.testing import assert_close
 
 import xla_ops
@@ -63,6 +69,9 @@ def test_complex_gradients():
 def test_large_integers_are_not_narrowed():
     with pytest.raises(OverflowError, match="jax_enable_x64"):
         from_jax(jnp.negative)(torch.tensor([2**40]))
+    with pytest.raises(OverflowError, match="uint64"):
+        from_jax(jnp.square)(torch.tensor([2**32], dtype=torch.uint64))
+    assert from_jax(jnp.copy)(torch.tensor([2**32 - 1], dtype=torch.uint64)).item() == 2**32 - 1
     with jax.enable_x64():
         assert from_jax(jnp.negative)(torch.tensor([2**40])) == -(2**40)
 
@@ -115,3 +124,67 @@ def test_inside_compile(dynamic):
 def test_a_leaf_that_cannot_be_static_is_named():
     with pytest.raises(TypeError, match=r"tensor or hashable.*ndarray"):
         from_jax(jnp.add)(torch.ones(1), torch.ones(1).numpy())
+
+
+@from_jax
+def loss_and_norm(x):
+    return ((x - 1) ** 2).sum(), jnp.linalg.norm(x)
+
+
+def loss_alone(x):
+    return loss_and_norm(x)[0]
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda f: f, lambda f: torch.jit.trace(f, torch.ones(3)), torch.compile(backend="aot_eager")],
+    ids=["eager", "jit.trace", "compile"],
+)
+def test_an_unused_result_leaves_the_gradient_alone(wrap):
+    x = torch.zeros(3, requires_grad=True)
+    loss = wrap(loss_alone)(x)
+    assert loss == 3 and torch.autograd.grad(loss, x)[0].tolist() == [-2] * 3
+
+
+def test_keys_arrays_and_parameter_containers():
+    def noisy(key, params, more, scale):
+        key, used = jax.random.split(key)
+        return key, scale * params["a"] * more[0] * jax.random.normal(used, (3,))
+
+    params, more = nn.ParameterDict({"a": torch.ones(3)}), nn.ParameterList([torch.ones(3)])
+    for key in (jax.random.key(0), jax.random.key(1, impl="rbg")):
+        new, result = from_jax(noisy)(key, params, more, jnp.float32(2))
+        expected = noisy(key, {"a": 1}, [1], 2)
+        assert new == expected[0] and result.tolist() == expected[1].tolist()
+        assert_close(torch.autograd.grad(result.sum(), params["a"])[0], result.detach())
+
+
+def test_a_static_zero_keeps_its_sign():
+    function = from_jax(lambda x, k: x / k)
+    assert [function(torch.ones(()), k) for k in (0.0, -0.0)] == [torch.inf, -torch.inf]
+
+
+def test_it_is_pickled_copied_and_bound_as_a_function_is():
+    stored = io.BytesIO()
+    torch.save([from_jax(jnp.sin), loss_and_norm], stored)
+    stored.seek(0)
+    sine, decorated = torch.load(stored, weights_only=False)
+    assert sine(torch.tensor(0.5)) == torch.tensor(0.5).sin() and decorated is loss_and_norm
+    assert copy.deepcopy(in_torch) is in_torch
+    owner = type("Owner", (), {"scale": 3, "scaled": from_jax(lambda self, x: self.scale * x)})
+    assert owner().scaled(torch.ones(())) == 3
+
+
+def test_it_survives_to_jax():
+    assert_as_eager(Lambda(lambda m, x: loss_alone(m.w * x), w=torch.randn(3)), torch.randn(3))
+
+
+def test_pinned_memory_is_host_memory():
+    with mock.patch.object(torch.Tensor, "is_pinned", lambda _: True):
+        assert torch.ones(1).__dlpack_device__()[0] != 1
+        assert from_jax(jnp.negative)(torch.ones(1)) == -1
+
+
+def test_inductor_is_told_to_keep_it_out_of_cuda_graphs():
+    assert torch.Tag.cudagraph_unsafe in torch.ops.xla_ops_jax.call.default.tags

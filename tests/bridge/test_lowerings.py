@@ -37,6 +37,22 @@ BY_HAND = {
     aten.upsample_linear1d.vec: [(x[0], [7], True, None), (x[0], None, False, [1.2])],
     aten.upsample_bilinear2d.vec: [(x, [1, 9], True, None), (x, None, False, [1.7, 0.6])],
     aten.upsample_trilinear3d.vec: [(x[None], [3, 6, 5], False, None)],
+    aten._upsample_nearest_exact1d.vec: [(x[0], None, [2.1])],
+    aten._upsample_nearest_exact2d.vec: [(x, [7, 3], None), (x, None, [2.1, 0.7])],
+    aten._upsample_nearest_exact3d.vec: [(x[None], [3, 6, 5], None)],
+    **{
+        op.vec: [(x, [2, 9], True, None), (x, None, False, [1.7, 0.6])]
+        for op in (
+            aten.upsample_bicubic2d,
+            aten._upsample_bilinear2d_aa,
+            aten._upsample_bicubic2d_aa,
+        )
+    },
+    aten._upsample_bicubic2d_aa.default: [(x, [2, 9], False)],
+    aten.special_xlog1py.default: [(x.round(), x.abs())],
+    aten._is_any_true.default: [(x > 0,), (x > 4,)],
+    aten._is_all_true.default: [(x > 0,), (x > -3,)],
+    aten._safe_softmax.default: [(x.where(x > 0, -torch.inf), -1)],
     aten.fill.Scalar: [(x, 3)],
     aten.fill.Tensor: [(x, positive[0])],
     aten.clamp_max.default: [(x, 1)],
@@ -231,6 +247,7 @@ TRAINED = {
     aten._native_batch_norm_legit_no_training.default: 2,
     aten._native_batch_norm_legit_functional.default: 3,
     aten._embedding_bag_forward_only.default: 0,
+    aten.binary_cross_entropy.default: 2,
     aten.copy.default: 0,
     aten.remainder.Scalar_Tensor: 0,
 }

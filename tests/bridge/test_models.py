@@ -86,3 +86,48 @@ MODELS = {
 def test_outputs_and_gradients(name):
     build, inputs = MODELS[name]
     check_conversion(unsettled(build()), *inputs())
+
+
+def _backbone(stages):
+    sizes = dict(hidden_sizes=[8, 16, 16, 32], depths=[1] * 4, out_indices=stages)
+    return dict(embedding_size=8, **sizes)
+
+
+def real_time_detector(name):
+    backbone = transformers.RTDetrResNetConfig(**_backbone([2, 3, 4]))
+    config = getattr(transformers, f"{name}Config")(
+        backbone_config=backbone,
+        encoder_in_channels=[16, 16, 32],
+        decoder_in_channels=[16] * 3,
+        **dict(encoder_hidden_dim=16, d_model=16, encoder_ffn_dim=16, decoder_ffn_dim=16),
+        **dict(encoder_attention_heads=2, decoder_attention_heads=2, decoder_layers=2),
+        **dict(num_queries=5, num_labels=3, initializer_range=0.2),
+    )
+    return getattr(transformers, f"{name}ForObjectDetection")(config), {}
+
+
+def grounding_dino():
+    text = dict(vocab_size=2000, hidden_size=16, num_hidden_layers=1, num_attention_heads=2)
+    config = transformers.GroundingDinoConfig(
+        backbone_config=transformers.SwinConfig(
+            embed_dim=8, depths=[1] * 3, num_heads=[1] * 3, window_size=2, out_indices=[2, 3]
+        ),
+        text_config=transformers.BertConfig(intermediate_size=16, **text),
+        **dict(d_model=32, encoder_ffn_dim=16, decoder_ffn_dim=16, num_feature_levels=2),
+        **dict(encoder_attention_heads=2, decoder_attention_heads=2, max_text_len=6),
+        **dict(encoder_layers=1, decoder_layers=2, num_queries=5),
+    )
+    words = torch.tensor([[101, 7, 1012, 9, 1012, 102]] * 2)
+    return transformers.GroundingDinoForObjectDetection(config), {"input_ids": words}
+
+
+@pytest.mark.parametrize("name", ["RTDetr", "RTDetrV2", "DFine", "GroundingDino"])
+def test_transformers_detectors(name):
+    model, more = grounding_dino() if name == "GroundingDino" else real_time_detector(name)
+
+    def forward(m, x):
+        found = m.model(pixel_values=x, **more)
+        return found.logits, found.pred_boxes
+
+    # With one image, PyTorch 2.14's own batch norm misreads the strides of a gradient here.
+    check_conversion(unsettled(Lambda(forward, model=model)), torch.randn(2, 3, 64, 64))

@@ -205,8 +205,7 @@ def test_writes_to_detached_tensors():
         doubled = 2 * m.w
         return doubled.detach().add_(1) * doubled
 
-    with pytest.raises(NotImplementedError, match="detached view is written to"):
-        to_jax(Lambda(shared, w=torch.ones(2)))
+    check_conversion(Lambda(shared, w=torch.ones(2)))
 
 
 def test_a_custom_backward_is_not_replaced_silently():

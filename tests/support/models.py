@@ -68,3 +68,55 @@ def check_conversion(model, *args, tolerance=2e-5, **kwargs):
         assert largest > 0
         assert_near(gradients, dict(zip(params, wanted, strict=True)), tolerance, largest)
     return function, params
+
+
+def outcome(model, *args):
+    """A call's results and new buffers, and the gradients of its parameters and float inputs."""
+    inputs = [x.detach().clone().requires_grad_(x.is_floating_point()) for x in args]
+    model.zero_grad()
+    results = jax.tree.leaves(model(*[x.clone() for x in inputs]))
+    if tracked := [result for result in results if result.requires_grad]:
+        torch.autograd.backward(tracked, [cotangent_of(result) for result in tracked])
+    sources = dict(model.named_parameters()), [x for x in inputs if x.requires_grad]
+    gradients = jax.tree.map(lambda x: torch.zeros_like(x) if x.grad is None else x.grad, sources)
+    return results, dict(model.named_buffers()), gradients
+
+
+def cotangent_of(result):
+    return (torch.arange(result.numel()) % 5 - 1.5).view(result.shape).to(result)
+
+
+def assert_same_outcome(got, expected):
+    """Integers are equal, and floats are but for rounding. NaN and infinity stand where they do."""
+    for (path, ours), theirs in zip(
+        jax.tree.leaves_with_path(got), jax.tree.leaves(as_arrays(expected)), strict=True
+    ):
+        name = ["result", "buffer", "gradient"][path[0].idx] + jax.tree_util.keystr(path[1:])
+        assert ours.shape == theirs.shape, name
+        assert ours.dtype in (theirs.dtype, jax.dtypes.canonicalize_dtype(theirs.dtype)), name
+        if not jnp.issubdtype(theirs.dtype, jnp.floating):
+            np.testing.assert_array_equal(ours, theirs, name)
+            continue
+        share = max(2e-5, 4 * float(jnp.finfo(theirs.dtype).eps))
+        ours, theirs = np.float64(ours), np.float64(theirs)
+        largest = np.abs(theirs[np.isfinite(theirs)]).max(initial=1)
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=share * largest, err_msg=name)
+
+
+def assert_as_eager(model, *args):
+    """`outcome`, through `to_jax`. It leaves the model as one eager call does."""
+    function, params = to_jax(model, args)
+
+    def converted(params, floats):
+        given = iter(floats)
+        inputs = [next(given) if x.is_floating_point() else to_numpy(x) for x in args]
+        results, buffers = function(params, *inputs, buffers=function.buffers)
+        results = jax.tree.leaves(results)
+        floats = [r for r in results if jnp.issubdtype(r.dtype, jnp.floating)]
+        weights = [cotangent_of(torch.empty(r.shape)).numpy() for r in floats]
+        return sum(map(jnp.vdot, floats, weights), 0.0), (results, buffers)
+
+    floats = [to_numpy(x) for x in args if x.is_floating_point()]
+    gradients, found = jax.jit(jax.grad(converted, (0, 1), has_aux=True))(params, floats)
+    assert_same_outcome((*found, gradients), outcome(model, *args))
+    return function, params

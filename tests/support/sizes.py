@@ -1,7 +1,7 @@
 """Which of the three sizes runs each test. docs/testing.md says what they are for.
 
-The sizes do not overlap: "quick" is the default, "ci" is what .ci/run adds to it, and "rest" is what
-`make test-all` adds to both. A test that neither table below limits is quick.
+The sizes do not overlap: "quick" is the default, "ci" is what .ci/run adds to it, and "rest" is
+what `make test-all` adds to both. A test that neither table below limits is quick.
 """
 
 import collections
@@ -37,19 +37,31 @@ RAISING_IN_PYTHON = ("test_bad_arguments*", "test_upright_boxes_are_refused")
 # The same two limits for costly tests, by the first pattern that fits. In place of a number, a
 # list of patterns names the cases.
 TESTS = {
+    "bridge/test_backend.py::test_our_*": (ALL, ALL),
+    "bridge/test_backend.py::*": (0, ALL),
     "bridge/test_fixed_shape.py::test_eager": (ALL, ALL),
     "bridge/test_fixed_shape.py::test_options_*": (ALL, ALL),
     "bridge/test_fixed_shape.py::test_jit_and_vmap": (0, ["MaskRCNN"]),
     "bridge/test_fixed_shape.py::*": (0, 0),
     "bridge/test_from_jax.py::test_inside_compile": (0, 1),
+    "bridge/test_idioms.py::test_an_idiom": (3, ALL),
+    "bridge/test_idioms.py::test_resizing": (0, 4),
+    "bridge/test_idioms.py::test_verify_names_*": (1, ALL),
+    "bridge/test_idioms.py::*": (0, ALL),
     "bridge/test_lowerings.py::test_values_and_gradients": (0, ALL),
     "bridge/test_lowerings.py::test_random_*": (2, ALL),
     "bridge/test_models.py::*": (["unet"], ["resnet", "transformer"]),
+    "bridge/test_programs.py::test_a_random_program": (0, 12),
+    "bridge/test_programs.py::*": (0, 10),
     "bridge/test_to_jax.py::test_our_operators_*": (3, ALL),
     "cuda_emulator/*": (0, ALL),
     "device/test_processes.py::test_with_the_device_registered": (["quick"], ["ci"]),
     "device/test_processes.py::test_two_processes_*": (0, 0),
     "device/test_processes.py::*": (0, 1),
+    "device/registered/test_as_eager.py::test_a_random_program": (0, 6),
+    "device/registered/test_as_eager.py::test_edge_values": (0, 6),
+    "device/registered/test_as_eager.py::test_numbers_*": (1, 8),
+    "device/registered/test_as_eager.py::test_the_jax_back_end_*": (0, ALL),
     "device/registered/test_operator_samples.py::*": (0, 60),
     "device/registered/test_tensors.py::test_random_chains_*": (1, 4),
     "device/registered/test_training.py::test_our_operators_*": (2, ALL),

@@ -4,11 +4,13 @@ from torch_bridge.lowering import (  # noqa: F401  (each fills the table)
     _creation,
     _elementwise,
     _gradients,
+    _guarded,
     _indexing,
     _layers,
     _pooling,
     _reductions,
     _resampling,
+    _resizing,
     _shapes,
 )
 from torch_bridge.lowering._creation import next_key

@@ -12,7 +12,7 @@ import torch
 from jax import Array
 
 from torch_bridge.lowering._shapes import cast
-from torch_bridge.lowering._table import is_inexact, jax_dtype, lowers, widened
+from torch_bridge.lowering._table import as_numpy, is_inexact, jax_dtype, lowers, widened
 
 _keys: contextvars.ContextVar[Iterator[Array] | None] = contextvars.ContextVar("keys", default=None)
 
@@ -59,8 +59,10 @@ lowers("empty.memory_format empty_strided empty_permuted")(lambda size, *_, **__
 
 @lowers("arange.start_step")
 def _arange(start: Any, end: Any, step: Any = 1, dtype: Any = None, **_: Any) -> Array:
+    if not all(isinstance(n, (int, float)) for n in (start, end, step)):  # A symbolic size.
+        return jnp.arange(start, end, step)
     numbers = torch.arange(start, end, step, dtype=dtype, device="cpu")
-    return jnp.asarray((numbers.float() if numbers.dtype == torch.bfloat16 else numbers).numpy())
+    return jnp.asarray(as_numpy(numbers))
 
 
 @lowers("rand")

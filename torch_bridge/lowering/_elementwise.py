@@ -1,17 +1,26 @@
 """Elementwise operators. Where one has a kink, the slope there is PyTorch's."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import torch
 from jax import Array
 from jax.scipy import special
 
+from torch_bridge._launch import DTYPES
+from torch_bridge.lowering._guarded import pytorchs_slopes, skipping_nan
 from torch_bridge.lowering._shapes import cast
-from torch_bridge.lowering._table import as_float, is_constant, is_inexact, lowers, widened
+from torch_bridge.lowering._table import (
+    as_float,
+    is_constant,
+    is_inexact,
+    jax_dtype,
+    lowers,
+    widened,
+)
 from xla_ops._portable._exact import quotient
 
 
@@ -23,19 +32,40 @@ def _unchanged(x: Any) -> Any:
     return x
 
 
-def _in_pytorchs_type(function: Callable[..., Array], x: Any, y: Any) -> Array:
-    """A float with no axes takes the type of one that has some, so `x == tensor(0.1)` can hold."""
-    are_floats = all(jnp.issubdtype(jnp.result_type(z), jnp.floating) for z in (x, y))
-    if are_floats and bool(jnp.ndim(x)) != bool(jnp.ndim(y)):
-        x, y = (cast(z, (x if jnp.ndim(x) else y).dtype) for z in (x, y))
-    return function(x, y)
+def _common_type(*values: Any) -> Any:
+    """By PyTorch's rules, in which a number, and then an array with no axes, count for less."""
+
+    def stand_in(x: Any) -> Any:
+        dtype = jnp.result_type(x)
+        if not hasattr(x, "dtype") or jax.typeof(x).weak_type:
+            return np.zeros((), dtype).item()
+        return torch.empty([1] * min(x.ndim, 1), dtype=DTYPES[dtype.name], device="meta")
+
+    return jax_dtype(torch.result_type(*map(stand_in, values)))
+
+
+def _in_one_type(x: Any, y: Any) -> list[Array]:
+    """So `x == tensor(0.1)` can hold, and an integer that does not fit wraps."""
+    dtype = _common_type(x, y)
+    return [cast(x, dtype), cast(y, dtype)]
+
+
+def _for_arithmetic(x: Any, y: Any) -> list[Any]:
+    """The same, but half types are computed in float32, and a number is not rounded to them."""
+    dtype = _common_type(x, y)
+    wide = widened(jnp.zeros((), dtype)).dtype
+    return [cast(cast(z, dtype) if jnp.ndim(z) else z, wide) for z in (x, y)]
+
+
+def _define_binary(names: str, function: Callable[..., Array], prepare: Any = _in_one_type) -> None:
+    lowers(names)(lambda x, y: function(*prepare(x, y)))
 
 
 _function: Any
 for _name in (
     *("acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "sin", "sinh", "tan"),
     *("tanh", "exp", "exp2", "expm1", "log", "log10", "log1p", "log2", "sqrt", "reciprocal"),
-    *("atan2", "hypot", "logaddexp", "logaddexp2", "angle"),
+    *("hypot", "logaddexp", "logaddexp2"),
 ):
     _define(_name, getattr(jnp, _name), as_float)
 for _names, _function in {
@@ -48,8 +78,10 @@ for _names, _function in {
     "log_sigmoid": jax.nn.log_sigmoid,
 }.items():
     _define(_names, _function, as_float)
-for _name in ("ceil", "floor", "trunc", "round", "sign", "maximum", "minimum", "fmax", "fmin"):
+for _name in ("ceil", "floor", "trunc", "round"):
     _define(_name, getattr(jnp, _name), widened)
+for _name in ("maximum", "minimum"):
+    _define_binary(_name, getattr(jnp, _name))
 for _name in ("isinf", "isnan", "signbit", "bitwise_not"):
     _define(_name, getattr(jnp, _name), _unchanged)
 for _name in ("and", "or", "xor", "not"):
@@ -67,12 +99,16 @@ for _names, _function in {
     "__lshift__": jnp.left_shift,
     "__rshift__": jnp.right_shift,
 }.items():
-    lowers(f"{_names}.Tensor {_names}.Scalar")(functools.partial(_in_pytorchs_type, _function))
+    _define_binary(f"{_names}.Tensor {_names}.Scalar", _function)
+_define_binary("fmax", skipping_nan(jnp.fmax, torch.fmax))
+_define_binary("fmin", skipping_nan(jnp.fmin, torch.fmin))
 _define("neg", jnp.negative, _unchanged)
-_define("where.self", jnp.where, _unchanged)
-_define("mul.Tensor mul.Scalar", jnp.multiply, widened)
-_define("fmod.Tensor fmod.Scalar", jnp.fmod, widened)
-_define("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor", jnp.remainder, widened)
+lowers("round.decimals")(lambda x, decimals: jnp.round(widened(x), decimals))
+lowers("sign")(lambda x: x if x.dtype == bool else jnp.where(x != x, 0, jnp.sign(x)))
+lowers("where.self")(lambda mask, x, y: jnp.where(mask, *_in_one_type(x, y)))
+_define_binary("mul.Tensor mul.Scalar", jnp.multiply, _for_arithmetic)
+_define_binary("fmod.Tensor fmod.Scalar", jnp.fmod)
+_define_binary("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor", jnp.remainder)
 _define("_conj _conj_physical", jnp.conj, _unchanged)
 _define("complex", lambda *parts: jax.lax.complex(*jnp.broadcast_arrays(*parts)), _unchanged)
 _define("polar", lambda radius, angle: radius * jnp.exp(1j * angle), _unchanged)
@@ -84,12 +120,14 @@ def _scaled(x: Any, factor: Any) -> Any:
 
 @lowers("add.Tensor add.Scalar")
 def _add(x: Array, y: Any, alpha: Any = 1) -> Array:
-    return jnp.add(widened(x), _scaled(y, alpha))
+    x, y = _for_arithmetic(x, y)
+    return jnp.add(x, _scaled(y, alpha))
 
 
 @lowers("sub.Tensor sub.Scalar")
 def _subtract(x: Array, y: Any, alpha: Any = 1) -> Array:
-    return jnp.subtract(widened(x), _scaled(y, alpha))
+    x, y = _for_arithmetic(x, y)
+    return jnp.subtract(x, _scaled(y, alpha))
 
 
 lowers("rsub.Tensor rsub.Scalar")(lambda x, y, alpha=1: _subtract(y, x, alpha))
@@ -108,11 +146,13 @@ def _interpolate(start: Array, end: Array, weight: Any) -> Array:
 
 @lowers("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode")
 def _divide(x: Any, y: Any, rounding_mode: str | None = None) -> Array:
+    if not (is_inexact(x) or is_inexact(y)) and not rounding_mode:
+        x, y = (cast(z, jax_dtype(torch.get_default_dtype())) for z in (x, y))
+    x, y = _for_arithmetic(x, y)
     if rounding_mode == "floor":
-        return jnp.floor_divide(widened(x), widened(y))
-    if rounding_mode and not (is_inexact(x) or is_inexact(y)):
-        return jax.lax.div(*jnp.broadcast_arrays(*_in_one_type(x, y)))
-    x, y = map(as_float, _in_one_type(widened(x), widened(y)))
+        return jax.lax.stop_gradient(jnp.floor_divide(x, y))
+    if not is_inexact(x):
+        return jax.lax.div(*jnp.broadcast_arrays(x, y))
     # XLA would multiply by the reciprocal, whose rounding a later floor makes large.
     result = quotient(*jnp.broadcast_arrays(x, y))
     return jnp.trunc(result) if rounding_mode else result
@@ -121,15 +161,14 @@ def _divide(x: Any, y: Any, rounding_mode: str | None = None) -> Array:
 lowers("addcdiv")(lambda x, y, z, value=1: widened(x) + _divide(_scaled(y, value), z))
 
 
-def _in_one_type(*values: Any) -> list[Array]:
-    return [jnp.asarray(value, jnp.result_type(*values)) for value in values]
-
-
 @lowers("pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar")
 def _power(x: Any, y: Any) -> Array:
     if is_inexact(x) or is_inexact(y):
         is_whole = isinstance(y, (int, float)) and abs(y) < 64 and y == int(y)
-        return jnp.power(as_float(x), int(y) if is_whole else as_float(y))
+        if is_whole or (isinstance(y, float) and y == 0.5):
+            return jnp.power(as_float(x), int(y)) if is_whole else jnp.sqrt(as_float(x))
+        x = jnp.where(y == 0, jax.lax.stop_gradient(x), x)  # Its slope is 0 there, even at 0.
+        return jnp.power(as_float(x), as_float(y))
     x, y = _in_one_type(x, y)
     return jnp.where((y < 0) & (jnp.abs(x) != 1), 0, jnp.power(x, jnp.abs(y)))
 
@@ -139,19 +178,16 @@ def absolute(x: Array) -> Array:
     return jnp.where(x == 0, 0, jnp.abs(x))
 
 
-@functools.cache
-def _slope_at_bound(has_tensor_bound: bool) -> float:
-    """It differs between versions of PyTorch."""
-    with torch.inference_mode(False), torch.enable_grad():
-        x = torch.zeros((), device="cpu", requires_grad=True)
-        return float(torch.autograd.grad(x.clamp(min=x.detach() if has_tensor_bound else 0), x)[0])
+_define_binary(
+    "copysign.Tensor copysign.Scalar", lambda x, y: jnp.copysign(absolute(x), y), _for_arithmetic
+)
 
 
 @lowers("clamp clamp.Tensor")
 def _clamp(x: Array, min: Any = None, max: Any = None) -> Array:
     for bound, is_beyond in ((min, jnp.less), (max, jnp.greater)):
         if bound is not None:
-            slope = _slope_at_bound(isinstance(bound, Array))
+            slope = pytorchs_slopes(torch.clamp_min, 0.0, 0.0, not isinstance(bound, Array))[0]
             tie = {0.0: bound, 1.0: x}.get(slope, x / 2 + bound / 2) if is_inexact(x) else x
             x = jnp.where(
                 is_beyond(x, bound) | (bound != bound), bound, jnp.where(x == bound, tie, x)
@@ -180,6 +216,9 @@ def _leaky_relu(x: Array, slope: float = 0.01) -> Array:
 def _elu(x: Array, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Array:
     x = widened(x)
     return scale * jnp.where(x > 0, x, alpha * jnp.expm1(input_scale * jnp.where(x > 0, 0, x)))
+
+
+lowers("celu")(lambda x, alpha=1: _elu(x, alpha, 1, 1 / alpha))
 
 
 @lowers("gelu")

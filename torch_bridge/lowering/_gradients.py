@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from torch_bridge._overloads import overloads_named
-from torch_bridge.lowering import _resampling
+from torch_bridge.lowering import _resizing
 from torch_bridge.lowering._layers import by_channel
 from torch_bridge.lowering._table import lowers, table, widened, with_axis
 
@@ -62,7 +62,7 @@ def _of_resizing(name: str, grad: Array, size: Any, shape: Any, *settings: Any) 
     return _of_input(name, grad, jnp.zeros(shape, grad.dtype), size, *settings)
 
 
-for _name in (*_resampling.NEAREST, *_resampling.LINEAR):
+for _name in _resizing.NAMES:
     lowers(f"{_name}_backward")(functools.partial(_of_resizing, _name))
 
 
@@ -78,6 +78,11 @@ def _convolution(grad: Array, x: Array, weight: Array, _: Any, *settings: Any) -
 @lowers("threshold_backward")
 def _threshold(grad: Array, x: Array, threshold: Any) -> Array:
     return jnp.where(x <= threshold, 0, grad)
+
+
+@lowers("softshrink_backward hardshrink_backward")
+def _shrink(grad: Array, x: Array, reach: Any) -> Array:
+    return jnp.where(abs(x) <= reach, 0, grad)
 
 
 @lowers("_softmax_backward_data")
@@ -105,7 +110,7 @@ def _batch_norm(grad: Array, x: Array, weight: Array | None, *rest: Any) -> Any:
     old_mean, old_variance, mean, scale, training, eps, _ = rest
     if not training:
         mean, scale = old_mean, jax.lax.rsqrt(widened(old_variance) + eps)
-    axes, count = [0, *range(2, x.ndim)], len(x) * math.prod(x.shape[2:])
+    axes, count = [0, *range(2, x.ndim)], x.shape[0] * math.prod(x.shape[2:])
     grad, y = widened(grad), by_channel(by_channel(widened(x), None, -mean), scale, None)
     of_weight, of_bias = (grad * y).sum(axes), grad.sum(axes)
     if training:

@@ -79,7 +79,7 @@ def _scatter(x: Array, dim: int, index: Array, source: Any, method: str) -> Arra
 
 
 lowers("scatter.src scatter.value")(functools.partial(_scatter, method="set"))
-lowers("scatter_add")(functools.partial(_scatter, method="add"))
+lowers("scatter_add")(lambda x, dim, index, y: _scatter(widened(x), dim, index, y, "add"))
 
 
 @lowers("scatter_reduce.two")

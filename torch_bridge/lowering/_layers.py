@@ -98,7 +98,7 @@ def _running_batch_norm(x: Array, weight: Any, bias: Any, *rest: Any) -> Any:
     if not training:
         return *_frozen_batch_norm(x, weight, bias, *rest[:2], momentum, eps), *rest[:2]
     y, mean, variance = _standardised(x, [0, *range(2, x.ndim)], eps)
-    mean, variance, count = mean.ravel(), variance.ravel(), len(x) * math.prod(x.shape[2:])
+    mean, variance, count = mean.ravel(), variance.ravel(), x.shape[0] * math.prod(x.shape[2:])
     running = [
         jax.lax.stop_gradient((1 - momentum) * widened(old) + momentum * new)
         for old, new in ((old_mean, mean), (old_variance, variance * count / (count - 1)))

@@ -64,7 +64,49 @@ def _variance(x: Array, dim: Any = None, correction: Any = None, keepdim: bool =
     deviations = x - x.mean(axes, keepdims=True)
     squares = (deviations * deviations.conj()).real.sum(axes, keepdims=keepdim)
     count = x.size // squares.size if squares.size else 0
-    return squares / jnp.asarray(max(count - (1 if correction is None else correction), 0))
+    return squares / jnp.maximum(jnp.asarray(count) - (1 if correction is None else correction), 0)
+
+
+@lowers("std.correction")
+def _deviation(x: Array, *args: Any, **kwargs: Any) -> Array:
+    """Its slope at 0 is 0, as in PyTorch."""
+    return _power_of_size(_variance(x, *args, **kwargs), 0.5)
+
+
+@lowers("std_mean.correction")
+def _deviation_and_mean(
+    x: Array, dim: Any = None, correction: Any = None, keepdim: bool = False
+) -> Any:
+    return _deviation(x, dim, correction, keepdim), widened(x).mean(_axes(x, dim), keepdims=keepdim)
+
+
+@lowers("_safe_softmax")
+@with_axis
+def _masked_softmax(x: Array, dim: int, dtype: Any = None) -> Array:
+    """Attention's. A row that is all masked gives zeros, and no gradient."""
+    x = _summable(x, dtype)
+    is_masked = (x == -jnp.inf).all(dim, keepdims=True)
+    return jnp.where(is_masked, 0, jax.nn.softmax(jnp.where(is_masked, 0, x), dim)) if x.size else x
+
+
+def _running_extreme(is_as_good: Callable[..., Array], x: Array, dim: int) -> Any:
+    """The last of equal values gets the whole gradient, and NaN beats all others."""
+
+    def better(old: Any, new: Any) -> Any:
+        is_replaced = is_as_good(new[0], old[0]) | (new[0] != new[0])
+        return tuple(jnp.where(is_replaced, b, a) for a, b in zip(old, new, strict=True))
+
+    places = jax.lax.broadcasted_iota(jnp.int32, x.shape, dim % x.ndim)
+    index = jax.lax.associative_scan(better, (jax.lax.stop_gradient(x), places), axis=dim % x.ndim)[
+        1
+    ]
+    return jnp.take_along_axis(x, index, dim), index
+
+
+lowers("cummax")(with_axis(functools.partial(_running_extreme, jnp.greater_equal)))
+lowers("cummin")(with_axis(functools.partial(_running_extreme, jnp.less_equal)))
+lowers("_is_all_true")(jnp.all)
+lowers("_is_any_true")(jnp.any)
 
 
 def _extreme(find: Callable[..., Array], x: Array, dim: int, keepdim: bool = False) -> Any:

@@ -1,4 +1,4 @@
-"""Resizing and `grid_sample`."""
+"""`grid_sample`."""
 
 import functools
 import itertools
@@ -7,56 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from torch_bridge.lowering._table import lowers, widened
-
-NEAREST = "upsample_nearest1d", "upsample_nearest2d", "upsample_nearest3d"
-LINEAR = "upsample_linear1d", "upsample_bilinear2d", "upsample_trilinear3d"
-
-
-def _axes(x: Array, size: Any, factors: Any) -> list[tuple[int, int, int, float]]:
-    """For each spatial axis: it, its length before and after, and the pixels between outputs."""
-    axes = []
-    for i, side in enumerate(x.shape[2:]):
-        factor = factors[i] if i < len(factors or ()) else None
-        out = size[i] if size else int(side * factors[i])
-        axes.append((i + 2, side, out, 1 / factor if factor else side / out))
-    return axes
-
-
-@lowers(" ".join(f"{name}.vec" for name in NEAREST))
-def _nearest(x: Array, size: Any, factors: Any) -> Array:
-    for axis, side, out, step in _axes(x, size, factors):
-        if out in (side, 2 * side) and step == side / out:
-            x = jnp.repeat(x, out // side, axis)
-        else:
-            pixels = (np.arange(out, dtype=np.float32) * np.float32(step)).astype(np.int32)
-            x = jnp.take(x, np.minimum(pixels, side - 1), axis)
-    return x
-
-
-@lowers(" ".join(f"{name}.vec" for name in LINEAR))
-def _linear(x: Array, size: Any, align_corners: bool, factors: Any) -> Array:
-    x = widened(x).astype(jnp.promote_types(x.dtype, jnp.float32))
-    for axis, side, out, step in _axes(x, size, factors):
-        if out == side:
-            continue
-        at, real = np.arange(out, dtype=x.dtype), x.dtype.type
-        if align_corners:
-            at = at * real((side - 1) / max(out - 1, 1))
-        else:
-            at = np.maximum(real(step) * (at + 0.5) - 0.5, 0)
-        low = np.minimum(at.astype(np.int32), side - 1)
-        share = (at - low).clip(0, 1).astype(x.dtype).reshape(-1, *[1] * (x.ndim - axis - 1))
-        high = np.minimum(low + 1, side - 1)
-        x = (1 - share) * jnp.take(x, low, axis) + share * jnp.take(x, high, axis)
-    return x
-
-
-lowers(" ".join(NEAREST))(lambda x, size, *factors: _nearest(x, size, factors))
-lowers(" ".join(LINEAR))(lambda x, size, aligned, *factors: _linear(x, size, aligned, factors))
 
 _BILINEAR, _NEAREST, _BICUBIC = range(3)
 _ZEROS, _BORDER, _REFLECTION = range(3)
@@ -101,7 +54,7 @@ def _taps(
 @lowers("grid_sampler_2d grid_sampler_3d")
 def _grid_sample(x: Array, grid: Array, mode: int, padding: int, align_corners: bool) -> Array:
     sides: Sequence[int] = x.shape[2:]
-    points = widened(grid).reshape(len(grid), math.prod(grid.shape[1:-1]), len(sides))
+    points = widened(grid).reshape(grid.shape[0], math.prod(grid.shape[1:-1]), len(sides))
     table = jnp.moveaxis(widened(x).reshape(*x.shape[:2], math.prod(sides)), 1, 2)
     axes = [
         _taps(points[..., -1 - i], n, mode, padding, align_corners) for i, n in enumerate(sides)

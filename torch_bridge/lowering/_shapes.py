@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from jax import Array
 
-from torch_bridge.lowering._table import jax_dtype, lowers, with_axis
+from torch_bridge.lowering._table import is_inexact, jax_dtype, lowers, with_axis
 
 lowers("alias clone lift_fresh_copy")(lambda x, **_: x)
 lowers("detach")(jax.lax.stop_gradient)
@@ -22,15 +22,20 @@ lowers("view_as_real")(lambda x: jnp.stack([x.real, x.imag], -1))
 lowers("view_as_complex")(lambda x: jax.lax.complex(x[..., 0], x[..., 1]))
 lowers("diagonal")(lambda x, offset=0, dim1=0, dim2=1: jnp.diagonal(x, offset, dim1, dim2))
 lowers("sym_size.int")(lambda x, dim: x.shape[dim])
-lowers("sym_numel")(jnp.size)
-lowers("_local_scalar_dense")(jnp.squeeze)
+lowers("sym_numel")(lambda x: x.size)
+lowers("_local_scalar_dense")(lambda x: jax.lax.stop_gradient(x).reshape(()))
 lowers("copy")(lambda x, source, *_: jnp.broadcast_to(cast(source, x.dtype), x.shape))
 
 
 def cast(x: Any, dtype: Any) -> Array:
+    if type(x) is int and not -(2**31) <= x < 2**31:  # JAX would refuse it without 64-bit types.
+        x = np.asarray(x).astype(dtype)
     x = jnp.asarray(x)
     is_real = dtype != jnp.bool_ and not jnp.issubdtype(dtype, jnp.complexfloating)
-    return (x.real if is_real else x).astype(dtype)
+    x = x.real if is_real else x
+    if is_inexact(x) and jnp.issubdtype(dtype, jnp.integer) and jnp.dtype(dtype).itemsize < 4:
+        x = x.astype(jnp.int32)  # PyTorch wraps where XLA would saturate.
+    return x.astype(dtype)
 
 
 @lowers("_to_copy")
@@ -71,18 +76,33 @@ def _select(x: Array, dim: int, index: int) -> Array:
     return x[along(x, dim, index)]
 
 
+def _span(start: Any, end: Any, step: Any) -> slice:
+    """PyTorch writes an open end as the largest int64."""
+    return slice(start, None if isinstance(end, int) and end >= 2**62 else end, step)
+
+
 @lowers("slice.Tensor")
 def _slice(x: Array, dim: int = 0, start: Any = None, end: Any = None, step: int = 1) -> Array:
-    start, end, step = slice(start, end, step).indices(x.shape[dim])
-    return jax.lax.slice_in_dim(x, start, max(start, end), step, dim % x.ndim)
+    return x[along(x, dim, _span(start, end, step))]
 
 
 @lowers("slice_scatter")
 def _slice_scatter(
     x: Array, source: Array, dim: int = 0, start: Any = None, end: Any = None, step: int = 1
 ) -> Array:
-    place = slice(*slice(start, end, step).indices(x.shape[dim]))
-    return x.at[along(x, dim, place)].set(source.astype(x.dtype))
+    return x.at[along(x, dim, _span(start, end, step))].set(source.astype(x.dtype))
+
+
+@lowers("diagonal_scatter")
+def _diagonal_scatter(
+    x: Array, source: Array, offset: int = 0, dim1: int = 0, dim2: int = 1
+) -> Array:
+    steps = jnp.arange(source.shape[-1])
+    moved = jnp.moveaxis(x, (dim1, dim2), (-2, -1))
+    moved = moved.at[..., steps + max(-offset, 0), steps + max(offset, 0)].set(
+        cast(source, x.dtype)
+    )
+    return jnp.moveaxis(moved, (-2, -1), (dim1, dim2))
 
 
 @lowers("constant_pad_nd")

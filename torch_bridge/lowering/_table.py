@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import torch
 
 from torch_bridge._launch import DTYPE_NAMES
@@ -55,6 +56,18 @@ def as_pytorch_computes() -> Iterator[None]:
 def jax_dtype(dtype: torch.dtype) -> Any:
     """64-bit types narrow unless they are enabled."""
     return jax.dtypes.canonicalize_dtype(jnp.dtype(DTYPE_NAMES[dtype]))
+
+
+def tensors_of(node: Any) -> list[torch.Tensor]:
+    """What a graph's node gives, as the tensors that export noted."""
+    return [v for v in jax.tree.leaves(node.meta.get("val")) if isinstance(v, torch.Tensor)]
+
+
+def as_numpy(tensor: torch.Tensor) -> np.ndarray:
+    """A copy. It goes through bytes, since NumPy has no bfloat16 of its own."""
+    own = tensor.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
+    raw = own.resolve_conj().resolve_neg().reshape(-1).view(torch.uint8).numpy()
+    return raw.view(jnp.dtype(DTYPE_NAMES[tensor.dtype])).reshape(own.shape)
 
 
 def is_inexact(x: Any) -> bool:

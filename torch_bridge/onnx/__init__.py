@@ -20,6 +20,7 @@ except ModuleNotFoundError as error:
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp
 from torch_bridge._library import COMPUTATIONS
+from torch_bridge._python_state import EXPORT_LOCK, PythonState
 from torch_bridge._stock import namesake_of, stock_operators
 from torch_bridge.onnx import _exporter_private as exporter
 from torch_bridge.onnx._nesting import translation_of
@@ -127,7 +128,11 @@ def export(
         "keep_initializers_as_inputs": options.pop("keep_initializers_as_inputs", False),
     }
     table = translation_table() | (custom_translation_table or {})
-    program = torch.onnx.export(model, args, dynamo=True, custom_translation_table=table, **options)
+    # Or a tensor that the model caches while it is traced would stay there, as a fake one.
+    with EXPORT_LOCK, PythonState(model if isinstance(model, torch.nn.Module) else None).applied():
+        program = torch.onnx.export(
+            model, args, dynamo=True, custom_translation_table=table, **options
+        )
     assert program is not None
     _check_opset(program, table, options.get("opset_version"))
     target = Path(path or "model.onnx").absolute()

@@ -1,0 +1,51 @@
+"""Hands tensors to JAX and takes its arrays back, with no copy where the memory allows."""
+
+from typing import Any
+
+import jax
+import torch
+from torch import Tensor
+from torch.utils.dlpack import to_dlpack
+
+_DLPACK_CPU = 1
+
+
+class _OnHost:
+    """PyTorch calls pinned memory a device of its own, which JAX refuses."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self._tensor = tensor
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU, 0
+
+    def __dlpack__(self, **_: Any) -> Any:
+        return to_dlpack(self._tensor)
+
+
+def shared(tensor: Tensor) -> jax.Array:
+    """JAX copies what is not aligned for it. On a GPU, DLPack orders the two streams."""
+    if not tensor.is_cpu and tensor.device.type == "jax":
+        from torch_bridge import device
+
+        return device.to_array(tensor.detach())
+    tensor = tensor.detach().resolve_conj().resolve_neg().contiguous()
+    if tensor.is_cpu:
+        return jax.dlpack.from_dlpack(_OnHost(tensor))
+    # PyTorch exports only from the current GPU.
+    with torch.get_device_module(tensor.device).device(tensor.device):
+        return jax.dlpack.from_dlpack(tensor)
+
+
+def taken(array: jax.Array, place: torch.device | None) -> Tensor:
+    """`place` is where the call's tensors are. Nothing else may hold the array."""
+    if place is not None and place.type == "jax":
+        from torch_bridge import device
+
+        return device.from_array(array)
+    return torch.from_dlpack(array)
+
+
+def sharding_of(place: torch.device) -> jax.sharding.Sharding:
+    """Where JAX has the arrays of that device."""
+    return shared(torch.zeros(1, device=place)).sharding
