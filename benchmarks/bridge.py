@@ -1,4 +1,4 @@
-"""Converted models beside the same networks written in JAX, and the cost of `from_jax`."""
+"""Converted models beside the same networks written in JAX or compiled, and `from_jax`'s cost."""
 
 import functools
 import time
@@ -15,8 +15,10 @@ from benchmarks import jax_models
 from benchmarks.properties import Figure
 from benchmarks.race import agree
 from benchmarks.timing import median_ms
+from torch_bridge._backend import compile_with_jax
 
 IMAGES = 4
+RATE = 0.01
 
 
 def _model_figures(name: str, rounds: int) -> Iterator[Figure]:
@@ -48,9 +50,47 @@ def _model_figures(name: str, rounds: int) -> Iterator[Figure]:
     yield Figure(name, "converted / written in JAX", ms["converted"] / ms["written in JAX"], 1.1)
 
 
+def _compiled_step_figures(rounds: int) -> Iterator[Figure]:
+    """A training step of ResNet-18, with plain SGD."""
+    torch.manual_seed(0)
+    model = torchvision.models.resnet18()
+    images, labels = torch.randn(IMAGES, 3, 224, 224), torch.arange(IMAGES)
+    function, params = torch_bridge.to_jax(model, images)
+    batch, state = jnp.array(images.numpy()), [params, function.buffers]
+
+    def loss_in_jax(params: Any, buffers: Any, batch: Any) -> Any:
+        logits, buffers = function(params, batch, buffers=buffers)
+        return -jax.nn.log_softmax(logits)[jnp.arange(IMAGES), labels.numpy()].mean(), buffers
+
+    @jax.jit
+    def updated(params: Any, buffers: Any, batch: Any) -> Any:
+        gradients, buffers = jax.grad(loss_in_jax, has_aux=True)(params, buffers, batch)
+        return jax.tree.map(lambda p, g: p - RATE * g, params, gradients), buffers
+
+    def converted_step() -> None:
+        state[:] = jax.block_until_ready(updated(*state, batch))
+
+    compiled = torch.compile(model, backend=compile_with_jax)
+    optimizer = torch.optim.SGD(model.parameters(), RATE)
+
+    def compiled_step() -> None:
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(compiled(images), labels).backward()
+        optimizer.step()
+
+    converted_step()
+    compiled_step()
+    if not agree([state[0]["fc.weight"]], [model.fc.weight.detach()]):
+        raise AssertionError("resnet18: the compiled step differs from the converted one")
+    ms = median_ms({"to_jax": converted_step, "compiled": compiled_step}, rounds)
+    yield Figure("resnet18", "to_jax training step, ms", ms["to_jax"], None)
+    yield Figure("resnet18", 'backend="jax" / to_jax', ms["compiled"] / ms["to_jax"], 1.2)
+
+
 def figures(rounds: int) -> Iterator[Figure]:
     for name in ("resnet50", "vit_b_16"):
         yield from _model_figures(name, rounds)
+    yield from _compiled_step_figures(rounds)
     jitted, array, tensor = jax.jit(jnp.sin), jnp.ones(64), torch.ones(64)
     wrapped, trained = torch_bridge.from_jax(jnp.sin), tensor.clone().requires_grad_()
     runs = {
