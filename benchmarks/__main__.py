@@ -7,28 +7,22 @@ from pathlib import Path
 import torch
 
 from benchmarks import (
-    attention,
     bridge,
-    deform,
     detectors,
     device,
     exports,
-    nms,
     opencv,
-    products,
     properties,
-    pyramid,
     report,
-    roi,
     rotated,
     scaling,
 )
+from benchmarks.families import FAMILY_OF
 from benchmarks.race import run_race
 
-FAMILIES = roi, pyramid, deform, nms, products, attention, rotated
+ALL_RACES = {name: family.races for name, family in FAMILY_OF.items()}
 # These have a baseline that runs on a GPU too.
-RACES = {name: family.races for family in FAMILIES for name in family.TARGETS}
-ALL_RACES = RACES | dict.fromkeys(opencv.TARGETS, opencv.races)
+RACES = {name: races for name, races in ALL_RACES.items() if name not in opencv.TARGETS}
 PARTS = ("races", "properties", "scaling", "rotated", "detectors", "onnx", "bridge", "device")
 
 

@@ -15,7 +15,7 @@ from benchmarks import jax_models
 from benchmarks.properties import Figure
 from benchmarks.race import agree
 from benchmarks.timing import median_ms
-from torch_bridge._backend import compile_with_jax
+from torch_bridge._convert.backend import compile_with_jax
 
 IMAGES = 4
 RATE = 0.01

@@ -10,8 +10,9 @@ from typing import Any
 import jax
 import torch
 
-from benchmarks import attention, deform, report, workloads
+from benchmarks import deform, report, workloads
 from benchmarks.__main__ import RACES as CPU_RACES
+from benchmarks.families import FAMILY_OF
 from benchmarks.race import TIMED_ONLY, Race, agree
 from benchmarks.timing import Run, seconds_of
 
@@ -53,7 +54,9 @@ def enlarge_workloads() -> None:
         workloads.DEFORM[name] = (SCALE * sizes[0], *sizes[1:])
     for name, (count, side) in workloads.ROTATED.items():
         workloads.ROTATED[name] = SCALE * count, round(SCALE**0.5 * side)
-    attention.IMAGES = SCALE
+    for family in FAMILY_OF.values():
+        if hasattr(family, "IMAGES"):
+            vars(family)["IMAGES"] = SCALE
 
 
 def milliseconds_of(run: Run, device: torch.device) -> float:
@@ -93,7 +96,8 @@ def row(race: Race, device: torch.device, rounds: int, bytes_per_ms: float) -> l
         with device:
             baseline = race.peers[TIMED_ONLY]()
     theirs, in_torch, in_jax = medians([baseline, *runs.values()], device, rounds)
-    target = next((t for prefix, t in TARGETS.items() if race.name.startswith(prefix)), 1)
+    usual = getattr(FAMILY_OF.get(race.name.split()[0]), "GPU_TARGET", 1)
+    target = next((t for prefix, t in TARGETS.items() if race.name.startswith(prefix)), usual)
     return [
         race.name,
         *map(report.number, (theirs, in_torch, in_jax)),

@@ -16,7 +16,12 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 
 def onnx_peers(
-    node: str, inputs: Arrays, constants: Arrays, result_dtype: type, **attributes: Any
+    node: str,
+    inputs: Arrays,
+    constants: Arrays,
+    result_dtype: type,
+    opset: int = 19,
+    **attributes: Any,
 ) -> dict[str, Callable[[], Run]]:
     """The node takes the inputs and constants in the order of their names."""
 
@@ -34,7 +39,7 @@ def onnx_peers(
             [described("result", result_dtype, None)],
             [numpy_helper.from_array(array, name) for name, array in constants.items()],
         )
-        opsets = [helper.make_opsetid("", 19)]
+        opsets = [helper.make_opsetid("", opset)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
 
     def onnxruntime() -> Run:

@@ -53,6 +53,11 @@ def nms_subject(boxes: Any, scores: Any, labels: Any, threshold: float) -> Subje
 
 
 def subject_of(name: str) -> Subject:
+    from benchmarks.families import FAMILY_OF  # Some of them import this module.
+
+    if hasattr(FAMILY_OF[name], "subject"):
+        function, arrays, count = FAMILY_OF[name].subject(name)
+        return Subject(function, [*map(torch.from_numpy, arrays)], maps=count)
     if name in workloads.NMS:
         return nms_subject(*workloads.nms(name))
     if name in products.TARGETS:
@@ -112,7 +117,7 @@ def workload_figures(name: str, rounds: int) -> Iterator[Figure]:
     subject = subject_of(name)
     runs = {"plain": subject.run()}
     if subject.maps and subject.has_layout:
-        runs["NHWC"] = subject.run(lambda x: x.contiguous(memory_format=torch.channels_last))
+        runs["NHWC"] = subject.run(lambda x: x.movedim(1, -1).contiguous().movedim(-1, 1))
     if subject.maps:
         runs["float16"] = subject.run(torch.Tensor.half)
         runs["bfloat16"] = subject.run(torch.Tensor.bfloat16)

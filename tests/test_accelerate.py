@@ -7,7 +7,7 @@ from torchvision.models import detection
 
 import torch_bridge
 from benchmarks import workloads
-from torch_bridge import _launch
+from torch_bridge._core import launch
 
 TV = torch.ops.torchvision
 FEATURES, ROIS = torch.randn(2, 8, 9, 11), torch.tensor([[1.0, 2, 3, 8, 7], [0, 0, 1, 6, 6]])
@@ -29,7 +29,7 @@ def targets(monkeypatch):
             called.add(target.removeprefix("xla_ops_").removesuffix("_v1"))
             return super().__getitem__(target)
 
-    monkeypatch.setattr(_launch, "CPU_HANDLERS", Recording(_launch.CPU_HANDLERS))
+    monkeypatch.setattr(launch, "CPU_HANDLERS", Recording(launch.CPU_HANDLERS))
     return called
 
 

@@ -1,14 +1,20 @@
 """Handlers check what they index by, since stored programs reach them without our wrappers."""
 
+import functools
+from unittest import mock
+
 import jax
 import numpy as np
 import pytest
 import torch
 import xla_ops_ffi
+from support.operators import OPERATORS
+from support.torch_calls import tensors_of, with_gradients
 from torch.utils.dlpack import to_dlpack
 
-import xla_ops  # noqa: F401  (registers the targets)
+from torch_bridge._core import launch
 
+TARGETS = sorted(xla_ops_ffi.handlers()["cpu"])
 ALIGN = dict(aligned=False, channels_last=False, sampling_ratio=2, spatial_scale=1.0)
 F32, I32 = torch.float32, torch.int32
 ROIS, MAP, POOLED, ARGMAX = (3, 5), (2, 4, 6, 7), (3, 4, 2, 2), torch.zeros(3, 4, 2, 2, dtype=I32)
@@ -71,8 +77,24 @@ GOOD_CALLS = {
 }
 
 
+@functools.cache
+def calls_of_the_examples():
+    """The same for each target, as the table of examples reaches it."""
+    found = {}
+
+    def record(target, operands, results, names, values, *_):
+        found.setdefault(target, (operands, results, {name: values[name] for name in names}))
+
+    spies = dict(to_dlpack=lambda x: x.detach().clone(), xla_ops_ffi=mock.Mock(call=record))
+    with mock.patch.multiple(launch, CPU_HANDLERS={target: target for target in TARGETS}, **spies):
+        for op in OPERATORS:
+            if op.has_fixed_shape:
+                with_gradients(op, op.torch, tensors_of(op, dtype="float32"))
+    return found
+
+
 def good_call(target):
-    operands, results, attributes = GOOD_CALLS[target]
+    operands, results, attributes = GOOD_CALLS.get(target) or calls_of_the_examples()[target]
     tensors = [torch.zeros(t) if isinstance(t, tuple) else t for t in [*operands, *results]]
     return tensors, len(operands), attributes
 
@@ -84,11 +106,7 @@ def run(target, tensors, operand_count, attributes):
     xla_ops_ffi.call(handler, operands, results, names, attributes, 1, 0)
 
 
-def test_every_target_has_a_call_here():
-    assert set(GOOD_CALLS) == set(xla_ops_ffi.handlers()["cpu"])
-
-
-@pytest.mark.parametrize("target", GOOD_CALLS)
+@pytest.mark.parametrize("target", TARGETS)
 def test_each_buffer_is_checked(target):
     tensors, operand_count, attributes = good_call(target)
     run(target, tensors, operand_count, attributes)

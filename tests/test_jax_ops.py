@@ -10,7 +10,7 @@ import pytest
 from support.data import normal, random_rois
 
 import xla_ops
-from xla_ops import _primitive
+from xla_ops._jax import lowering
 
 SHAPE = (2, 3, 9, 11)
 FEATURES = normal(np.random.default_rng(0), SHAPE)
@@ -104,7 +104,7 @@ def test_vmap_matches_a_loop():
 )
 def test_deterministic_mode_follows_xla_flags(monkeypatch, flags, expected):
     monkeypatch.setenv("XLA_FLAGS", flags)
-    assert _primitive.deterministic_mode() is expected
+    assert lowering.deterministic_mode() is expected
 
 
 def test_does_not_import_torch():

@@ -5,16 +5,14 @@ import functools
 import math
 
 import numpy as np
-import onnx
-import onnxruntime
 import pytest
 import torch
 import torchvision
 from support.data import normal, random_integers, random_rois
+from support.exports import Saved, check_onnx
 from support.operators import each_operator
-from support.torch_calls import Model, dynamic_shapes, tensors_of
+from support.torch_calls import Model, tensors_of
 from torch.testing import assert_close
-from torch.utils._pytree import tree_leaves
 
 import torch_bridge.onnx
 from benchmarks import workloads
@@ -25,46 +23,9 @@ aten = torch.ops.aten
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
 
-def nodes_of(graph):
-    for node in graph.node:
-        yield node
-        for attribute in node.attribute:
-            yield from nodes_of(attribute.g)
-
-
-class Saved:
-    def __init__(self, path):
-        onnx.checker.check_model(path, full_check=True)
-        model = onnx.load(path)
-        assert not model.functions and {node.domain for node in nodes_of(model.graph)} == {""}
-        self.types = [node.op_type for node in nodes_of(model.graph)]
-        self.session = onnxruntime.InferenceSession(path)
-
-    def __call__(self, *tensors):
-        pairs = zip(self.session.get_inputs(), tensors, strict=True)
-        return [
-            *map(torch.from_numpy, self.session.run(None, {i.name: t.numpy() for i, t in pairs}))
-        ]
-
-
 @pytest.fixture
 def check(tmp_path):
-    """Exports on the first inputs and runs all. The axes on which the next differ are dynamic."""
-
-    def run(function, example, *others, **options):
-        example, *others = ([*map(torch.as_tensor, inputs)] for inputs in (example, *others))
-        shapes = dynamic_shapes(example, others[0]) if others else None
-        path = tmp_path / "model.onnx"
-        torch_bridge.onnx.export(
-            Model(function), (example,), path, dynamic_shapes=shapes, **options
-        )
-        assert list(tmp_path.iterdir()) == [path]
-        saved = Saved(path)
-        for inputs in (example, *others):
-            assert_close(saved(*inputs), tree_leaves(function(*inputs)), equal_nan=True)
-        return saved.types
-
-    return run
+    return functools.partial(check_onnx, tmp_path)
 
 
 STANDARD_NODES = {
@@ -72,6 +33,7 @@ STANDARD_NODES = {
     "multiscale_roi_align": "RoiAlign",
     "roi_pool": "MaxRoiPool",
     "deform_conv2d": "DeformConv",
+    "ms_deform_attn": "GridSample",
     "nms": "NonMaxSuppression",
     "batched_nms": "NonMaxSuppression",
     "padded_nms": "NonMaxSuppression",
@@ -85,7 +47,8 @@ STANDARD_NODES = {
 def test_every_operator_on_other_sizes(check, op):
     inputs = [tensors_of(op, images=n, size=size, dtype="float32") for n, size in [(3, 7), (2, 9)]]
     types = check(op.torch, *inputs)
-    if node := STANDARD_NODES.get(op.name, STANDARD_NODES.get(op.name.partition("-")[0])):
+    listed = STANDARD_NODES.get(op.name, STANDARD_NODES.get(op.name.partition("-")[0]))
+    if node := op.onnx_node or listed:
         assert node in types and "Loop" not in types
 
 

@@ -20,8 +20,8 @@ from torch.testing import assert_close
 
 import xla_ops
 from torch_bridge import out_dtype, replace_out_dtype
-from xla_ops import _promotion
-from xla_ops._kernel import Spec
+from xla_ops._core.arrays import Spec
+from xla_ops._ops.out_dtype import promotion
 
 aten, ours = torch.ops.aten, torch.ops.xla_ops.out_dtype
 TYPES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64".split()  # noqa: SIM905
@@ -40,7 +40,7 @@ def test_promotion_is_pytorchs():
         for kind, number in enumerate([True, 1, 1.0, 1j]):
             default = ELEMENTWISE_TYPE_PROMOTION_KIND.DEFAULT
             expected = elementwise_dtypes(*tensors, number, type_promotion_kind=default)[0]
-            assert f"torch.{_promotion.promoted_type(output, specs[1:], kind)}" == str(expected)
+            assert f"torch.{promotion.promoted_type(output, specs[1:], kind)}" == str(expected)
 
 
 SHAPES = {

@@ -13,9 +13,12 @@ import torchvision
 import xla_ops_ffi
 from support.data import random_rois
 from support.operators import operator_named
+from support.torch_calls import Calls
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from torch_bridge import _launch, ops
+from torch_bridge import ops
+from torch_bridge._core import launch
+from xla_ops._door import registry
 
 SHAPE = (2, 6, 9, 11)
 ROIS = torch.from_numpy(random_rois(np.random.default_rng(0), 5, SHAPE))
@@ -76,14 +79,14 @@ def seen(monkeypatch):
     )
     for target, capsule in xla_ops_ffi.handlers()["cpu"].items():
         address = pointer_in(capsule, None)
-        assert address == pointer_in(_launch.CPU_HANDLERS[target], None)
+        assert address == pointer_in(launch.CPU_HANDLERS[target], None)
 
         def spy(frame, address=address):
             frames.append((frame.contents.operands.addresses(), frame.contents.results.addresses()))
             return handler_type(address)(frame)
 
         alive.append(handler_type(spy))
-        monkeypatch.setitem(_launch.CPU_HANDLERS, target, jax.ffi.pycapsule(alive[-1]))
+        monkeypatch.setitem(launch.CPU_HANDLERS, target, jax.ffi.pycapsule(alive[-1]))
     yield frames
 
 
@@ -218,3 +221,32 @@ def test_a_raw_backward_refuses_a_complex_gradient():
     grad = torch.ones(2, 3, 8, dtype=torch.complex64)
     with pytest.raises(ValueError, match="grad must be float16"):
         torch.ops.xla_ops._ms_deform_attn_backward(grad, value, locations, weights, [3, 4, 2, 1])
+
+
+def test_a_plain_call_skips_the_dispatcher_and_any_other_does_not():
+    x, pool = torch.ones(SHAPE), registry.overloads[torch.ops.xla_ops.roi_align.default]
+    settings = 1.0, 2, 2, -1, False
+    is_open = pool.shortcut.is_open
+    assert is_open((x, ROIS, *settings)) and is_open((torch.nn.Parameter(x), ROIS, *settings))
+    with torch.inference_mode(), torch.autocast("cpu"):
+        assert is_open((x.clone(), ROIS, *settings))
+    for odd in (
+        x._neg_view(),
+        x.to_sparse(),
+        x.to("meta"),
+        x.as_subclass(type("Sub", (torch.Tensor,), {})),
+        [x],
+    ):
+        assert not is_open((odd, ROIS, *settings))
+    assert not is_open((x, ROIS, 1, *settings[1:])) and not is_open((x, ROIS))
+    for watcher in (Calls(), torch.device("cpu"), torch.profiler.profile()):
+        with watcher:
+            assert not is_open((x, ROIS, *settings))
+
+    def under_transform(y):
+        assert not is_open((x, ROIS, *settings))
+        return y.sum()
+
+    torch.func.grad(under_transform)(x)
+    torch.jit.trace(under_transform, x, check_trace=False)
+    assert torch.equal(ops.roi_align(x._neg_view(), ROIS, 2), -ops.roi_align(x, ROIS, 2))

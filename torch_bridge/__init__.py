@@ -1,18 +1,19 @@
 """The kernels of xla-ops for PyTorch. Importing this registers `torch.ops.xla_ops`."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from torch_bridge import _requirements, ops  # noqa: F401  (the first checks them)
 from torch_bridge._accelerate import Acceleration, accelerate
+from torch_bridge._convert.from_flax import from_flax
 from torch_bridge._fixed_shape import fixed_shape
-from torch_bridge._from_flax import from_flax
 from torch_bridge._out_dtype import out_dtype, replace_out_dtype
 
 if TYPE_CHECKING:
-    from torch_bridge._from_jax import from_jax
-    from torch_bridge._to_jax import to_jax
-    from torch_bridge._torch2jax import register_with_torch2jax
+    from torch_bridge._convert.from_jax import from_jax
+    from torch_bridge._convert.to_jax import to_jax
+    from torch_bridge._convert.torch2jax import register_with_torch2jax
 
 __all__ = [
     "Acceleration",
@@ -30,10 +31,13 @@ __all__ = [
 # These load PyTorch's compiler or ONNX, so only when asked for.
 _SUBPACKAGES = ("decomp", "device", "lowering", "onnx")
 _MODULES = {
-    "from_jax": "_from_jax",
-    "to_jax": "_to_jax",
-    "register_with_torch2jax": "_torch2jax",
+    "from_jax": "_convert.from_jax",
+    "to_jax": "_convert.to_jax",
+    "register_with_torch2jax": "_convert.torch2jax",
 }
+# Pickles of 0.2.0 name these modules for those functions.
+for _home in ("_from_jax", "_to_jax", "_torch2jax"):
+    sys.modules[f"{__name__}.{_home}"] = sys.modules[__name__]
 
 
 def __getattr__(name: str) -> Any:

@@ -10,9 +10,9 @@ from torch import Tensor
 from xla_ops_ffi import ArgumentError
 
 from torch_bridge import _torch_private as private
-from torch_bridge._launch import CUDA_HANDLERS, launch
-from torch_bridge._library import COMPUTATIONS
-from torch_bridge._stock import namesake_of, stock_operators
+from torch_bridge._core.launch import CUDA_HANDLERS, launch
+from torch_bridge._core.stock import namesake_of, stock_operators
+from xla_ops._door import registry
 
 
 def _torchvisions_words(name: str, args: tuple[Any, ...], reason: str) -> str | None:
@@ -54,7 +54,7 @@ def _torchvisions_words(name: str, args: tuple[Any, ...], reason: str) -> str | 
 
 
 def _replacement(op: Any) -> Callable[..., Any]:
-    name, compute = op.overloadpacket.__name__, COMPUTATIONS[namesake_of(op)]
+    name, compute = op.overloadpacket.__name__, registry.overloads[namesake_of(op)].compute
 
     def kernel(*args: Any) -> Any:
         try:

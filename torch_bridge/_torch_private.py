@@ -1,6 +1,8 @@
 """Every private PyTorch name that this package uses, each with a test."""
 
 import contextlib
+import functools
+import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -55,6 +57,11 @@ DATA_DEPENDENT_ERRORS = (
 )
 
 _only_device_by_keyset: dict[int, bool] = {}
+_USUAL_KEYS = "CPU", "BackendSelect", "ADInplaceOrView", "AutogradCPU", "AutocastCPU"
+_UNUSUAL_KEYS = ~functools.reduce(
+    operator.or_,
+    (torch.DispatchKeySet(getattr(torch.DispatchKey, k)).raw_repr() for k in _USUAL_KEYS),
+)
 
 
 def needs_derivative(args: tuple[Any, ...]) -> bool:
@@ -71,6 +78,20 @@ def only_device_is_left(keyset: Any) -> bool:
         key = (keyset & torch._C._after_autograd_keyset).highestPriorityTypeId()
         _only_device_by_keyset[raw] = key in (torch.DispatchKey.CPU, torch.DispatchKey.CUDA)
     return _only_device_by_keyset[raw]
+
+
+def is_ordinary_on_cpu(tensor: torch.Tensor) -> bool:
+    """It is dense, with no flag such as a pending negation, and no transform has wrapped it."""
+    return not torch._C._dispatch_keys(tensor).raw_repr() & _UNUSUAL_KEYS
+
+
+def is_watched() -> bool:
+    """Whether a mode, a transform, a tracer or the profiler must see this thread's operators."""
+    return bool(
+        torch._C._dispatch_tls_local_include_set().raw_repr() & _UNUSUAL_KEYS
+        or torch._C._is_torch_function_mode_enabled()
+        or torch._C._autograd._profiler_enabled()
+    )
 
 
 def call_below_autograd(op: Any, keyset: Any, *args: Any) -> Any:

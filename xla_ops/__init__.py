@@ -1,12 +1,10 @@
 """Detection operators for JAX, with the names and arguments of `torchvision.ops`."""
 
 import importlib
+import sys
 from types import ModuleType
 
 from xla_ops import _requirements  # noqa: F401  (checks them, before anything else)
-from xla_ops._box_coding import decode_boxes, encode_boxes
-from xla_ops._box_formats import box_convert
-from xla_ops._box_iou_rotated import box_iou_rotated
 from xla_ops._boxes import (
     box_area,
     box_iou,
@@ -14,23 +12,28 @@ from xla_ops._boxes import (
     generalized_box_iou,
     generalized_box_iou_loss,
 )
-from xla_ops._deform_conv import deform_conv2d
-from xla_ops._export import disabled_export_checks
-from xla_ops._ms_deform_attn import ms_deform_attn
-from xla_ops._multiscale_roi_align import multiscale_roi_align
-from xla_ops._nms import NmsResult, batched_nms, nms, nms_rotated
-from xla_ops._out_dtype import out_dtype
-from xla_ops._ps_roi import ps_roi_align, ps_roi_pool
-from xla_ops._roi_align import roi_align
-from xla_ops._roi_align_rotated import roi_align_rotated
-from xla_ops._roi_pool import roi_pool
-from xla_ops._soft_nms import SoftNmsResult, soft_nms
+from xla_ops._boxes.coding import decode_boxes, encode_boxes
+from xla_ops._boxes.formats import box_convert
+from xla_ops._jax.export import disabled_export_checks
+from xla_ops._ops.box_iou_rotated import box_iou_rotated
+from xla_ops._ops.deform_conv2d import deform_conv2d
+from xla_ops._ops.grid_sample import affine_grid, grid_sample
+from xla_ops._ops.ms_deform_attn import ms_deform_attn
+from xla_ops._ops.multiscale_roi_align import multiscale_roi_align
+from xla_ops._ops.nms import NmsResult, batched_nms, nms, nms_rotated
+from xla_ops._ops.out_dtype import out_dtype
+from xla_ops._ops.ps_roi import ps_roi_align, ps_roi_pool
+from xla_ops._ops.roi_align import roi_align
+from xla_ops._ops.roi_align_rotated import roi_align_rotated
+from xla_ops._ops.roi_pool import roi_pool
+from xla_ops._ops.soft_nms import SoftNmsResult, soft_nms
 
 __version__ = "0.2.0"
 
 __all__ = [
     "NmsResult",
     "SoftNmsResult",
+    "affine_grid",
     "batched_nms",
     "box_area",
     "box_convert",
@@ -43,6 +46,7 @@ __all__ = [
     "encode_boxes",
     "generalized_box_iou",
     "generalized_box_iou_loss",
+    "grid_sample",
     "ms_deform_attn",
     "multiscale_roi_align",
     "nms",
@@ -55,6 +59,11 @@ __all__ = [
     "roi_pool",
     "soft_nms",
 ]
+
+# Pickles of 0.2.0 name these modules for the classes and functions above.
+_EARLIER_HOMES = """box_coding box_formats box_iou_rotated deform_conv export ms_deform_attn nms
+    multiscale_roi_align out_dtype ps_roi roi_align roi_align_rotated roi_pool soft_nms"""
+sys.modules.update({f"xla_ops._{name}": sys.modules[__name__] for name in _EARLIER_HOMES.split()})
 
 
 def __getattr__(name: str) -> ModuleType:

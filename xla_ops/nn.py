@@ -6,9 +6,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from xla_ops._arrays import ArrayInput
-from xla_ops._checks import Size2d, bad_argument, pair
-from xla_ops._deform_conv import deform_conv2d
+from xla_ops._core.checks import Implementation, Layout, Size2d, bad_argument, pair
+from xla_ops._jax.arrays import ArrayInput
+from xla_ops._ops.deform_conv2d import deform_conv2d
 from xla_ops._requirements import require
 
 require("flax", "0.12", "xla_ops.nn", "xla-ops[flax]")
@@ -32,8 +32,8 @@ class DeformConv2d(nnx.Module):
         groups: int = 1,
         bias: bool = True,
         *,
-        layout: str = "NCHW",
-        implementation: str | None = None,
+        layout: Layout = "NCHW",
+        implementation: Implementation = None,
         param_dtype: Any = jnp.float32,
         rngs: nnx.Rngs,
     ) -> None:

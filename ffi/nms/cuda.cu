@@ -1,8 +1,8 @@
 // Sorted boxes are settled a chunk at a time, by two kernels. `compare` spreads over the card: it
 // tests the chunk against the boxes kept so far, and against itself. `settle` then decides the
 // chunk in one block and appends what it keeps. Only one chunk's pairs are ever stored.
+#include "box_iou_rotated/geometry.h"
 #include "nms/sort.cuh"
-#include "rotated_iou/geometry.h"
 
 namespace xla_ops {
 namespace nms_cuda {

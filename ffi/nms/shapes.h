@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "box_iou_rotated/boxes.h"
 #include "nms/geometry.h"
-#include "rotated_iou/boxes.h"
 
 XLA_OPS_BEGIN_ISA
 

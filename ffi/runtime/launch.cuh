@@ -41,7 +41,7 @@ inline bool is_aligned(const void* data, size_t bytes) {
   return reinterpret_cast<uintptr_t>(data) % bytes == 0;
 }
 
-// Hands out the parts of a workspace. Each Kernel in xla_ops/ gives its size.
+// Hands out the parts of a workspace. The record of each operator gives its size.
 class Arena {
  public:
   static constexpr int64_t kAlignment = 256;

@@ -11,7 +11,8 @@ from support.models import Lambda, outcome, unsettled
 from torch import nn
 from torch.testing import assert_close
 
-from torch_bridge import _backend, ops
+from torch_bridge import ops
+from torch_bridge._convert import backend
 
 pytestmark = pytest.mark.filterwarnings("error:.*runs in PyTorch")
 
@@ -19,15 +20,15 @@ pytestmark = pytest.mark.filterwarnings("error:.*runs in PyTorch")
 @pytest.fixture(autouse=True)
 def stretches(monkeypatch):
     """Those that ran."""
-    ran, call = [], _backend._Stretch.__call__
-    monkeypatch.setattr(_backend._Stretch, "__call__", lambda *a: ran.append(a[0]) or call(*a))
+    ran, call = [], backend._Stretch.__call__
+    monkeypatch.setattr(backend._Stretch, "__call__", lambda *a: ran.append(a[0]) or call(*a))
     torch.compiler.reset()
     return ran
 
 
 def check(model, *batches, **options):
     compiled = copy.deepcopy(model)
-    compiled.compile(backend=_backend.compile_with_jax, fullgraph=True, **options)
+    compiled.compile(backend=backend.compile_with_jax, fullgraph=True, **options)
     for x in batches:
         assert_close(outcome(compiled, x), outcome(model, x), rtol=1e-4, atol=1e-4)
 
@@ -50,7 +51,7 @@ def test_results_alias_as_in_eager(dynamic):
 
     x, twin = torch.rand(3, 4), torch.empty(3, 4)
     expected = forward(twin.copy_(x))
-    got = torch.compile(forward, backend=_backend.compile_with_jax, dynamic=dynamic)(x)
+    got = torch.compile(forward, backend=backend.compile_with_jax, dynamic=dynamic)(x)
     for results in (got, expected):
         results[0].neg_()
         results[2].mul_(3)
@@ -75,7 +76,7 @@ def test_what_has_no_lowering_runs_in_pytorch_with_a_warning():
 
 
 def test_dropout_follows_pytorchs_seed():
-    drop = torch.compile(nn.Dropout(), backend=_backend.compile_with_jax)
+    drop = torch.compile(nn.Dropout(), backend=backend.compile_with_jax)
     x, draws = torch.ones(500, requires_grad=True), []
     for seed in (0, 0, 1):
         torch.manual_seed(seed)

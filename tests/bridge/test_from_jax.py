@@ -13,7 +13,8 @@ from torch import nn
 from torch.testing import assert_close
 
 import xla_ops
-from torch_bridge import _from_jax, from_jax, ops
+from torch_bridge import from_jax, ops
+from torch_bridge._convert import from_jax as converting
 
 
 def layer(numpy, params, x, rows, *, power=2):
@@ -78,7 +79,7 @@ def test_large_integers_are_not_narrowed():
 
 def test_aligned_tensors_are_shared_and_others_are_right():
     x = torch.randn(64, 8)
-    assert _from_jax._shared(x).unsafe_buffer_pointer() == x.data_ptr()
+    assert converting._shared(x).unsafe_buffer_pointer() == x.data_ptr()
     for view in (x.flatten()[1:], x.t(), x[::2], x[:1].expand(3, 8), x[:0], x.bfloat16()):
         assert_close(from_jax(jnp.negative)(view), -view)
 

@@ -1,5 +1,6 @@
 """The emulator has teeth: it passes a sound kernel, and turns red for each fault planted in it."""
 
+from dataclasses import dataclass
 from unittest import mock
 
 import jax
@@ -10,17 +11,28 @@ from support.platforms import Emulator, Sanitized
 
 import xla_ops
 from cuda_emulator.library import library
-from torch_bridge import _launch, ops
-from xla_ops import _primitive
-from xla_ops._kernel import Kernel, Spec
-from xla_ops._rules import RULES, Rules
+from torch_bridge import ops
+from torch_bridge._core import launch
+from xla_ops._core.arrays import Spec
+from xla_ops._core.operator import Operand, Operator, Role, Settings
+from xla_ops._jax import lowering
+from xla_ops._jax.launch import InJax
 
-PLANTED = Kernel(
-    target="planted_faults",
+
+@dataclass(unsafe_hash=True)
+class Fault(Settings):
+    fault: int
+
+
+PLANTED = Operator(
+    "planted_faults",
+    (Operand("values", "K", Role.FIXED),),
+    (Operand("results", "K+1", Role.FIXED),),
+    lambda _, values: [Spec((values.shape[0] + 1,), "float32")],
+    plain=None,
     attributes=("fault",),
-    results=lambda operands, _: [Spec((operands[0].shape[0] + 1,), "float32")],
-    core_rank=1,
 )
+PLANTED.target = "planted_faults"
 PLAIN = [Emulator("rising"), Emulator("falling", reverse=True)]
 ASAN, TSAN = [Sanitized("asan")], [Sanitized("tsan")]
 WRONG = "Arrays are not equal"
@@ -48,15 +60,12 @@ FAULTS = {
 
 
 def from_torch(values, fault):
-    return _launch.launch(PLANTED, [torch.from_numpy(values)], {"fault": fault})[0]
+    return launch.launch(PLANTED, Fault(fault), torch.from_numpy(values))[0]
 
 
 def from_jax(values, fault):
-    with (
-        mock.patch.dict(RULES, {PLANTED: Rules(portable=None)}),
-        mock.patch.dict(_primitive._HANDLERS["cpu"], {PLANTED.target: None}),
-    ):
-        return _primitive.bind(PLANTED, jax.numpy.asarray(values), fault=fault)[0]
+    with mock.patch.dict(lowering.HANDLERS["cpu"], {PLANTED.target: None}):
+        return InJax("planted")(PLANTED, Fault(fault), jax.numpy.asarray(values))[0]
 
 
 def check(run, fault=None):

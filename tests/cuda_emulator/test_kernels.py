@@ -14,8 +14,9 @@ from support.fronts import LAYOUTS, TorchFront
 from support.platforms import ASAN, CPUS, EMULATORS
 
 from torch_bridge import ops
-from xla_ops._kernel import Spec
-from xla_ops._nms import NMS
+from xla_ops._core.arrays import Spec
+from xla_ops._core.cuda import Cuda
+from xla_ops._ops.nms import NMS
 
 
 def on(emulator, method, *args, **kwargs):
@@ -121,7 +122,7 @@ def test_reads_past_two_to_the_31_elements(memory_format):
 
 def test_a_short_workspace_is_refused():
     with (
-        mock.patch.dict(vars(NMS), workspace=lambda operands, params: 0),
+        mock.patch.object(Cuda, "workspace", lambda *_: [Spec((8192,), "uint8")]),
         pytest.raises(ValueError, match="workspace"),
     ):
         on(EMULATORS[0], "nms", np.ones((900, 4), np.float32), np.ones(900, np.float32), 0.5)
@@ -129,7 +130,9 @@ def test_a_short_workspace_is_refused():
 
 def test_nms_workspace_is_linear_and_takes_symbolic_sizes():
     def size(count):
-        return NMS.workspace([Spec((count, 4), "float32")], {})
+        return NMS.workspace(
+            Cuda(False, False, jax.core.min_dim), None, Spec((count, 4), "float32")
+        )
 
     assert size(100_000) < 10e6
     assert "count" in str(size(*jax.export.symbolic_shape("count")))

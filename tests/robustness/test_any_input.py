@@ -15,15 +15,18 @@ import pytest
 import torch
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from strategies import CALLS, spoilt
+from support import strategies
 from support.fronts import JaxFront, to_numpy
+from support.operators import OPERATORS
 from support.platforms import CPUS, Aten
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 from xla_ops_ffi import ArgumentError
 
-from torch_bridge import _launch, ops, out_dtype
+from torch_bridge import ops, out_dtype
+from torch_bridge._core import launch
 
+CALLS = strategies.CALLS | {op.name: op.calls for op in OPERATORS if op.calls is not None}
 # What PyTorch says of a result that no machine has room for.
 TOO_LARGE = ("can't allocate memory", "overflow", "not enough memory")
 # The least share of calls whose values are compared. The others are refused by both sides, or hold
@@ -110,9 +113,7 @@ def assert_agree(got, expected, summed):
 
 
 def summed_by(call):
-    """Offsets and locations are geometry, as boxes are."""
-    places = {"deform_conv2d": (0, 2, 3, 7), "ms_deform_attn": (0, 3)}.get(call.name, call.trained)
-    return tensors_in([call.args[i] for i in places])
+    return tensors_in([call.args[i] for i in call.trained if i not in call.geometry])
 
 
 def check_public_function(name, **changes):
@@ -136,7 +137,7 @@ def test_public_functions(kernels, name):
 def test_a_kernel_that_refuses_good_calls_is_found(name):
     refuse = mock.Mock(side_effect=ArgumentError("workspace must have at least 8 bytes, got 0"))
     with (
-        mock.patch.object(_launch, "xla_ops_ffi", types.SimpleNamespace(call=refuse)),
+        mock.patch.object(launch, "xla_ops_ffi", types.SimpleNamespace(call=refuse)),
         pytest.raises(AssertionError, match="only one side refuses: workspace"),
     ):
         check_public_function(name, phases=[Phase.generate])
@@ -165,7 +166,7 @@ def test_raw_operators_with_one_wrong_argument(kernels, name):
         op, args = recording.calls[data.draw(st.integers(0, len(recording.calls) - 1))]
         compared[compare(lambda: op(*args), tensors_in(args), tensors_in(args))] += 1
         place = data.draw(st.integers(0, len(args) - 1))
-        args[place] = data.draw(spoilt(args[place]))
+        args[place] = data.draw(strategies.spoilt(args[place]))
         compared[compare(lambda: op(*args), tensors_in(args), tensors_in(args))] += 1
 
     with kernels.active(), comparing_at_least(RAW_SHARE) as compared:

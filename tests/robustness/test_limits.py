@@ -4,7 +4,8 @@ import pytest
 import torch
 from xla_ops_ffi import ArgumentError
 
-from torch_bridge import _launch, out_dtype
+from torch_bridge import out_dtype
+from torch_bridge._core import launch
 
 ROIS, ARGMAX = torch.zeros(1, 5), torch.zeros(1, 1, 1, 1, dtype=torch.int32)
 BACKWARD = {
@@ -18,7 +19,7 @@ BACKWARD = {
 
 @pytest.fixture(autouse=True)
 def no_results(monkeypatch):
-    monkeypatch.setattr(_launch, "_empty", lambda like, spec, _: pytest.fail(f"allocated {spec}"))
+    monkeypatch.setattr(launch, "_empty", lambda _, specs, *rest: pytest.fail(f"allocated {specs}"))
 
 
 @pytest.mark.parametrize(

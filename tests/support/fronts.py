@@ -1,6 +1,7 @@
 """Both frameworks behind one interface: NumPy in and out, with feature maps always NCHW."""
 
 import functools
+import inspect
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ import torch
 
 import xla_ops
 from torch_bridge import ops, out_dtype
+from xla_ops._door import registry
 
 BFLOAT16 = np.dtype(jnp.bfloat16)
 FLOAT_TYPES = [np.dtype(np.float16), BFLOAT16, np.dtype(np.float32), np.dtype(np.float64)]
@@ -42,8 +44,8 @@ class TorchFront:
     def _tensors(self, tree, layout):
         def convert(array):
             tensor = to_torch(array, self.platform.device)
-            if layout == "NHWC" and tensor.dim() == 4:
-                return tensor.contiguous(memory_format=torch.channels_last)
+            if layout == "NHWC" and tensor.dim() >= 4:
+                return tensor.movedim(1, -1).contiguous().movedim(-1, 1)
             return tensor
 
         return map_arrays(convert, tree)
@@ -108,12 +110,14 @@ class JaxFront:
             return function
 
         def to_nhwc(x):
-            return jnp.moveaxis(x, 1, -1) if getattr(x, "ndim", 0) == 4 else x
+            return jnp.moveaxis(x, 1, -1) if getattr(x, "ndim", 0) >= 4 else x
 
         def through_nhwc(*args, **kwargs):
-            moved, kwargs = jax.tree.map(to_nhwc, (args, kwargs))
-            args = (*moved[:2], args[2], *moved[3:]) if op == "deform_conv2d" else moved  # OIHW.
-            return jnp.moveaxis(function(*args, **kwargs, layout="NHWC"), -1, -3)
+            given = inspect.signature(function).bind(*args, **kwargs).arguments
+            fixed = {o.name for o in registry.operators[op].operands if not o.has_layout}
+            moved = {k: x if k in fixed else jax.tree.map(to_nhwc, x) for k, x in given.items()}
+            rank = jax.tree.leaves(next(iter(given.values())))[0].ndim
+            return jnp.moveaxis(function(**moved, layout="NHWC"), -1, 1 - rank)
 
         return through_nhwc
 

@@ -1,7 +1,7 @@
-"""The table of operators. Listing one here runs it under every transform of both frameworks."""
+"""The table of examples. Each is run under every transform and export of both frameworks."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import importlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,41 +9,8 @@ import torch
 
 import xla_ops
 from support.data import random_integers, random_rois
+from support.example import Operator
 from torch_bridge import ops, out_dtype
-
-
-@dataclass(frozen=True)
-class Operator:
-    name: str
-    # (rng, images, size) -> arrays. `size` is the number of boxes an image, or a map's width.
-    make: Callable
-    # (*arrays, **keywords) -> one array, in each framework. None where it has no such operator.
-    jax: Callable | None
-    torch: Callable | None
-    # The arguments that get a gradient.
-    trained: tuple[int, ...] = ()
-    # The arguments whose first axis is not the batch of images.
-    shared: tuple[int, ...] = ()
-    # Whether the result's first axis is the batch, over which the call can be split.
-    splits: bool = True
-    has_fixed_shape: bool = True
-    # Whether `torch.vmap` makes one call whichever arguments are mapped, or only for the first.
-    maps_any_argument: bool = True
-    # The argument whose type a floating result has. None for the compute type.
-    typed_like: int | None = 0
-
-    def arrays(self, seed=0, images=2, size=3, dtype=np.float64):
-        made = self.make(np.random.default_rng(seed), images, size)
-        return [array.astype(dtype) if array.dtype.kind == "f" else array for array in made]
-
-    def of_trained(self, function, arrays):
-        """The function of the trained arguments alone, and their values."""
-
-        def partial(*trained):
-            given = dict(enumerate(arrays)) | dict(zip(self.trained, trained, strict=True))
-            return function(*given.values())
-
-        return partial, tuple(arrays[i] for i in self.trained)
 
 
 def _map_and_rois(rng, images, size):
@@ -235,6 +202,9 @@ OPERATORS = [
         has_fixed_shape=False,
     ),
 ]
+for _path in sorted(Path(__file__).parents[1].glob("operators/test_*.py")):
+    if "\nEXAMPLES = " in _path.read_text():
+        OPERATORS += importlib.import_module(f"operators.{_path.stem}").EXAMPLES
 
 
 def operator_named(name):

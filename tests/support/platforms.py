@@ -15,8 +15,9 @@ from jax.interpreters import mlir
 from kernel_server import process
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from torch_bridge import _launch
-from xla_ops import _primitive
+from torch_bridge._core import launch
+from xla_ops._jax.lowering import rule_for
+from xla_ops._jax.primitive import kernel_p
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class CpuServer(Cpu):
         call = functools.partial(process.server(self.build, "server").call, self.isa)
         targets = {target: target for target in xla_ops_ffi.handlers()["cpu"]}
         ffi = types.SimpleNamespace(call=call)
-        return mock.patch.multiple(_launch, CPU_HANDLERS=targets, xla_ops_ffi=ffi)
+        return mock.patch.multiple(launch, CPU_HANDLERS=targets, xla_ops_ffi=ffi)
 
 
 @dataclass(frozen=True)
@@ -129,8 +130,8 @@ class Gpu:
 
 def _cpu_tensors_as_cuda(handlers, ffi):
     return mock.patch.multiple(
-        _launch,
-        _run_on_cpu=_launch._run_on_cuda,
+        launch,
+        _is_on_cpu=lambda tensor: False,
         _stream_of=lambda device: 0,
         CUDA_HANDLERS=handlers,
         xla_ops_ffi=ffi,
@@ -144,12 +145,12 @@ def _cpu_programs_as_cuda():
     def emulated(target, **options):
         return real(library.PREFIX + target, **options)
 
-    mlir.register_lowering(_primitive.kernel_p, _primitive.lower_for_cuda, platform="cpu")
+    mlir.register_lowering(kernel_p, rule_for("cuda"), platform="cpu")
     try:
         with mock.patch.object(jax.ffi, "ffi_lowering", emulated):
             yield
     finally:
-        mlir.register_lowering(_primitive.kernel_p, _primitive.lower_for_cpu, platform="cpu")
+        mlir.register_lowering(kernel_p, rule_for("cpu"), platform="cpu")
 
 
 @dataclass(frozen=True)

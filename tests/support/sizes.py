@@ -67,6 +67,7 @@ TESTS = {
     "device/registered/test_training.py::test_our_operators_*": (2, ALL),
     "device/registered/test_training.py::test_the_examples_*": (ALL, ALL),
     "device/registered/test_training.py::*": (0, 1),
+    "operators/test_grid_sample.py::test_onnx_*": (["2-nearest"], ["*-bilinear", "*-nearest"]),
     "operators/test_int_products.py::test_long_sums_wrap": (1, 1),
     "operators/test_roi_align.py::test_half_types_are_summed_*": (2, 2),
     "released/test_cuda_programs.py::*": (0, ["*-NCHW-deterministic", "*float32-NCHW", ""]),

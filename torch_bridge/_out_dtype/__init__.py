@@ -7,7 +7,7 @@ from torch import Tensor, fx
 
 from torch_bridge import _torch_private as private
 from torch_bridge._out_dtype.operators import OVERLOADS, aten
-from xla_ops._checks import bad_argument
+from xla_ops._door import bad_argument
 
 Program = TypeVar("Program", torch.export.ExportedProgram, torch.nn.Module)
 
@@ -70,7 +70,7 @@ def replace_out_dtype(program: Program) -> Program:
         for node in graph.find_nodes(op="call_function", target=private.pytorchs_out_dtype):
             op, dtype, *args = node.args
             values = [a.meta.get("val", Tensor()) if isinstance(a, fx.Node) else a for a in args]
-            node.target, node.args = _overload_for(op, values), (dtype, *args)
+            node.target, node.args = _overload_for(op, values).op, (dtype, *args)
         if isinstance(module, fx.GraphModule):
             module.recompile()
     return program

@@ -7,17 +7,15 @@ import torch
 from torch import Tensor
 
 from torch_bridge import _torch_private as private
-from torch_bridge._launch import DTYPE_NAMES, DTYPES, Launch, spec_of
-from xla_ops import _products as products
-from xla_ops._kernel import Kernel, Params, Spec
-from xla_ops._products import INT_MATMUL, Window
-from xla_ops._promotion import BOOLEAN, COMPLEX, FLOATING, INTEGER, promoted_type, sum_type
+from torch_bridge._core.launch import spec_of
+from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES
+from xla_ops._door import Launch, Product, Spec, Window, products, promotion
 
 _NUMBER_KINDS = (
-    ((bool, torch.SymBool), BOOLEAN),
-    ((int, torch.SymInt), INTEGER),
-    ((float, torch.SymFloat), FLOATING),
-    (complex, COMPLEX),
+    ((bool, torch.SymBool), promotion.BOOLEAN),
+    ((int, torch.SymInt), promotion.INTEGER),
+    ((float, torch.SymFloat), promotion.FLOATING),
+    (complex, promotion.COMPLEX),
 )
 
 
@@ -40,17 +38,20 @@ def _cast(result: Tensor, promoted: torch.dtype, dtype: torch.dtype) -> Tensor:
 def _types(dtype: torch.dtype, *tensors: tuple[torch.dtype, int]) -> tuple[torch.dtype, ...]:
     """The promoted type and that of the sums, from each tensor's type and number of axes."""
     name = DTYPE_NAMES[dtype]
-    promoted = promoted_type(name, [Spec((1,) * rank, DTYPE_NAMES[t]) for t, rank in tensors])
-    return DTYPES[promoted], DTYPES[sum_type(name, promoted)]
+    promoted = promotion.promoted_type(
+        name, [Spec((1,) * rank, DTYPE_NAMES[t]) for t, rank in tensors]
+    )
+    return DTYPES[promoted], DTYPES[promotion.sum_type(name, promoted)]
 
 
 class _Product:
     """The types of one call."""
 
-    def __init__(self, launch: Launch, dtype: torch.dtype, *tensors: Tensor | None) -> None:
-        self.launch, self.dtype = launch, dtype
+    def __init__(self, dtype: torch.dtype, *tensors: Tensor | None) -> None:
+        self.dtype = dtype
         given = [(tensor.dtype, tensor.ndim) for tensor in tensors if tensor is not None]
         self.promoted, self.sums = _types(dtype, *given)
+        self.sum_type = DTYPE_NAMES[self.sums]
         self.is_inexact = _is_inexact(self.promoted)
 
     def in_aten(self, op: Any, *args: Any) -> Tensor:
@@ -61,33 +62,29 @@ class _Product:
     def bias(self, bias: Tensor | None) -> Tensor | None:
         return bias if bias is None or bias.dtype == self.sums else bias.to(self.sums)
 
-    def run(self, kernel: Kernel, operands: list[Tensor], params: Params) -> Tensor:
-        operands = [t.to(torch.uint8) if t.dtype == torch.bool else t for t in operands]
-        params["dtype"] = DTYPE_NAMES[self.sums]
-        return self.launch(kernel, operands, params)[0]
-
     def cast(self, result: Tensor) -> Tensor:
         return _cast(result, self.promoted, self.dtype)
 
 
 def mm(launch: Launch, dtype: torch.dtype, input: Tensor, mat2: Tensor) -> Tensor:
     products.check_mm(input, mat2)
-    product = _Product(launch, dtype, input, mat2)
+    product = _Product(dtype, input, mat2)
     if product.is_inexact:
         return product.in_aten(torch.mm, input, mat2)
     transposed = bool(mat2.stride(0) == 1)  # As `weight.t()` is, which then needs no copy.
-    operands = [input, mat2.t() if transposed else mat2]
-    return product.cast(product.run(INT_MATMUL, operands, {"transposed": transposed}))
+    settings, weight = Product(transposed, product.sum_type), mat2.t() if transposed else mat2
+    return product.cast(launch(products.INT_MATMUL, settings, input, weight, None)[0])
 
 
 def linear(
     launch: Launch, dtype: torch.dtype, input: Tensor, weight: Tensor, bias: Tensor | None = None
 ) -> Tensor:
     products.check_linear(input, weight, bias)
-    product = _Product(launch, dtype, input, weight, bias)
+    product = _Product(dtype, input, weight, bias)
     if product.is_inexact:
         return product.in_aten(torch.nn.functional.linear, input, weight, bias)
-    return product.cast(products.integer_linear(product.run, input, weight, product.bias(bias)))
+    operands = input, weight, product.bias(bias)
+    return product.cast(products.integer_linear(launch, product.sum_type, *operands))
 
 
 def conv2d(
@@ -126,19 +123,21 @@ def convolution(
     *settings: Any,
 ) -> Tensor:
     window = products.checked_window(input, weight, bias, *settings)
-    product = _Product(launch, dtype, input, weight, bias)
+    product = _Product(dtype, input, weight, bias)
     if product.is_inexact:
         return product.in_aten(_float_convolution, input, weight, bias, window)
-    bias = product.bias(bias)
-    return product.cast(products.integer_convolution(product.run, input, weight, bias, window))
+    operands = input, weight, product.bias(bias)
+    return product.cast(products.integer_convolution(launch, product.sum_type, *operands, window))
 
 
 def _promoted_pair(dtype: torch.dtype, input: Tensor, other: Any) -> tuple[Tensor, Any]:
     if not isinstance(other, Tensor):
         kind = next(kind for types, kind in _NUMBER_KINDS if isinstance(other, types))
-        return input.to(DTYPES[promoted_type(DTYPE_NAMES[dtype], [spec_of(input)], kind)]), other
+        return input.to(
+            DTYPES[promotion.promoted_type(DTYPE_NAMES[dtype], [spec_of(input)], kind)]
+        ), other
     products.check_broadcast(input, other)
-    promoted = DTYPES[promoted_type(DTYPE_NAMES[dtype], [spec_of(input), spec_of(other)])]
+    promoted = DTYPES[promotion.promoted_type(DTYPE_NAMES[dtype], [spec_of(input), spec_of(other)])]
     return input.to(promoted), other.to(promoted)
 
 

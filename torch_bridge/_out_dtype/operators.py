@@ -9,15 +9,13 @@ from jax import Array
 from torch import Tensor
 
 import xla_ops
-from torch_bridge._aten import products
-from torch_bridge._aten.exact import is_traced
-from torch_bridge._aten.kernels import FORMS
-from torch_bridge._autograd import Derivatives, Unkept
-from torch_bridge._launch import DTYPE_NAMES, Launch, allocate
-from torch_bridge._library import define
+from torch_bridge._core.autograd import Derivatives, Unkept
+from torch_bridge._core.launch import allocate
+from torch_bridge._core.library import define
+from torch_bridge._core.namespace import DTYPE_NAMES, is_traced
+from torch_bridge._core.vmap import Batch, Mapped
 from torch_bridge._out_dtype import compute
-from torch_bridge._vmap import Batch, Mapped
-from xla_ops._products import INT_CONVOLUTION, INT_MATMUL
+from xla_ops._door import Launch
 
 
 def _refuse_derivative(*_: Any) -> NoReturn:
@@ -35,16 +33,18 @@ def _refuse_when_run(run: Launch, grad: Tensor, size: list[int]) -> Tensor:
 _no_gradient: Any = define(
     "_out_dtype_backward(Tensor grad, SymInt[] size) -> Tensor",
     _refuse_when_run,
+    in_jax=_refuse_derivative,
 )
 
 
-def _gradients(args: list[Any], grad: Tensor) -> dict[int, Tensor]:
-    tensors = {i: arg for i, arg in enumerate(args) if isinstance(arg, Unkept)}
-    return {i: _no_gradient(grad, tensor.shape) for i, tensor in tensors.items()}
+def _gradients(args: Any, _: Any, grad: Tensor) -> dict[str, Tensor]:
+    tensors = {name: x for name, x in args._asdict().items() if isinstance(x, Unkept)}
+    return {name: _no_gradient(grad, tensor.shape) for name, tensor in tensors.items()}
 
 
-def _vmap(op: Any, batch: Batch, dtype: torch.dtype, input: Any, *rest: Any) -> Tensor:
+def _vmap(op: Any, batch: Batch, args: Any) -> Tensor:
     """One call if only the input is mapped, and otherwise one for each element."""
+    dtype, input, *rest = args
     if isinstance(input, Mapped) and not any(isinstance(arg, Mapped) for arg in rest):
         inputs, overloads = input.tensor, torch.ops.xla_ops.out_dtype
         rank, other_rank = inputs.dim() - 1, getattr(rest[0], "ndim", 0)
@@ -67,17 +67,15 @@ def _vmap(op: Any, batch: Batch, dtype: torch.dtype, input: Any, *rest: Any) -> 
     )
 
 
-def _in_jax(name: str, dtype: torch.dtype, *args: Any) -> Array:
+def _in_jax(name: str, _: Launch, dtype: torch.dtype, *args: Any) -> Array:
     return xla_ops.out_dtype(name, DTYPE_NAMES[dtype], *args)
-
-
-FORMS[INT_MATMUL], FORMS[INT_CONVOLUTION] = products.multiply, products.convolve
 
 
 def _define(name: str, arguments: str, function: Callable[..., Tensor]) -> Any:
     schema = f"out_dtype.{name}(ScalarType dtype, Tensor input, {arguments}) -> Tensor"
     in_jax = functools.partial(_in_jax, name.partition("_")[0])
-    return define(schema, function, Derivatives(_gradients, _refuse_derivative, ()), _vmap, in_jax)
+    derivatives = Derivatives(_gradients, _refuse_derivative, ())
+    return define(schema, function, derivatives=derivatives, vmap=_vmap, in_jax=in_jax)
 
 
 aten = torch.ops.aten
@@ -102,4 +100,6 @@ OVERLOADS = {
     aten.div.Tensor: _define("div_Tensor", "Tensor other", compute.div),
     aten.div.Scalar: _define("div_Scalar", "Scalar other", compute.div),
 }
-_ELEMENTWISE = [ours for op, ours in OVERLOADS.items() if op.overloadpacket in (aten.mul, aten.div)]
+_ELEMENTWISE = [
+    ours.op for op, ours in OVERLOADS.items() if op.overloadpacket in (aten.mul, aten.div)
+]

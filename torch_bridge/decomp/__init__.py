@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import torch
 
 from torch_bridge import _torch_private as private
-from torch_bridge._aten.kernels import launch_in_aten
-from torch_bridge._library import COMPUTATIONS
-from torch_bridge._overloads import overloads_of
+from torch_bridge._core.launch import launch_in_aten
+from torch_bridge._core.overloads import overloads_of
+from xla_ops import _door
 
 __all__ = ["decomposition_table", "get_decompositions", "register_decomposition"]
 
@@ -18,10 +18,14 @@ Registry = MutableMapping[Any, Callable[..., Any]]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The default registry. It starts with what takes ATen's operators and ours to core ATen.
-decomposition_table: dict[Any, Callable[..., Any]] = {
-    **torch.export.default_decompositions().materialize(),
-    **{op: functools.partial(compute, launch_in_aten) for op, compute in COMPUTATIONS.items()},
-}
+decomposition_table: dict[Any, Callable[..., Any]] = (
+    torch.export.default_decompositions().materialize()
+)
+_door.registry.follow(
+    lambda ours: decomposition_table.update(
+        {ours.op: functools.partial(ours.compute, launch_in_aten)}
+    )
+)
 
 _meta_libraries: dict[str, torch.library.Library] = {}
 

@@ -4,7 +4,7 @@ import jax
 import torch
 from torch import Tensor
 
-from torch_bridge._launch import DTYPES
+from torch_bridge._core.namespace import DTYPES
 from torch_bridge.device import _compiled, _storage, _transfer
 from torch_bridge.device._layout import layout_of
 from torch_bridge.device._storage import array_of, driver, is_on_jax, store

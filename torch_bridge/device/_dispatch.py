@@ -10,8 +10,7 @@ from torch import Tensor
 
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp
-from torch_bridge._library import COMPUTATIONS
-from torch_bridge._stock import namesake_of
+from torch_bridge._core.stock import namesake_of
 from torch_bridge.device import _compiled, _random
 from torch_bridge.device._copies import check_writable
 from torch_bridge.device._fallback import run_on_cpu
@@ -20,6 +19,7 @@ from torch_bridge.device._kernels import launch_on_jax
 from torch_bridge.device._rules import COMPOSITES, RULES
 from torch_bridge.device._schemas import functional_form, signature_of
 from torch_bridge.lowering._table import on_register, table
+from xla_ops._door import registry
 
 aten = torch.ops.aten
 Keywords = dict[str, Any]
@@ -105,8 +105,8 @@ def _on_device(op: Any, args: tuple[Any, ...], kwargs: Keywords) -> Any:
     """NotImplemented if only the CPU can run it."""
     if (rule := RULES.get(op)) and (result := rule(*args, **kwargs)) is not NotImplemented:
         return result
-    if op.namespace != "aten" and (compute := COMPUTATIONS.get(namesake_of(op))):
-        return compute(launch_on_jax, *args, **kwargs)
+    if op.namespace != "aten" and (ours := registry.overloads.get(namesake_of(op))):
+        return ours.compute(launch_on_jax, *args, **kwargs)
     if (lowering := table.get(op)) and op not in _NOT_FOR_EAGER:
         return _lowered(op, lowering, *args, **kwargs)
     if functional := functional_form(op):
@@ -182,7 +182,7 @@ def execute(op: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _needs_own_kernel(op: Any) -> bool:
     """The fallback kernel gets an operator only if PyTorch has no composite for it."""
-    if op in RULES or op in COMPUTATIONS:
+    if op in RULES or op in registry.overloads:
         return True
     if not private.is_dispatched(op) or private.is_composite_for_autograd(op):
         return False
@@ -213,8 +213,9 @@ def _claim(op: Any) -> None:
 
 def register_kernels() -> None:
     _library_for("_").fallback(execute, "PrivateUse1")
-    for op in (*RULES, *COMPUTATIONS, *table):
+    for op in (*RULES, *table):
         _claim(op)
+    registry.follow(lambda ours: _claim(ours.op))
     on_register.append(_claim)
     for op, function in COMPOSITES.items():
         for key in ("AutogradPrivateUse1", "PrivateUse1"):

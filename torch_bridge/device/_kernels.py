@@ -1,30 +1,32 @@
 """Runs our FFI kernels, backward ones too, on tensors of the jax device."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import jax
+import jax.numpy as jnp
 from torch import Tensor
 
-from torch_bridge._launch import REACH_KERNELS, allocate
+from torch_bridge._core.launch import InTorch, allocate, moved, runs_channels_last
 from torch_bridge.device import _compiled
-from xla_ops._kernel import Kernel, Params
-from xla_ops._primitive import bind
+from xla_ops._door import Call, Operator, bind
 
 
-def launch_on_jax(kernel: Kernel, operands: Sequence[Tensor], params: Params) -> list[Tensor]:
-    frozen = {name: tuple(v) if isinstance(v, list) else v for name, v in params.items()}
-    frozen.pop("raise_on_bad_index", None)  # The work is asynchronous, so that box gives NaN.
+class _OnDevice(InTorch):
+    def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> list[Tensor]:
+        call = Call(operator, settings, runs_channels_last(operator, operands))
 
-    def permuted(arrays: Sequence[jax.Array], *axes: int) -> list[jax.Array]:
-        is_last = frozen.get("channels_last")
-        return [x.transpose(axes) if is_last and x.ndim == 4 else x for x in arrays]
+        def on_arrays(*arrays: jax.Array) -> list[jax.Array]:
+            if not call.channels_last:
+                return bind(call, *arrays)
+            results = bind(
+                call, *moved(operator.operands, arrays, lambda x: jnp.moveaxis(x, 1, -1))
+            )
+            return moved(operator.results, results, lambda x: jnp.moveaxis(x, -1, 1))
 
-    def on_arrays(*arrays: jax.Array) -> list[jax.Array]:
-        results = bind(kernel, *permuted(arrays, 0, 2, 3, 1), **frozen, implementation=None)
-        return permuted(results, 0, 3, 1, 2)
-
-    name = kernel, *frozen.items()
-    return _compiled.run(name, on_arrays, lambda *meta: allocate(kernel, meta, params), operands)
+        return _compiled.run(
+            call, on_arrays, lambda *xs: allocate.run(operator, settings, xs), operands
+        )
 
 
-REACH_KERNELS.add(launch_on_jax)
+launch_on_jax = _OnDevice()

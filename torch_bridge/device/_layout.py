@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from jax import Array
 
-from torch_bridge._launch import DTYPE_NAMES
+from torch_bridge._core.namespace import DTYPE_NAMES
 from torch_bridge.lowering._shapes import cast
 
 

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import torch
 from torch import Tensor
 
-from torch_bridge._overloads import overloads_named
+from torch_bridge._core.overloads import overloads_named
 from torch_bridge.device import _compiled
 from torch_bridge.device._copies import copy_, fetched
 from torch_bridge.lowering._indexing import is_mask

@@ -13,9 +13,8 @@ from torch.export import ExportedProgram
 
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp, replace_out_dtype
-from torch_bridge._library import COMPUTATIONS
-from torch_bridge._python_state import PythonState
-from torch_bridge._stock import stock_operators
+from torch_bridge._core.python_state import PythonState
+from torch_bridge._core.stock import stock_operators
 from torch_bridge.lowering._constants import fold_float64
 from torch_bridge.lowering._graph import drop_assertions, obstacles
 from torch_bridge.lowering._integers import find_wide_integers
@@ -23,6 +22,7 @@ from torch_bridge.lowering._marks import without_gradient
 from torch_bridge.lowering._refusals import line_of, line_that_raised, unsupported
 from torch_bridge.lowering._table import table
 from torch_bridge.lowering._tracing import AutogradRules, refuse_module_hooks
+from xla_ops._door import registry
 
 _FROM_WEIGHT = (
     "a tensor that was made from a weight outside forward would not follow it. It is read"
@@ -151,8 +151,8 @@ def _mark_detached(module: fx.GraphModule) -> None:
 
 def decompositions() -> dict[Any, Any]:
     """Those that take a graph to operators that have a lowering."""
-    # A kernel's decomposition would hide that the length of NMS's result depends on the data.
-    kept = {*table, *(op for op in COMPUTATIONS if "nms" in op.name())}
+    # Ours that have none are kept too, or it would be hidden that their results' length varies.
+    kept = {*table, *registry.overloads}
     return {op: function for op, function in decomp.decomposition_table.items() if op not in kept}
 
 

@@ -10,7 +10,7 @@ import torch
 from jax import Array
 from jax.scipy import special
 
-from torch_bridge._launch import DTYPES
+from torch_bridge._core.namespace import DTYPES
 from torch_bridge.lowering._guarded import pytorchs_slopes, skipping_nan
 from torch_bridge.lowering._shapes import cast
 from torch_bridge.lowering._table import (
@@ -21,7 +21,7 @@ from torch_bridge.lowering._table import (
     lowers,
     widened,
 )
-from xla_ops._portable._exact import quotient
+from xla_ops._door import quotient
 
 
 def _define(names: str, function: Callable[..., Any], prepare: Callable[[Any], Any]) -> None:

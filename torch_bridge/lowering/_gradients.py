@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from torch_bridge._overloads import overloads_named
+from torch_bridge._core.overloads import overloads_named
 from torch_bridge.lowering import _resizing
 from torch_bridge.lowering._layers import by_channel
 from torch_bridge.lowering._table import lowers, table, widened, with_axis

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, fx
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
-from torch_bridge._stock import namesake_of
+from torch_bridge._core.stock import namesake_of
 from torch_bridge.lowering._constants import folded_constant, has_float64
 from torch_bridge.lowering._creation import drawing_from
 from torch_bridge.lowering._indexing import is_mask

@@ -9,8 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from torch_bridge.lowering._table import each_axis, is_inexact, lowers, widened
-from xla_ops import _out_dtype
-from xla_ops._products import Window
+from xla_ops._door import Window, float_convolution
 
 
 @lowers("mm bmm")
@@ -42,7 +41,7 @@ def _convolution(x: Array, weight: Array, bias: Array | None, *settings: Any) ->
         pixels = jnp.moveaxis(x[:, :, *(slice(None, None, step) for step in stride)], 1, -1)
         return jnp.moveaxis(_linear(pixels, weight.reshape(weight.shape[:2]), bias), -1, 1)
     window = Window(stride, padding, dilation, transposed, output_padding, groups)
-    return _out_dtype.float_convolution(x, weight, bias, window, None)
+    return float_convolution(x, weight, bias, window, None)
 
 
 def _standardised(x: Array, axes: Sequence[int], eps: float) -> tuple[Array, Array, Array]:

@@ -9,13 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 import torch
 
-from torch_bridge._launch import DTYPE_NAMES
-from torch_bridge._library import IN_JAX
-from torch_bridge._overloads import overloads_named, overloads_of
+from torch_bridge._core.namespace import DTYPE_NAMES
+from torch_bridge._core.overloads import overloads_named, overloads_of
+from xla_ops._door import registry
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-table: dict[Any, Callable[..., Any]] = dict(IN_JAX)
+table: dict[Any, Callable[..., Any]] = {}
 # Each is told of every overload that is entered from then on.
 on_register: list[Callable[[Any], None]] = []
 
@@ -35,6 +35,9 @@ def register(op: Any) -> Callable[[Function], Function]:
         return function
 
     return enter
+
+
+registry.follow(lambda ours: ours.in_jax and register(ours.op)(ours.in_jax))
 
 
 def lowers(names: str) -> Callable[[Function], Function]:

@@ -19,12 +19,12 @@ except ModuleNotFoundError as error:
 
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp
-from torch_bridge._library import COMPUTATIONS
-from torch_bridge._python_state import EXPORT_LOCK, PythonState
-from torch_bridge._stock import namesake_of, stock_operators
+from torch_bridge._core.python_state import EXPORT_LOCK, PythonState
+from torch_bridge._core.stock import namesake_of, stock_operators
 from torch_bridge.onnx import _exporter_private as exporter
 from torch_bridge.onnx._nesting import translation_of
-from torch_bridge.onnx._nodes import LAUNCHES
+from torch_bridge.onnx._nodes import AsNodes
+from xla_ops import _door
 
 __all__ = [
     "decomposition_table",
@@ -35,8 +35,6 @@ __all__ = [
 ]
 
 Table = dict[Any, Callable[..., Any]]
-
-_LEAST_OPSETS = {"deform_conv2d": 19}
 
 
 def _resize_linearly(input: Any, size: Any, align_corners: bool, scales: Any) -> Any:
@@ -51,13 +49,10 @@ def _resize_linearly(input: Any, size: Any, align_corners: bool, scales: Any) ->
 @functools.cache
 def _own_translation(op: Any) -> Callable[..., Any]:
     """For an operator of ours, or torchvision's namesake."""
-    name = op.overloadpacket.__name__
-    ours = namesake_of(op)
-    functions = {
-        max(opset, _LEAST_OPSETS.get(name, 0)): functools.partial(COMPUTATIONS[ours], launch)
-        for opset, launch in LAUNCHES.items()
-    }
-    return translation_of(op, functions)
+    compute = _door.registry.overloads[namesake_of(op)].compute
+    return translation_of(
+        op, functools.cache(lambda opset: functools.partial(compute, AsNodes(opset)))
+    )
 
 
 def translation_table() -> Table:
@@ -66,12 +61,12 @@ def translation_table() -> Table:
     It covers our operators, torchvision's if that is imported, and any custom operator that has an
     entry in `decomp.decomposition_table`.
     """
-    table = {op: _own_translation(op) for op in (*COMPUTATIONS, *stock_operators())}
+    table = {op: _own_translation(op) for op in (*_door.registry.overloads, *stock_operators())}
     table[torch.ops.aten.upsample_linear1d.vec] = _resize_linearly
     known = torch.export.default_decompositions()
     for op, function in decomp.decomposition_table.items():
         if op.namespace != "aten" and op not in table and op not in known:
-            table[op] = translation_of(op, {0: function})
+            table[op] = translation_of(op, lambda _, function=function: function)
     return table
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,15 +93,12 @@ def _exported(function: Callable[..., Any], args: Any, keywords: tuple[str, ...]
     return ir.to_proto(model.graph)
 
 
-def translation_of(op: Any, functions: Mapping[int, Callable[..., Any]]) -> Callable[..., Any]:
-    """Each function takes the operator's arguments, and serves from the opset that is its key."""
+def translation_of(op: Any, function_for: Callable[..., Any]) -> Callable[..., Any]:
+    """`function_for(opset)` gives a function of the operator's arguments."""
     schema = private.schema_of(op)
 
     def translate(*args: Any, **kwargs: Any) -> Any:
         recorder: Any = evaluator.default()
-        usable = [opset for opset in functions if opset <= recorder.opset.version]
-        if not usable:
-            raise ValueError(f"{op} needs opset_version {min(functions)} or later")
         values: list[ir.Value] = []
         named = {argument.name: argument for argument in schema.arguments}
         pairs = [
@@ -109,7 +106,9 @@ def translation_of(op: Any, functions: Mapping[int, Callable[..., Any]]) -> Call
             *((named[k], v) for k, v in kwargs.items()),
         ]
         described = tuple(_described(op, argument, value, values) for argument, value in pairs)
-        graph = ir.from_proto(_exported(functions[max(usable)], described, tuple(kwargs)))
+        graph = ir.from_proto(
+            _exported(function_for(recorder.opset.version), described, tuple(kwargs))
+        )
         graph.opset_imports[""] = exporter.BASE_OPSET
         body = ir.Function(_DOMAIN, f"call_{next(_numbers)}", graph=graph, attributes=[])
         call = ir.Node(_DOMAIN, body.name, values, num_outputs=len(graph.outputs))

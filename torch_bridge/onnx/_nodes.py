@@ -10,21 +10,15 @@ import torch
 from onnxscript import opset18
 from torch import Tensor
 
-from torch_bridge._aten import nms
-from torch_bridge._aten.boxes import Boxes
-from torch_bridge._aten.exact import compute_dtype
-from torch_bridge._aten.kernels import FORMS, Form
-from torch_bridge._launch import Launch
-from xla_ops._deform_conv import DEFORM_CONV
-from xla_ops._kernel import Dim, Kernel, Params
-from xla_ops._multiscale_roi_align import MULTISCALE
-from xla_ops._nms import NMS
-from xla_ops._products import INT_CONVOLUTION, INT_MATMUL, out_extent
-from xla_ops._roi_align import ROI_ALIGN
-from xla_ops._roi_pool import ROI_POOL, ROI_POOL_VALUES
+from torch_bridge._core.launch import InTorch, in_aten
+from torch_bridge._core.namespace import TORCH, compute_dtype
+from torch_bridge.ops._nms_in_aten import Candidates
+from xla_ops._door import Boxes, Dim, Operator, Pooling, Product, Suppression, Window, registry
 
 _LARGEST = torch.finfo(torch.float32).max
 _BYTES = (torch.int8, torch.uint8)
+# ONNX Runtime lacks RoiAlign and MaxRoiPool from this opset on.
+_WITHOUT_ROI_NODES = 22
 
 # `torch.onnx.ops.symbolic` cannot give a result whose length depends on the values.
 _LIBRARY = torch.library.Library("xla_ops_onnx", "DEF")
@@ -52,6 +46,29 @@ HELPERS: dict[Any, Callable[..., Any]] = {
 }
 
 
+class AsNodes(InTorch):
+    """It checks no shape. The model's own trace did, and the sizes here are made up."""
+
+    needs_integer_labels = False
+
+    def __init__(self, opset: int) -> None:
+        self._opset = opset
+
+    def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> Any:
+        form = operator.twins.onnx or (lambda *_: NotImplemented)
+        results = form(self._opset, settings, *operator.with_gaps(operands))
+        return in_aten(operator, settings, operands) if results is NotImplemented else results
+
+
+def _nodes_of(*names: str) -> Callable[[Any], Any]:
+    def enter(form: Any) -> Any:
+        for name in names:
+            registry.operators[name].twins.onnx = form
+        return form
+
+    return enter
+
+
 def _node(
     name: str,
     inputs: Sequence[Tensor | None],
@@ -62,10 +79,11 @@ def _node(
     return torch.onnx.ops.symbolic(name, inputs, given, dtype=dtype, shape=shape).to("meta")
 
 
-def _suppress(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
-    if compute_dtype(*operands) == torch.float64 or not params["iou_threshold"] >= 0:
-        return nms.suppress(operands, params)
-    given = nms.Candidates(operands, params, spare=1)
+@_nodes_of("nms")
+def _suppress(_: int, settings: Suppression, *operands: Any) -> Any:
+    if compute_dtype(*operands[:2]) == torch.float64 or not settings.iou_threshold >= 0:
+        return NotImplemented
+    given = Candidates(1, settings, *operands)
     (images, count), boxes = given.scores.shape, given.boxes
     # ONNX would turn an inverted box the right way round. An empty one meets no other.
     is_sound = (boxes[..., 2:3] > boxes[..., 0:1]) & (boxes[..., 3:4] > boxes[..., 1:2])
@@ -78,7 +96,7 @@ def _suppress(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
         is_member = classes[:, None] == _own.unique(classes.flatten())[:, None]
         by_class = torch.where(is_member, by_class, -torch.inf)
     limit = torch.full((1,), given.limit, dtype=torch.int64, device=boxes.device)
-    selected = _own.select(boxes, by_class, limit, min(params["iou_threshold"], 1.0))
+    selected = _own.select(boxes, by_class, limit, min(settings.iou_threshold, 1.0))
     if not given.batch and not given.classes:
         return given.results(selected[None, :, 2])
     places, flat = selected[:, 0] * count + selected[:, 2], scores.flatten()
@@ -88,11 +106,13 @@ def _suppress(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
     return given.results(torch.where(best > -torch.inf, order, -1))
 
 
-def _align(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
-    rois, *maps = operands
-    boxes, (rows, columns) = Boxes(rois, maps, params), params["output_size"]
-    corners, ratio, real = boxes.corners, max(params["sampling_ratio"], 0), boxes.corners.dtype
-    if params["aligned"] and ratio == 0:  # Such a box has no samples, and ONNX takes none inverted.
+@_nodes_of("roi_align", "multiscale_roi_align")
+def _align(opset: int, pooling: Pooling, rois: Tensor, *maps: Tensor) -> Any:
+    if opset >= _WITHOUT_ROI_NODES:
+        return NotImplemented
+    boxes, (rows, columns) = Boxes(TORCH, rois, pooling), pooling.output_size
+    corners, ratio, real = boxes.corners, max(pooling.sampling_ratio, 0), boxes.corners.dtype
+    if pooling.aligned and ratio == 0:  # Such a box has no samples, and ONNX takes none inverted.
         corners = torch.where((corners[:, 2:] > corners[:, :2]).all(1, keepdim=True), corners, 0)
 
     def align(features: Tensor, corners: Tensor, images: Tensor) -> Tensor:
@@ -104,9 +124,7 @@ def _align(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
             output_height=rows,
             output_width=columns,
             sampling_ratio=ratio,
-            coordinate_transformation_mode="half_pixel"
-            if params["aligned"]
-            else "output_half_pixel",
+            coordinate_transformation_mode="half_pixel" if pooling.aligned else "output_half_pixel",
         )
 
     if len(maps) == 1:
@@ -121,31 +139,34 @@ def _align(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
     return [boxes.filled(pooled).to(maps[0].dtype)]
 
 
-def _pool(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
-    rois, input = operands
-    if compute_dtype(*operands) == torch.float64:
-        return FORMS[ROI_POOL_VALUES](operands, params)
-    boxes, size = Boxes(rois, [input], params), list(params["output_size"])
+@_nodes_of("roi_pool_values")
+def _pool(opset: int, pooling: Pooling, rois: Tensor, input: Tensor) -> Any:
+    if opset >= _WITHOUT_ROI_NODES or input.dtype == torch.float64:
+        return NotImplemented
+    boxes, size = Boxes(TORCH, rois, pooling), list(pooling.output_size)
     inputs = input.float(), torch.cat([boxes.image[:, None].float(), boxes.corners], 1)
     shape = rois.shape[0], input.shape[1], *size
     pooled = _node("MaxRoiPool", inputs, torch.float32, shape, pooled_shape=size)
     return [boxes.filled(pooled).to(input.dtype)]
 
 
-def _pool_and_argmax(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
+@_nodes_of("roi_pool")
+def _pool_and_argmax(*args: Any) -> Any:
     """The exporter drops the loop that finds the second, if nothing reads it."""
-    return [*_pool(operands, params), FORMS[ROI_POOL](operands, params)[1]]
-
-
-def _window(params: Params) -> dict[str, list[int]]:
-    strides, pads, dilations = (
-        [params[f"{name}_{axis}"] for axis in "hw"] for name in ("stride", "pad", "dilation")
+    values = _pool(*args)
+    return (
+        values
+        if values is NotImplemented
+        else [*values, registry.operators["roi_pool"].plain(TORCH, *args[1:])[1]]
     )
-    return {"strides": strides, "pads": 2 * pads, "dilations": dilations}
 
 
-def _deform(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
-    input, offset, weight, *mask, bias = (t.to(compute_dtype(*operands)) for t in operands)
+@_nodes_of("deform_conv2d")
+def _deform(opset: int, window: Any, *operands: Any) -> list[Tensor]:
+    if opset < 19:
+        raise ValueError("deform_conv2d needs opset_version 19 or later")
+    real = compute_dtype(operands[0])
+    input, offset, weight, *mask, bias = (x.to(real) for x in operands if x is not None)
     groups, outputs, _, rows, columns = map(int, weight.shape)
     result = _node(
         "DeformConv",
@@ -155,7 +176,9 @@ def _deform(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
         kernel_shape=[rows, columns],
         group=groups,
         offset_group=int(offset.shape[1]) // (2 * rows * columns),
-        **_window(params),
+        strides=[*window.stride],
+        pads=[*window.padding] * 2,
+        dilations=[*window.dilation],
     )
     return [result.to(operands[0].dtype)]
 
@@ -173,57 +196,34 @@ def _byte_product(
     return _node(name, inputs, torch.int32, shape, **given)
 
 
-def _takes_bytes(operands: Sequence[Tensor], params: Params) -> bool:
-    return params["dtype"] == "int32" and all(t.dtype in _BYTES for t in operands[:2])
+def _takes_bytes(sums: str, input: Tensor, weight: Tensor) -> bool:
+    return sums == "int32" and input.dtype in _BYTES and weight.dtype in _BYTES
 
 
-def _multiply(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
-    if not _takes_bytes(operands, params):
-        return FORMS[INT_MATMUL](operands, params)
-    input, weight, *bias = operands
-    weight = weight.t() if params["transposed"] else weight
+@_nodes_of("int_matmul")
+def _multiply(_: int, product: Product, input: Tensor, weight: Tensor, bias: Any) -> Any:
+    if not _takes_bytes(product.dtype, input, weight):
+        return NotImplemented
+    weight = weight.t() if product.transposed else weight
     sums = _byte_product("MatMulInteger", input, weight, (input.shape[0], weight.shape[1]))
-    return [sums + bias[0] if bias else sums]
+    return [sums if bias is None else sums + bias]
 
 
-def _convolve(operands: Sequence[Tensor], params: Params) -> list[Tensor]:
-    input, weight, *bias = operands
-    is_flat = isinstance(input.shape[2], int) and input.shape[2] == 1 and params["pad_d"] == 0
-    if params["transposed"] or not is_flat or not _takes_bytes(operands, params):
-        return FORMS[INT_CONVOLUTION](operands, params)
-    sides = map(out_extent, input.shape[3:], weight.shape[4:], [params] * 2, "hw")
+@_nodes_of("int_convolution")
+def _convolve(opset: int, window: Window, input: Tensor, weight: Tensor, bias: Any) -> Any:
+    is_flat = isinstance(input.shape[2], int) and input.shape[2] == 1 and window.along(-3)[1] == 0
+    if window.transposed or not is_flat or not _takes_bytes(window.dtype, input, weight):
+        return NotImplemented
+    strides, pads, dilations, _ = zip(window.along(-2), window.along(-1), strict=True)
+    sides = window.out_sides(input.shape, weight.shape)[1:]
     sums = _byte_product(
         "ConvInteger",
         input.squeeze(2),
         weight.flatten(0, 1).squeeze(2),
         (input.shape[0], weight.shape[0] * weight.shape[1], *sides),
         group=int(weight.shape[0]),
-        **_window(params),
+        strides=[*strides],
+        pads=[*pads] * 2,
+        dilations=[*dilations],
     )
-    return [(sums + bias[0][:, None, None] if bias else sums).unsqueeze(2)]
-
-
-_WITH_NODES: dict[Kernel, Form] = {
-    NMS: _suppress,
-    DEFORM_CONV: _deform,
-    INT_MATMUL: _multiply,
-    INT_CONVOLUTION: _convolve,
-}
-_WITH_ROI_NODES: dict[Kernel, Form] = {
-    ROI_ALIGN: _align,
-    MULTISCALE: _align,
-    ROI_POOL: _pool_and_argmax,
-    ROI_POOL_VALUES: _pool,
-}
-
-
-def _launch_with(forms: dict[Kernel, Form]) -> Launch:
-    """It checks nothing. The model's own trace did, and the sizes here are made up."""
-    return lambda kernel, operands, params: forms[kernel](operands, params)
-
-
-# By the first opset that each serves. ONNX Runtime lacks RoiAlign and MaxRoiPool from opset 22.
-LAUNCHES = {
-    0: _launch_with(FORMS | _WITH_NODES | _WITH_ROI_NODES),
-    22: _launch_with(FORMS | _WITH_NODES),
-}
+    return [(sums if bias is None else sums + bias[:, None, None]).unsqueeze(2)]

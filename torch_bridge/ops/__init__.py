@@ -2,6 +2,7 @@
 
 from torch_bridge.ops._box_iou_rotated import box_iou_rotated
 from torch_bridge.ops._deform_conv import DeformConv2d, deform_conv2d
+from torch_bridge.ops._grid_sample import grid_sample
 from torch_bridge.ops._ms_deform_attn import MSDeformAttnFunction, ms_deform_attn
 from torch_bridge.ops._multiscale_roi_align import MultiScaleRoIAlign, multiscale_roi_align
 from torch_bridge.ops._nms import NmsResult, batched_nms, nms, padded_nms
@@ -26,6 +27,7 @@ __all__ = [
     "batched_nms",
     "box_iou_rotated",
     "deform_conv2d",
+    "grid_sample",
     "ms_deform_attn",
     "multiscale_roi_align",
     "nms",

@@ -1,26 +1,23 @@
-"""`deform_conv2d` for PyTorch."""
+"""`deform_conv2d` for PyTorch. Pickles name this module."""
 
 import math
 from typing import Any
 
 import torch
-from jax import Array
 from torch import Tensor, nn
 
-import xla_ops
-from torch_bridge._aten import deform_conv as aten
-from torch_bridge._aten.kernels import FORMS
-from torch_bridge._autograd import smooth_derivatives
-from torch_bridge._launch import INTEGER_DTYPES, Launch, is_channels_last, spec_of
-from torch_bridge._library import define
+from torch_bridge._core.smooth import define_smooth
 from torch_bridge.ops._deform_conv_vmap import vmap_backward, vmap_forward
 from torch_bridge.ops._rois import size_pair
-from xla_ops._checks import Size2d, bad_argument, check_float
-from xla_ops._deform_conv import DEFORM_CONV, DEFORM_CONV_BACKWARD, OP, count_groups, window_params
-from xla_ops._kernel import Params
+from xla_ops._door import Size2d, bad_argument, registry
+
+OP = "deform_conv2d"
+_RECORD = registry.operators[OP]
+_Window = _RECORD.settings
 
 
-def _kernel_call(
+def _bind(
+    xp: Any,
     input: Tensor,
     weight: Tensor,
     offset: Tensor,
@@ -35,93 +32,36 @@ def _kernel_call(
     groups: int,
     offset_groups: int,
     use_mask: bool,
-) -> tuple[list[Tensor], Params]:
-    """The kernel's operands and parameters, from the operator's arguments."""
-    check_float(OP, "input", spec_of(input))
-    if groups != (found := count_groups(spec_of(input), spec_of(weight), False)):
+) -> tuple[Any, ...]:
+    if groups != (found := _Window.count_groups(input.shape, weight.shape)):
         raise bad_argument(OP, "groups", f"be the {found} that input and weight have", groups)
     if offset_groups != (found := _count_offset_groups(offset, weight)):
         raise bad_argument(OP, "offset_groups", f"be the {found} that offset has", offset_groups)
-    padding = pad_h, pad_w
-    params = window_params((stride_h, stride_w), padding, padding, (dilation_h, dilation_w)) | {
-        "channels_last": is_channels_last(input),
-        "has_mask": use_mask,
-        "has_bias": True,
-        "allow_tf32": torch.backends.cuda.matmul.fp32_precision == "tf32",
-    }
-    grouped = weight.unflatten(0, (groups, weight.shape[0] // groups))
-    operands = [input, offset, grouped, *([mask] if use_mask else []), bias]
-    in_double = any(operand.dtype == torch.float64 for operand in operands)
-    for i, operand in enumerate(operands):
-        if operand.dtype in INTEGER_DTYPES or (in_double and operand.is_floating_point()):
-            operands[i] = operand.to(torch.float64 if in_double else torch.float32)
-    return operands, params
+    stride, padding, dilation = (stride_h, stride_w), (pad_h, pad_w), (dilation_h, dilation_w)
+    window = _Window(stride, padding, padding, dilation, use_mask, True, xp.allows_tf32())
+    grouped = weight.reshape(groups, weight.shape[0] // groups, *weight.shape[1:])
+    return window, input, offset, grouped, mask if use_mask else None, bias
 
 
 def _count_offset_groups(offset: Tensor, weight: Tensor) -> int:
     """0 if the shapes make no sense, which the kernel's checks then explain."""
-    if offset.dim() != 4 or weight.dim() != 4 or weight.shape[2] * weight.shape[3] == 0:
+    if offset.ndim != 4 or weight.ndim != 4 or weight.shape[2] * weight.shape[3] == 0:
         return 0
     return offset.shape[1] // (2 * weight.shape[2] * weight.shape[3])
 
 
-def _forward(launch: Launch, *args: Any) -> Tensor:
-    return launch(DEFORM_CONV, *_kernel_call(*args))[0].to(args[0].dtype)
-
-
-def _backward(launch: Launch, grad: Tensor, *args: Any) -> tuple[Tensor, ...]:
-    check_float(OP, "grad", spec_of(grad))
-    operands, params = _kernel_call(*args)
-    results = launch(DEFORM_CONV_BACKWARD, [*operands, grad.to(operands[0].dtype)], params)
-    input, offset, weight, *mask, bias = results
-    gradients = (
-        input,
-        weight.flatten(0, 1),
-        offset,
-        mask[0] if mask else torch.zeros_like(args[3]),
-        bias,
-    )
-    return tuple(gradient.to(arg.dtype) for gradient, arg in zip(gradients, args, strict=False))
-
-
-def _tangent(tensors: Any, dots: Any, *settings: Any) -> Tensor:
-    return aten.tangent(aten.Operands(*tensors), aten.Operands(*dots), aten.Settings(*settings))
-
-
-def _gradient_tangents(grad: Tensor, tensors: Any, dots: Any, *settings: Any) -> Any:
-    operands = aten.Operands(*tensors), aten.Operands(*dots)
-    return aten.gradient_tangents(grad, *operands, aten.Settings(*settings))
-
-
-def _in_jax(x: Array, weight: Array, offset: Array, mask: Array, bias: Array, *rest: Any) -> Array:
-    window = rest[0:2], rest[2:4], rest[4:6]
-    return xla_ops.deform_conv2d(x, offset, weight, bias, *window, mask if rest[-1] else None)
-
-
-FORMS[DEFORM_CONV], FORMS[DEFORM_CONV_BACKWARD] = aten.forward, aten.backward
-
-_of_forward, _of_backward = smooth_derivatives(
-    5, lambda *args: _backward_op(*args), _tangent, _gradient_tangents
-)
 _ARGUMENTS = (
     "Tensor input, Tensor weight, Tensor offset, Tensor mask, Tensor bias, SymInt stride_h,"
     " SymInt stride_w, SymInt pad_h, SymInt pad_w, SymInt dilation_h, SymInt dilation_w,"
     " SymInt groups, SymInt offset_groups, bool use_mask"
 )
-
-_forward_op: Any = define(
-    f"{OP}({_ARGUMENTS}) -> Tensor",
-    _forward,
-    _of_forward,
-    vmap=vmap_forward,
-    in_jax=_in_jax,
-)
-
-_backward_op: Any = define(
-    f"_{OP}_backward(Tensor grad, {_ARGUMENTS}) -> (Tensor, Tensor, Tensor, Tensor, Tensor)",
-    _backward,
-    _of_backward,
-    vmap=vmap_backward,
+_op = define_smooth(
+    _RECORD,
+    f"deform_conv2d({_ARGUMENTS}) -> Tensor",
+    f"_deform_conv2d_backward(Tensor grad, {_ARGUMENTS})"
+    " -> (Tensor, Tensor, Tensor, Tensor, Tensor)",
+    _bind,
+    (vmap_forward, vmap_backward),
 )
 
 
@@ -152,8 +92,8 @@ def deform_conv2d(
     Returns:
         `[N, O, OH, OW]` in the input's type.
     """
-    groups = count_groups(spec_of(input), spec_of(weight), False)
-    return _forward_op(
+    groups = _Window.count_groups(input.shape, weight.shape)
+    return _op(
         input,
         weight,
         offset,

@@ -1,82 +1,52 @@
 """`ms_deform_attn` for PyTorch."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
-from jax import Array
 from torch import Tensor
+from torch.nn.functional import grid_sample
 
-import xla_ops
-from torch_bridge._aten import attention as aten
-from torch_bridge._aten.exact import compute_dtype
-from torch_bridge._aten.kernels import FORMS
-from torch_bridge._autograd import smooth_derivatives
-from torch_bridge._launch import Launch, as_floats, spec_of
-from torch_bridge._library import define
-from torch_bridge._vmap import Batch
-from xla_ops._checks import bad_argument, check_float
-from xla_ops._ms_deform_attn import (
-    ATTENTION,
-    ATTENTION_BACKWARD,
-    OP,
-    check_value,
-    flat_shapes,
-    level_params,
-)
+from torch_bridge._core.namespace import compute_dtype
+from torch_bridge._core.smooth import define_smooth
+from xla_ops._door import bad_argument, registry
 
+OP = "ms_deform_attn"
+_RECORD = registry.operators[OP]
+_Levels = _RECORD.settings
 Shapes = Sequence[Sequence[int]] | Tensor
 
 
-def _operands(value: Tensor, locations: Tensor, weights: Tensor) -> list[Tensor]:
-    check_value(spec_of(value))
-    operands = [value, as_floats(locations), as_floats(weights)]
-    is_double = compute_dtype(*operands) == torch.float64
-    return [operand.double() for operand in operands] if is_double else operands
+def _bind(_: Any, value: Tensor, locations: Tensor, weights: Tensor, sizes: Sequence[int]) -> Any:
+    return _Levels(tuple(sizes)), value, locations, weights
 
 
-def _forward(launch: Launch, *args: Any) -> Tensor:
-    return launch(ATTENTION, _operands(*args[:3]), level_params(args[3]))[0].to(args[0].dtype)
+def _as_grid_samples(opset: int, levels: Any, *operands: Tensor) -> list[Tensor]:
+    value, locations, weights = (operand.to(compute_dtype(*operands)) for operand in operands)
+    (images, _, heads, depth), (queries, _, _, points) = value.shape, weights.shape[1:]
+    # Far from the map, and `grid_sample` need not know what to do with NaN or infinity.
+    is_nan = locations.isnan()
+    grids = 2 * torch.where(is_nan, 0, locations.clamp(-2, 3)) - 1
+    weights = torch.where(is_nan[..., 0] | is_nan[..., 1], torch.nan, weights)
+    total = value.new_zeros(images, heads, depth, queries)
+    for level, (start, height, width) in enumerate(levels.each()):
+        maps = value.narrow(1, start, height * width).permute(0, 2, 3, 1)
+        grid = grids[:, :, :, level].transpose(1, 2).reshape(images * heads, queries, points, 2)
+        maps = maps.reshape(images * heads, depth, height, width)
+        samples = grid_sample(maps, grid, align_corners=False).unflatten(0, (images, heads))
+        total = total + (samples * weights[:, :, :, level].transpose(1, 2)[:, :, None]).sum(4)
+    return [total.permute(0, 3, 1, 2).flatten(2).to(operands[0].dtype)]
 
 
-def _backward(launch: Launch, grad: Tensor, *args: Any) -> tuple[Tensor, ...]:
-    check_float(OP, "grad", spec_of(grad))
-    operands = _operands(*args[:3])
-    found = launch(
-        ATTENTION_BACKWARD, [*operands, grad.to(operands[0].dtype)], level_params(args[3])
-    )
-    return tuple(gradient.to(arg.dtype) for gradient, arg in zip(found, args, strict=False))
-
-
-def _vmap(op: Any, batch: Batch, *args: Any) -> Any:
-    return batch.unfold(op(*map(batch.fold, args)), batch.stack(args[0]).shape[1])
-
-
-def _in_jax(value: Array, locations: Array, weights: Array, sizes: Sequence[int]) -> Array:
-    shapes = list(zip(sizes[::2], sizes[1::2], strict=True))
-    return xla_ops.ms_deform_attn(value, shapes, locations, weights)
-
-
-FORMS[ATTENTION], FORMS[ATTENTION_BACKWARD] = aten.forward, aten.backward
-
-_of_forward, _of_backward = smooth_derivatives(
-    3,
-    lambda *args: _backward_op(*args),
-    lambda tensors, dots, sizes: aten.tangent(tensors, dots, level_params(sizes)),
-    lambda grad, tensors, dots, sizes: aten.gradient_tangents(
-        grad, tensors, dots, level_params(sizes)
-    ),
-)
+_RECORD.twins.onnx = _as_grid_samples
 _ARGUMENTS = (
     "Tensor value, Tensor sampling_locations, Tensor attention_weights, int[] spatial_shapes"
 )
-_forward_op: Any = define(f"{OP}({_ARGUMENTS}) -> Tensor", _forward, _of_forward, _vmap, _in_jax)
-_backward_op: Any = define(
-    f"_{OP}_backward(Tensor grad, {_ARGUMENTS}) -> (Tensor, Tensor, Tensor)",
-    _backward,
-    _of_backward,
-    _vmap,
+_op = define_smooth(
+    _RECORD,
+    f"ms_deform_attn({_ARGUMENTS}) -> Tensor",
+    f"_ms_deform_attn_backward(Tensor grad, {_ARGUMENTS}) -> (Tensor, Tensor, Tensor)",
+    _bind,
 )
 
 
@@ -97,7 +67,7 @@ def ms_deform_attn(
     Returns:
         `[B, Q, M * D]` in the value's type. All three tensors get gradients.
     """
-    return _forward_op(value, sampling_locations, attention_weights, flat_shapes(spatial_shapes))
+    return _op(value, sampling_locations, attention_weights, _Levels.flattened(spatial_shapes))
 
 
 class MSDeformAttnFunction:
@@ -113,11 +83,10 @@ class MSDeformAttnFunction:
         im2col_step: int = 64,
     ) -> Tensor:
         """The levels must follow one another. `im2col_step` is not needed: any batch size works."""
-        sizes, starts = flat_shapes(value_spatial_shapes), value_level_start_index
+        sizes, starts = _Levels.flattened(value_spatial_shapes), value_level_start_index
         # A compiled graph cannot read a tensor's values.
         if not (isinstance(starts, Tensor) and torch.compiler.is_compiling()):
             starts = starts.tolist() if isinstance(starts, Tensor) else list(starts)
-            areas = [height * width for height, width in zip(sizes[::2], sizes[1::2], strict=True)]
-            if starts != (expected := [0, *itertools.accumulate(areas)][:-1]):
+            if starts != (expected := _Levels(sizes).starts[:-1]):
                 raise bad_argument(OP, "value_level_start_index", f"be {expected}", starts)
-        return _forward_op(value, sampling_locations, attention_weights, sizes)
+        return _op(value, sampling_locations, attention_weights, sizes)

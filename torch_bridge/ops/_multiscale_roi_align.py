@@ -5,109 +5,91 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from jax import Array
 from torch import Tensor, nn
 
-import xla_ops
-from torch_bridge._aten.exact import compute_dtype
-from torch_bridge._aten.kernels import FORMS
-from torch_bridge._aten.rois import BILINEAR_MEAN
-from torch_bridge._autograd import Derivatives
-from torch_bridge._launch import Launch, spec_of
-from torch_bridge._library import define
-from torch_bridge.ops._roi_vmap import vmap_pooling, vmap_spreading
-from torch_bridge.ops._rois import (
-    Boxes,
-    as_rois,
-    grouped_like,
-    in_layout_of,
-    run_roi_kernel,
-    size_pair,
-)
-from xla_ops._checks import Size2d, bad_argument, check_float
-from xla_ops._kernel import Params
-from xla_ops._multiscale_roi_align import (
-    MULTISCALE,
-    MULTISCALE_BACKWARD,
-    OP,
+from torch_bridge._core.autograd import Derivatives
+from torch_bridge._core.library import define
+from torch_bridge._core.namespace import DTYPE_NAMES, compute_dtype
+from torch_bridge.ops._pooling import define_backward, in_layout_of
+from torch_bridge.ops._roi_vmap import vmap_pooling
+from torch_bridge.ops._rois import Boxes, as_rois, grouped_like, size_pair
+from xla_ops._door import (
+    Launch,
+    Pooling,
+    Size2d,
     area_bounds,
+    bad_argument,
+    check_float,
     check_map_count,
+    registry,
 )
 
+OP = "multiscale_roi_align"
+_RECORD: Any = registry.operators[OP]
 
-def _params(
-    features: Tensor,
-    rois: Tensor,
-    scales: list[float],
-    rows: int,
-    columns: int,
+
+def _pooling(
+    map_shapes: Sequence[Any],
+    is_double: bool,
+    scales: Sequence[float],
+    height: int,
+    width: int,
     sampling_ratio: int,
     aligned: bool,
     canonical_scale: float,
     canonical_level: float,
-) -> Params:
-    in_double = torch.float64 in (features.dtype, rois.dtype)
-    return {
-        "scales": scales,
-        "area_bounds": area_bounds(tuple(scales), canonical_scale, canonical_level, in_double),
-        "output_size": (rows, columns),
-        "sampling_ratio": sampling_ratio,
-        "aligned": aligned,
-    }
+) -> Pooling:
+    check_map_count(len(map_shapes), len(scales))
+    scales = tuple(scales)
+    bounds = area_bounds(scales, canonical_scale, canonical_level, is_double)
+    return Pooling(tuple(map_shapes), (height, width), 1.0, sampling_ratio, aligned, scales, bounds)
 
 
-def _forward(launch: Launch, features: list[Tensor], rois: Tensor, *settings: Any) -> Tensor:
-    check_map_count(len(features), len(settings[0]))
-    params = _params(features[0], rois, *settings)
-    return run_roi_kernel(launch, OP, MULTISCALE, rois, features, params)[0]
+def _is_double(launch: Launch, rois: Tensor, values: Sequence[Tensor]) -> bool:
+    return "float64" in map(launch.xp.type_name, (rois, *values[:1]))
 
 
-def _backward(launch: Launch, grad: Tensor, rois: Tensor, *args: Any) -> list[Tensor]:
-    *settings, images, channels, heights, widths = args
+def _forward(launch: Launch, features: Sequence[Tensor], rois: Tensor, *settings: Any) -> Tensor:
+    shapes = [level.shape for level in features]
+    pooling = _pooling(shapes, _is_double(launch, rois, features), *settings)
+    return launch(_RECORD, pooling, rois, *features)[0]
+
+
+def _backward(launch: Launch, args: Any) -> list[Tensor]:
+    grad, rois, *settings, images, channels, heights, widths = args
     for sides in (heights, widths):
-        check_map_count(len(sides), len(settings[0]))
-    shapes = [(images, channels, *sides) for sides in zip(heights, widths, strict=True)]
-    params = _params(grad, rois, *settings) | {"map_shapes": shapes}
-    return run_roi_kernel(launch, OP, MULTISCALE_BACKWARD, rois, [grad], params)
+        check_map_count(len(sides), len(args.scales))
+    shapes = [(images, channels, *plane) for plane in zip(heights, widths, strict=True)]
+    pooling = _pooling(shapes, _is_double(launch, rois, [grad]), *settings)
+    return [*launch(_RECORD.derivative.transpose, pooling, rois, grad)]
 
 
-def _map_gradients(args: list[Any], grad: Tensor) -> dict[int, list[Tensor]]:
-    features, *rest = args
-    heights, widths = ([level.shape[axis] for level in features] for axis in (2, 3))
-    grad = in_layout_of(features[0], grad)
-    return {0: _backward_op(grad, *rest, *features[0].shape[:2], heights, widths)}
+def _map_gradients(args: Any, _: Any, grad: Tensor) -> dict[str, list[Tensor]]:
+    images, channels, heights, widths = zip(*(level.shape for level in args.features), strict=True)
+    sizes = dict(batch_size=images[0], channels=channels[0], heights=heights, widths=widths)
+    grad = in_layout_of(args.features[0], grad)
+    return {"features": _backward_op.by_name(args, grad=grad, **sizes)}
 
 
 _SETTINGS = (
     "float[] scales, SymInt pooled_height, SymInt pooled_width, int sampling_ratio, bool aligned,"
     " float canonical_scale, float canonical_level"
 )
-
-
-def _in_jax(maps: Any, rois: Array, scales: Any, rows: int, columns: int, *rest: Any) -> Array:
-    return xla_ops.multiscale_roi_align(maps, rois, (rows, columns), scales, *rest)
-
-
-FORMS[MULTISCALE], FORMS[MULTISCALE_BACKWARD] = BILINEAR_MEAN.forward, BILINEAR_MEAN.backward
-
 _forward_op: Any = define(
-    f"{OP}(Tensor[] features, Tensor rois, {_SETTINGS}) -> Tensor",
+    f"multiscale_roi_align(Tensor[] features, Tensor rois, {_SETTINGS}) -> Tensor",
     _forward,
-    Derivatives(_map_gradients, lambda args, dots: _forward_op(dots[0], *args[1:]), keeps=(1,)),
+    derivatives=Derivatives(
+        _map_gradients,
+        lambda args, _, dots: _forward_op.by_name(args, features=dots.features),
+        keeps=("rois",),
+    ),
     vmap=vmap_pooling,
-    in_jax=_in_jax,
 )
-
-_backward_op: Any = define(
-    f"_{OP}_backward(Tensor grad, Tensor rois, {_SETTINGS},"
+_backward_op = define_backward(
+    f"_multiscale_roi_align_backward(Tensor grad, Tensor rois, {_SETTINGS},"
     " SymInt batch_size, SymInt channels, SymInt[] heights, SymInt[] widths) -> Tensor[]",
     _backward,
-    Derivatives(
-        lambda args, *cotangents: {0: _forward_op(cotangents, *args[1:-4])},
-        lambda args, dots: _backward_op(dots[0], *args[1:]),
-        keeps=(1,),
-    ),
-    vmap=vmap_spreading(batch_size_at=-4),
+    lambda args, *cotangents: _forward_op.by_name(args, features=cotangents),
 )
 
 
@@ -116,7 +98,7 @@ def _in_one_type(features: Sequence[Tensor]) -> list[Tensor]:
     if all(level.dtype == features[0].dtype for level in features):
         return list(features)
     for level in features:
-        check_float(OP, "input", spec_of(level))
+        check_float(OP, "input", DTYPE_NAMES[level.dtype])
     return [level.to(compute_dtype(*features)) for level in features]
 
 
@@ -158,8 +140,9 @@ def multiscale_roi_align(
         rois = torch.where(flags.flatten()[:, None], rois, -1.0)
     size = size_pair(OP, "output_size", output_size)
     settings = sampling_ratio, aligned, canonical_scale, canonical_level
-    pooled = _forward_op(_in_one_type(features), rois, list(scales), *size, *settings)
-    return grouped_like(boxes, pooled.to(features[0].dtype))
+    pooled = _forward_op.op(_in_one_type(features), rois, list(scales), *size, *settings)
+    dtype = features[0].dtype
+    return grouped_like(boxes, pooled if pooled.dtype == dtype else pooled.to(dtype))
 
 
 class MultiScaleRoIAlign(nn.Module):

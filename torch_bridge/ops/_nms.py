@@ -1,41 +1,22 @@
 """Non-maximum suppression for PyTorch."""
 
 import functools
-from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import torch
-from jax import Array
 from torch import Tensor
 
-import xla_ops
-from torch_bridge._aten.kernels import FORMS
-from torch_bridge._aten.nms import suppress
-from torch_bridge._launch import (
-    DTYPES,
-    REACH_KERNELS,
-    Launch,
-    allocate,
-    as_floats,
-    launch,
-)
-from torch_bridge._library import define
-from torch_bridge._vmap import VmapRule, vmap_as_leading_axis
-from xla_ops._checks import bad_argument, bad_shape
-from xla_ops._kernel import Kernel
-from xla_ops._nms import KINDS, NMS
+from torch_bridge._core.launch import InTorch
+from torch_bridge._core.library import define
+from torch_bridge.ops._nms_in_aten import suppress
+from xla_ops._door import Launch, Operator, Suppression, bad_shape, registry
 
-
-def _as_classes(idxs: Tensor, for_kernel: bool) -> Tensor:
-    """The kernel takes integers, which are equal where the ids are. Core ATen cannot make them."""
-    if idxs.is_floating_point() and for_kernel:  # Adding 0 turns -0 into +0.
-        return (idxs.detach() + 0).view(DTYPES[f"int{8 * idxs.element_size()}"])
-    return idxs.to(torch.uint8) if idxs.dtype == torch.bool else idxs
+_RECORD = registry.operators["nms"]
 
 
 def _padded(
-    kernel: Kernel,
-    run: Launch,
+    kind: Operator,
+    launch: Launch,
     boxes: Tensor,
     scores: Tensor,
     iou_threshold: float,
@@ -43,113 +24,56 @@ def _padded(
     max_output_size: int | None = None,
     score_threshold: float | None = None,
     valid: Tensor | None = None,
-) -> tuple[Tensor, Tensor]:
-    operands = [as_floats(boxes), as_floats(scores)]
-    if idxs is not None:
-        operands.append(_as_classes(idxs, run in REACH_KERNELS))
-    if valid is not None:
-        if valid.dtype != torch.bool:
-            raise bad_argument(KINDS[kernel][0], "valid", "be boolean", valid.dtype)
-        operands.append(valid)
-    params = {
-        "iou_threshold": iou_threshold,
-        "score_threshold": score_threshold,
-        "max_output_size": max_output_size,
-        "index_dtype": "int64",
-    }
-    indices, count = run(kernel, operands, params)
-    return indices, count
+) -> tuple[Tensor, ...]:
+    settings = Suppression(iou_threshold, score_threshold, max_output_size)
+    return tuple(launch(kind, settings, boxes, scores, idxs, valid))
 
 
-def check_one_image(op: str, boxes: Tensor, columns: int) -> None:
+def check_one_image(kind: Operator, boxes: Tensor) -> None:
     if boxes.dim() != 2:
-        raise bad_shape(op, "boxes", f"[K, {columns}]", boxes.shape)
-
-
-def without_padding(run: Launch, op: str, count: Tensor, *results: Tensor) -> list[Tensor]:
-    """The first of the results is the indices."""
-    if run is launch:
-        length: Any = int(count.item())
-        return [result.resize_(length) for result in results]
-    if run is allocate:
-        if count.device.type == "meta":
-            _refuse(op, "which meta tensors do not have")
-        length = torch.library.get_ctx().new_dynamic_size()
-        return [result.new_empty(length) for result in results]
-    places = (results[0] >= 0).nonzero()[:, 0]
-    return [result[places] for result in results]
+        raise bad_shape(
+            kind.name, "boxes", f"[{', '.join(kind.operands[0].own_axes)}]", boxes.shape
+        )
 
 
 def kept_indices(
-    kernel: Kernel,
-    run: Launch,
+    kind: Operator,
+    launch: InTorch,
     boxes: Tensor,
     scores: Tensor,
     threshold: float,
-    idxs: Tensor | None = None,
+    idxs: Any = None,
 ) -> Tensor:
-    op, columns = KINDS[kernel]
-    check_one_image(op, boxes, columns)
-    indices, count = _padded(kernel, run, boxes, scores, threshold, idxs)
-    return without_padding(run, op, count, indices)[0]
+    check_one_image(kind, boxes)
+    indices, count = launch(kind, Suppression(threshold), boxes, scores, idxs, None)
+    return launch.trimmed(kind, count, indices)[0]
 
 
-def refusing_vmap(op: str) -> VmapRule:
-    return lambda *_: _refuse(op, "so vmap cannot stack the results")
-
-
-def _refuse(op: str, reason: str) -> NoReturn:
-    raise RuntimeError(
-        f"{op}: the result's length depends on the values, {reason}: use padded_{op}"
-    )
-
-
-def define_padded(op: str, kernel: Kernel, function: Callable[..., Any]) -> Any:
-    """`function` is the JAX one, with `idxs` as its fourth argument."""
-
-    def in_jax(
-        boxes: Array,
-        scores: Array,
-        threshold: float,
-        idxs: Array | None = None,
-        max_output_size: int | None = None,
-        score_threshold: float | None = None,
-        valid: Array | None = None,
-    ) -> tuple[Array, ...]:
-        limits = {"max_output_size": max_output_size, "score_threshold": score_threshold}
-        return tuple(function(boxes, scores, threshold, idxs, valid=valid, **limits))
-
+def define_padded(kind: Operator) -> Any:
+    kind.twins.aten = suppress
     return define(
-        f"padded_{op}(Tensor boxes, Tensor scores, float iou_threshold, Tensor? idxs=None,"
+        f"padded_{kind}(Tensor boxes, Tensor scores, float iou_threshold, Tensor? idxs=None,"
         " SymInt? max_output_size=None, float? score_threshold=None, Tensor? valid=None)"
         " -> (Tensor indices, Tensor count)",
-        functools.partial(_padded, kernel),
-        vmap=vmap_as_leading_axis,
-        in_jax=in_jax,
+        functools.partial(_padded, kind),
+        kind,
     )
 
 
-def _upright_in_jax(boxes: Array, scores: Array, threshold: float, idxs: Any, **limits: Any) -> Any:
-    if idxs is None:
-        return xla_ops.nms(boxes, scores, threshold, **limits)
-    return xla_ops.batched_nms(boxes, scores, idxs, threshold, **limits)
-
-
-FORMS[NMS] = suppress
-
+_kept = functools.partial(kept_indices, _RECORD)
 _nms_op = define(
     "nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
-    functools.partial(kept_indices, NMS),
-    vmap=refusing_vmap("nms"),
+    _kept,
+    _RECORD,
+    is_trimmed=True,
 )
-
 _batched_nms_op = define(
     "batched_nms(Tensor boxes, Tensor scores, Tensor idxs, float iou_threshold) -> Tensor",
-    lambda run, boxes, scores, idxs, iou: kept_indices(NMS, run, boxes, scores, iou, idxs),
-    vmap=refusing_vmap("nms"),
+    lambda launch, boxes, scores, idxs, threshold: _kept(launch, boxes, scores, threshold, idxs),
+    _RECORD,
+    is_trimmed=True,
 )
-
-_padded_nms_op = define_padded("nms", NMS, _upright_in_jax)
+_padded_nms_op = define_padded(_RECORD)
 
 
 class NmsResult(NamedTuple):

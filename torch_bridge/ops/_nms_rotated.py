@@ -4,23 +4,18 @@ import functools
 
 from torch import Tensor
 
-import xla_ops
-from torch_bridge._aten.kernels import FORMS
-from torch_bridge._aten.nms import suppress
-from torch_bridge._library import define
-from torch_bridge.ops._nms import NmsResult, define_padded, kept_indices, refusing_vmap
-from xla_ops._nms import NMS_ROTATED
+from torch_bridge._core.library import define
+from torch_bridge.ops._nms import NmsResult, define_padded, kept_indices
+from xla_ops._door import registry
 
-_OP = "nms_rotated"
-
-FORMS[NMS_ROTATED] = functools.partial(suppress, rotated=True)
-
+_RECORD = registry.operators["nms_rotated"]
 _op = define(
-    f"{_OP}(Tensor boxes, Tensor scores, float iou_threshold, Tensor? idxs) -> Tensor",
-    functools.partial(kept_indices, NMS_ROTATED),
-    vmap=refusing_vmap(_OP),
+    "nms_rotated(Tensor boxes, Tensor scores, float iou_threshold, Tensor? idxs) -> Tensor",
+    functools.partial(kept_indices, _RECORD),
+    _RECORD,
+    is_trimmed=True,
 )
-_padded_op = define_padded(_OP, NMS_ROTATED, xla_ops.nms_rotated)
+_padded_op = define_padded(_RECORD)
 
 
 def nms_rotated(

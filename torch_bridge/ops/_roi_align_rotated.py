@@ -3,21 +3,17 @@
 import torch
 from torch import Tensor
 
-import xla_ops
-from torch_bridge._aten.rois import WeightedMean
-from torch_bridge._aten.rotated_bins import RotatedBins
 from torch_bridge.ops._modules import RoiModule
-from torch_bridge.ops._roi_align import define_align
+from torch_bridge.ops._pooling import BINS, MAP_SIZES, define_align
 from torch_bridge.ops._rois import Boxes, as_rois, grouped_like, size_pair
-from xla_ops._checks import Size2d
-from xla_ops._roi_align_rotated import OP, ROTATED_ALIGN, ROTATED_ALIGN_BACKWARD
+from xla_ops._door import Size2d, registry
 
+OP = "roi_align_rotated"
 _op = define_align(
-    xla_ops.roi_align_rotated,
-    (ROTATED_ALIGN, ROTATED_ALIGN_BACKWARD),
-    WeightedMean(RotatedBins),
-    "int sampling_ratio",
-    roi_columns=6,
+    registry.operators[OP],
+    f"roi_align_rotated(Tensor input, Tensor rois, {BINS}, int sampling_ratio) -> Tensor",
+    f"_roi_align_rotated_backward(Tensor grad, Tensor rois, {BINS}, {MAP_SIZES},"
+    " int sampling_ratio) -> Tensor",
 )
 
 

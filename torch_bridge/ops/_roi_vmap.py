@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_bridge._vmap import Batch, Mapped, VmapRule
-from torch_bridge.ops._rois import compute_dtype
-from xla_ops._checks import bad_shape
+from torch_bridge._core.namespace import compute_dtype
+from torch_bridge._core.vmap import Batch, Mapped
+from xla_ops._door import bad_shape
 
 
 def _stacked_rois(batch: Batch, rois: Any) -> Tensor:
@@ -27,25 +27,20 @@ def _on_own_images(rois: Tensor, images: int, features: Tensor) -> Tensor:
     return torch.cat([index, rois[..., 1:]], 2).flatten(0, 1)
 
 
-def vmap_pooling(op: Any, batch: Batch, input: Any, rois: Any, *rest: Any) -> Any:
-    """For `op(one map or a list of them, rois, ...)`, whose further tensors have a row a box."""
+def vmap_pooling(op: Any, batch: Batch, args: Any) -> Any:
+    input, rois, *settings = args  # The input is one map, or a list of them.
     rois, maps = _stacked_rois(batch, rois), input if isinstance(input, list) else [input]
     flat = rois.flatten(0, 1)
     if any(isinstance(level, Mapped) for level in maps):
         first = batch.stack(maps[0])
         flat = _on_own_images(rois, first.shape[1], first)
         maps = [batch.fold(level) for level in maps]
-    results = op(maps if isinstance(input, list) else maps[0], flat, *map(batch.fold, rest))
+    results = op(maps if isinstance(input, list) else maps[0], flat, *settings)
     return batch.unfold(results, rois.shape[1])
 
 
-def vmap_spreading(batch_size_at: int) -> VmapRule:
-    """For a backward operator `op(grad, rois, ...)`, whose tensors all have a row a box."""
-
-    def rule(op: Any, batch: Batch, *args: Any) -> Any:
-        folded, images = [batch.fold(arg) for arg in args], args[batch_size_at]
-        folded[1] = _on_own_images(_stacked_rois(batch, args[1]), images, folded[0])
-        folded[batch_size_at] = batch.size * images
-        return batch.unfold(op(*folded), images)
-
-    return rule
+def vmap_spreading(op: Any, batch: Batch, args: Any) -> Any:
+    """For a backward operator, whose tensors all have a row a box."""
+    folded, images = args._make(map(batch.fold, args)), args.batch_size
+    rois = _on_own_images(_stacked_rois(batch, args.rois), images, folded.grad)
+    return batch.unfold(op(*folded._replace(rois=rois, batch_size=batch.size * images)), images)

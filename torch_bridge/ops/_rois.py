@@ -1,4 +1,4 @@
-"""What the RoI operators share on the PyTorch side."""
+"""Boxes and sizes as users pass them to the RoI functions."""
 
 import operator
 from collections.abc import Sequence
@@ -7,16 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_bridge._aten.exact import compute_dtype
-from torch_bridge._launch import INTEGER_DTYPES, Launch, is_channels_last, spec_of
-from xla_ops._checks import (
-    bad_argument,
-    bad_shape,
-    check_float,
-    image_shape,
-    pair,
-)
-from xla_ops._kernel import Kernel, Params
+from torch_bridge._core.namespace import compute_dtype
+from xla_ops._door import bad_argument, bad_shape, pair
 
 Boxes = Tensor | Sequence[Tensor]
 
@@ -56,40 +48,3 @@ def grouped_like(boxes: Boxes, pooled: Tensor) -> Tensor:
     if isinstance(boxes, Tensor) and boxes.dim() == 3:
         return pooled.unflatten(0, boxes.shape[:2])
     return pooled
-
-
-def run_roi_kernel(
-    launch: Launch,
-    op: str,
-    kernel: Kernel,
-    rois: Tensor,
-    arrays: list[Tensor],
-    params: Params,
-    roi_columns: int = 5,
-) -> list[Tensor]:
-    """Runs a kernel on maps or a pooled gradient, in their layout and the compute type."""
-    first = arrays[0]
-    if rois.dim() != 2:
-        raise bad_shape(op, "rois", f"[K, {roi_columns}]", rois.shape)
-    params["channels_last"] = channels_last = is_channels_last(first)
-    params["raise_on_bad_index"] = True
-    if "map_shapes" in params:
-        params["map_shapes"] = [
-            (images, *image_shape(channels, height, width, channels_last))
-            for images, channels, height, width in params["map_shapes"]
-        ]
-    if rois.dtype in INTEGER_DTYPES:
-        rois = rois.to(compute_dtype(first))
-    elif rois.dtype is torch.float64 and first.dtype is not torch.float64:
-        check_float(op, "input", spec_of(first))
-        wide = [array.double() if array.is_floating_point() else array for array in arrays]
-        results = launch(kernel, [rois, *wide], params)
-        return [r.to(first.dtype) if r.is_floating_point() else r for r in results]
-    return launch(kernel, [rois, *arrays], params)
-
-
-def in_layout_of(features: Any, grad: Tensor) -> Tensor:
-    """A backward operator's result has its gradient's layout, which should be the input's."""
-    if not is_channels_last(features):
-        return grad.contiguous()
-    return grad.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)

@@ -3,55 +3,37 @@
 from typing import Any, NamedTuple
 
 import torch
-from jax import Array
 from torch import Tensor
 
-import xla_ops
-from torch_bridge._aten.kernels import FORMS
-from torch_bridge._aten.nms import suppress_softly
-from torch_bridge._launch import Launch, as_floats
-from torch_bridge._library import define
-from torch_bridge._vmap import vmap_as_leading_axis
-from torch_bridge.ops._nms import NmsResult, check_one_image, refusing_vmap, without_padding
-from xla_ops._soft_nms import OP, SOFT_NMS, decay_params
+from torch_bridge._core.launch import InTorch
+from torch_bridge._core.library import define
+from torch_bridge.ops._nms import NmsResult, check_one_image
+from xla_ops._door import Launch, registry
+
+_RECORD = registry.operators["soft_nms"]
 
 
-def _padded(launch: Launch, boxes: Tensor, scores: Tensor, *settings: Any) -> tuple[Tensor, ...]:
-    scores = as_floats(scores)
-    params = decay_params(*settings[:-1]) | {
-        "max_output_size": settings[-1],
-        "index_dtype": "int64",
-    }
-    indices, count, kept = launch(SOFT_NMS, [as_floats(boxes), scores], params)
-    return indices, kept.to(scores.dtype), count
+def _padded(launch: Launch, boxes: Tensor, scores: Tensor, *decay: Any) -> tuple[Tensor, ...]:
+    indices, count, kept = launch(_RECORD, _RECORD.settings(*decay), boxes, scores)
+    return indices, kept, count
 
 
-def _kept(launch: Launch, boxes: Tensor, *args: Any) -> tuple[Tensor, ...]:
-    check_one_image(OP, boxes, 4)
-    limit = None if args[-1] is None else torch.sym_min(args[-1], boxes.shape[0])
-    indices, scores, count = _padded(launch, boxes, *args[:-1], limit)
-    return tuple(without_padding(launch, OP, count, indices, scores))
+def _kept(launch: InTorch, boxes: Tensor, scores: Tensor, *settings: Any) -> tuple[Tensor, ...]:
+    check_one_image(_RECORD, boxes)
+    *decay, max_output_size = settings
+    limit = None if max_output_size is None else torch.sym_min(max_output_size, boxes.shape[0])
+    indices, kept, count = _padded(launch, boxes, scores, *decay, limit)
+    return tuple(launch.trimmed(_RECORD, count, indices, kept))
 
-
-def _in_jax(boxes: Array, scores: Array, threshold: float, *settings: Any) -> tuple[Array, ...]:
-    names = "sigma", "min_score", "method", "max_output_size"
-    return xla_ops.soft_nms(boxes, scores, threshold, **dict(zip(names, settings, strict=True)))
-
-
-FORMS[SOFT_NMS] = suppress_softly
 
 _ARGUMENTS = (
     "Tensor boxes, Tensor scores, float iou_threshold, float sigma, float min_score, str method,"
     " SymInt? max_output_size"
 )
-_op = define(
-    f"{OP}({_ARGUMENTS}) -> (Tensor indices, Tensor kept_scores)", _kept, vmap=refusing_vmap(OP)
-)
+_RESULTS = "Tensor indices, Tensor kept_scores"
+_op = define(f"soft_nms({_ARGUMENTS}) -> ({_RESULTS})", _kept, _RECORD, is_trimmed=True)
 _padded_op = define(
-    f"padded_{OP}({_ARGUMENTS}) -> (Tensor indices, Tensor kept_scores, Tensor count)",
-    _padded,
-    vmap=vmap_as_leading_axis,
-    in_jax=_in_jax,
+    f"padded_soft_nms({_ARGUMENTS}) -> ({_RESULTS}, Tensor count)", _padded, _RECORD
 )
 
 

@@ -12,7 +12,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from torch_bridge import from_jax
-from torch_bridge._backend import compile_with_jax
+from torch_bridge._convert.backend import compile_with_jax
 
 pytestmark = pytest.mark.usefixtures("strict")
 

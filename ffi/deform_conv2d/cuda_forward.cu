@@ -1,0 +1,72 @@
+// A block multiplies 128 rows of a group's columns by the weights of a run of its outputs.
+#include "deform_conv2d/columns.cuh"
+
+namespace xla_ops {
+namespace deform_conv_cuda_forward {
+
+template <typename E>
+using Panels = Operands<E, kWideStrips<E>, kSampleParts<E>, false>;
+
+template <typename E>
+__global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
+    deform_conv_forward(const __grid_constant__ Columns columns,
+                        const Stored<E>* __restrict__ weights) {
+  using T = Compute<E>;
+  constexpr int kOutputs = Panels<E>::kColumns;
+  Digits<unsigned> block{blockIdx.x};
+  const int first_output = kOutputs * block.next(ceil_div(columns.group_outputs, kOutputs));
+  const int group = block.next(columns.groups);
+  const int64_t first_row = int64_t{kTileRows} * block.next(ceil_div(columns.rows, kTileRows));
+  const int64_t batch = block.rest;
+  const int rows = lesser<int64_t>(columns.rows - first_row, kTileRows);
+  const int outputs = lesser(columns.group_outputs - first_output, kOutputs);
+
+  weights +=
+      (batch * columns.groups + group) * columns.depth * columns.group_outputs + first_output;
+  Product<Panels<E>> product(rows, outputs);
+  product.multiply(columns.depth, [&](Panels<E>& panels, int done, int count) {
+    fill_panel(panels.right, weights + int64_t{done} * columns.group_outputs, columns.group_outputs,
+               count, outputs);
+    sample_panel(panels.left, columns, {batch, group, first_row, rows, done, count});
+  });
+
+  // Lanes run along what lies side by side in the result.
+  const bool last = columns.channels_last;
+  const int down = last ? 0 : lane_index() % kWarpRows;
+  const int across = last ? lane_index() : lane_index() / kWarpRows;
+  const int64_t row = batch * columns.rows + first_row + warp_index() * kWarpRows + down;
+  const int first_channel = group * columns.group_outputs + first_output;
+  const int64_t origin = columns.place(row / columns.out_pixels(), row % columns.out_pixels(),
+                                       first_channel, columns.outputs());
+  const int64_t bias = batch * columns.outputs() + first_channel;
+  product.for_each_strip([&](const Strip<E>& strip, int top, int left) {
+#pragma unroll 2
+    for (int i = 0; i < kWarpRows; ++i) {
+      const int y = last ? i : down, x = last ? across : across + 2 * i, output = left + x;
+      if (top + y >= rows || output >= outputs) break;
+      const int64_t step =
+          last ? int64_t{i} * columns.outputs() + output : output * columns.out_pixels();
+      const T shift = columns.has_bias ? columns.operands.bias.floats().get<T>(bias + output) : 0;
+      store_float(columns.output, origin + step, strip.at[y][x] + shift);
+    }
+  });
+}
+
+}  // namespace deform_conv_cuda_forward
+
+template <>
+void run_cuda(const DeformConv& problem, Stream stream) {
+  using namespace deform_conv_cuda_forward;
+  Arena arena(problem.workspace);
+  const Columns columns = prepare_columns(problem, arena, stream);
+  const void* weights = prepare_weight(columns, false, arena, stream);
+  with_product_type(problem, [&]<typename E>() {
+    const int64_t blocks = problem.batches * ceil_div(columns.rows, kTileRows) * problem.groups *
+                           ceil_div(problem.group_outputs, Panels<E>::kColumns);
+    launch(deform_conv_forward<E>,
+           {blocks, kTileThreads, sizeof(typename Product<Panels<E>>::Shared)}, stream, columns,
+           static_cast<const Stored<E>*>(weights));
+  });
+}
+
+}  // namespace xla_ops

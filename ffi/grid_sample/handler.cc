@@ -1,0 +1,73 @@
+#include "grid_sample/problem.h"
+#include "runtime/target.h"
+
+namespace xla_ops {
+namespace {
+
+template <typename Choice>
+Choice one_of_three(const Call& call, const char* name) {
+  const int64_t number = call.attribute<int64_t>(name);
+  require(number >= 0 && number < 3, name, " must be 0, 1 or 2, got ", number);
+  return static_cast<Choice>(number);
+}
+
+GridProblem parse(const Call& call, const Array& output) {
+  const Array input = call.operand(0, "input").require_float();
+  const Array grid = call.operand(1, "grid").require_float();
+  require((grid.dtype == DType::kF64) == (input.dtype == DType::kF64),
+          "grid must be float64 if and only if input is, got ", grid.dtype, " and ", input.dtype);
+  GridProblem p{};
+  p.mode = one_of_three<Interpolation>(call, "mode");
+  p.padding = one_of_three<Padding>(call, "padding_mode");
+  p.align_corners = call.attribute<bool>("align_corners");
+  p.channels_last = call.attribute<bool>("channels_last");
+  p.rank = grid.dim(-1);
+  require(p.rank == 2 || (p.rank == 3 && p.mode != Interpolation::kBicubic),
+          "grid must have 2 coordinates, or 3 unless the mode is bicubic, got ", p.rank);
+
+  const Shape batch = grid.batch(p.rank + 1);
+  const auto require_map = [&](const Array& array, int64_t depth, int64_t height, int64_t width) {
+    const int64_t channels = p.channels;
+    if (p.rank == 2 && p.channels_last)
+      return array.require_shape(batch, {height, width, channels});
+    if (p.rank == 2) return array.require_shape(batch, {channels, height, width});
+    if (p.channels_last) return array.require_shape(batch, {depth, height, width, channels});
+    return array.require_shape(batch, {channels, depth, height, width});
+  };
+  p.channels = input.dim(p.channels_last ? -1 : -p.rank - 1);
+  int64_t pixels = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    p.sides[axis] = axis < p.rank ? input.dim(-1 - p.channels_last - axis) : 1;
+    pixels *= p.sides[axis];
+    require(p.sides[axis] >= 1 && p.sides[axis] <= 1 << 30 && pixels <= kMaxExtent,
+            "input must have sides from 1 to 2^30, and fewer than 2^31 pixels in a map");
+  }
+  require_map(input, p.sides[2], p.sides[1], p.sides[0]);
+  require_map(output.require_dtype(input.dtype), grid.dim(-p.rank - 1), grid.dim(-3), grid.dim(-2));
+  p.channels_last &= p.channels > 1;  // One channel lies alike in both layouts.
+  p.images = batch.elements(), p.pixels = pixels;
+  p.points = p.images == 0 ? 0 : grid.shape.elements() / p.rank / p.images;
+  p.input = {input.data, input.dtype}, p.grid = {grid.data, grid.dtype};
+  p.output = {output.data, output.dtype};
+  return p;
+}
+
+// (input, grid) -> (output)
+GridSample forward(const Call& call) { return {parse(call, call.result(0, "output"))}; }
+
+// (input, grid, grad) -> (a gradient for each of the first two)
+GridSampleBackward backward(const Call& call) {
+  const auto gradient = [&](int i) -> FloatBuffer {
+    const Array result = call.result(i, "a gradient").require_dtype(call.operands[i].dtype);
+    return {result.require_shape(call.operands[i].shape, {}).data, result.dtype};
+  };
+  return {parse(call, call.operand(2, "grad")), gradient(0), gradient(1),
+          call.optional_attribute<bool>("deterministic").value_or(false),
+          Workspace::after(call, 2)};
+}
+
+const bool defined = define_target<forward>("xla_ops_grid_sample_v1") &&
+                     define_target<backward>("xla_ops_grid_sample_backward_v1");
+
+}  // namespace
+}  // namespace xla_ops

@@ -1,0 +1,48 @@
+// Samples of maps at the points of a grid. Leading batch axes are flattened into `images`.
+#pragma once
+
+#include "grid_sample/geometry.h"
+#include "runtime/call.h"
+
+namespace xla_ops {
+
+struct GridProblem {
+  int64_t images, points;
+  int channels, pixels, rank;
+  int sides[3];  // Along x, y and z.
+  Interpolation mode;
+  Padding padding;
+  bool align_corners, channels_last;
+  FloatBuffer input;  // [images, channels, pixels], or with channels last.
+  FloatBuffer grid;   // [images, points, rank]
+  FloatBuffer
+      output;  // [images, channels, points] in the input's type and layout, or its gradient.
+
+  // The pixels that one point reads.
+  XLA_OPS_HOST_DEVICE int corners() const {
+    const int taps = taps_of(mode);
+    return rank == 2 ? taps * taps : taps * taps * taps;
+  }
+
+  template <typename T>
+  XLA_OPS_HOST_DEVICE GridAxis<T> axis(int number) const {
+    return {sides[number], align_corners, mode, padding};
+  }
+
+  // Where an element lies in an array that has `count` pixels or points an image.
+  XLA_OPS_HOST_DEVICE int64_t index(int64_t image, int64_t channel, int64_t place,
+                                    int64_t count) const {
+    return channels_last ? (image * count + place) * channels + channel
+                         : (image * channels + channel) * count + place;
+  }
+};
+
+struct GridSample : GridProblem {};
+
+struct GridSampleBackward : GridProblem {
+  FloatBuffer of_input, of_grid;
+  bool deterministic;  // CUDA only: the CPU always is.
+  Workspace workspace;
+};
+
+}  // namespace xla_ops

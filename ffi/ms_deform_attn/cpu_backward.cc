@@ -1,0 +1,168 @@
+// Some levels of one head of one image have one owner, which visits all queries in order.
+#include <algorithm>
+
+#include "ms_deform_attn/samples.h"
+#include "runtime/kernel.h"
+#include "runtime/memory.h"
+#include "runtime/transpose.h"
+
+XLA_OPS_BEGIN_ISA
+namespace {
+
+// A head's pixels [begin, end), each as its channels and then their gradients. In the value they
+// lie so far apart that they would share a few sets of each cache.
+template <typename T>
+class HeadTable {
+ public:
+  HeadTable(const AttentionBackward& problem, int64_t image, int64_t head, int begin, int end)
+      : problem_(problem),
+        first_(image * problem.pixels * problem.channels() + head * problem.depth),
+        begin_(begin),
+        end_(end),
+        padded_(round_up(problem.depth, kLanes<T>)),
+        rows_((end - begin + int64_t{1}) * 2 * padded_) {
+    std::fill(row(-1), row(end), T(0));
+    with_elements<T>(problem.operands.value, [&](auto* value) {
+      for (int pixel = begin; pixel < end; ++pixel)
+        convert(value + first_ + pixel * problem.channels(), row(pixel), problem.depth);
+    });
+  }
+
+  int64_t padded_depth() const { return padded_; }
+
+  // Pixel -1 has zeros, and a gradient that is thrown away.
+  T* row(int pixel) const { return rows_.data() + (greater(pixel - begin_, -1) + 1) * 2 * padded_; }
+
+  void write_gradients() const {
+    with_elements<T>(problem_.gradients.value, [&](auto* to) {
+      for (int pixel = begin_; pixel < end_; ++pixel)
+        convert(row(pixel) + padded_, to + first_ + pixel * problem_.channels(), problem_.depth);
+    });
+  }
+
+ private:
+  const AttentionBackward& problem_;
+  int64_t first_;
+  int begin_, end_;
+  int64_t padded_;
+  Scratch<T> rows_;
+};
+
+// Adds to the gradients of one corner's pixels, and gives their products with `grad`.
+template <int kVectors, typename T>
+XLA_OPS_INLINE void spread(const HeadTable<T>& table, const int* pixels, const T* factors,
+                           int count, const T* grad, T* products) {
+  constexpr int lanes = kLanes<T>;
+  const int64_t depth = kVectors ? kVectors * lanes : table.padded_depth();
+  for (int first = 0; first < count; first += lanes) {
+    Vec<T> dots[lanes];
+    XLA_OPS_UNROLL
+    for (int i = 0; i < lanes; ++i) {
+      dots[i] = Vec<T>{};
+      if (first + i >= count) continue;
+      T* row = table.row(pixels[first + i]);
+      const Vec<T> factor = splat(factors[first + i]);
+      for (int64_t c = 0; c < depth; c += lanes) {
+        const Vec<T> pull = load(grad + c);
+        dots[i] = mul_add(load(row + c), pull, dots[i]);
+        store(row + depth + c, mul_add(pull, factor, load(row + depth + c)));
+      }
+    }
+    store(products + first, sum_each(dots));
+  }
+}
+
+template <typename T>
+XLA_OPS_INLINE void write_sample_gradients(const AttentionBackward& problem,
+                                           const SampleLevels& levels, const SampleRun<T>& run,
+                                           const T (&products)[4][kRun], int64_t place, int first,
+                                           int count) {
+  T of_locations[2 * kRun], of_weights[kRun];
+  const int *height = &levels.height[first], *width = &levels.width[first];
+  XLA_OPS_VECTORISE
+  for (int i = 0; i < kRun; ++i) {
+    const SampleGradients<T> found = sample_gradients<T>(
+        run.y_fractions[i], run.x_fractions[i], height[i], width[i], run.weights[i], products[0][i],
+        products[1][i], products[2][i], products[3][i]);
+    of_locations[2 * i] = found.x, of_locations[2 * i + 1] = found.y, of_weights[i] = found.weight;
+  }
+  const int64_t at = place * problem.samples() + first;
+  with_elements<T>(problem.gradients.locations,
+                   [&](auto* to) { convert(of_locations, to + 2 * at, 2 * count); });
+  with_elements<T>(problem.gradients.weights,
+                   [&](auto* to) { convert(of_weights, to + at, count); });
+}
+
+// kVectors is the depth in vectors, or 0 for any. `column` counts the heads of all images.
+template <typename T, int kVectors>
+void pull_back(const AttentionBackward& problem, const SampleLevels& levels, int64_t column,
+               int first_level, int end_level) {
+  const int64_t image = column / problem.heads, head = column % problem.heads;
+  const Level last = problem.levels[end_level - 1];
+  const HeadTable<T> table(problem, image, head, problem.levels[first_level].start,
+                           last.start + last.height * last.width);
+  const Scratch<T> grad(table.padded_depth());
+  std::fill_n(grad.data(), table.padded_depth(), T(0));
+  SampleRun<T> run;
+  T products[4][kRun] = {};
+  const int end = end_level * problem.points;
+  for (int query = 0; query < problem.queries; ++query) {
+    const int64_t place = (image * problem.queries + query) * problem.heads + head;
+    with_elements<T>({problem.output, problem.operands.value.dtype}, [&](auto* from) {
+      convert(from + place * problem.depth, grad.data(), problem.depth);
+    });
+    for (int first = first_level * problem.points; first < end; first += kRun) {
+      const int count = lesser(end - first, kRun);
+      run.read(problem, levels, place, first, count);
+      for (int corner = 0; corner < 4; ++corner) {
+        spread<kVectors>(table, run.pixels[corner], run.factors[corner], count, grad.data(),
+                         products[corner]);
+      }
+      write_sample_gradients(problem, levels, run, products, place, first, count);
+    }
+  }
+  table.write_gradients();
+}
+
+template <typename T>
+void run(const AttentionBackward& problem, Threads threads) {
+  const int64_t columns = problem.images * problem.heads;
+  const SampleLevels levels(problem);
+  const double terms = double(problem.queries) * problem.samples() + problem.pixels;
+  const double table_bytes = 2. * problem.pixels * round_up(problem.depth, kLanes<T>) * sizeof(T);
+  const double budget =
+      double(columns) * problem.pixels * problem.depth * bytes_of(problem.operands.value.dtype);
+  threads = threads.for_nanoseconds(0.4 * columns * terms * (problem.depth + 1))
+                .at_most(lesser((budget + (12 << 20)) / (table_bytes + 1), 1e6));
+  // A cut must not move the ends of runs within a level, which would change the order of its sums.
+  const bool may_cut = problem.points > 0 && kRun % problem.points == 0;
+  const int cuts =
+      may_cut ? lesser<int64_t>(ceil_div(threads.count(), columns), problem.level_count) : 1;
+  const int64_t vectors = ceil_div(problem.depth, kLanes<T>);
+  const auto body = vectors == 2   ? pull_back<T, 2>
+                    : vectors == 4 ? pull_back<T, 4>
+                                   : pull_back<T, 0>;
+  threads.parallel_for(columns * cuts, [&](int64_t item) {
+    const int cut = item % cuts;
+    body(problem, levels, item / cuts, problem.level_count * cut / cuts,
+         problem.level_count * (cut + 1) / cuts);
+  });
+}
+
+}  // namespace
+XLA_OPS_END_ISA
+
+namespace xla_ops {
+
+template <>
+void run_cpu<kIsa>(const AttentionBackward& problem, const Threads& threads) {
+  if (problem.images * problem.channels() == 0)
+    return problem.clear_sample_gradients(
+        [](void* data, int64_t bytes) { memset(data, 0, bytes); });
+  if (problem.operands.value.dtype == DType::kF64)
+    run<double>(problem, threads);
+  else
+    run<float>(problem, threads);
+}
+
+}  // namespace xla_ops

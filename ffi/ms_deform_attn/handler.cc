@@ -1,0 +1,68 @@
+#include "ms_deform_attn/problem.h"
+#include "runtime/target.h"
+
+namespace xla_ops {
+namespace {
+
+// `level_shapes` is each level's height and then its width.
+void parse_levels(const Call& call, AttentionProblem& problem) {
+  const auto sizes = call.attribute<std::span<const double>>("level_shapes");
+  require(sizes.size() % 2 == 0 && sizes.size() >= 2 && sizes.size() <= 2 * kMaxLevels,
+          "level_shapes must have 1 to ", kMaxLevels, " pairs, got ", sizes.size(), " numbers");
+  double pixels = 0;
+  for (size_t i = 0; i < sizes.size(); i += 2) {
+    const double height = sizes[i], width = sizes[i + 1];
+    require(height >= 1 && width >= 1 && pixels + height * width <= kMaxExtent &&
+                height == std::floor(height) && width == std::floor(width),
+            "each level's height and width must be a whole number from 1 up, with fewer than 2^31"
+            " pixels in all");
+    problem.levels[problem.level_count++] = {int(height), int(width), int(pixels)};
+    pixels += height * width;
+  }
+  require(pixels == problem.pixels, "the levels have ", int64_t(pixels), " pixels, but value has ",
+          problem.pixels);
+}
+
+AttentionProblem parse(const Call& call, const Array& output) {
+  const Array value = call.operand(0, "value").require_float();
+  const Array locations = call.operand(1, "sampling_locations").require_float();
+  const Array weights = call.operand(2, "attention_weights").require_float();
+  for (const Array& array : {locations, weights}) {
+    require((array.dtype == DType::kF64) == (value.dtype == DType::kF64), array.name,
+            " must be float64 if and only if value is, got ", array.dtype, " and ", value.dtype);
+  }
+  AttentionProblem p{};
+  const Shape batch = value.batch(3);
+  p.images = batch.elements();
+  p.pixels = value.dim(-3), p.heads = value.dim(-2), p.depth = value.dim(-1);
+  p.queries = weights.dim(-4), p.points = weights.dim(-1);
+  parse_levels(call, p);
+  require(p.points <= kMaxExtent / (4 * kMaxLevels), "there must be fewer than 2^25 points");
+  weights.require_shape(batch, {p.queries, p.heads, p.level_count, p.points});
+  locations.require_shape(weights.shape, {2});
+  p.operands = {
+      {value.data, value.dtype}, {locations.data, locations.dtype}, {weights.data, weights.dtype}};
+  p.output = output.require_dtype(value.dtype).require_shape(batch, {p.queries, p.channels()}).data;
+  p.deterministic = call.optional_attribute<bool>("deterministic").value_or(false);
+  return p;
+}
+
+// (value, locations, weights) -> (output)
+Attention forward(const Call& call) { return {parse(call, call.result(0, "output"))}; }
+
+// (the same, grad) -> (a gradient for each)
+AttentionBackward backward(const Call& call) {
+  AttentionProblem problem = parse(call, call.operand(3, "grad"));
+  problem.workspace = Workspace::after(call, 3);
+  const auto gradient = [&](int i) -> FloatBuffer {
+    const Array result = call.result(i, "a gradient").require_dtype(call.operands[i].dtype);
+    return {result.require_shape(call.operands[i].shape, {}).data, result.dtype};
+  };
+  return {problem, {gradient(0), gradient(1), gradient(2)}};
+}
+
+const bool defined = define_target<forward>("xla_ops_ms_deform_attn_v1") &&
+                     define_target<backward>("xla_ops_ms_deform_attn_backward_v1");
+
+}  // namespace
+}  // namespace xla_ops

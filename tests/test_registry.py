@@ -1,0 +1,134 @@
+"""One record is all that an operator needs, and the packages keep to their doors."""
+
+import ast
+import importlib
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+import torch
+from support.data import assert_close
+
+import torch_bridge
+from torch_bridge import _torch_private as private
+from torch_bridge._core import library
+from torch_bridge._core.namespace import TORCH
+from xla_ops._core.arrays import Spec
+from xla_ops._core.operator import Operand, Operator, Role, Settings, Smooth
+from xla_ops._door import InJax, registry
+from xla_ops._jax import lowering
+
+ROOT = Path(__file__).parents[1]
+
+
+def imports_in(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_torch_bridge_enters_by_one_door():
+    private_modules = {n.split(".")[1] for n in imports_in("torch_bridge") if "xla_ops._" in n}
+    assert private_modules == {"_door"}
+
+
+@pytest.mark.parametrize(
+    ("folder", "banned"),
+    [
+        ("xla_ops/_core", ("jax", "torch", "xla_ops._jax", "xla_ops._ops")),
+        ("xla_ops/_jax", ("torch", "xla_ops._ops")),
+        ("torch_bridge/_core", ("torch_bridge.ops",)),
+    ],
+)
+def test_what_is_general_imports_no_operator(folder, banned):
+    names = [*imports_in(folder)]
+    assert names and not [name for name in names if name.startswith(banned)]
+
+
+@dataclass(unsafe_hash=True)
+class Gain(Settings):
+    gain: float
+
+
+def squared_rows(xp, settings, table, index):
+    rows = xp.rows(table, index)
+    return [settings.gain * rows * rows, index + 1]
+
+
+# It has an index operand and two results, and no kernel in any build.
+SQUARED_ROWS = Operator(
+    "squared_rows",
+    (Operand("table", "N P C", Role.DATA), Operand("index", "N S", Role.INTEGERS)),
+    (Operand("rows", "N S C", Role.DATA, like="table"), Operand("next", "N S", Role.INTEGERS)),
+    lambda _, table, index: [Spec((*index.shape, table.shape[-1]), table.dtype), index],
+    squared_rows,
+    derivative=Smooth(),
+)
+TABLE, INDEX = np.arange(6, dtype=np.float32).reshape(1, 3, 2), np.int32([[2, 2, 0]])
+GRADIENT = 6 * TABLE * np.float32([[1], [0], [2]])
+
+
+def test_a_record_gives_its_derivatives_and_batching_in_both_frameworks():
+    def loss(table):
+        return InJax("test", "xla")(SQUARED_ROWS, Gain(3.0), table, INDEX)[0].sum()
+
+    assert_close(np.asarray(jax.vmap(jax.grad(loss))(TABLE[None])[0]), GRADIENT)
+    assert np.asarray(jax.hessian(loss)(TABLE)).reshape(6, 6).trace() == 36
+    tensors = torch.from_numpy(TABLE), torch.from_numpy(INDEX).long(), torch.ones(1, 3, 2)
+    assert_close(SQUARED_ROWS.backward.run_plain(TORCH, Gain(3.0), *tensors)[0].numpy(), GRADIENT)
+
+
+def test_an_unknown_target_is_no_silent_plain_form():
+    with pytest.raises(NotImplementedError, match="has no target xla_ops_squared_rows_v1"):
+        InJax("test", "ffi")(SQUARED_ROWS, Gain(1.0), TABLE, INDEX)
+    lowering.warn_once.cache_clear()
+    with pytest.warns(RuntimeWarning, match="has no target xla_ops_squared_rows_v1"):
+        assert InJax("test")(SQUARED_ROWS, Gain(1.0), TABLE, INDEX)[1].tolist() == [[3, 3, 1]]
+
+
+def test_an_overload_defined_later_reaches_every_table(monkeypatch):
+    tables = torch_bridge.decomp.decomposition_table, torch_bridge.lowering.table
+    monkeypatch.setattr(library, "LIBRARY", torch.library.Library("xla_ops", "FRAGMENT"))
+    op = library.define(
+        "squared_rows(Tensor table, Tensor index, float gain) -> Tensor",
+        lambda launch, table, index, gain: launch(SQUARED_ROWS, Gain(gain), table, index)[0],
+        SQUARED_ROWS,
+    ).op
+    try:
+        expected = 2 * TABLE[:, INDEX[0]] ** 2
+        got = tables[0][op](torch.from_numpy(TABLE), torch.from_numpy(INDEX).long(), 2.0)
+        assert_close(got.numpy(), expected)
+        assert op in tables[1] and op in torch_bridge.onnx.translation_table()
+    finally:
+        for table in (*tables, registry.overloads):
+            del table[op]
+        private.unregister(library.LIBRARY)
+
+
+def test_each_target_has_a_record():
+    records = [*registry.operators.values()]
+    for record in records:
+        kind = record.derivative
+        related = record.backward if isinstance(kind, Smooth) else getattr(kind, "transpose", None)
+        related = related or getattr(kind, "reader", None)
+        if (
+            related
+            and related not in records
+            and (related.has_kernel or not isinstance(kind, Smooth))
+        ):
+            records.append(related)
+    assert {r.target for r in records if r.has_kernel} == set(lowering.HANDLERS["cpu"])
+
+
+def test_pickles_of_0_2_0_find_every_name():
+    lines = (ROOT / "tests/released/homes-0.2.0.txt").read_text().splitlines()
+    for public, home in map(str.split, lines):
+        package, _, name = public.rpartition(".")
+        expected = getattr(importlib.import_module(package), name)
+        assert pickle.loads(f"c{home}\n{name}\n.".encode()) is expected, public

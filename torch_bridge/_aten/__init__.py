@@ -1,1 +1,0 @@
-"""Operators written in core ATen, which any backend runs and autograd differentiates."""

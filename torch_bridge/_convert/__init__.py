@@ -1,0 +1,1 @@
+"""Whole models and functions across the bridge."""

@@ -1,0 +1,23 @@
+"""`from_flax`, which can be imported without Flax."""
+
+from typing import TYPE_CHECKING
+
+from xla_ops._door import require
+
+if TYPE_CHECKING:
+    from flax import nnx
+
+    from torch_bridge._convert.flax_module import FlaxModule
+
+
+def from_flax(module: "nnx.Module") -> "FlaxModule":
+    """Wraps a Flax NNX module, so that PyTorch can call, train and save it.
+
+    Its `nnx.Param`s become parameters, and its other variables become buffers, such as running
+    statistics and random streams. All are copies, named by their paths: `layers.0.kernel`.
+    It starts in the module's mode, and `train()` and `eval()` are Flax's.
+    """
+    require("flax", "0.12", "from_flax", "xla-ops[flax]")
+    from torch_bridge._convert.flax_module import FlaxModule
+
+    return FlaxModule(module)

@@ -1,0 +1,112 @@
+"""Gives an operator its derivatives, in reverse and forward mode and under `torch.func`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from torch_bridge import _torch_private as private
+
+
+@dataclass(frozen=True)
+class Derivatives:
+    """Both rules get the operator's named arguments, and then the list of results that are kept."""
+
+    # (args, kept, *cotangents) -> the gradients, by the arguments' names
+    backward: Callable[..., dict[str, Any]]
+    # (args, kept, the named tangents) -> the results' tangents
+    tangents: Callable[..., Any]
+    # The tensor arguments that the rules read. The others arrive as `Unkept`.
+    keeps: tuple[str, ...]
+    keeps_results: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Unkept:
+    """What a derivative knows of a tensor argument that was not kept."""
+
+    shape: torch.Size
+    strides: tuple[int, ...]
+
+    def stride(self) -> tuple[int, ...]:
+        return self.strides
+
+
+@dataclass(frozen=True)
+class _Call:
+    """A Function tracks only tensors that are arguments of their own, so lists are spread out."""
+
+    keyset: Any
+    # For each argument, its length if it is a list of tensors.
+    lengths: list[int | None]
+
+    def spread(self, args: Sequence[Any]) -> list[Any]:
+        leaves: list[Any] = []
+        for arg, length in zip(args, self.lengths, strict=True):
+            leaves += [arg] if length is None else arg or [None] * length
+        return leaves
+
+    def regroup(self, leaves: Sequence[Any]) -> list[Any]:
+        rest = iter(leaves)
+        return [next(rest) if n is None else [next(rest) for _ in range(n)] for n in self.lengths]
+
+
+def _describe(arg: Any) -> Any:
+    return Unkept(arg.shape, arg.stride()) if isinstance(arg, Tensor) else arg
+
+
+def _primal(arg: Any) -> Any:
+    return forward_ad.unpack_dual(arg).primal if isinstance(arg, Tensor) else arg
+
+
+def differentiable(name: str, op: Any, arguments: Any, derivatives: Derivatives) -> Any:
+    """A function of (keyset, args) that calls the operator and records its derivatives."""
+    keeps = [*map(arguments._fields.index, derivatives.keeps)]
+
+    def forward(call: _Call, *leaves: Any) -> Any:
+        with private.outer_derivatives_enabled():
+            results = private.call_below_autograd(op, call.keyset, *call.regroup(leaves))
+        return tuple(results) if isinstance(results, list) else results
+
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        ctx.call, *leaves = inputs
+        args = ctx.call.regroup(leaves)
+        kept = [args[i] for i in keeps] + [output[i] for i in derivatives.keeps_results]
+        ctx.save_for_backward(*kept)
+        ctx.save_for_forward(*kept)
+        ctx.args = ctx.call.regroup([_describe(leaf) for leaf in leaves])
+
+    def restored(ctx: Any, saved: Iterable[Any]) -> tuple[Any, list[Any]]:
+        args, rest = list(ctx.args), iter(saved)
+        for position in keeps:
+            args[position] = next(rest)
+        return arguments(*args), [*rest]
+
+    def backward(ctx: Any, *cotangents: Tensor) -> tuple[Any, ...]:
+        gradients = derivatives.backward(*restored(ctx, ctx.saved_tensors), *cotangents)
+        return None, *ctx.call.spread([*map(gradients.get, arguments._fields[: len(ctx.args)])])
+
+    def jvp(ctx: Any, _: None, *tangents: Any) -> Any:
+        # As a built-in formula does: without this level's tangents, but seen by outer levels.
+        with private.outer_tangents_enabled():
+            dots = arguments(*ctx.call.regroup(tangents))
+            results = derivatives.tangents(*restored(ctx, map(_primal, ctx.saved_tensors)), dots)
+        return tuple(results) if isinstance(results, list) else results
+
+    rules: list[Callable[..., Any]] = [forward, setup_context, backward, jvp]
+    methods = {rule.__name__: staticmethod(rule) for rule in rules}
+    function: Any = type(name.title().replace("_", ""), (private.SingleLevelFunction,), methods)
+
+    def apply(keyset: Any, args: Sequence[Any]) -> Any:
+        lengths = [
+            len(arg) if isinstance(arg, list) and arg and isinstance(arg[0], Tensor) else None
+            for arg in args
+        ]
+        call = _Call(keyset, lengths)
+        with private.allow_single_level_function():
+            return function.apply(call, *call.spread(args))
+
+    return apply

@@ -1,0 +1,172 @@
+"""The ways in which an operator runs on tensors: its handler, its fake, and its plain form."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import torch
+import xla_ops_ffi
+from torch import Tensor
+from torch.utils.dlpack import to_dlpack
+
+from torch_bridge import _torch_private as private
+from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES, TORCH
+from xla_ops._door import Cuda, Launch, Operator, Settings, Spec, bad_argument, repeated
+
+CPU_HANDLERS = xla_ops_ffi.handlers()["cpu"]
+CUDA_HANDLERS = xla_ops_ffi.handlers().get("cuda", {})
+xla_ops_ffi.adopt_openmp_of(private.NATIVE_LIBRARY)
+
+_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+
+
+def spec_of(tensor: Tensor) -> Spec:
+    return Spec(tensor.shape, DTYPE_NAMES[tensor.dtype])
+
+
+def is_channels_last(tensor: Tensor) -> bool:
+    strides = tensor.stride()
+    return len(strides) >= 4 and bool(strides[-1] > 1 and strides[1] == 1)
+
+
+def runs_channels_last(operator: Operator, operands: Sequence[Tensor]) -> bool:
+    return operator.layout_at is not None and is_channels_last(operands[operator.layout_at])
+
+
+def moved(described: Sequence[Any], arrays: Sequence[Any], move: Any) -> list[Any]:
+    """Applies `move` to those arrays that a layout applies to."""
+    results, last = [], described[-1]
+    for array, x in itertools.zip_longest(described, arrays, fillvalue=last):
+        results.append(move(x) if array.has_layout else x)
+    return results
+
+
+def refuse_varying_length(operator: Operator, reason: str) -> NoReturn:
+    raise RuntimeError(
+        f"{operator}: the result's length depends on the values, {reason}: use padded_{operator}"
+    )
+
+
+class InTorch(Launch):
+    xp = TORCH
+
+    def trimmed(self, operator: Operator, count: Tensor, *results: Tensor) -> list[Tensor]:
+        """Without their padding. The first is the indices."""
+        places = (results[0] >= 0).nonzero()[:, 0]
+        return [result[places] for result in results]
+
+
+def _checked_shapes(operator: Operator, settings: Settings, operands: Sequence[Tensor]) -> Any:
+    devices = sorted({str(operand.device) for operand in operands})
+    if len(devices) > 1:
+        raise bad_argument(operator.target, "all tensors", "be on the same device", devices)
+    return operator.shapes(settings, *operator.with_gaps([*map(spec_of, operands)]))
+
+
+def _empty(operator: Operator, specs: Sequence[Spec], like: Tensor, is_last: bool) -> list[Tensor]:
+    results: list[Tensor] = []
+    for spec in specs:
+        shape, dtype = spec.shape, DTYPES[spec.dtype]
+        if is_last and operator.results[min(len(results), len(operator.results) - 1)].has_layout:
+            form = _CHANNELS_LAST[len(shape)]
+            results.append(torch.empty(shape, dtype=dtype, device=like.device, memory_format=form))
+        elif shape:  # PyTorch parses separate sizes faster than a tuple.
+            results.append(like.new_empty(*shape, dtype=dtype))
+        else:
+            results.append(like.new_empty(size=(), dtype=dtype))
+    return results
+
+
+class _Allocating(InTorch):
+    def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> list[Tensor]:
+        specs = _checked_shapes(operator, settings, operands)
+        return _empty(operator, specs, operands[0], runs_channels_last(operator, operands))
+
+    def trimmed(self, operator: Operator, count: Tensor, *results: Tensor) -> list[Tensor]:
+        if count.device.type == "meta":
+            refuse_varying_length(operator, "which meta tensors do not have")
+        length = torch.library.get_ctx().new_dynamic_size()
+        return [result.new_empty(length) for result in results]
+
+
+def in_aten(operator: Operator, settings: Any, operands: Sequence[Tensor]) -> Sequence[Tensor]:
+    trained = operator.trained(len(operands))
+    operands = [x if i in trained else x.detach() for i, x in enumerate(operands)]
+    if operator.twins.aten:
+        return operator.twins.aten(TORCH, settings, *operator.with_gaps(operands))
+    return operator.run_plain(TORCH, settings, *operands)
+
+
+class _InAten(InTorch):
+    needs_integer_labels = False
+
+    def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> list[Tensor]:
+        _checked_shapes(operator, settings, operands)
+        with private.autocast_disabled():
+            results = in_aten(operator, settings, operands)
+        is_last = runs_channels_last(operator, operands)
+        return [
+            x.contiguous(memory_format=_CHANNELS_LAST[x.ndim])
+            if is_last and result.has_layout
+            else x.contiguous()
+            for result, x in zip(repeated(operator.results, len(results)), results, strict=True)
+        ]
+
+
+def _as_it_lies(tensor: Tensor) -> Tensor:
+    """PyTorch keeps the channels second whatever the memory holds, and kernels do not."""
+    return tensor.permute(0, 2, 3, 1) if tensor.ndim == 4 else tensor.movedim(1, -1)
+
+
+class _OnKernel(InTorch):
+    """Through DLPack, and with no copy of what is dense."""
+
+    # A tiny call spends most of its time here, hence the plain loops.
+    def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> list[Tensor]:
+        first, at = operands[0], operator.layout_at
+        is_last = at is not None and is_channels_last(operands[at])
+        specs: list[Any] = []
+        for operand in operands:
+            specs.append(Spec(operand.shape, DTYPE_NAMES[operand.dtype]))
+        for place in operator.gaps:
+            specs.insert(place, None)
+        results = written = _empty(operator, operator.shapes(settings, *specs), first, is_last)
+        if is_last:
+            operands = moved(operator.operands, operands, _as_it_lies)
+            written = moved(operator.results, results, _as_it_lies)
+        inputs, outputs = [], [*map(to_dlpack, written)]
+        for operand in operands:
+            inputs.append(to_dlpack(operand.contiguous()))
+        known = settings.attributes()
+        if at is not None:
+            known = {**known, "channels_last": is_last, "raise_on_bad_index": True}
+        if _is_on_cpu(first):
+            handler, threads = CPU_HANDLERS[operator.target], torch.get_num_threads()
+            xla_ops_ffi.call(handler, inputs, outputs, operator.attributes, known, threads, 0)
+            return results
+        if not CUDA_HANDLERS:
+            raise RuntimeError("xla-ops was built without CUDA: reinstall it with nvcc on the PATH")
+        cuda = Cuda(is_last, torch.are_deterministic_algorithms_enabled())
+        # The allocator reuses it only in the order of this stream, so it may be freed at once.
+        for spec in cuda.workspace(operator, settings, [*filter(None, specs)]):
+            outputs.append(to_dlpack(first.new_empty(spec.shape, dtype=torch.uint8)))
+        handler, more = CUDA_HANDLERS[operator.target], cuda.attributes(operator)
+        names = tuple(sorted([*operator.attributes, *more]))
+        xla_ops_ffi.call(handler, inputs, outputs, names, known | more, 1, _stream_of(first.device))
+        return results
+
+    def trimmed(self, operator: Operator, count: Tensor, *results: Tensor) -> list[Tensor]:
+        length = int(count.item())
+        for result in results:
+            result.resize_(length)
+        return [*results]
+
+
+_is_on_cpu: Any = Tensor.is_cpu.__get__  # type: ignore[attr-defined]
+
+
+def _stream_of(device: torch.device) -> int:
+    return torch.cuda.current_stream(device).cuda_stream
+
+
+launch, allocate, launch_in_aten = _OnKernel(), _Allocating(), _InAten()

@@ -1,0 +1,132 @@
+"""Defines the operators of `torch.ops.xla_ops`."""
+
+import collections
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from torch_bridge import _torch_private as private
+from torch_bridge._core.autograd import Derivatives, differentiable
+from torch_bridge._core.launch import allocate, launch, launch_in_aten
+from torch_bridge._core.shortcut import Shortcut
+from torch_bridge._core.vmap import VmapRule, apply_vmap_rule, usual_vmap_rule
+from xla_ops._door import InJax, Operator, registry
+
+LIBRARY = torch.library.Library("xla_ops", "DEF")
+# (launch, *args) -> results
+Compute = Callable[..., Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Overload:
+    """One of ours."""
+
+    op: Any
+    compute: Compute
+    # The named tuple of its arguments.
+    arguments: Any
+    # The same function of JAX arrays, or None if the length of its results varies.
+    in_jax: Callable[..., Any] | None
+    shortcut: Shortcut
+    has_derivatives: bool
+
+    def __call__(self, *args: Any) -> Any:
+        """As `op(*args)`."""
+        is_direct = not (
+            torch.compiler.is_dynamo_compiling()
+            or (self.has_derivatives and private.needs_derivative(args))
+            or not self.shortcut.is_open(args)
+        )
+        return self.compute(launch, *args) if is_direct else self.op(*args)
+
+    def by_name(self, args: Any, **others: Any) -> Any:
+        """Takes each argument from `others`, or else from the named tuple of another call."""
+        return self(
+            *[others[n] if n in others else getattr(args, n) for n in self.arguments._fields]
+        )
+
+
+def _as_floats(value: Any) -> Any:
+    """A graph may hold an integer where the schema has a float."""
+    return (
+        [*map(float, value)] if isinstance(value, list) else None if value is None else float(value)
+    )
+
+
+def _in_jax(op: Any, compute: Compute, arguments: Any, /, *args: Any, **kwargs: Any) -> Any:
+    pairs = zip(private.schema_of(op).arguments, arguments(*args, **kwargs), strict=True)
+    typed = [_as_floats(x) if "float" in str(a.type) else x for a, x in pairs]
+    return compute(InJax(op.name()), *typed)
+
+
+def _on_other_device(name: str, compute: Compute, *args: Any) -> Any:
+    for arg in args:
+        for tensor in arg if isinstance(arg, list) else [arg]:
+            if isinstance(tensor, torch.Tensor) and tensor.layout != torch.strided:
+                raise NotImplementedError(
+                    f"{name}: xla-ops takes dense tensors, got {tensor.layout}. Use .to_dense()"
+                )
+    return compute(launch_in_aten, *args)
+
+
+def define(
+    schema: str,
+    compute: Compute,
+    operator: Operator | None = None,
+    *,
+    derivatives: Derivatives | None = None,
+    vmap: VmapRule | None = None,
+    is_trimmed: bool = False,
+    in_jax: Compute | None = None,
+) -> Overload:
+    """Defines an operator from `compute(launch, *args)`.
+
+    With another launch, that is also its fake kernel, its decomposition, its ONNX form and its JAX
+    form. Autocast passes it by: the kernels already compute half types in float32.
+
+    Args:
+        operator: The record that it runs, from which its `vmap` rule follows if none is given.
+        is_trimmed: Whether it cuts the padding from its results.
+        in_jax: In place of `compute`, where that does more than a launch's `xp` can.
+    """
+    name = schema.partition("(")[0]
+    LIBRARY.define(schema, tags=[torch.Tag.pt2_compliant_tag])
+    packet, _, overload = name.partition(".")
+    op = getattr(getattr(torch.ops.xla_ops, packet), overload or "default")
+    declared = private.schema_of(op).arguments
+    defaults = [argument.default_value for argument in declared if argument.has_default_value()]
+    arguments = collections.namedtuple("Arguments", [a.name for a in declared], defaults=defaults)  # type: ignore[misc]
+    kernel = functools.partial(compute, launch)
+    for device in ("CPU", "CUDA"):
+        LIBRARY.impl(name, kernel, device)
+    torch.library.register_fake(op, functools.partial(compute, allocate), lib=LIBRARY)
+    LIBRARY.impl(
+        name, functools.partial(_on_other_device, name, compute), "CompositeExplicitAutograd"
+    )
+    if rule := vmap or (usual_vmap_rule(operator, is_trimmed) if operator else None):
+        batched = functools.partial(apply_vmap_rule, rule, op, arguments)
+        torch.library.register_vmap(op, batched, lib=LIBRARY)
+    with_derivatives = derivatives and differentiable(name, op, arguments, derivatives)
+
+    def autograd_kernel(keyset: Any, *args: Any) -> Any:
+        if with_derivatives and private.needs_derivative(args):
+            return with_derivatives(keyset, args)
+        if private.only_device_is_left(keyset):  # Saves a second trip through the dispatcher.
+            return kernel(*args)
+        return private.call_below_autograd(op, keyset, *args)
+
+    LIBRARY.impl(name, autograd_kernel, "Autograd", with_keyset=True)
+    on_arrays = functools.partial(_in_jax, op, in_jax or compute, arguments)
+    ours = Overload(
+        op,
+        compute,
+        arguments,
+        None if is_trimmed else on_arrays,
+        Shortcut(declared),
+        bool(derivatives),
+    )
+    registry.add_overload(ours)
+    return ours

@@ -1,0 +1,69 @@
+"""`grid_sample` for PyTorch."""
+
+import math
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+
+from torch_bridge._core.namespace import compute_dtype
+from torch_bridge._core.smooth import define_smooth
+from xla_ops._door import registry
+
+_RECORD = registry.operators["grid_sample"]
+
+
+def _bind(_: Any, input: Tensor, grid: Tensor, mode: str, padding: str, align_corners: bool) -> Any:
+    return _RECORD.settings(input.ndim - 2, mode, padding, align_corners), input, grid
+
+
+def _as_node(opset: int, sampling: Any, input: Tensor, grid: Tensor) -> Any:
+    """ONNX's node has three dimensions from opset 20, and pads a bicubic sample, not its taps."""
+    mode, padding, real = sampling.mode, sampling.padding_mode, compute_dtype(input)
+    if (input.ndim == 5 and opset < 20) or (mode == "bicubic" and padding != "zeros"):
+        return NotImplemented
+    # The node makes integers of coordinates, and has no rule for those that are not finite.
+    grid, reach = grid.to(real), 2.0**10 if padding == "reflection" else 8.0
+    is_infinite = (grid.abs() == math.inf).any(-1)[:, None]
+    is_nan, near = grid.isnan().any(-1)[:, None], grid.nan_to_num(0)
+    near = torch.where(near.abs() > reach, near.fmod(4) + near.sign() * reach, near)
+    settings = mode, padding, sampling.align_corners
+    samples = torch.nn.functional.grid_sample(input.to(real), near, *settings)
+    if padding != "border":
+        samples = torch.where(is_infinite, 0 if padding == "zeros" else math.nan, samples)
+    return [torch.where(is_nan, math.nan, samples).to(input.dtype)]
+
+
+_RECORD.twins.onnx = _as_node
+_ARGUMENTS = "Tensor input, Tensor grid, str mode, str padding_mode, bool align_corners"
+_op = define_smooth(
+    _RECORD,
+    f"grid_sample({_ARGUMENTS}) -> Tensor",
+    f"_grid_sample_backward(Tensor grad, {_ARGUMENTS}) -> (Tensor, Tensor)",
+    _bind,
+)
+
+
+@torch.fx.wrap
+def grid_sample(
+    input: Tensor,
+    grid: Tensor,
+    mode: Literal["bilinear", "nearest", "bicubic"] = "bilinear",
+    padding_mode: Literal["zeros", "border", "reflection"] = "zeros",
+    align_corners: bool | None = False,
+) -> Tensor:
+    """Samples a map at the points of a grid, as `torch.nn.functional.grid_sample` does.
+
+    Args:
+        input: `[N, C, H, W]` or `[N, C, D, H, W]`. A channels-last input gives such a result.
+        grid: `[N, OH, OW, 2]` as `(x, y)`, or `[N, OD, OH, OW, 3]` as `(x, y, z)`. The map lies
+            over `[-1, 1]`. The grid may be float32 beside a half input.
+        mode: "bilinear", "nearest", or in two dimensions "bicubic".
+        padding_mode: What lies around the map: "zeros", its "border", or its "reflection".
+        align_corners: Puts -1 and 1 at the centres of the outer pixels, not at their outer edges.
+
+    Returns:
+        `[N, C, OH, OW]` or `[N, C, OD, OH, OW]` in the input's type. Both tensors get gradients.
+        A point with a NaN coordinate gives NaN, and passes no gradient back.
+    """
+    return _op(input, grid, mode, padding_mode, bool(align_corners))

@@ -1,0 +1,91 @@
+"""Defines a RoI operator and its backward operator. Each is the other's transpose."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor
+
+from torch_bridge._core.autograd import Derivatives
+from torch_bridge._core.launch import is_channels_last
+from torch_bridge._core.library import define
+from torch_bridge.ops._roi_vmap import vmap_pooling, vmap_spreading
+from xla_ops._door import Launch, Operator, Pooling
+
+# The parts of schemas.
+BINS = "float spatial_scale, SymInt pooled_height, SymInt pooled_width"
+MAP_SIZES = "SymInt batch_size, SymInt channels, SymInt height, SymInt width"
+
+
+def pool(
+    operator: Operator,
+    launch: Launch,
+    input: Tensor,
+    rois: Tensor,
+    spatial_scale: float,
+    pooled_height: int,
+    pooled_width: int,
+    sampling_ratio: int = 0,
+    aligned: bool = True,
+) -> Any:
+    size = pooled_height, pooled_width
+    pooling = Pooling((input.shape,), size, spatial_scale, sampling_ratio, aligned)
+    results = launch(operator, pooling, rois, input)
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def spread(backward: Operator, launch: Launch, args: Any, *more_operands: Tensor) -> Tensor:
+    shape = args.batch_size, args.channels, args.height, args.width
+    options = getattr(args, "sampling_ratio", 0), getattr(args, "aligned", True)
+    pooling = Pooling(
+        (shape,), (args.pooled_height, args.pooled_width), args.spatial_scale, *options
+    )
+    return launch(backward, pooling, args.rois, args.grad, *more_operands)[0]
+
+
+def in_layout_of(features: Any, grad: Tensor) -> Tensor:
+    """A backward operator's result has its gradient's layout, which should be the input's."""
+    if not is_channels_last(features):
+        return grad.contiguous()
+    return grad.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
+
+
+def input_gradient(backward_op: Any, args: Any, grad: Tensor, **others: Any) -> dict[str, Tensor]:
+    sizes = dict(zip(("batch_size", "channels", "height", "width"), args.input.shape, strict=True))
+    grad = in_layout_of(args.input, grad)
+    return {"input": backward_op.by_name(args, grad=grad, **sizes, **others)}
+
+
+def define_backward(
+    schema: str, compute: Callable[..., Any], transpose: Callable[..., Tensor], *keeps: str
+) -> Any:
+    """`compute(launch, args)` and `transpose(args, *cotangents)` get its named arguments."""
+    derivatives = Derivatives(
+        lambda args, _, *cotangents: {"grad": transpose(args, *cotangents)},
+        lambda args, _, dots: op.by_name(args, grad=dots.grad),
+        ("rois", *keeps),
+    )
+    op: Any = define(
+        schema,
+        lambda launch, *args: compute(launch, op.arguments(*args)),
+        derivatives=derivatives,
+        vmap=vmap_spreading,
+    )
+    return op
+
+
+def define_align(operator: Any, schema: str, backward_schema: str) -> Any:
+    backward_op = define_backward(
+        backward_schema,
+        functools.partial(spread, operator.derivative.transpose),
+        lambda args, cotangent: op.by_name(args, input=cotangent),
+    )
+    derivatives = Derivatives(
+        lambda args, _, grad: input_gradient(backward_op, args, grad),
+        lambda args, _, dots: op.by_name(args, input=dots.input),
+        ("rois",),
+    )
+    op: Any = define(
+        schema, functools.partial(pool, operator), derivatives=derivatives, vmap=vmap_pooling
+    )
+    return op

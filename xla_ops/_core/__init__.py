@@ -1,0 +1,1 @@
+"""What describes an operator, for both frameworks. Nothing here imports either."""

@@ -1,0 +1,24 @@
+"""All that `torch_bridge` takes from this package, besides its public names.
+
+An operator's record is `registry.operators[name]`, so a new one needs no line here.
+"""
+
+# ruff: noqa: F401
+from xla_ops._core.arrays import INDEX, Array, Dim, Spec
+from xla_ops._core.checks import Size2d, bad_argument, bad_shape, check_float, check_shape, pair
+from xla_ops._core.cuda import Cuda
+from xla_ops._core.launch import Launch
+from xla_ops._core.operator import Operator, Settings, repeated
+from xla_ops._core.registry import registry
+from xla_ops._core.rotated import rotated_columns, rotated_iou
+from xla_ops._jax.call import Call
+from xla_ops._jax.launch import InJax
+from xla_ops._jax.namespace import quotient
+from xla_ops._jax.primitive import bind
+from xla_ops._ops.multiscale_roi_align import area_bounds, check_map_count
+from xla_ops._ops.nms.selection import Suppression, upright_iou
+from xla_ops._ops.out_dtype import float_convolution, products, promotion
+from xla_ops._ops.out_dtype.settings import Product, Window
+from xla_ops._ops.roi import Pooling
+from xla_ops._ops.roi.placement import Boxes
+from xla_ops._requirements import require

@@ -1,0 +1,1 @@
+"""Runs any operator in JAX: the primitive, its derivatives and its sharding."""

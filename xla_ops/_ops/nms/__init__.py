@@ -1,0 +1,170 @@
+"""Non-maximum suppression of upright and of rotated boxes."""
+
+import functools
+import operator
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from xla_ops._core.arrays import Dim, Spec
+from xla_ops._core.checks import Implementation, bad_shape
+from xla_ops._core.cuda import Cuda
+from xla_ops._core.operator import Operand, Operator, Role
+from xla_ops._core.registry import registry
+from xla_ops._jax.arrays import ArrayInput, as_box_rows, as_flags
+from xla_ops._jax.launch import InJax
+from xla_ops._ops.nms.plain import suppress
+from xla_ops._ops.nms.selection import KEPT, Suppression, kept_shapes
+
+
+def _workspace_bytes(cuda: Cuda, _: Suppression, boxes: Spec, *others: Spec) -> Dim:
+    """The sort, the kept boxes, and a bit for each pair in a chunk of 1024."""
+    count = boxes.shape[-2]
+    return 96 * count + 128 * cuda.least(count, 1024)
+
+
+def _define(name: str, columns: int, *other_names: str) -> Operator:
+    return registry.add(
+        Operator(
+            name,
+            (
+                Operand("boxes", f"... K {columns}", Role.FIXED),
+                Operand("scores", "... K", Role.FIXED),
+                Operand("idxs", "... K", Role.LABELS),
+                Operand("valid", "... K", Role.FLAGS),
+            ),
+            KEPT,
+            functools.partial(kept_shapes, name, columns),
+            suppress,
+            Suppression,
+            ("iou_threshold", "score_threshold"),
+            _workspace_bytes,
+            has_varying_length=True,
+            public_names=(name, *other_names),
+        )
+    )
+
+
+NMS, NMS_ROTATED = _define("nms", 4, "batched_nms"), _define("nms_rotated", 5)
+
+
+class NmsResult(NamedTuple):
+    """Kept boxes by falling score: `indices` `[..., M]`, padded with -1, and `count` `[...]`."""
+
+    indices: jax.Array
+    count: jax.Array  # type: ignore[assignment]
+
+    @property
+    def mask(self) -> jax.Array:
+        """`[..., M]` flags: which entries of `indices` are boxes rather than padding."""
+        return self.indices >= 0
+
+    def take(self, array: ArrayInput, fill: Any = 0) -> jax.Array:
+        """Gathers `[..., K, *rest]` into `[..., M, *rest]`, with `fill` for the padding."""
+        array, axis = jnp.asarray(array), self.indices.ndim - 1
+        if array.ndim <= axis or array.shape[:axis] != self.indices.shape[:axis]:
+            wanted = f"[{', '.join([*map(str, self.indices.shape[:axis]), 'K', '...'])}]"
+            raise bad_shape("take", "array", wanted, array.shape)
+        fill = jnp.asarray(fill, array.dtype)
+        if array.shape[axis] == 0:
+            return jnp.broadcast_to(fill, self.indices.shape + array.shape[axis + 1 :])
+        indices = jnp.expand_dims(self.indices, tuple(range(axis + 1, array.ndim)))
+        return jnp.where(indices >= 0, jnp.take_along_axis(array, indices, axis), fill)
+
+
+def nms(
+    boxes: ArrayInput,
+    scores: ArrayInput,
+    iou_threshold: float,
+    *,
+    max_output_size: int | None = None,
+    score_threshold: float | None = None,
+    valid: ArrayInput | None = None,
+    implementation: Implementation = None,
+) -> NmsResult:
+    """Visits boxes by falling score, and drops each whose IoU with a kept one is too high.
+
+    Args:
+        boxes: `[..., K, 4]` as `(x1, y1, x2, y2)`. Leading axes are separate images.
+        scores: `[..., K]`. Among equal scores the lower index comes first.
+        iou_threshold: An IoU above this drops a box.
+        max_output_size: The length of the result, at which the search stops. `K` by default.
+        score_threshold: Only boxes with a score above this take part.
+        valid: `[..., K]` flags. Only the boxes marked take part.
+        implementation: `"ffi"` for the kernel, or `"xla"` for the portable form in plain JAX.
+            `None` takes the kernel on each platform that has one.
+
+    Returns:
+        `(indices, count)` in int32. Gather with its `take`: `array[indices]` would read the last
+        row for the padding.
+    """
+    settings = _settings(iou_threshold, score_threshold, max_output_size)
+    return _suppress(NMS, settings, boxes, scores, None, valid, implementation)
+
+
+def batched_nms(
+    boxes: ArrayInput,
+    scores: ArrayInput,
+    idxs: ArrayInput,
+    iou_threshold: float,
+    *,
+    max_output_size: int | None = None,
+    score_threshold: float | None = None,
+    valid: ArrayInput | None = None,
+    implementation: Implementation = None,
+) -> NmsResult:
+    """As `nms`, but a box drops only boxes of its own class. `idxs` is `[..., K]` class ids."""
+    settings = _settings(iou_threshold, score_threshold, max_output_size)
+    return _suppress(NMS, settings, boxes, scores, _as_classes(idxs), valid, implementation)
+
+
+def nms_rotated(
+    boxes: ArrayInput,
+    scores: ArrayInput,
+    iou_threshold: float,
+    idxs: ArrayInput | None = None,
+    *,
+    max_output_size: int | None = None,
+    score_threshold: float | None = None,
+    valid: ArrayInput | None = None,
+    implementation: Implementation = None,
+) -> NmsResult:
+    """`nms` of `[..., K, 5]` boxes `(cx, cy, w, h, degrees)`, or `batched_nms` with `idxs`."""
+    settings = _settings(iou_threshold, score_threshold, max_output_size)
+    classes = None if idxs is None else _as_classes(idxs)
+    return _suppress(NMS_ROTATED, settings, boxes, scores, classes, valid, implementation)
+
+
+def _as_classes(idxs: Any) -> jax.Array:
+    if not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(idxs)):
+        idxs = np.asarray(idxs)
+        if idxs.dtype.itemsize == 8:  # JAX may cut these to 32 bits, which would merge classes.
+            idxs = np.unique(idxs, return_inverse=True)[1].reshape(idxs.shape)
+    return jnp.asarray(idxs)
+
+
+def _settings(
+    iou_threshold: float, score_threshold: float | None, limit: int | None
+) -> Suppression:
+    return Suppression(
+        float(iou_threshold),
+        None if score_threshold is None else float(score_threshold),
+        None if limit is None else operator.index(limit),
+    )
+
+
+def _suppress(
+    kind: Operator,
+    settings: Suppression,
+    boxes: ArrayInput,
+    scores: ArrayInput,
+    classes: jax.Array | None,
+    valid: ArrayInput | None,
+    implementation: Implementation,
+) -> NmsResult:
+    rows = as_box_rows(boxes, int(kind.operands[0].own_axes[-1]))
+    flags = None if valid is None else as_flags(kind.name, valid)
+    launch = InJax(kind.name, implementation)
+    return NmsResult(*launch(kind, settings, rows, jnp.asarray(scores), classes, flags))

@@ -1,0 +1,51 @@
+"""What every kind of NMS shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from xla_ops._core.arrays import INDEX, Array, Dim, Namespace, Spec
+from xla_ops._core.checks import bad_argument, bad_shape, check_shape, exceeds_limit
+from xla_ops._core.operator import Operand, Role, Settings
+
+KEPT = Operand("indices", "... M", Role.INTEGERS), Operand("count", "...", Role.INTEGERS)
+
+
+@dataclass(unsafe_hash=True)
+class Suppression(Settings):
+    iou_threshold: float
+    score_threshold: float | None = None
+    max_output_size: Dim | None = None
+
+
+def kept_shapes(
+    op: str,
+    columns: int,
+    settings: Any,
+    boxes: Spec,
+    scores: Spec,
+    idxs: Spec | None = None,
+    valid: Spec | None = None,
+) -> list[Spec]:
+    shape = tuple(scores.shape)  # PyTorch's own tuple is slow to slice.
+    if not (shape and boxes.shape == (*shape, columns)):
+        if len(boxes.shape) < 2 or boxes.shape[-1] != columns:
+            raise bad_shape(op, "boxes", f"[K, {columns}]", boxes.shape)
+        check_shape(op, "scores", scores, boxes.shape[:-1])
+    if idxs:
+        check_shape(op, "idxs", idxs, shape)
+    if valid:
+        check_shape(op, "valid", valid, shape)
+    if (length := settings.max_output_size) is None:
+        length = shape[-1]
+    elif length < 0 or exceeds_limit(length):
+        raise bad_argument(op, "max_output_size", "be at least 0 and below 2^31", length)
+    return [Spec((*shape[:-1], length), INDEX), Spec(shape[:-1], INDEX)]
+
+
+def upright_iou(xp: Namespace, a: Sequence[Array], b: Sequence[Array]) -> Array:
+    """Each is (x1, y1, x2, y2), and they are broadcast."""
+    sides = (xp.minimum(a[i + 2], b[i + 2]) - xp.maximum(a[i], b[i]) for i in (0, 1))
+    overlap = xp.product(*(xp.clip(side, 0) for side in sides))
+    first, second = (xp.product(c[2] - c[0], c[3] - c[1]) for c in (a, b))
+    return overlap / (first + second - overlap)

@@ -1,0 +1,98 @@
+"""Brings the three forms of boxes to the one that RoI kernels take."""
+
+from collections.abc import Callable, Sequence
+from operator import index
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from xla_ops._core.arrays import Spec
+from xla_ops._core.checks import (
+    Size2d,
+    bad_argument,
+    bad_shape,
+    check_float,
+    check_shape,
+    pair,
+)
+from xla_ops._core.operator import Operator
+from xla_ops._jax.arrays import ArrayInput, as_flags, compute_dtype
+from xla_ops._jax.call import with_channels_at
+from xla_ops._jax.launch import InJax
+from xla_ops._ops.roi import Pooling
+
+
+def pool_boxes(
+    operator: Operator,
+    launch: InJax,
+    features: Sequence[ArrayInput],
+    boxes: ArrayInput,
+    valid: ArrayInput | None,
+    output_size: Size2d,
+    spatial_scale: float,
+    sampling_ratio: int = 0,
+    aligned: bool = True,
+    pyramid: Callable[[bool], tuple[Any, ...]] = lambda in_double: (),
+) -> jax.Array:
+    """Runs a RoI operator on boxes in any of their forms. `pyramid` gives the last settings."""
+    op, maps = operator.public_names[0], [jnp.asarray(level) for level in features]
+    options = pair(op, "output_size", output_size), float(spatial_scale), index(sampling_ratio)
+    for level in maps:
+        check_float(op, "input", level.dtype.name)
+        if level.ndim != 4:
+            raise bad_argument(op, "input", "have 4 axes", f"shape {list(level.shape)}")
+    rois = _as_rois(op, boxes, maps[0], int(operator.operands[0].own_axes[-1]) - 1)
+    if valid is not None:
+        if _is_list_of_arrays(boxes) and isinstance(valid, (list, tuple)):
+            valid = jnp.concatenate([jnp.ravel(as_flags(op, part)) for part in valid])
+        flags = as_flags(op, valid)
+        check_shape(op, "valid", Spec(flags.shape, "bool"), rois.shape[:-1])
+        rois = jnp.where(flags[..., None], rois, -1)
+    result_dtype, real = maps[0].dtype, compute_dtype(rois, *maps)
+    if real == jnp.float64 or any(level.dtype != result_dtype for level in maps):
+        rois, *maps = (array.astype(real) for array in (rois, *maps))
+    if rois.ndim == 3:  # Each image is a batch of its own, so that the call can be sharded.
+        maps = [level[:, None] for level in maps]
+    shapes = (level.shape[-4:] for level in maps)
+    first = tuple(with_channels_at(1, s) if launch.channels_last else s for s in shapes)
+    pooling = Pooling(first, *options, bool(aligned), *pyramid(real == jnp.float64))
+    return launch.run(operator, pooling, [rois, *maps])[0].astype(result_dtype)
+
+
+def _is_list_of_arrays(boxes: Any) -> bool:
+    """Tells a list with one entry an image from a nested list of [K, 5] numbers."""
+    if not isinstance(boxes, (list, tuple)) or not boxes:
+        return False
+    first = jnp.asarray(boxes[0])
+    return first.ndim != 1 or first.shape == (0,)
+
+
+def _as_rois(op: str, boxes: Any, features: jax.Array, columns: int) -> jax.Array:
+    def with_index(corners: jax.Array, image: int) -> jax.Array:
+        corners = corners.astype(compute_dtype(corners, features))
+        return jnp.pad(corners, [(0, 0)] * (corners.ndim - 1) + [(1, 0)], constant_values=image)
+
+    if _is_list_of_arrays(boxes):
+        parts = [_as_box_array(op, part, columns) for part in boxes]
+        for part in parts:
+            if part.ndim != 2 or part.shape[1] != columns:
+                raise bad_shape(op, "each entry of a list of boxes", f"[L, {columns}]", part.shape)
+        dtype = compute_dtype(*parts)
+        return jnp.concatenate([with_index(part.astype(dtype), i) for i, part in enumerate(parts)])
+    array = _as_box_array(op, boxes, columns + 1)
+    if array.ndim == 2 and array.shape[1] == columns + 1:
+        return array.astype(compute_dtype(array, features))
+    if array.ndim == 3 and array.shape[0] == features.shape[0] and array.shape[2] == columns:
+        return with_index(array, 0)
+    grouped = f"[{features.shape[0]}, K, {columns}] for {features.shape[0]} images"
+    forms = f"[K, {columns + 1}], or {grouped}, or be a list of [L, {columns}] arrays"
+    raise bad_shape(op, "boxes", forms, array.shape)
+
+
+def _as_box_array(op: str, boxes: Any, columns: int) -> jax.Array:
+    array = jnp.asarray(boxes)
+    if not jnp.issubdtype(array.dtype, np.integer):
+        check_float(op, "boxes", array.dtype.name)
+    return array.reshape(0, columns) if array.shape == (0,) else array

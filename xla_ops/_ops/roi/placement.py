@@ -1,0 +1,47 @@
+"""Reads the boxes of a RoI operator: which map and image each lies on, and where."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from xla_ops._core.arrays import INDEX, Array, Namespace
+from xla_ops._core.checks import in_compute_type
+from xla_ops._ops.roi import Pooling
+
+
+class Boxes:
+    """Each attribute has a row for each box. One that is on no map gets harmless values."""
+
+    def __init__(self, xp: Namespace, rois: Array, pooling: Pooling) -> None:
+        self.xp, (rois,), shapes = xp, in_compute_type(xp, rois), pooling.map_shapes
+        index, corners = rois[:, 0], rois[:, 1:5]
+        has_image = (index > -1) & (xp.clip(index, 0) < xp.full((), shapes[0][0], index))
+        is_padding = (index <= -1) & (index > -2)
+        self.level = xp.astype(xp.zeros_like(index), INDEX)
+        if len(shapes) > 1:
+            area = xp.product(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
+            reached = (xp.astype(area >= bound, INDEX) for bound in pooling.area_bounds)
+            self.level = sum(reached, self.level - 1)
+            has_no_map = (self.level < 0) | (self.level >= len(shapes))
+            is_padding = is_padding | has_image & (abs(corners) < math.inf).all(1) & has_no_map
+        scale = self.of_level(pooling.scales or [pooling.spatial_scale], index)
+        corners = xp.product(corners, scale[:, None])
+        self.on_map = has_image & ~is_padding & (abs(corners) <= 2**24).all(1)
+        if rois.shape[1] == 6:
+            self.on_map = self.on_map & (abs(rois[:, 5]) < math.inf)
+            self.degrees = xp.where(self.on_map, rois[:, 5], 0)[:, None]
+        # Scaled, as (x1, y1, x2, y2), or as a rotated box's centre and sides.
+        self.corners = xp.where(self.on_map[:, None], corners, 0)
+        self.image = xp.astype(xp.where(self.on_map, index, 0), INDEX)
+        self._fill = xp.where(self.on_map | is_padding, 0, xp.full_like(index, math.nan))
+
+    def of_level(self, values: Sequence[Any], like: Array) -> Array:
+        chosen = self.xp.full(self.level.shape, values[0], like)
+        for level, value in enumerate(values[1:], 1):
+            chosen = self.xp.where(self.level == level, self.xp.full((), value, like), chosen)
+        return chosen
+
+    def filled(self, pooled: Array) -> Array:
+        """With zeros for padding, and NaN for any other box that is on no map."""
+        on_map, fill = (x[:, None, None, None] for x in (self.on_map, self._fill))
+        return self.xp.where(on_map, pooled, fill)

@@ -1,0 +1,54 @@
+"""RoI align."""
+
+import jax
+
+from xla_ops._core.checks import Implementation, Layout, Size2d
+from xla_ops._jax.arrays import ArrayInput
+from xla_ops._jax.launch import InJax
+from xla_ops._ops.roi import align_backward_bytes, define_mean, turned_maps_bytes
+from xla_ops._ops.roi.boxes import pool_boxes
+from xla_ops._ops.roi.plain import WeightedMean
+from xla_ops._ops.roi_align.plain import bilinear_bins
+
+ROI_ALIGN = define_mean(
+    "roi_align",
+    ("spatial_scale", "sampling_ratio", "aligned"),
+    WeightedMean(bilinear_bins),
+    (turned_maps_bytes, align_backward_bytes),
+)
+
+
+def roi_align(
+    input: ArrayInput,
+    boxes: ArrayInput,
+    output_size: Size2d,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    aligned: bool = False,
+    *,
+    valid: ArrayInput | None = None,
+    layout: Layout = "NCHW",
+    implementation: Implementation = None,
+) -> jax.Array:
+    """Crops each box from a feature map and resamples it bilinearly to a fixed size.
+
+    Args:
+        input: `[N, C, H, W]`, or `[N, H, W, C]` with `layout="NHWC"`.
+        boxes: `[K, 5]` rows of `(batch index, x1, y1, x2, y2)`; or a list with one `[L, 4]`
+            array an image; or `[N, K, 4]`. Batch index -1 marks padding. They get no gradient.
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
+        spatial_scale: Takes box coordinates to the map's.
+        sampling_ratio: Samples along each side of a bin. 0 or less takes about one a pixel.
+        aligned: Shifts boxes by half a pixel, so that pixel `i` covers `[i, i + 1)`.
+        valid: One flag a box. The others are padding.
+        layout: Of the input and the result.
+        implementation: `"ffi"` for the kernel, or `"xla"` for the portable form in plain JAX,
+            which also allows forward mode. `None` takes the kernel on each platform that has one.
+
+    Returns:
+        `[K, C, PH, PW]`, or `[N, K, C, PH, PW]` for `[N, K, 4]` boxes, in the input's type.
+        Padding gives zeros. A box with a bad batch index or coordinate gives NaN.
+    """
+    launch = InJax("roi_align", implementation, layout)
+    options = output_size, spatial_scale, sampling_ratio, aligned
+    return pool_boxes(ROI_ALIGN, launch, [input], boxes, valid, *options)

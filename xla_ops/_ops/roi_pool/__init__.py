@@ -1,0 +1,82 @@
+"""RoI max pooling."""
+
+import functools
+from typing import Any
+
+import jax
+
+from xla_ops._core.arrays import Spec
+from xla_ops._core.checks import Implementation, Layout, Size2d, bad_argument, check_shape
+from xla_ops._core.operator import Operand, Operator, Role, Selecting, make_transposes
+from xla_ops._core.registry import registry
+from xla_ops._jax.arrays import ArrayInput
+from xla_ops._jax.launch import InJax
+from xla_ops._ops import roi
+from xla_ops._ops.roi import GRAD, MAP, MAP_GRADIENT, POOLED, Pooling
+from xla_ops._ops.roi.boxes import pool_boxes
+from xla_ops._ops.roi_pool.plain import at_argmax, maxima, scatter_to_maxima
+
+OP = "roi_pool"
+_ROIS, _ARGMAX = roi.rois_of(5), Operand("argmax", "K C PH PW", Role.INTEGERS, has_layout=True)
+
+
+def _values(pooling: Pooling, rois: Spec, input: Spec, argmax: Spec | None = None) -> list[Spec]:
+    return roi.pooled_shapes(OP, 5, pooling, rois, input)
+
+
+def _values_and_argmax(pooling: Pooling, rois: Spec, input: Spec) -> list[Spec]:
+    (values,) = _values(pooling, rois, input)
+    return [values, Spec(values.shape, "int32")]
+
+
+def _gradient(pooling: Pooling, rois: Spec, grad: Spec, argmax: Spec) -> list[Spec]:
+    check_shape(OP, "argmax", argmax, grad.shape)
+    if argmax.dtype != "int32":
+        raise bad_argument(OP, "argmax", "be int32", argmax.dtype)
+    return roi.gradient_shapes(ROI_POOL, pooling, rois, grad)
+
+
+_define: Any = functools.partial(
+    Operator,
+    settings=Pooling,
+    attributes=roi.attributes_with("spatial_scale"),
+    workspace=roi.turned_maps_bytes,
+    public_names=(OP,),
+)
+ROI_POOL = _define(OP, (_ROIS, MAP), (POOLED, _ARGMAX), _values_and_argmax, maxima)
+# It writes half as much.
+_VALUES = _define(f"{OP}_values", (_ROIS, MAP), (POOLED,), _values, lambda *args: maxima(*args)[:1])
+_READER = _define(
+    f"{OP}_at", (_ROIS, MAP, _ARGMAX), (POOLED,), _values, at_argmax, has_kernel=False
+)
+_BACKWARD = _define(
+    f"{OP}_backward",
+    (_ROIS, GRAD, _ARGMAX),
+    (MAP_GRADIENT,),
+    _gradient,
+    scatter_to_maxima,
+    workspace=roi.scattered_maps_bytes,
+    has_deterministic_form=True,
+)
+make_transposes(_READER, _BACKWARD, slice(1, 2))
+for _operator in (ROI_POOL, _VALUES):
+    registry.add(_operator).derivative = Selecting(ROI_POOL, _READER)
+
+
+def roi_pool(
+    input: ArrayInput,
+    boxes: ArrayInput,
+    output_size: Size2d,
+    spatial_scale: float = 1.0,
+    *,
+    valid: ArrayInput | None = None,
+    layout: Layout = "NCHW",
+    implementation: Implementation = None,
+) -> jax.Array:
+    """Rounds each box to whole pixels, and takes the maximum of each of its bins.
+
+    The arguments and the result are as in `roi_align`. NaN pixels are skipped, and a bin with no
+    other pixel gives 0. The first maximum in row-major order gets the gradient.
+    """
+    launch = InJax("roi_pool", implementation, layout)
+    return pool_boxes(_VALUES, launch, [input], boxes, valid, output_size, spatial_scale)

@@ -1,0 +1,86 @@
+"""Soft non-maximum suppression."""
+
+import operator
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from xla_ops._core.arrays import Spec
+from xla_ops._core.checks import Implementation, compute_type_of
+from xla_ops._core.operator import Operand, Operator, Role
+from xla_ops._core.registry import registry
+from xla_ops._jax.arrays import ArrayInput, as_box_rows
+from xla_ops._jax.launch import InJax
+from xla_ops._ops.nms import NmsResult
+from xla_ops._ops.nms.selection import KEPT, kept_shapes
+from xla_ops._ops.soft_nms.plain import OP, Decay, suppress_softly
+
+
+def _shapes(decay: Decay, boxes: Spec, scores: Spec) -> list[Spec]:
+    indices, count = kept_shapes(OP, 4, decay, boxes, scores)
+    return [indices, count, Spec(indices.shape, compute_type_of(boxes, scores))]
+
+
+SOFT_NMS = registry.add(
+    Operator(
+        OP,
+        (Operand("boxes", "... K 4", Role.FIXED), Operand("scores", "... K", Role.FIXED)),
+        (*KEPT, Operand("kept_scores", "... M", Role.FIXED, like="scores")),
+        _shapes,
+        suppress_softly,
+        Decay,
+        ("iou_threshold", "sigma", "min_score", "gaussian"),
+        lambda cuda, decay, boxes, scores: 16 * boxes.shape[-2],
+        has_varying_length=True,
+    )
+)
+
+
+class SoftNmsResult(NamedTuple):
+    """Boxes in the order taken. `indices` is padded with -1 and `scores` with 0, after `count`."""
+
+    indices: jax.Array
+    scores: jax.Array
+    count: jax.Array  # type: ignore[assignment]
+
+    @property
+    def mask(self) -> jax.Array:
+        return self.indices >= 0
+
+    def take(self, array: ArrayInput, fill: Any = 0) -> jax.Array:
+        """As `NmsResult.take`."""
+        return NmsResult(self.indices, self.count).take(array, fill)
+
+
+def soft_nms(
+    boxes: ArrayInput,
+    scores: ArrayInput,
+    iou_threshold: float = 0.3,
+    *,
+    sigma: float = 0.5,
+    min_score: float = 1e-3,
+    method: str = "linear",
+    max_output_size: int | None = None,
+    implementation: Implementation = None,
+) -> SoftNmsResult:
+    """Takes the best box, lowers the scores of those that it overlaps, and repeats.
+
+    Args:
+        boxes: `[..., K, 4]` as `(x1, y1, x2, y2)`. Leading axes are separate images.
+        scores: `[..., K]`. Among equal scores the lower index comes first.
+        iou_threshold: From this IoU up, `"linear"` multiplies a score by `1 - IoU`.
+        sigma: `"gaussian"` multiplies every score by `exp(-IoU^2 / sigma)`.
+        min_score: After each round, boxes with a score below this are dropped.
+        method: `"linear"` or `"gaussian"`.
+        max_output_size: The length of the result, at which the search stops. `K` by default.
+        implementation: As for `nms`.
+
+    Returns:
+        `(indices, scores, count)`, with the lowered scores. They get no gradient.
+    """
+    limit = None if max_output_size is None else operator.index(max_output_size)
+    decay = Decay(float(iou_threshold), float(sigma), float(min_score), method, limit)
+    launch = InJax(OP, implementation)
+    indices, count, kept = launch(SOFT_NMS, decay, as_box_rows(boxes, 4), jnp.asarray(scores))
+    return SoftNmsResult(indices, kept, count)
