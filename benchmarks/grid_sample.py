@@ -34,9 +34,8 @@ def arrays_of(name: str, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     return rng.standard_normal(shape, np.float32), points.astype(np.float32, order="C")
 
 
-def subject(name: str) -> tuple[Any, ...]:
-    """The function, its arrays, and how many of those are feature maps."""
-    return ops.grid_sample, arrays_of(name), 1
+def subject(name: str) -> dict[str, Any]:
+    return dict(function=ops.grid_sample, arrays=arrays_of(name), maps=1)
 
 
 def with_map_coordinates(input: jax.Array, grid: jax.Array) -> jax.Array:

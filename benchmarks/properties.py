@@ -56,8 +56,8 @@ def subject_of(name: str) -> Subject:
     from benchmarks.families import FAMILY_OF  # Some of them import this module.
 
     if hasattr(FAMILY_OF[name], "subject"):
-        function, arrays, count = FAMILY_OF[name].subject(name)
-        return Subject(function, [*map(torch.from_numpy, arrays)], maps=count)
+        fields = FAMILY_OF[name].subject(name)
+        return Subject(tensors=[*map(torch.from_numpy, fields.pop("arrays"))], **fields)
     if name in workloads.NMS:
         return nms_subject(*workloads.nms(name))
     if name in products.TARGETS:

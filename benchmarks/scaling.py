@@ -7,9 +7,10 @@ import numpy as np
 import torch
 import torchvision
 
+import xla_ops
 from benchmarks import attention, workloads
 from benchmarks.properties import Figure, Subject, nms_subject, subject_of, with_threads
-from benchmarks.race import torch_run
+from benchmarks.race import jax_run, torch_run
 from benchmarks.timing import Run, median_ms
 from torch_bridge import ops
 
@@ -94,14 +95,35 @@ def _attention(_: str, queries: int) -> Run:
     return torch_run(function, value, *(array.take(chosen, 1) for array in samples))
 
 
+def _assignments(kind: str, problems: int) -> Run:
+    cost = np.random.default_rng(0).random((problems, 100, 100), np.float32)
+    if kind == "all equal":
+        cost[:] = 1
+    elif kind != "usual":
+        cost[:, :, -1] = float(kind)
+    return jax_run(xla_ops.linear_sum_assignment, cost)  # PyTorch would raise at the first.
+
+
+def _multiclass(kind: str, count: int) -> Run:
+    scores = np.random.default_rng(0).random((count, 20), np.float32)
+    return torch_run(
+        functools.partial(ops.multiclass_nms, iou_threshold=0.5), _unkind_boxes(kind, count), scores
+    )
+
+
 def figures(rounds: int) -> Iterator[Figure]:
     yield from _usual(rounds)
+    for kind in ("nan", "inf", "all equal"):
+        ratio = _ratio(_assignments(kind, 50), _assignments("usual", 50), rounds)
+        yield Figure("linear_sum_assignment", f"{kind} / usual", ratio, 1.5)
     # name: (kind, count) -> run; the kinds; the smaller count; the limit
     cases: dict[str, tuple[Callable[[str, int], Run], tuple[str, ...], int, int]] = {
         "nms": (functools.partial(_selection, "nms"), UNKIND, 10_000, 15),
         "nms_rotated": (functools.partial(_selection, "nms_rotated"), UNKIND, 10_000, 15),
         "soft_nms": (functools.partial(_selection, "soft_nms"), UNKIND[:3], 10_000, 12),
         "box_iou_rotated": (_overlaps, UNKIND[:3], 2000, 12),
+        "multiclass_nms": (_multiclass, UNKIND[:3], 10_000, 15),
+        "linear_sum_assignment": (_assignments, ("usual",), 20, 12),
         "ms_deform_attn": (_attention, ("usual",), 500, 12),
     }
     for op in ("roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool", "roi_align_rotated"):

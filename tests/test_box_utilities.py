@@ -121,3 +121,39 @@ def test_half_boxes_do_not_overflow():
 def test_bad_arguments_are_named(name, args, message):
     with pytest.raises(ValueError, match=message):
         getattr(xla_ops, name)(*args)
+
+
+FORMATS = {"xyxy": 4, "cxcywh": 4, "xywhr": 5, "cxcywhr": 5, "xyxyxyxy": 8}
+OF_TWO_SETS = {
+    **{
+        name: (getattr(xla_ops, name), 4)
+        for name in ("box_iou", "generalized_box_iou", "encode_boxes", "decode_boxes")
+    },
+    "loss": (lambda a, b: xla_ops.generalized_box_iou_loss(a, b, eps=0), 4),
+    "area": (lambda a, b: xla_ops.box_area(xla_ops.clip_boxes_to_image(a + b, (9, 9))), 4),
+    "rotated": (xla_ops.paired_iou_rotated, 5),
+    **{
+        fmt: (
+            lambda a, b, fmt=fmt: xla_ops.box_convert(
+                a + b, fmt, "xywh" if FORMATS[fmt] == 4 else "xywhr"
+            ),
+            n,
+        )
+        for fmt, n in FORMATS.items()
+    },
+}
+
+
+@pytest.mark.parametrize("name", OF_TWO_SETS)
+def test_rows_of_zeros_spoil_no_gradient(name):
+    function, columns = OF_TWO_SETS[name]
+    boxes = np.float32([[1, 1, 5, 6, 9, 2, 3, 4], [0, 2, 4, 4, 7, 1, 0, 3]])[:, None, :columns]
+    padded = boxes * np.float32([[[1], [0], [0], [1]], [[1], [0], [1], [0]]])
+
+    def of_first_pair(a, b):
+        result = function(a, b)
+        return (result[0, 0] if "box_iou" in name else result[0]).sum()
+
+    got, expected = (np.array(jax.grad(of_first_pair, (0, 1))(*x)) for x in (padded, boxes))
+    np.testing.assert_allclose(got[:, :1], expected, rtol=1e-6)
+    np.testing.assert_array_equal(got[:, 1:], 0)

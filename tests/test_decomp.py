@@ -155,7 +155,7 @@ def test_a_decomposed_program_takes_few_boxes(count):
     assert_close(decomposed(detect, inputs(5), few)(few), detect(*few))
 
 
-@each_operator("trained")
+@each_operator("trained", "has_own_gradient")
 def test_backward_operators_become_core_aten(op):
     with Calls() as calls:
         with_gradients(op, op.torch, tensors_of(op))

@@ -16,6 +16,7 @@ from torch_bridge._core import launch
 
 TARGETS = sorted(xla_ops_ffi.handlers()["cpu"])
 ALIGN = dict(aligned=False, channels_last=False, sampling_ratio=2, spatial_scale=1.0)
+RAISES = "raise_on_failure"  # Optional, so that to leave it out is no error.
 F32, I32 = torch.float32, torch.int32
 ROIS, MAP, POOLED, ARGMAX = (3, 5), (2, 4, 6, 7), (3, 4, 2, 2), torch.zeros(3, 4, 2, 2, dtype=I32)
 POOL = dict(channels_last=False, spatial_scale=1.0)
@@ -83,9 +84,17 @@ def calls_of_the_examples():
     found = {}
 
     def record(target, operands, results, names, values, *_):
-        found.setdefault(target, (operands, results, {name: values[name] for name in names}))
+        operands, results = [x.clone() for x in operands], [x.zero_().clone() for x in results]
+        found.setdefault(
+            target,
+            (
+                operands,
+                results,
+                {n: values[n] for n in names if values[n] is not None and n != RAISES},
+            ),
+        )
 
-    spies = dict(to_dlpack=lambda x: x.detach().clone(), xla_ops_ffi=mock.Mock(call=record))
+    spies = dict(to_dlpack=torch.detach, xla_ops_ffi=mock.Mock(call=record))
     with mock.patch.multiple(launch, CPU_HANDLERS={target: target for target in TARGETS}, **spies):
         for op in OPERATORS:
             if op.has_fixed_shape:

@@ -306,3 +306,15 @@ def test_the_tables():
     assert torch_bridge.onnx.implemented_overloads(registry) == {aten.silu.default}
     table = torch_bridge.onnx.decomposition_table(registry)
     assert aten.silu.default not in table and {roi_align, aten.add.Tensor} <= set(table)
+
+
+def test_sizes_may_be_symbolic_arguments(check):
+    def select(boxes, scores, image):
+        kept = ops.padded_nms(boxes, scores, 0.3, max_output_size=image.shape[0] // 2).indices
+        return kept, ops.paste_masks(scores[:, None, None, None], boxes, image.shape)
+
+    def inputs(count, *size):
+        low = 6 * torch.rand(count, 2)
+        return torch.cat([low, low + 4], 1), torch.rand(count), torch.ones(size)
+
+    check(select, inputs(9, 8, 11), inputs(4, 14, 5), inputs(20, 3, 7))

@@ -1,5 +1,6 @@
 """What `_torch_private` assumes of PyTorch. A failure here names the private name that changed."""
 
+import pytest
 import torch
 import xla_ops_ffi
 from torch.autograd import forward_ad
@@ -15,6 +16,12 @@ class Passing(TorchDispatchMode):
 
 def test_pytorchs_openmp_runtime_is_found():
     assert xla_ops_ffi.adopt_openmp_of(private.NATIVE_LIBRARY)
+
+
+def test_a_stated_fact_is_checked():
+    private.check(True)
+    with pytest.raises(RuntimeError):
+        private.check(False)
 
 
 def test_what_an_overload_tells_of_itself():

@@ -39,6 +39,8 @@ OpOverloadPacket = torch._ops.OpOverloadPacket
 while_loop: Any = while_loop_op
 # The node that holds a block under `no_grad` or `enable_grad`. Its first argument says which.
 grad_mode_region = wrap_with_set_grad_enabled
+# States a fact about sizes that a trace cannot know.
+check = torch._check
 tree_flatten = _pytree.tree_flatten
 pytorchs_out_dtype = out_dtype
 # For every device at once.

@@ -18,10 +18,14 @@ from xla_ops._jax.export import disabled_export_checks
 from xla_ops._ops.box_iou_rotated import box_iou_rotated
 from xla_ops._ops.deform_conv2d import deform_conv2d
 from xla_ops._ops.grid_sample import affine_grid, grid_sample
+from xla_ops._ops.linear_sum_assignment import Assignment, linear_sum_assignment
 from xla_ops._ops.ms_deform_attn import ms_deform_attn
+from xla_ops._ops.multiclass_nms import Detections, multiclass_nms
 from xla_ops._ops.multiscale_roi_align import multiscale_roi_align
 from xla_ops._ops.nms import NmsResult, batched_nms, nms, nms_rotated
 from xla_ops._ops.out_dtype import out_dtype
+from xla_ops._ops.paired_iou_rotated import paired_iou_rotated
+from xla_ops._ops.paste_masks import paste_masks
 from xla_ops._ops.ps_roi import ps_roi_align, ps_roi_pool
 from xla_ops._ops.roi_align import roi_align
 from xla_ops._ops.roi_align_rotated import roi_align_rotated
@@ -31,6 +35,8 @@ from xla_ops._ops.soft_nms import SoftNmsResult, soft_nms
 __version__ = "0.2.0"
 
 __all__ = [
+    "Assignment",
+    "Detections",
     "NmsResult",
     "SoftNmsResult",
     "affine_grid",
@@ -47,11 +53,15 @@ __all__ = [
     "generalized_box_iou",
     "generalized_box_iou_loss",
     "grid_sample",
+    "linear_sum_assignment",
     "ms_deform_attn",
+    "multiclass_nms",
     "multiscale_roi_align",
     "nms",
     "nms_rotated",
     "out_dtype",
+    "paired_iou_rotated",
+    "paste_masks",
     "ps_roi_align",
     "ps_roi_pool",
     "roi_align",

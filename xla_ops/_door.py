@@ -15,10 +15,13 @@ from xla_ops._jax.call import Call
 from xla_ops._jax.launch import InJax
 from xla_ops._jax.namespace import quotient
 from xla_ops._jax.primitive import bind
+from xla_ops._ops.ms_deform_attn.plain import levels_in
+from xla_ops._ops.multiclass_nms import plain as multiclass
 from xla_ops._ops.multiscale_roi_align import area_bounds, check_map_count
 from xla_ops._ops.nms.selection import Suppression, upright_iou
 from xla_ops._ops.out_dtype import float_convolution, products, promotion
 from xla_ops._ops.out_dtype.settings import Product, Window
+from xla_ops._ops.paired_iou_rotated import broadcast_pairs
 from xla_ops._ops.roi import Pooling
 from xla_ops._ops.roi.placement import Boxes
 from xla_ops._requirements import require

@@ -16,6 +16,8 @@ constexpr int kRows = 128, kColumns = 1024;
 template <typename T>
 class NearPairs {
  public:
+  explicit NearPairs(bool over_first) : over_first_(over_first) {}
+
   XLA_OPS_INLINE void add(const RotatedBox<T>& a, const RotatedBox<T>& b, T* result) {
     first_.set(count_, a);
     second_.set(count_, b);
@@ -25,13 +27,15 @@ class NearPairs {
   }
 
   void finish() {
-    T ious[kCapacity];
+    T overlaps[kCapacity], ious[kCapacity];
     XLA_OPS_VECTORISE
     for (int i = 0; i < kCapacity; ++i) {
       RotatedBox<T> a = first_.get(i);
       a.rotation = {cos_[i], sin_[i]};
-      ious[i] = rotated_iou(a, second_.get(i));
+      overlaps[i] = rotated_overlap(a, second_.get(i));
     }
+    for (int i = 0; i < kCapacity; ++i)
+      ious[i] = overlaps[i] / whole_area(overlaps[i], first_.area[i], second_.area[i], over_first_);
     for (int i = 0; i < count_; ++i) *results_[i] = ious[i];
     count_ = 0;
   }
@@ -41,6 +45,7 @@ class NearPairs {
   RotatedRivals<T, kCapacity> first_{}, second_{};
   T cos_[kCapacity] = {}, sin_[kCapacity] = {}, *results_[kCapacity];
   int count_ = 0;
+  bool over_first_;
 };
 
 template <typename T>
@@ -70,7 +75,7 @@ void fill_tile(const RotatedIou& problem, int64_t image, int top, int left) {
         all.y[i] = box.y, all.y_reach[i] = box.y_reach();
         all.boxes[i] = box;
       });
-  NearPairs<T> near;
+  NearPairs<T> near(problem.over_first);
   const auto fill_row = [&](int row, const RotatedBox<T>& box) {
     T* results = static_cast<T*>(problem.iou) + (first_row + row) * problem.columns + left;
     std::fill_n(results, columns, T(0));

@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(kThreads, 1) pairwise_iou(RotatedIou problem) 
   for (int i = thread; i < tile.near_count; i += kThreads) {
     const int row = tile.near[i] / kSide, column = tile.near[i] % kSide;
     results[int64_t{row} * problem.columns + column] =
-        rotated_iou(tile.rows[row], tile.columns[column]);
+        rotated_iou(tile.rows[row], tile.columns[column], problem.over_first);
   }
 }
 

@@ -72,16 +72,16 @@ XLA_OPS_ALWAYS_INLINE T edge_integral(T x0, T y0, T x1, T y1, T x_limit, T y_lim
 
 }  // namespace rotated_detail
 
-// It does not read the rotation of `b`.
+// The area that both cover. It does not read the rotation of `b`.
 template <typename T>
-XLA_OPS_ALWAYS_INLINE T rotated_iou(const RotatedBox<T>& a, const RotatedBox<T>& b) {
+XLA_OPS_ALWAYS_INLINE T rotated_overlap(const RotatedBox<T>& a, const RotatedBox<T>& b) {
   constexpr auto times = [](T p, T q)
                              __attribute__((always_inline)) { return rounded_product(p, q); };
   const T dx = b.x - a.x, dy = b.y - a.y, w = a.half_width, h = a.half_height;
   const T x = times(dx, a.rotation.cos) - times(dy, a.rotation.sin);
   const T y = times(dx, a.rotation.sin) + times(dy, a.rotation.cos);
   // From the difference, so that parallel boxes are exactly so.
-  const Rotation<T> turn = rotation_by(b.degrees - a.degrees);
+  const Rotation<T> turn = rotation_between(a.degrees, b.degrees);
   const T ux = times(b.half_width, turn.cos), uy = -times(b.half_width, turn.sin);
   const T vx = times(b.half_height, turn.sin), vy = times(b.half_height, turn.cos);
 
@@ -98,9 +98,21 @@ XLA_OPS_ALWAYS_INLINE T rotated_iou(const RotatedBox<T>& a, const RotatedBox<T>&
                     (std::abs(y) < h + (std::abs(uy) + std::abs(vy))) &
                     (std::abs(u) < b.half_width + (times(w, cos) + times(h, sin))) &
                     (std::abs(v) < b.half_height + (times(w, sin) + times(h, cos)));
-  const T overlap = meet ? lesser(greater(sum, T(0)), lesser(a.area, b.area)) : T(0);
-  const T both = (a.area - overlap) + b.area;
-  return overlap / (both == 0 ? T(1) : both);
+  return meet ? lesser(greater(sum, T(0)), lesser(a.area, b.area)) : T(0);
+}
+
+// What the overlap is divided by: the union, or the first area. NaN if either area is.
+template <typename T>
+XLA_OPS_ALWAYS_INLINE T whole_area(T overlap, T first, T second, bool over_first) {
+  const T whole = (first - (over_first ? second - second : overlap)) + (over_first ? T(0) : second);
+  return whole == 0 ? T(1) : whole;
+}
+
+template <typename T>
+XLA_OPS_ALWAYS_INLINE T rotated_iou(const RotatedBox<T>& a, const RotatedBox<T>& b,
+                                    bool over_first = false) {
+  const T overlap = rotated_overlap(a, b);
+  return overlap / whole_area(overlap, a.area, b.area, over_first);
 }
 
 // False only where the IoU is 0.

@@ -18,6 +18,7 @@ RotatedIou parse(const Call& call) {
           rows,
           columns,
           in_double,
+          call.optional_attribute<bool>("over_first").value_or(false),
           {first.data, first.dtype},
           {second.data, second.dtype},
           iou.require_shape(batch, {rows, columns}).data};

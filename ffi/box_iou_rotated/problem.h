@@ -9,6 +9,7 @@ struct RotatedIou {
   int64_t images;
   int rows, columns;
   bool in_double;
+  bool over_first;          // Divides by the first box's area, not the union.
   AnyFloats first, second;  // [images, rows, 5] and [images, columns, 5]
   void* iou;                // [images, rows, columns] in the compute type.
 };

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ms_deform_attn/samples.h"
+#include "ms_deform_attn/shapes.h"
 #include "runtime/kernel.h"
 #include "runtime/memory.h"
 #include "runtime/transpose.h"
@@ -156,6 +157,9 @@ namespace xla_ops {
 
 template <>
 void run_cpu<kIsa>(const AttentionBackward& problem, const Threads& threads) {
+  if (problem.shape_columns != 0)
+    return with_known_levels(problem,
+                             [&](const AttentionBackward& part) { run_cpu<kIsa>(part, threads); });
   if (problem.images * problem.channels() == 0)
     return problem.clear_sample_gradients(
         [](void* data, int64_t bytes) { memset(data, 0, bytes); });

@@ -1,5 +1,6 @@
 // Vectors run along a head's channels, and each result is summed in registers.
 #include "ms_deform_attn/samples.h"
+#include "ms_deform_attn/shapes.h"
 #include "runtime/kernel.h"
 #include "runtime/memory.h"
 
@@ -71,6 +72,8 @@ namespace xla_ops {
 
 template <>
 void run_cpu<kIsa>(const Attention& problem, const Threads& threads) {
+  if (problem.shape_columns != 0)
+    return with_known_levels(problem, [&](const Attention& part) { run_cpu<kIsa>(part, threads); });
   constexpr int kQueries = 64;
   const int64_t results = problem.images * problem.queries * problem.channels();
   if (results == 0) return;

@@ -33,10 +33,18 @@ template <typename T, typename Visit>
 __device__ void for_each_sample(const AttentionProblem& problem, int64_t head, Visit visit) {
   const AnyFloats locations = problem.operands.locations.floats();
   int64_t index = head * problem.samples();
-  for (int level = 0; level < problem.level_count; ++level) {
+  const int64_t image = head / problem.heads / problem.queries;
+  const bool is_sound = problem.shape_columns == 0 || problem.has_sound_shapes(image);
+  Level level{};
+  for (int i = 0; i < problem.level_count; ++i) {
+    if (problem.shape_columns == 0)
+      level = problem.levels[i];
+    else if (is_sound)
+      level = {int(problem.shape(image, i, 0)), int(problem.shape(image, i, 1)),
+               level.start + level.height * level.width};
     for (int point = 0; point < problem.points; ++point, ++index) {
-      const AttentionSample<T> sample(locations.get<T>(2 * index), locations.get<T>(2 * index + 1),
-                                      problem.levels[level]);
+      const AttentionSample<T> sample(is_sound ? locations.get<T>(2 * index) : kNaN<T>,
+                                      locations.get<T>(2 * index + 1), level);
       visit(index, sample, problem.operands.weights.floats().get<T>(index));
     }
   }

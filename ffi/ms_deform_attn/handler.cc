@@ -23,7 +23,17 @@ void parse_levels(const Call& call, AttentionProblem& problem) {
           problem.pixels);
 }
 
-AttentionProblem parse(const Call& call, const Array& output) {
+void parse_shapes(const Call& call, Shape batch, AttentionProblem& problem) {
+  const Array shapes = call.operand(3, "spatial_shapes");
+  problem.level_count = shapes.dim(-2), problem.shape_columns = shapes.dim(-1) == 3 ? 3 : 2;
+  require(problem.level_count >= 1 && problem.level_count <= kMaxLevels,
+          "spatial_shapes must have 1 to ", kMaxLevels, " levels, got ", problem.level_count);
+  problem.shapes =
+      shapes.require_shape(batch, {problem.level_count, problem.shape_columns}).as_indices();
+  problem.raise_on_failure = call.optional_attribute<bool>("raise_on_failure").value_or(false);
+}
+
+AttentionProblem parse(const Call& call, const Array& output, bool has_shapes) {
   const Array value = call.operand(0, "value").require_float();
   const Array locations = call.operand(1, "sampling_locations").require_float();
   const Array weights = call.operand(2, "attention_weights").require_float();
@@ -36,7 +46,7 @@ AttentionProblem parse(const Call& call, const Array& output) {
   p.images = batch.elements();
   p.pixels = value.dim(-3), p.heads = value.dim(-2), p.depth = value.dim(-1);
   p.queries = weights.dim(-4), p.points = weights.dim(-1);
-  parse_levels(call, p);
+  has_shapes ? parse_shapes(call, batch, p) : parse_levels(call, p);
   require(p.points <= kMaxExtent / (4 * kMaxLevels), "there must be fewer than 2^25 points");
   weights.require_shape(batch, {p.queries, p.heads, p.level_count, p.points});
   locations.require_shape(weights.shape, {2});
@@ -47,12 +57,16 @@ AttentionProblem parse(const Call& call, const Array& output) {
   return p;
 }
 
-// (value, locations, weights) -> (output)
-Attention forward(const Call& call) { return {parse(call, call.result(0, "output"))}; }
+// (value, locations, weights[, spatial_shapes]) -> (output)
+template <bool kHasShapes>
+Attention forward(const Call& call) {
+  return {parse(call, call.result(0, "output"), kHasShapes)};
+}
 
-// (the same, grad) -> (a gradient for each)
+// (the same, grad) -> (a gradient for each of the first three)
+template <bool kHasShapes>
 AttentionBackward backward(const Call& call) {
-  AttentionProblem problem = parse(call, call.operand(3, "grad"));
+  AttentionProblem problem = parse(call, call.operand(3 + kHasShapes, "grad"), kHasShapes);
   problem.workspace = Workspace::after(call, 3);
   const auto gradient = [&](int i) -> FloatBuffer {
     const Array result = call.result(i, "a gradient").require_dtype(call.operands[i].dtype);
@@ -61,8 +75,10 @@ AttentionBackward backward(const Call& call) {
   return {problem, {gradient(0), gradient(1), gradient(2)}};
 }
 
-const bool defined = define_target<forward>("xla_ops_ms_deform_attn_v1") &&
-                     define_target<backward>("xla_ops_ms_deform_attn_backward_v1");
+const bool defined = define_target<forward<false>>("xla_ops_ms_deform_attn_v1") &&
+                     define_target<backward<false>>("xla_ops_ms_deform_attn_backward_v1") &&
+                     define_target<forward<true>>("xla_ops_ms_deform_attn_dynamic_v1") &&
+                     define_target<backward<true>>("xla_ops_ms_deform_attn_dynamic_backward_v1");
 
 }  // namespace
 }  // namespace xla_ops

@@ -22,6 +22,11 @@ struct AttentionProblem {
   int64_t images;
   int pixels, heads, depth, queries, level_count, points;
   Level levels[kMaxLevels];
+  // In place of `levels`, if `shape_columns` is not 0: [images, level_count, shape_columns], with
+  // each level's height, its width and perhaps its start.
+  IndexBuffer shapes;
+  int shape_columns;
+  bool raise_on_failure;  // CPU only: a GPU would have to synchronise.
   AttentionOperands operands;
   void* output;        // [images, queries, heads, depth] in the value's type, or its gradient.
   bool deterministic;  // CUDA only: the CPU always is.
@@ -30,6 +35,24 @@ struct AttentionProblem {
   // Of one head of one query.
   XLA_OPS_HOST_DEVICE int samples() const { return level_count * points; }
   XLA_OPS_HOST_DEVICE int64_t channels() const { return int64_t{heads} * depth; }
+
+  XLA_OPS_HOST_DEVICE int64_t shape(int64_t image, int level, int column) const {
+    return shapes.get((image * level_count + level) * shape_columns + column);
+  }
+
+  // Whether an image's levels follow one another, and fill the value. If not, each of its samples
+  // counts as one at NaN.
+  XLA_OPS_HOST_DEVICE bool has_sound_shapes(int64_t image) const {
+    int64_t start = 0;
+    for (int level = 0; level < level_count; ++level) {
+      const int64_t height = shape(image, level, 0), width = shape(image, level, 1);
+      if (lesser(height, width) < 1 || greater(greater(height, width), start) > pixels)
+        return false;
+      if (shape_columns == 3 && shape(image, level, 2) != start) return false;
+      start += height * width;
+    }
+    return start == pixels;
+  }
 };
 
 struct Attention : AttentionProblem {};

@@ -28,11 +28,11 @@ void suppress(const Nms problem, int64_t image, Ranking<T>& ranking, int open,
         const size_t at = read++;
         if (kept.admit(ahead.boxes[at], ahead.labels[at]) != Verdict::kKept) continue;
       }
-      problem.write(problem.indices, row + count++, index);
+      problem.indices.set(row + count++, index);
     }
   }
-  for (int i = count; i < problem.limit; ++i) problem.write(problem.indices, row + i, -1);
-  problem.write(problem.counts, image, count);
+  for (int i = count; i < problem.limit; ++i) problem.indices.set(row + i, -1);
+  problem.counts.set(image, count);
 }
 
 // Parts visit every box, which a search that stops early need not.

@@ -175,24 +175,24 @@ __global__ void __launch_bounds__(kChunk, 1)
   for (int i = 0; i < word; ++i) place += __popc(verdicts.kept[i]);
   if (kept && place < state.most_kept) {
     const int index = state.order.indices[first + begin + mine];
-    problem.write(problem.indices, image * problem.limit + place, index);
+    problem.indices.set(image * problem.limit + place, index);
     state.kept_boxes[image * state.most_kept + place] = Kind::read(problem.boxes, first + index);
     state.kept_labels[image * state.most_kept + place] = label_of(problem, first + index);
   }
   if (lane_index() == 0) progress.dropped[word] = 0;
   if (mine == static_cast<int>(blockDim.x) - 1) {
     progress.kept = lesser<int64_t>(place + kept, state.most_kept);
-    problem.write(problem.counts, image, progress.kept);
+    problem.counts.set(image, progress.kept);
   }
 }
 
 template <typename Kind, typename T = typename Kind::T>
 void run(const Nms& problem, Stream stream) {
-  const int64_t images = problem.images, result_bytes = problem.wide_results ? 8 : 4;
+  const int64_t images = problem.images, result_bytes = problem.indices.bytes;
   const int most_kept = lesser(problem.limit, problem.boxes_per_image);
-  fill_bytes(problem.indices, 0xff, images * problem.limit * result_bytes, stream);
+  fill_bytes(problem.indices.data, 0xff, images * problem.limit * result_bytes, stream);
   if (images == 0 || most_kept == 0)
-    return fill_bytes(problem.counts, 0, images * result_bytes, stream);
+    return fill_bytes(problem.counts.data, 0, images * result_bytes, stream);
 
   Arena arena(problem.workspace);
   const int chunk = lesser(problem.boxes_per_image, kChunk);

@@ -23,6 +23,13 @@ XLA_OPS_HOST_DEVICE ScoreKey<T> score_key(T score) {
   return magnitude > bits_as<Key>(kInfinity<T>) ? 0 : key;
 }
 
+// For any key but NaN's.
+template <typename T>
+XLA_OPS_HOST_DEVICE T score_of_key(ScoreKey<T> key) {
+  constexpr ScoreKey<T> sign = ~(~ScoreKey<T>{0} >> 1);
+  return bits_as<T>(key > sign ? key : sign - 1 - key);
+}
+
 // `index` counts the boxes of all images.
 template <typename T>
 XLA_OPS_HOST_DEVICE ScoreKey<T> key_of_box(const Nms& problem, int64_t index) {

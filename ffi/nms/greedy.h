@@ -58,15 +58,21 @@ class BoxSample {
   int count_ = 0;
 };
 
-// With cells a few times the size of a typical candidate. A short list is faster to scan whole.
+// A few times the size of a typical candidate. A short list is faster to scan whole.
+template <typename Kind, typename T = typename Kind::T>
+std::pair<T, T> cell_for(int64_t most, const Nms& problem, int64_t first,
+                         Candidates<T> candidates) {
+  if (most > 512 && !candidates.empty()) {
+    const BoxSample<Kind> sample(problem, first, candidates);
+    if (!sample.empty()) return sample.size_of(Kind::kBoxesAcrossACell);
+  }
+  return {kInfinity<T>, kInfinity<T>};
+}
+
 template <typename Kind, typename T = typename Kind::T>
 KeptBoxes<Kind> room_to_keep(int64_t most, const Nms& problem, int64_t first,
                              Candidates<T> candidates) {
-  std::pair cell{kInfinity<T>, kInfinity<T>};
-  if (most > 512 && !candidates.empty()) {
-    const BoxSample<Kind> sample(problem, first, candidates);
-    if (!sample.empty()) cell = sample.size_of(Kind::kBoxesAcrossACell);
-  }
+  const auto cell = cell_for<Kind>(most, problem, first, candidates);
   return {static_cast<T>(problem.iou_threshold), most, problem.classes.data != nullptr, cell.first,
           cell.second};
 }

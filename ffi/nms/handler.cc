@@ -33,13 +33,10 @@ Nms parse_nms_call(const Call& call, bool rotated) {
   problem.score_threshold = score_threshold.value_or(0);
 
   const Array indices = call.result(0, "indices");
-  indices.require_shape(batch, {indices.dim(-1)});
-  problem.wide_results = indices.dtype == DType::kS64;
-  if (!problem.wide_results) indices.require_dtype(DType::kS32);
   problem.limit = static_cast<int>(indices.dim(-1));
-  problem.indices = indices.data;
+  problem.indices = indices.require_shape(batch, {problem.limit}).as_indices();
   problem.counts =
-      call.result(1, "count").require_dtype(indices.dtype).require_shape(batch, {}).data;
+      call.result(1, "count").require_dtype(indices.dtype).require_shape(batch, {}).as_indices();
   problem.workspace = Workspace::after(call, 2);
   return problem;
 }

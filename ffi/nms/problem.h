@@ -19,17 +19,9 @@ struct Nms {
   bool has_score_threshold;
   double score_threshold;
 
-  bool wide_results;  // int64 rather than int32.
-  void* indices;      // [images, limit], padded with -1.
-  void* counts;       // [images]
+  IndexBuffer indices;  // [images, limit], padded with -1.
+  IndexBuffer counts;   // [images]
   Workspace workspace;
-
-  XLA_OPS_HOST_DEVICE void write(void* result, int64_t i, int value) const {
-    if (wide_results)
-      static_cast<int64_t*>(result)[i] = value;
-    else
-      static_cast<int32_t*>(result)[i] = value;
-  }
 };
 
 // (boxes, scores[, classes][, valid]) -> (indices, count). The types tell the optional two apart.

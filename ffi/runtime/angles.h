@@ -18,11 +18,12 @@ XLA_OPS_HOST_DEVICE T within_a_turn(T degrees) {
   return std::abs(degrees) < 360 ? degrees : std::fmod(degrees, T(360));
 }
 
-// For a few turns at most. It has no branch, so that a loop over it vectorises.
+// For a few turns at most, and a tiny `rest`. It has no branch, so that a loop over it vectorises.
 template <typename T>
-XLA_OPS_ALWAYS_INLINE Rotation<T> rotation_by(T degrees) {
+XLA_OPS_ALWAYS_INLINE Rotation<T> rotation_by(T degrees, T rest = T(-0.0)) {
   const T quarters = std::rint(rounded_product(degrees, T(1) / 90));
-  const T x = rounded_product(degrees - rounded_product(quarters, T(90)), T(0.017453292519943295));
+  const T x =
+      rounded_product((degrees - rounded_product(quarters, T(90))) + rest, T(0.017453292519943295));
   const T square = rounded_product(x, x);
   // Taylor's series, which converge fast within an eighth of a turn.
   T cos = 1, sin = 1;
@@ -35,6 +36,14 @@ XLA_OPS_ALWAYS_INLINE Rotation<T> rotation_by(T degrees) {
   const int quadrant = static_cast<int>(quarters == quarters ? quarters : T(0));
   const T along = quadrant & 1 ? -sin : cos, across = quadrant & 1 ? cos : sin;
   return {quadrant & 2 ? -along : along, quadrant & 2 ? -across : across};
+}
+
+// The difference of 359.99 and -0.012 is rounded by far more than a thin box can bear, so what the
+// rounding lost is found exactly, by Knuth's two-sum.
+template <typename T>
+XLA_OPS_ALWAYS_INLINE Rotation<T> rotation_between(T from, T to) {
+  const T difference = to - from, part = difference - to;
+  return rotation_by(difference, (to - (difference - part)) - (from + part));
 }
 
 }  // namespace xla_ops

@@ -75,6 +75,12 @@ const Array& Array::require_shape(Shape batch, std::initializer_list<int64_t> re
   return *this;
 }
 
+IndexBuffer Array::as_indices() const {
+  require(dtype == DType::kS32 || dtype == DType::kS64, name, " must be int32 or int64, got ",
+          dtype);
+  return {data, static_cast<int>(bytes_of(dtype))};
+}
+
 Array Call::operand(size_t index, const char* name) const { return named(operands, index, name); }
 Array Call::result(size_t index, const char* name) const { return named(results, index, name); }
 

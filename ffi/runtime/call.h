@@ -55,6 +55,7 @@ struct Array {
   const Array& require_float() const;
   const Array& require_dtype(DType wanted) const;
   const Array& require_shape(Shape batch, std::initializer_list<int64_t> rest) const;
+  IndexBuffer as_indices() const;
 };
 
 struct Call {

@@ -165,6 +165,23 @@ struct AnyLabels {
   }
 };
 
+// Indices: int32 from JAX, and int64 from PyTorch.
+struct IndexBuffer {
+  void* data = nullptr;
+  int bytes = 4;
+
+  XLA_OPS_HOST_DEVICE int64_t get(int64_t i) const {
+    return bytes == 8 ? static_cast<int64_t*>(data)[i] : static_cast<int32_t*>(data)[i];
+  }
+
+  XLA_OPS_HOST_DEVICE void set(int64_t i, int value) const {
+    if (bytes == 8)
+      static_cast<int64_t*>(data)[i] = value;
+    else
+      static_cast<int32_t*>(data)[i] = value;
+  }
+};
+
 // Calls body.template operator()<S>() for the storage type S of a floating dtype.
 template <typename Body>
 void with_float_type(DType dtype, Body&& body) {

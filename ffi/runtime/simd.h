@@ -145,6 +145,19 @@ XLA_OPS_INLINE V lane_max(V a, V b) {
   return a > b ? a : b;
 }
 
+// Of a vector with no NaN.
+template <typename V>
+XLA_OPS_INLINE auto largest_lane(V lanes) {
+  using T = std::remove_cvref_t<decltype(lanes[0])>;
+  if constexpr (sizeof(V) == 2 * sizeof(T)) {
+    return greater<T>(lanes[0], lanes[1]);
+  } else {
+    typename VectorOf<T, sizeof(V) / sizeof(T) / 2>::type halves[2];
+    memcpy(halves, &lanes, sizeof lanes);
+    return largest_lane(lane_max(halves[0], halves[1]));
+  }
+}
+
 // Bit i is set where a[i] > b[i].
 template <typename V>
 XLA_OPS_INLINE uint32_t lanes_above(V a, V b) {

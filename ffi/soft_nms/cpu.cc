@@ -127,10 +127,10 @@ void suppress(const SoftNms& problem, int64_t image) {
   for (int i = 0; i < problem.limit; ++i) {
     const auto [index, score] =
         remaining.is_empty() ? std::pair{-1, T(0)} : remaining.take_best(count++ == 0);
-    problem.write(problem.indices, first + i, index);
+    problem.indices.set(first + i, index);
     static_cast<T*>(problem.kept_scores)[first + i] = score;
   }
-  problem.write(problem.counts, image, count);
+  problem.counts.set(image, count);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 // Each round depends on the one before, so one block takes an image. A thread rescores its own
 // boxes and proposes the best of them.
-#include "runtime/device.cuh"
+#include "runtime/block.cuh"
 #include "runtime/launch.cuh"
 #include "soft_nms/problem.h"
 
@@ -10,77 +10,50 @@ namespace soft_nms_cuda {
 constexpr int kMostThreads = 512;
 
 template <typename T>
-struct Proposal {
-  ScoreKey<T> key = kRemoved<T>;
-  int index = 0;
-
-  __device__ void consider(ScoreKey<T> other_key, int other) {
-    if (other_key < key || (other_key == key && other < index)) key = other_key, index = other;
-  }
-};
-
-// Rounds take the two in turn, which saves a barrier.
-template <typename T>
-using Proposals = Proposal<T>[2][kMostThreads / kWarpSize];
-
-template <typename T>
-__device__ Proposal<T> best_of_block(Proposal<T> best, int round) {
-  Proposal<T>* of_warps = shared_memory<Proposals<T>>()[round % 2];
-  for (int flip = kWarpSize / 2; flip > 0; flip /= 2) {
-    const ScoreKey<T> key = __shfl_xor_sync(kAllLanes, best.key, flip);
-    best.consider(key, __shfl_xor_sync(kAllLanes, best.index, flip));
-  }
-  if (lane_index() == 0) of_warps[warp_index()] = best;
-  __syncthreads();
-  for (unsigned i = 0; i < blockDim.x / kWarpSize; ++i)
-    best.consider(of_warps[i].key, of_warps[i].index);
-  return best;
-}
-
-template <typename T>
 __global__ void __launch_bounds__(kMostThreads, 1)
     suppress(SoftNms problem, T* all_scores, uint8_t* all_left) {
   const int64_t image = blockIdx.x, size = problem.boxes_per_image, first = image * size;
   T* scores = all_scores + first;
   uint8_t* has_left = all_left + first;
-  Proposal<T> mine;
+  const Ranked<ScoreKey<T>> none{kRemoved<T>, 0};
+  Ranked<ScoreKey<T>> mine = none;
   for (int64_t i = block_thread(); i < size; i += blockDim.x) {
     has_left[i] = false;
-    mine.consider(score_key(scores[i] = problem.scores.get<T>(first + i)), i);
+    mine.consider({score_key(scores[i] = problem.scores.get<T>(first + i)), int(i)});
   }
   int count = 0;
   for (; count < problem.limit; ++count) {
-    const Proposal<T> best = best_of_block(mine, count);
+    const auto best = least_of_block(mine, shared_memory<LeastOfWarps<ScoreKey<T>>>(), count);
     if (best.key == kRemoved<T>) break;
     const Corners<T> box = read_corners<T>(problem.boxes, first + best.index);
-    mine = {};
+    mine = none;
     for (int64_t i = block_thread(); i < size; i += blockDim.x) {
       if (has_left[i]) continue;
       if (i == best.index) {
-        problem.write(problem.indices, image * problem.limit + count, best.index);
+        problem.indices.set(image * problem.limit + count, best.index);
         static_cast<T*>(problem.kept_scores)[image * problem.limit + count] = scores[i];
       } else {
         scores[i] *= decay(problem, box, read_corners<T>(problem.boxes, first + i));
       }
       has_left[i] = i == best.index || scores[i] < static_cast<T>(problem.min_score);
-      if (!has_left[i]) mine.consider(score_key(scores[i]), i);
+      if (!has_left[i]) mine.consider({score_key(scores[i]), int(i)});
     }
   }
-  if (block_thread() == 0) problem.write(problem.counts, image, count);
+  if (block_thread() == 0) problem.counts.set(image, count);
 }
 
 template <typename T>
 void run(const SoftNms& problem, Stream stream) {
   const int64_t places = problem.images * problem.limit;
-  fill_bytes(problem.indices, 0xff, places * (problem.wide_results ? 8 : 4), stream);
+  fill_bytes(problem.indices.data, 0xff, places * problem.indices.bytes, stream);
   fill_bytes(problem.kept_scores, 0, places * sizeof(T), stream);
   Arena arena(problem.workspace);
   T* scores = arena.take<T>(problem.images * problem.boxes_per_image);
   uint8_t* has_left = arena.take<uint8_t>(problem.images * problem.boxes_per_image);
   const int threads =
       lesser<int64_t>(round_up(problem.boxes_per_image | 1, kWarpSize), kMostThreads);
-  launch(suppress<T>, {problem.images, threads, sizeof(Proposals<T>)}, stream, problem, scores,
-         has_left);
+  launch(suppress<T>, {problem.images, threads, sizeof(LeastOfWarps<ScoreKey<T>>)}, stream, problem,
+         scores, has_left);
 }
 
 }  // namespace soft_nms_cuda

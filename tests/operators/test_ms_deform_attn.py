@@ -1,8 +1,19 @@
+import functools
+
+import jax
 import numpy as np
 import pytest
+import torch
 from reference.attention import result_and_gradients
 from support.data import assert_close
+from support.example import Operator
+from support.exports import check_onnx
 from support.fronts import FLOAT_TYPES
+from support.torch_calls import Model
+
+import torch_bridge
+import xla_ops
+from torch_bridge import ops
 
 OP, TRAINED = "ms_deform_attn", (0, 2, 3)
 SHAPES = [(6, 5), (3, 4), (1, 2)]
@@ -14,6 +25,29 @@ def make(images=2, queries=5, heads=2, depth=8, points=3, shapes=SHAPES, dtype=n
     arrays = value, rng.uniform(-0.3, 1.3, (*samples, 2)), rng.standard_normal(samples)
     value, locations, weights = (array.astype(dtype) for array in arrays)
     return [value, shapes, locations, weights]
+
+
+def _with_shapes_as_an_array(rng, images, size):
+    value, _, *samples = make(images, size, depth=4, points=2, shapes=[(3, 4), (2, 1)])
+    return [rng.permuted(value), *map(rng.permuted, samples), np.int32([(3, 4), (2, 1)])]
+
+
+@functools.partial(jax.jit, static_argnames="implementation")  # So that the shapes are traced.
+def _attend_in_jax(value, at, weights, shapes, implementation=None):
+    return xla_ops.ms_deform_attn(value, shapes, at, weights, implementation=implementation)
+
+
+EXAMPLES = [
+    Operator(
+        f"{OP}-shapes",
+        _with_shapes_as_an_array,
+        _attend_in_jax,
+        lambda value, at, weights, shapes: ops.ms_deform_attn(value, shapes, at, weights),
+        (0, 1, 2),
+        shared=(3,),
+        onnx_node="GridSample",
+    )
+]
 
 
 def check(front, args):
@@ -66,6 +100,85 @@ def test_empty_axes(front, axis):
         TRAINED, front.vjp(OP, np.ones_like(got), *args, wrt=TRAINED), strict=True
     ):
         np.testing.assert_array_equal(gradient, np.zeros_like(args[i]))
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_shapes_as_an_array(front, dtype):
+    check(front, make(shapes=np.array(SHAPES, dtype), dtype=np.float32))
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(6, 5), (3, 4), (1, 3)],
+        [(6, 5), (3, 4), (1, 1)],
+        [(-6, -5), (3, 4), (1, 2)],
+        [(2**16, 2**16), (7, 6), (1, 2)],
+    ],
+    ids=["more", "fewer", "negative", "overflow"],
+)
+def test_an_array_of_wrong_shapes_raises_or_gives_nan(front, shapes):
+    value, _, *samples = make(dtype=np.float32)
+    args = value, np.int32(shapes), *samples
+    if front.raises_on_bad_index:
+        with pytest.raises(ValueError, match="add up to the 44 pixels of value, got"):
+            front.call(OP, *args)
+        return
+    got = front.call(OP, *args)
+    of_value, *of_samples = front.vjp(OP, np.ones_like(got), *args, wrt=TRAINED)
+    assert not of_value.any() and all(np.isnan(x).all() for x in (got, *of_samples))
+
+
+def test_each_mapped_element_may_have_its_own_shapes():
+    value, _, *samples = make(dtype=np.float32)
+    each = np.int32([SHAPES, np.flip(SHAPES), [(1, 1)] * 3])
+    got = jax.vmap(lambda shapes: xla_ops.ms_deform_attn(value, shapes, *samples))(each)
+    np.testing.assert_array_equal(
+        got[:2], [xla_ops.ms_deform_attn(value, s, *samples) for s in each[:2]]
+    )
+    assert np.isnan(got[2]).all()
+
+
+def layer(fine, coarse, at, weights):
+    """As Deformable DETR builds its call."""
+    shapes = torch.tensor([m.shape[2:] for m in (fine, coarse)], dtype=torch.long)
+    starts = torch.cat([shapes.new_zeros(1), shapes.prod(1).cumsum(0)[:-1]])
+    value = torch.cat([m.flatten(2) for m in (fine, coarse)], 2).mT.unflatten(2, (2, 4))
+    return ops.MSDeformAttnFunction.apply(value, shapes, starts, at, weights, 64)
+
+
+def layer_with_a_list(fine, coarse, at, weights):
+    value = torch.cat([m.flatten(2) for m in (fine, coarse)], 2).mT.unflatten(2, (2, 4))
+    return ops.ms_deform_attn(value, [m.shape[2:] for m in (fine, coarse)], at, weights)
+
+
+def layer_inputs(side):
+    shapes = (3, 8, side, side + 9), (3, 8, side + 3, side + 1), (3, 5, 2, 2, 3, 2), (3, 5, 2, 2, 3)
+    return [*map(torch.rand, shapes)]
+
+
+@pytest.mark.parametrize("function", [layer, layer_with_a_list])
+def test_one_graph_serves_every_image_size(function, tmp_path):
+    torch.compiler.reset()
+    compiled = torch.compile(function, dynamic=True, fullgraph=True, backend="aot_eager")
+    for side, stance in ((10, "default"), (11, "fail_on_recompile"), (14, "fail_on_recompile")):
+        inputs = layer_inputs(side)
+        with torch.compiler.set_stance(stance):
+            torch.testing.assert_close(compiled(*inputs), layer_with_a_list(*inputs))
+    assert "GridSample" in check_onnx(tmp_path, function, layer_inputs(4), layer_inputs(7))
+    converted, parameters = torch_bridge.to_jax(Model(function), (inputs,))
+    assert_close(
+        np.asarray(jax.jit(converted)(parameters, [x.numpy() for x in inputs])),
+        function(*inputs).numpy(),
+    )
+
+
+def test_a_tensor_of_wrong_starts_is_refused():
+    value, shapes, at, weights = map(torch.tensor, make())
+    with pytest.raises(
+        ValueError, match="value_level_start_index must be each level's first pixel"
+    ):
+        ops.MSDeformAttnFunction.apply(value, shapes, torch.tensor([0, 30, 41]), at, weights)
 
 
 def one_sample_each(places):

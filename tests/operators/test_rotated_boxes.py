@@ -34,6 +34,16 @@ def test_float_types(front, dtype):
     assert indices[:count].tolist() == reference.nms(reference.iou(second, second), scores, 0.2)
 
 
+def test_iof_divides_by_the_first_area(front):
+    first, second = (random_boxes(n, n, 40) for n in (9, 40))
+    first[0, 2], second[0, 0] = 0, NAN
+    expected = np.zeros((9, 40))
+    expected[1:, 1:] = reference.paired(first[1:, None], second[1:], "iof")
+    expected[:, 0] = NAN
+    got = front.call("box_iou_rotated", first, second, mode="iof")
+    np.testing.assert_allclose(got, expected, atol=2e-9)
+
+
 def test_more_than_a_tile_each_way(front):
     first, second = (np.float32(random_boxes(n, n, 500)) for n in (130, 1030))
     got = front.call("box_iou_rotated", first, second)
@@ -71,6 +81,10 @@ HARD_PAIRS = {
     "thin, nearly parallel": ([0, 0, 1000, 0.05, 33], [0, 0, 1000, 0.05, 33.002]),
     "sides exchanged": ([7, 9, 8, 3, 12], [7, 9, 3, 8, 102]),
     "far from the origin": ([1e5, -1e5, 6, 3, 25], [1e5 + 1, 0.5 - 1e5, 5, 4, -40]),
+    "thin, a turn apart": ([50, 50, 4000, 0.5, 359.99], [50, 50, 4000, 0.5, -0.012]),
+    "thin, half a turn apart": ([50, 50, 4000, 0.5, 179.99], [50, 50, 4000, 0.5, -0.012]),
+    "thin, across a half turn": ([50, 50, 4000, 0.5, 179.99], [50, 50, 4000, 0.5, -179.997]),
+    "thin, sides exchanged": ([50, 50, 0.5, 4000, 269.99], [50, 50, 4000, 0.5, -0.012]),
     "many turns": ([0, 0, 8, 3, 3.6e7 + 20], [1, 0, 8, 3, -7.2e6]),
 }
 

@@ -7,7 +7,7 @@ import torch
 def attend(value, shapes, locations, weights):
     total = 0
     for level, pixels in enumerate(value.split([h * w for h, w in shapes], 1)):
-        maps = pixels.unflatten(1, shapes[level]).permute(0, 3, 4, 1, 2)
+        maps = pixels.unflatten(1, tuple(shapes[level])).permute(0, 3, 4, 1, 2)
         grid = 2 * locations[:, :, :, level].transpose(1, 2) - 1
         samples = torch.nn.functional.grid_sample(
             maps.flatten(0, 1), grid.flatten(0, 1), align_corners=False

@@ -14,10 +14,14 @@ def polygons(boxes):
 
 
 def iou(first, second):
-    a, b = polygons(first)[:, None], polygons(second)[None]
+    return paired(np.asarray(first)[:, None], second)
+
+
+def paired(first, second, mode="iou", grid=1e-9):
+    a, b = polygons(first), polygons(second)
     # On a grid, or GEOS loses overlaps whose edges nearly coincide.
-    overlap = shapely.area(shapely.intersection(a, b, grid_size=1e-9))
-    return overlap / (shapely.area(a) + shapely.area(b) - overlap)
+    overlap = shapely.area(shapely.intersection(a, b, grid_size=grid))
+    return overlap / (shapely.area(a) + (shapely.area(b) - overlap) * (mode == "iou"))
 
 
 def nms(ious, scores, threshold, idxs=None):

@@ -60,8 +60,10 @@ def outcome(run):
         return error
 
 
-def has_a_bad_batch_index(error, tensors):
-    """Only the CPU kernels refuse these. Everything else gives NaN for that box."""
+def is_refused_for_its_values(error, tensors):
+    """Only the CPU kernels refuse these. Everything else gives NaN for that box, or -1."""
+    if re.search("cost must (have no NaN|allow a full)", str(error)):
+        return True
     found = re.search(r"box (\d+) has batch index .*batch size is (\d+)", str(error))
     if found is None:
         return False
@@ -73,7 +75,7 @@ def has_a_bad_batch_index(error, tensors):
 def compare(run, tensors, summed):
     """Runs it on the kernels and in the ATen form. Gives what could be compared."""
     got = outcome(run)
-    if has_a_bad_batch_index(got, tensors):
+    if is_refused_for_its_values(got, tensors):
         return "nothing"
     with Aten().active():
         expected = outcome(run)
@@ -173,7 +175,9 @@ def test_raw_operators_with_one_wrong_argument(kernels, name):
         check()
 
 
-@pytest.mark.parametrize("name", [n for n in CALLS if "nms" not in n or n.startswith("padded")])
+@pytest.mark.parametrize(
+    "name", [n for n in CALLS if "nms" not in n or n.startswith(("padded", "multi"))]
+)
 def test_jax_gives_pytorchs_result(name):
     front = JaxFront(CPUS[-1])
 
@@ -189,7 +193,7 @@ def test_jax_gives_pytorchs_result(name):
     @given(CALLS[name])
     def check(call):
         expected = outcome(lambda: result_and_gradients(call._replace(trained=())))
-        if has_a_bad_batch_index(expected, tensors_in(call.args)):
+        if is_refused_for_its_values(expected, tensors_in(call.args)):
             compared["nothing"] += 1
         elif isinstance(expected, Exception):
             with pytest.raises(ValueError, match="must"):

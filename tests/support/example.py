@@ -26,6 +26,8 @@ class Operator:
     maps_any_argument: bool = True
     # The argument whose type a floating result has. None for the compute type.
     typed_like: int | None = 0
+    # Whether its gradient needs an operator of ours, and not just the frameworks' own gather.
+    has_own_gradient: bool = True
     # A strategy of random calls, for tests/robustness.
     calls: Any = None
     # The standard node that its ONNX form must have.

@@ -1,5 +1,7 @@
 """Exports a function to ONNX, and runs that in ONNX Runtime."""
 
+import sys
+
 import onnx
 import onnxruntime
 import torch
@@ -8,6 +10,10 @@ from torch.utils._pytree import tree_leaves
 
 import torch_bridge.onnx
 from support.torch_calls import Model, dynamic_shapes
+
+# OpenVINO reports its use over the network whenever it can import this.
+sys.modules["openvino_telemetry"] = None
+import openvino  # noqa: E402
 
 
 def nodes_of(graph):
@@ -24,6 +30,7 @@ class Saved:
         assert not model.functions and {node.domain for node in nodes_of(model.graph)} == {""}
         self.types = [node.op_type for node in nodes_of(model.graph)]
         self.session = onnxruntime.InferenceSession(path)
+        openvino.Core().compile_model(path, "CPU")
 
     def __call__(self, *tensors):
         pairs = zip(self.session.get_inputs(), tensors, strict=True)

@@ -106,7 +106,7 @@ def test_the_portable_form_has_both_modes_in_any_order(op):
         np.testing.assert_allclose(second_derivative("xla", modes), expected, rtol=1e-11)
 
 
-@each_operator("jax", "trained")
+@each_operator("jax", "trained", "has_own_gradient")
 def test_forward_mode_on_a_kernel_gives_the_error_in_the_docs(op):
     error = "can't apply forward-mode autodiff (jvp) to a custom_vjp function"
     assert error in (Path(__file__).parents[2] / "docs/transforms.md").read_text()

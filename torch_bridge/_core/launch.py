@@ -18,6 +18,8 @@ CUDA_HANDLERS = xla_ops_ffi.handlers().get("cuda", {})
 xla_ops_ffi.adopt_openmp_of(private.NATIVE_LIBRARY)
 
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+# Only CPU kernels can.
+_RAISING = {"raise_on_bad_index": True, "raise_on_failure": True}
 
 
 def spec_of(tensor: Tensor) -> Spec:
@@ -121,6 +123,8 @@ def _as_it_lies(tensor: Tensor) -> Tensor:
 class _OnKernel(InTorch):
     """Through DLPack, and with no copy of what is dense."""
 
+    reads_memory = True
+
     # A tiny call spends most of its time here, hence the plain loops.
     def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> list[Tensor]:
         first, at = operands[0], operator.layout_at
@@ -138,8 +142,8 @@ class _OnKernel(InTorch):
         for operand in operands:
             inputs.append(to_dlpack(operand.contiguous()))
         known = settings.attributes()
-        if at is not None:
-            known = {**known, "channels_last": is_last, "raise_on_bad_index": True}
+        if operator.asks_launch:
+            known = {**known, **_RAISING, "channels_last": is_last}
         if _is_on_cpu(first):
             handler, threads = CPU_HANDLERS[operator.target], torch.get_num_threads()
             xla_ops_ffi.call(handler, inputs, outputs, operator.attributes, known, threads, 0)

@@ -51,8 +51,18 @@ def loop(
     return state
 
 
+def _either(value: Tensor, a: Array, b: Array) -> Array:
+    def share(x: Array, other: Array) -> Tensor:
+        return (
+            (value_of(x) == value).to(value.dtype) + (value_of(other) != value).to(value.dtype)
+        ) / 2
+
+    return broadcast(value, (a, lambda g: g * share(a, b)), (b, lambda g: g * share(b, a)))
+
+
 class _Torch:
     quotient, loop, pull_back = staticmethod(quotient), staticmethod(loop), staticmethod(pull_back)
+    smaller = staticmethod(torch.sym_min)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(torch, name)
@@ -60,6 +70,12 @@ class _Torch:
     def where(self, mask: Tensor, a: Any, b: Any) -> Array:
         pulls = (a, lambda g: self.where(mask, g, 0)), (b, lambda g: self.where(mask, 0, g))
         return broadcast(torch.where(mask, value_of(a), value_of(b)), *pulls)
+
+    def minimum(self, a: Array, b: Array) -> Array:
+        return _either(torch.minimum(value_of(a), value_of(b)), a, b)
+
+    def maximum(self, a: Array, b: Array) -> Array:
+        return _either(torch.maximum(value_of(a), value_of(b)), a, b)
 
     def astype(self, x: Array, dtype: Any) -> Array:
         dtype = DTYPES.get(dtype, dtype)
@@ -76,7 +92,7 @@ class _Torch:
         return linear(x, lambda y: y.narrow(axis, start, length), among_zeros)
 
     def pick(self, x: Array, axis: int, index: int) -> Array:
-        return self.narrow(x, axis, index, 1).reshape(*x.shape[:axis], *x.shape[axis + 1 :])
+        return self.narrow(x, axis, index, 1).reshape((*x.shape[:axis], *x.shape[axis + 1 :]))
 
     def rows(self, table: Array, index: Tensor) -> Array:
         # Whole rows of one flat table, which is several times faster than `gather`.
@@ -105,6 +121,9 @@ class _Torch:
 
     def fixed(self, x: Array) -> Tensor:
         return value_of(x).detach()
+
+    def sort(self, x: Tensor) -> Tensor:
+        return x.sort(-1)[0]
 
     def arange(self, count: Dim, beside: Array, dtype: str = INDEX) -> Tensor:
         return torch.arange(count, dtype=DTYPES[dtype], device=value_of(beside).device)

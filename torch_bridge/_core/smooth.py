@@ -32,14 +32,17 @@ def define_smooth(
     """For an operator of one result.
 
     Args:
-        schema: Its tensors come first, and have the names of the record's operands.
-        backward_schema: Takes `grad` and then the same, and gives each tensor's gradient.
+        schema: Its tensors come first, and have the names of the record's operands. Those that get
+            no gradient are the last of them.
+        backward_schema: Takes `grad` and then the same, and gives the gradients.
         bind: `(xp, *args) -> (settings, *operands)`. It may reshape a tensor, or leave it out.
         vmaps: The rule for each of the two, where the usual one does not do.
     """
-    names = tuple(
+    kept = tuple(
         part.split()[-1] for part in schema.partition(")")[0].split(",") if "Tensor" in part
     )
+    untrained = {operand.name for operand in operator.operands if not operand.is_trained}
+    names = tuple(name for name in kept if name not in untrained)
 
     def bound(xp: Any, args: Sequence[Any]) -> tuple[Operator, Any, list[Array]]:
         settings, *operands = bind(xp, *args)
@@ -70,7 +73,7 @@ def define_smooth(
         ]
         real = compute_dtype(*bound(TORCH, args)[2])
         at, along = (bound(TORCH, [*(x.to(real) for x in xs), *rest]) for xs in (tensors, dots))
-        return *at, along[2]
+        return *at, [along[2][i] for i in at[0].trained(len(along[2]))]
 
     def tangent(args: Any, _: Any, dots: Any) -> Tensor:
         """The gradients are linear in `grad`, and their transpose gives the result's tangent."""
@@ -82,7 +85,7 @@ def define_smooth(
                 [operands[0].new_zeros(result.shape)],
                 dots,
             )
-        return found.to(args[0].dtype)
+        return found.to(args[0].dtype) if operator.results[0].like else found
 
     def second(backward_args: Any, _: Any, *cotangents: Any) -> dict[str, Any]:
         grad, *args = backward_args
@@ -104,10 +107,10 @@ def define_smooth(
     def first(args: Any, _: Any, grad: Tensor) -> dict[str, Tensor]:
         return dict(zip(names, backward_op(grad, *args), strict=True))
 
-    of_backward = Derivatives(second, gradients_tangents, ("grad", *names))
+    of_backward = Derivatives(second, gradients_tangents, ("grad", *kept))
     backward_op = define(
         backward_schema, backward, operator, derivatives=of_backward, vmap=vmaps[1]
     )
     return define(
-        schema, forward, operator, derivatives=Derivatives(first, tangent, names), vmap=vmaps[0]
+        schema, forward, operator, derivatives=Derivatives(first, tangent, kept), vmap=vmaps[0]
     )

@@ -32,6 +32,12 @@ class Traced:
 
     __radd__, __rmul__ = __add__, __mul__
 
+    def __truediv__(self, other: Any) -> "Traced":
+        return _divided(self, other)
+
+    def __rtruediv__(self, other: Any) -> "Traced":
+        return _divided(other, self)
+
     def __neg__(self) -> "Traced":
         return linear(self, torch.neg, torch.neg)
 
@@ -42,10 +48,15 @@ class Traced:
         return -self + other
 
     def reshape(self, *shape: Any) -> "Traced":
-        return linear(self, lambda x: x.reshape(shape), lambda g: g.reshape(self.shape))
+        return linear(self, lambda x: x.reshape(*shape), lambda g: g.reshape(self.shape))
 
     def sum(self, axis: int) -> "Traced":
         return linear(self, lambda x: x.sum(axis), lambda g: g.unsqueeze(axis).expand(self.shape))
+
+
+def _divided(a: Any, b: Any) -> Traced:
+    pulls = (a, lambda g: g / b), (b, lambda g: -(g / b) * (a / b))
+    return broadcast(value_of(a) / value_of(b), *pulls)
 
 
 def _same(x: Any) -> Any:

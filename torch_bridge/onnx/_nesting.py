@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from onnxscript import evaluator, ir
+from onnxscript import evaluator, ir, opset18
 from onnxscript.ir.passes import common as passes
 from torch import Tensor
 
@@ -25,6 +25,8 @@ class _Operand:
 
     dtype: torch.dtype
     shape: tuple[int | str, ...]
+    # Whether it stands for a symbolic integer, which is its length.
+    is_size: bool = False
 
 
 def _described(op: Any, argument: Any, value: Any, values: list[ir.Value]) -> Any:
@@ -35,6 +37,10 @@ def _described(op: Any, argument: Any, value: Any, values: list[ir.Value]) -> An
         return exporter.TORCH_DTYPES[value]
     if not isinstance(value, ir.Value):
         return value
+    if str(argument.type) in ("int", "Optional[int]", "List[int]"):
+        length = opset18.Reshape(value, opset18.Constant(value_ints=[1]))
+        values.append(opset18.ConstantOfShape(length))
+        return _Operand(torch.float32, (f"size {len(values)}",), is_size=True)
     if "Tensor" not in str(argument.type) or value.shape is None or value.dtype is None:
         raise NotImplementedError(f"{op}: for ONNX, {argument.name} must be a constant")
     values.append(value)
@@ -62,7 +68,9 @@ def _exported(function: Callable[..., Any], args: Any, keywords: tuple[str, ...]
     class Call(torch.nn.Module):
         def forward(self, tensors: list[Tensor]) -> Any:
             given = iter(tensors)
-            values = _substituted(args, lambda _: next(given))
+            values = _substituted(
+                args, lambda o: next(given).shape[0] if o.is_size else next(given)
+            )
             split = len(values) - len(keywords)
             return function(*values[:split], **dict(zip(keywords, values[split:], strict=True)))
 

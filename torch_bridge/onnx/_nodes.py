@@ -3,17 +3,29 @@
 Where no node does, a kernel's ATen form is exported.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from onnxscript import opset18
 from torch import Tensor
+from torch.nn.functional import pad
 
 from torch_bridge._core.launch import InTorch, in_aten
 from torch_bridge._core.namespace import TORCH, compute_dtype
 from torch_bridge.ops._nms_in_aten import Candidates
-from xla_ops._door import Boxes, Dim, Operator, Pooling, Product, Suppression, Window, registry
+from xla_ops._door import (
+    Boxes,
+    Dim,
+    Operator,
+    Pooling,
+    Product,
+    Suppression,
+    Window,
+    multiclass,
+    registry,
+)
 
 _LARGEST = torch.finfo(torch.float32).max
 _BYTES = (torch.int8, torch.uint8)
@@ -79,15 +91,27 @@ def _node(
     return torch.onnx.ops.symbolic(name, inputs, given, dtype=dtype, shape=shape).to("meta")
 
 
+def _as_onnx_takes(boxes: Tensor) -> Tensor:
+    """ONNX would turn an inverted box the right way round. An empty one meets no other."""
+    is_sound = (boxes[..., 2:3] > boxes[..., 0:1]) & (boxes[..., 3:4] > boxes[..., 1:2])
+    return torch.where(is_sound, boxes, 0)
+
+
+def _best_of(scores: Tensor, places: Tensor, limit: Dim) -> Tensor:
+    """Each row's best `limit` among some places of all rows, or -1 where it has fewer."""
+    flat = scores.flatten()
+    kept = torch.full_like(flat, -torch.inf).scatter(0, places, flat.gather(0, places))
+    # ONNX's TopK puts the lower index first among equals.
+    best, order = kept.view(scores.shape).topk(torch.sym_min(limit, scores.shape[1]), 1)
+    return torch.where(best > -torch.inf, order, -1)
+
+
 @_nodes_of("nms")
 def _suppress(_: int, settings: Suppression, *operands: Any) -> Any:
     if compute_dtype(*operands[:2]) == torch.float64 or not settings.iou_threshold >= 0:
         return NotImplemented
     given = Candidates(1, settings, *operands)
-    (images, count), boxes = given.scores.shape, given.boxes
-    # ONNX would turn an inverted box the right way round. An empty one meets no other.
-    is_sound = (boxes[..., 2:3] > boxes[..., 0:1]) & (boxes[..., 3:4] > boxes[..., 1:2])
-    boxes = torch.where(is_sound, boxes, 0)
+    count, boxes = given.scores.shape[1], _as_onnx_takes(given.boxes)
     # The infinities are kept for NaN and for the boxes that take no part.
     scores = torch.where(given.scores.isnan(), torch.inf, given.scores.clamp(-_LARGEST, _LARGEST))
     scores = torch.where(given.eligible, scores, -torch.inf)
@@ -99,11 +123,38 @@ def _suppress(_: int, settings: Suppression, *operands: Any) -> Any:
     selected = _own.select(boxes, by_class, limit, min(settings.iou_threshold, 1.0))
     if not given.batch and not given.classes:
         return given.results(selected[None, :, 2])
-    places, flat = selected[:, 0] * count + selected[:, 2], scores.flatten()
-    kept = torch.full_like(flat, -torch.inf).scatter(0, places, flat.gather(0, places))
-    # ONNX's TopK puts the lower index first among equals.
-    best, order = kept.view(images, count).topk(torch.sym_min(given.limit, count), 1)
-    return given.results(torch.where(best > -torch.inf, order, -1))
+    return given.results(_best_of(scores, selected[:, 0] * count + selected[:, 2], given.limit))
+
+
+@_nodes_of("multiclass_nms")
+def _choose(opset: int, choosing: Any, boxes: Tensor, scores: Tensor, valid: Any, _: None) -> Any:
+    if compute_dtype(boxes, scores) == torch.float64 or not choosing.iou_threshold >= 0:
+        return NotImplemented
+    (*batch, count, classes), limit = scores.shape, choosing.max_output_size
+    if choosing.class_agnostic or not (isinstance(classes, int) and classes > 0):
+
+        def suppress(_: Any, *args: Any) -> Any:
+            return _suppress(opset, *args)
+
+        return multiclass.choose(suppress, TORCH, choosing, boxes, scores, valid, None)
+    flat = multiclass.candidates(TORCH, choosing, scores.float(), valid, choosing.score_threshold)
+    # With a spare box, and with the classes before the boxes.
+    images, rows, sets = math.prod(batch), count + 1, boxes.shape[-2]
+    flat = pad(flat.reshape(images, count * classes), (0, classes), value=-torch.inf)
+    boxes = pad(_as_onnx_takes(boxes.float()).reshape(images, count, sets, 4), (0, 0, 0, 0, 0, 1))
+    by_class = flat.view(images, rows, classes).mT.reshape(images * sets, classes // sets, rows)
+    most = torch.full((1,), limit, dtype=torch.int64, device=boxes.device)
+    selected = _own.select(
+        boxes.transpose(1, 2).flatten(0, 1), by_class, most, min(choosing.iou_threshold, 1.0)
+    )
+    line = selected[:, 0] * (classes // sets) + selected[:, 1]
+    places = (line // classes * rows + selected[:, 2]) * classes + line % classes
+    kept = (
+        pad(_best_of(flat, places, limit), (0, limit), value=-1)
+        .narrow(1, 0, limit)
+        .reshape(*batch, limit)
+    )
+    return [*multiclass.boxes_and_labels(TORCH, kept, classes), (kept >= 0).sum(-1)]
 
 
 @_nodes_of("roi_align", "multiscale_roi_align")
@@ -189,7 +240,7 @@ def _byte_product(
     """Without VNNI, ONNX Runtime's products of uint8 and int8 saturate, so both become uint8."""
     inputs: list[Tensor | None] = [input, weight]
     if input.dtype != weight.dtype:
-        inputs += [None, None]
+        inputs += [input.new_zeros((), dtype=torch.uint8)] * 2  # OpenVINO takes no empty one.
         i, signed = (0, input) if input.dtype == torch.int8 else (1, weight)
         inputs[i] = (signed.int() + 128).to(torch.uint8)
         inputs[i + 2] = signed.new_full((), 128, dtype=torch.uint8)

@@ -3,10 +3,14 @@
 from torch_bridge.ops._box_iou_rotated import box_iou_rotated
 from torch_bridge.ops._deform_conv import DeformConv2d, deform_conv2d
 from torch_bridge.ops._grid_sample import grid_sample
+from torch_bridge.ops._linear_sum_assignment import Assignment, linear_sum_assignment
 from torch_bridge.ops._ms_deform_attn import MSDeformAttnFunction, ms_deform_attn
+from torch_bridge.ops._multiclass_nms import Detections, multiclass_nms
 from torch_bridge.ops._multiscale_roi_align import MultiScaleRoIAlign, multiscale_roi_align
 from torch_bridge.ops._nms import NmsResult, batched_nms, nms, padded_nms
 from torch_bridge.ops._nms_rotated import nms_rotated, padded_nms_rotated
+from torch_bridge.ops._paired_iou_rotated import paired_iou_rotated
+from torch_bridge.ops._paste_masks import paste_masks
 from torch_bridge.ops._ps_roi import PSRoIAlign, PSRoIPool, ps_roi_align, ps_roi_pool
 from torch_bridge.ops._roi_align import RoIAlign, roi_align
 from torch_bridge.ops._roi_align_rotated import RoIAlignRotated, roi_align_rotated
@@ -14,7 +18,9 @@ from torch_bridge.ops._roi_pool import RoIPool, roi_pool
 from torch_bridge.ops._soft_nms import SoftNmsResult, padded_soft_nms, soft_nms
 
 __all__ = [
+    "Assignment",
     "DeformConv2d",
+    "Detections",
     "MSDeformAttnFunction",
     "MultiScaleRoIAlign",
     "NmsResult",
@@ -28,13 +34,17 @@ __all__ = [
     "box_iou_rotated",
     "deform_conv2d",
     "grid_sample",
+    "linear_sum_assignment",
     "ms_deform_attn",
+    "multiclass_nms",
     "multiscale_roi_align",
     "nms",
     "nms_rotated",
     "padded_nms",
     "padded_nms_rotated",
     "padded_soft_nms",
+    "paired_iou_rotated",
+    "paste_masks",
     "ps_roi_align",
     "ps_roi_pool",
     "roi_align",

@@ -5,14 +5,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import has_static_value
 from torch.nn.functional import grid_sample
 
-from torch_bridge._core.namespace import compute_dtype
+from torch_bridge import _torch_private as private
+from torch_bridge._core.namespace import TORCH, compute_dtype
 from torch_bridge._core.smooth import define_smooth
-from xla_ops._door import bad_argument, registry
+from xla_ops._door import Settings, bad_argument, bad_shape, levels_in, registry
 
 OP = "ms_deform_attn"
-_RECORD = registry.operators[OP]
+_RECORD, _DYNAMIC = registry.operators[OP], registry.operators[f"{OP}_dynamic"]
 _Levels = _RECORD.settings
 Shapes = Sequence[Sequence[int]] | Tensor
 
@@ -21,7 +23,7 @@ def _bind(_: Any, value: Tensor, locations: Tensor, weights: Tensor, sizes: Sequ
     return _Levels(tuple(sizes)), value, locations, weights
 
 
-def _as_grid_samples(opset: int, levels: Any, *operands: Tensor) -> list[Tensor]:
+def _as_grid_samples(levels: Any, *operands: Tensor) -> list[Tensor]:
     value, locations, weights = (operand.to(compute_dtype(*operands)) for operand in operands)
     (images, _, heads, depth), (queries, _, _, points) = value.shape, weights.shape[1:]
     # Far from the map, and `grid_sample` need not know what to do with NaN or infinity.
@@ -29,7 +31,7 @@ def _as_grid_samples(opset: int, levels: Any, *operands: Tensor) -> list[Tensor]
     grids = 2 * torch.where(is_nan, 0, locations.clamp(-2, 3)) - 1
     weights = torch.where(is_nan[..., 0] | is_nan[..., 1], torch.nan, weights)
     total = value.new_zeros(images, heads, depth, queries)
-    for level, (start, height, width) in enumerate(levels.each()):
+    for level, (start, height, width) in enumerate(levels):
         maps = value.narrow(1, start, height * width).permute(0, 2, 3, 1)
         grid = grids[:, :, :, level].transpose(1, 2).reshape(images * heads, queries, points, 2)
         maps = maps.reshape(images * heads, depth, height, width)
@@ -38,16 +40,66 @@ def _as_grid_samples(opset: int, levels: Any, *operands: Tensor) -> list[Tensor]
     return [total.permute(0, 3, 1, 2).flatten(2).to(operands[0].dtype)]
 
 
-_RECORD.twins.onnx = _as_grid_samples
-_ARGUMENTS = (
-    "Tensor value, Tensor sampling_locations, Tensor attention_weights, int[] spatial_shapes"
-)
+def _as_dynamic_grid_samples(opset: int, _: Any, *operands: Tensor) -> list[Tensor]:
+    """All images have the same shapes. The runtime refuses those that ask for too many pixels."""
+    *arrays, shapes = operands
+    levels, start = [], 0
+    for height, width, *_ in shapes.amax(0).tolist():
+        for condition in (height > 0, width > 0, start + height * width <= arrays[0].shape[1]):
+            private.check(condition)
+        levels.append((start, height, width))
+        start = start + height * width
+    is_sound = levels_in(TORCH, shapes, arrays[0].shape[1])[0][:, None, None]
+    return [torch.where(is_sound, _as_grid_samples(levels, *arrays)[0], torch.nan)]
+
+
+_RECORD.twins.onnx = lambda opset, levels, *operands: _as_grid_samples(levels.each(), *operands)
+_DYNAMIC.twins.onnx = _as_dynamic_grid_samples
+_TENSORS = "Tensor value, Tensor sampling_locations, Tensor attention_weights"
 _op = define_smooth(
     _RECORD,
-    f"ms_deform_attn({_ARGUMENTS}) -> Tensor",
-    f"_ms_deform_attn_backward(Tensor grad, {_ARGUMENTS}) -> (Tensor, Tensor, Tensor)",
+    f"ms_deform_attn({_TENSORS}, int[] spatial_shapes) -> Tensor",
+    f"_ms_deform_attn_backward(Tensor grad, {_TENSORS}, int[] spatial_shapes) -> (Tensor, Tensor, Tensor)",
     _bind,
 )
+_dynamic_op = define_smooth(
+    _DYNAMIC,
+    f"ms_deform_attn_dynamic({_TENSORS}, Tensor spatial_shapes) -> Tensor",
+    f"_ms_deform_attn_dynamic_backward(Tensor grad, {_TENSORS}, Tensor spatial_shapes)"
+    " -> (Tensor, Tensor, Tensor)",
+    lambda _, *operands: (Settings(), *operands),
+)
+
+
+def _is_static(sizes: Any) -> bool:
+    if isinstance(sizes, (list, tuple)):
+        return all(map(_is_static, sizes))
+    if isinstance(sizes, (int, torch.SymInt)):
+        return has_static_value(sizes)
+    return not isinstance(sizes, Tensor)
+
+
+def _as_tensor(sizes: Any, device: torch.device) -> Tensor:
+    """Without reading a tensor or fixing a symbolic size, and without making a GPU wait."""
+    if isinstance(sizes, Tensor):
+        return sizes.to(device, non_blocking=device.type != "cpu")
+    if isinstance(sizes, (int, torch.SymInt)):
+        return torch.full((), sizes, dtype=torch.int64, device=device)
+    return torch.stack(
+        [_as_tensor(n, device) for n in (sizes.tolist() if hasattr(sizes, "tolist") else sizes)]
+    )
+
+
+def _attend_dynamically(shapes: Shapes, starts: Any, value: Tensor, *samples: Tensor) -> Tensor:
+    table = _as_tensor(shapes, value.device)
+    if table.dim() != 2 or table.shape[1] != 2:
+        raise bad_shape(OP, "spatial_shapes", "[L, 2]", table.shape)
+    if starts is not None:
+        starts = _as_tensor(starts, value.device)
+        if starts.shape != table.shape[:1]:
+            raise bad_shape(OP, "value_level_start_index", f"[{table.shape[0]}]", starts.shape)
+        table = torch.cat([table, starts[:, None]], 1)
+    return _dynamic_op(value, *samples, table.expand(*value.shape[:1], -1, -1))
 
 
 @torch.fx.wrap
@@ -58,8 +110,8 @@ def ms_deform_attn(
 
     Args:
         value: `[B, S, M, D]`: the pixels of every level, row by row, for `M` heads.
-        spatial_shapes: The `(H, W)` of each of the `L` levels. A tensor of them must be read, which
-            makes a GPU wait and cannot be compiled into a graph.
+        spatial_shapes: The `(H, W)` of each of the `L` levels. They may be a tensor or symbolic.
+            If those do not add up to `S`, the CPU raises and a GPU gives NaN.
         sampling_locations: `[B, Q, M, L, P, 2]` as `(x, y)`, with the map over `[0, 1]`. Around it
             are zeros.
         attention_weights: `[B, Q, M, L, P]`, used as they are.
@@ -67,6 +119,10 @@ def ms_deform_attn(
     Returns:
         `[B, Q, M * D]` in the value's type. All three tensors get gradients.
     """
+    if not _is_static(spatial_shapes):
+        return _attend_dynamically(
+            spatial_shapes, None, value, sampling_locations, attention_weights
+        )
     return _op(value, sampling_locations, attention_weights, _Levels.flattened(spatial_shapes))
 
 
@@ -83,10 +139,10 @@ class MSDeformAttnFunction:
         im2col_step: int = 64,
     ) -> Tensor:
         """The levels must follow one another. `im2col_step` is not needed: any batch size works."""
-        sizes, starts = _Levels.flattened(value_spatial_shapes), value_level_start_index
-        # A compiled graph cannot read a tensor's values.
-        if not (isinstance(starts, Tensor) and torch.compiler.is_compiling()):
-            starts = starts.tolist() if isinstance(starts, Tensor) else list(starts)
-            if starts != (expected := _Levels(sizes).starts[:-1]):
-                raise bad_argument(OP, "value_level_start_index", f"be {expected}", starts)
+        shapes, starts = value_spatial_shapes, value_level_start_index
+        if not _is_static((shapes, starts)):
+            return _attend_dynamically(shapes, starts, value, sampling_locations, attention_weights)
+        sizes = _Levels.flattened(shapes)
+        if list(starts) != (expected := _Levels(sizes).starts[:-1]):
+            raise bad_argument(OP, "value_level_start_index", f"be {expected}", list(starts))
         return _op(value, sampling_locations, attention_weights, sizes)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 
-from xla_ops._boxes.formats import as_boxes, box_convert
+from xla_ops._boxes.formats import as_boxes, box_convert, guarded, ratio
 from xla_ops._boxes.overlaps import in_compute_type
 from xla_ops._core.checks import bad_shape
 from xla_ops._jax.arrays import ArrayInput
@@ -37,7 +37,9 @@ def encode_boxes(
     """
     boxes = in_compute_type("encode_boxes", reference_boxes=reference_boxes, proposals=proposals)
     (centre, size), (from_centre, from_size) = map(_centre_and_size, boxes)
-    codes = jnp.concatenate([(centre - from_centre) / from_size, jnp.log(size / from_size)], -1)
+    growth = ratio(size, from_size)
+    growth = guarded(jnp.log, ~(growth > 0), growth)
+    codes = jnp.concatenate([ratio(centre - from_centre, from_size), growth], -1)
     return codes * _weights_for("encode_boxes", weights, codes)
 
 

@@ -1,6 +1,6 @@
 """Conversions between the ways of writing a box."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import jax
 import jax.numpy as jnp
@@ -19,6 +19,21 @@ def as_boxes(op: str, name: str, boxes: ArrayInput, columns: int = 4) -> jax.Arr
     if array.shape[-1:] != (columns,):
         raise bad_shape(op, name, f"[..., {columns}]", array.shape)
     return array
+
+
+def guarded(
+    function: Callable[..., jax.Array], is_singular: jax.Array, *arrays: jax.Array
+) -> jax.Array:
+    """`function(*arrays)`, with a gradient of 0 where it is singular, as it is for padding.
+
+    A `where` after it would not do: it passes on a gradient of 0, and 0 times infinity is NaN.
+    """
+    usual = function(*(jnp.where(is_singular, 1, array) for array in arrays))
+    return jnp.where(is_singular, function(*map(jax.lax.stop_gradient, arrays)), usual)
+
+
+def ratio(a: jax.Array, b: jax.Array) -> jax.Array:
+    return guarded(jnp.divide, b == 0, a, b)
 
 
 def check_format(op: str, name: str, fmt: str, formats: Collection[str]) -> None:
@@ -77,7 +92,7 @@ def _to_anchored(columns: tuple[jax.Array, ...], fmt: str) -> list[jax.Array]:
         dx, dy = _turned(width / 2, height / 2, angle)
         return [x - dx, y - dy, width, height, angle]
     x, y, x2, y2, x3, y3 = columns[:6]
-    angle = jnp.degrees(jnp.arctan2(y - y2, x2 - x))
+    angle = jnp.degrees(guarded(jnp.arctan2, (y == y2) & (x == x2), y - y2, x2 - x))
     return [x, y, jnp.hypot(x2 - x, y2 - y), jnp.hypot(x3 - x2, y3 - y2), angle]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from xla_ops._boxes.formats import UPRIGHT_FORMATS, as_boxes, box_convert, check_format
+from xla_ops._boxes.formats import UPRIGHT_FORMATS, as_boxes, box_convert, check_format, ratio
 from xla_ops._core.checks import bad_argument, bad_shape
 from xla_ops._jax.arrays import ArrayInput, compute_dtype
 
@@ -55,13 +55,13 @@ def box_iou(boxes1: ArrayInput, boxes2: ArrayInput, fmt: str = "xyxy") -> jax.Ar
     check_format("box_iou", "fmt", fmt, UPRIGHT_FORMATS)
     first, second = (box_convert(b, fmt, "xyxy") for b in _pairs("box_iou", boxes1, boxes2))
     overlap, union, _ = _areas(first, second)
-    return overlap / union
+    return ratio(overlap, union)
 
 
 def generalized_box_iou(boxes1: ArrayInput, boxes2: ArrayInput) -> jax.Array:
     """As `box_iou`, less the share of the box around each pair that neither of them covers."""
     overlap, union, hull = _areas(*_pairs("generalized_box_iou", boxes1, boxes2))
-    return overlap / union - (hull - union) / hull
+    return ratio(overlap, union) - ratio(hull - union, hull)
 
 
 def generalized_box_iou_loss(
@@ -76,7 +76,7 @@ def generalized_box_iou_loss(
         raise bad_argument(op, "reduction", 'be "none", "mean" or "sum"', repr(reduction))
     first, second = in_compute_type(op, boxes1=boxes1, boxes2=boxes2)
     overlap, union, hull = _areas(first, second, clip_hull=False)
-    loss = 1 - (overlap / (union + eps) - (hull - union) / (hull + eps))
+    loss = 1 - (ratio(overlap, union + eps) - ratio(hull - union, hull + eps))
     if reduction == "none":
         return loss
     return loss.sum() if reduction == "sum" or loss.size == 0 else loss.mean()

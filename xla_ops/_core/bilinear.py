@@ -6,10 +6,12 @@ from typing import Any
 from xla_ops._core.arrays import INDEX, Array, Dim, Namespace
 
 
-def sample(xp: Namespace, table: Array, height: Dim, width: Dim, y: Array, x: Array) -> Array:
+def sample(
+    xp: Namespace, table: Array, height: Dim, width: Dim, y: Array, x: Array, start: Any = 0
+) -> Array:
     """`[..., S, C]` from what `as_table` gives, at `[..., S]` positions in pixels.
 
-    Whole positions have right-hand slopes.
+    The map begins at the table's row `start`. Whole positions have right-hand slopes.
     """
     if table.shape[-1] == 0:  # No sample is used, so a NaN one spoils nothing.
         return xp.full((*y.shape, 0), 0, table)
@@ -32,7 +34,9 @@ def sample(xp: Namespace, table: Array, height: Dim, width: Dim, y: Array, x: Ar
         share = (y_fraction * (2 * below - 1) + (1 - below)) * (
             x_fraction * (2 * right - 1) + (1 - right)
         )
-        return share.reshape(*y.shape, 1) * read_or_zero(xp, table, row * width + column, on_map)
+        return share.reshape(*y.shape, 1) * read_or_zero(
+            xp, table, start + row * width + column, on_map
+        )
 
     return xp.total(4, of_corner)
 

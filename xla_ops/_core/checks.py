@@ -45,6 +45,11 @@ def exceeds_limit(size: Dim) -> bool:
     return isinstance(size, int) and size > MAX_EXTENT
 
 
+def check_length(op: str, name: str, length: Dim) -> None:
+    if length < 0 or exceeds_limit(length):
+        raise bad_argument(op, name, "be at least 0 and below 2^31", length)
+
+
 def pair(
     op: str, name: str, size: Any, as_int: Callable[[Any], Any] = operator.index
 ) -> tuple[Dim, Dim]:

@@ -36,7 +36,7 @@ def _taken_as(op: str, operand: Operand, dtype: str, real: str) -> str:
     if operand.role in (Role.FLAGS, Role.LABELS, Role.INTEGERS):
         return "uint8" if dtype == "bool" and operand.role is not Role.FLAGS else dtype
     if operand.role is not Role.DATA and dtype.startswith(("int", "uint")):
-        return real
+        return dtype if operand.role is Role.EXACT and dtype.endswith(("32", "64")) else real
     check_float(op, operand.name, dtype)
     return real if real == "float64" else dtype
 
@@ -47,6 +47,8 @@ class Launch:
     xp: Namespace
     # Core ATen cannot turn floats into their bits, and its forms compare them as they are.
     needs_integer_labels = True
+    # Whether operands are real memory, so that a view of it can save a copy.
+    reads_memory = False
     _plans: dict[Any, _Plan]
 
     def __init_subclass__(cls) -> None:

@@ -20,6 +20,7 @@ class Role(enum.Enum):
     DATA = "gets a gradient, and must be a float"
     TRAINED = "gets a gradient. Integers are taken as floats"
     FIXED = "gets no gradient. Integers are taken as floats"
+    EXACT = "gets no gradient. Integers are taken as floats only where those hold them exactly"
     INTEGERS = "is passed as it is. Booleans are taken as bytes"
     LABELS = "is only compared for equality"
     FLAGS = "must be boolean"
@@ -68,8 +69,9 @@ class Settings:
 class Smooth:
     """A kernel gives the gradients, and every other derivative comes from the plain form."""
 
-    # None where there is no such kernel, as for a derivative's derivative.
     backward_workspace: Workspace | None = None
+    # For a backward kernel that needs no workspace. A derivative's derivative has no kernel.
+    has_kernel: bool = False
     # Only for an operator that is itself a derivative.
     linear: "Linear | None" = None
 
@@ -112,8 +114,8 @@ class Operator:
     shapes: Callable[..., Sequence[Spec]]
     plain: Form
     settings: Any = Settings
-    # What the handler reads. Besides those of the settings, a launch knows "channels_last" and
-    # "raise_on_bad_index". Exported programs store these names and the target's.
+    # What the handler reads. Besides those of the settings, a launch knows "channels_last",
+    # "raise_on_bad_index" and "raise_on_failure". Exported programs store these and the target.
     attributes: tuple[str, ...] = ()
     workspace: Workspace | None = None
     derivative: Smooth | Linear | Selecting | None = None
@@ -122,6 +124,8 @@ class Operator:
     # Whether the results are padded, and PyTorch's function of this name cuts them to a count.
     has_varying_length: bool = False
     has_kernel: bool = True
+    # Whether the plain form uses float64 whatever its operands are.
+    needs_float64: bool = False
     version: int = 1
     # The public functions that run it, if that is not just the one of its name.
     public_names: tuple[str, ...] = ()
@@ -134,6 +138,7 @@ class Operator:
         self.public_names = self.public_names or (self.name,)
         self.attributes = tuple(sorted(self.attributes))  # As XLA has them.
         self.layout_at = next((i for i, o in enumerate(self.operands) if o.has_layout), None)
+        self.asks_launch = self.layout_at is not None or "raise_on_failure" in self.attributes
         self.shared = tuple(i for i, operand in enumerate(self.operands) if operand.is_shared)
         lead = self.operands[0].own_axes[:1]
         others, results = (
@@ -179,6 +184,7 @@ class Operator:
         assert isinstance(self.derivative, Smooth)
         count, needed = len(self.operands), self.derivative.backward_workspace
         trained, varied = self.trained(count), [o for o in self.operands if o.is_trained]
+        has_kernel = self.derivative.has_kernel or needed is not None
         floats = [i for i, result in enumerate(self.results) if result.is_trained]
         grads = [replace(self.results[i], name="grad") for i in floats]
 
@@ -193,7 +199,7 @@ class Operator:
             return xp.pull_back(function, [arrays[i] for i in trained], arrays[count:])
 
         return Operator(
-            f"{self.name}_backward" if needed else f"vjp({self.name})",
+            f"{self.name}_backward" if has_kernel else f"vjp({self.name})",
             (*self.operands, *grads),
             tuple(replace(o, name=f"{o.name} in {self}", like=o.name) for o in varied),
             shapes,
@@ -202,7 +208,7 @@ class Operator:
             workspace=needed and (lambda cuda, s, *xs: needed(cuda, s, *self.with_gaps(xs))),
             derivative=Smooth(),
             has_deterministic_form=True,
-            has_kernel=needed is not None,
+            has_kernel=has_kernel,
             version=self.version,
             public_names=self.public_names,
         )

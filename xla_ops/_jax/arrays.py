@@ -25,11 +25,11 @@ def as_optional(array: ArrayInput | None) -> jax.Array | None:
     return None if array is None else jnp.asarray(array)
 
 
-def as_flags(op: str, valid: ArrayInput) -> jax.Array:
+def as_flags(op: str, valid: ArrayInput, name: str = "valid") -> jax.Array:
     """An empty list is no flags."""
     flags = jnp.asarray(valid)
     if flags.dtype != jnp.bool_ and flags.size != 0:
-        raise bad_argument(op, "valid", "be boolean", flags.dtype)
+        raise bad_argument(op, name, "be boolean", flags.dtype)
     return flags.astype(jnp.bool_)
 
 

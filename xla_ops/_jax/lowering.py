@@ -1,5 +1,6 @@
 """Lowers the primitive to a custom call, or to the plain form where there is no kernel."""
 
+import contextlib
 import functools
 import os
 import re
@@ -62,6 +63,14 @@ def _lower_function(ctx: Context, operands: Sequence[Any], function: Callable[..
         return mlir.lower_fun(function)(ctx.replace(avals_in=inputs, avals_out=outputs), *operands)
 
 
+def _lower_plain(ctx: Context, operands: Sequence[Any], call: Call) -> Any:
+    def plain(*arrays: jax.Array) -> Any:
+        with jax.enable_x64() if call.operator.needs_float64 else contextlib.nullcontext():
+            return call.plain(*arrays)
+
+    return _lower_function(ctx, operands, plain)
+
+
 @functools.cache
 def warn_once(message: str) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=1)
@@ -71,7 +80,7 @@ def _lower(platform: str | None, ctx: Context, *operands: Any, call: Call) -> Se
     """`platform` is None for one that this build has no handlers for."""
     operator, platforms = call.operator, ctx.platforms or ctx.module_context.platforms
     if call.implementation == "xla" or not operator.has_kernel:
-        return _lower_function(ctx, operands, call.plain)
+        return _lower_plain(ctx, operands, call)
     if platform is None or operator.target not in HANDLERS["cpu"]:
         lack = f"has kernels for {', '.join(HANDLERS)}, not for {', '.join(platforms)}"
         lack = f"has no target {operator.target}" if platform else lack
@@ -86,7 +95,7 @@ def _lower(platform: str | None, ctx: Context, *operands: Any, call: Call) -> Se
                 ' form runs. Reinstall it with nvcc on the PATH, or pass implementation="xla" to'
                 " silence this."
             )
-        return _lower_function(ctx, operands, call.plain)
+        return _lower_plain(ctx, operands, call)
     if _REFUSAL:
         raise RuntimeError(_REFUSAL)
     axis = call.batch_rank(ctx.avals_in)

@@ -29,6 +29,7 @@ def dtype_named(dtype: Any) -> Any:
 class _Jax:
     product, quotient = staticmethod(product), staticmethod(quotient)
     fixed, tiled = staticmethod(jax.lax.stop_gradient), staticmethod(jnp.broadcast_to)
+    smaller = staticmethod(jax.core.min_dim)
     fold_tiles, map_tiles = staticmethod(fold_tiles), staticmethod(map_tiles)
 
     def __getattr__(self, name: str) -> Any:

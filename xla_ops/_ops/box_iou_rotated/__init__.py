@@ -6,7 +6,7 @@ from xla_ops._core.arrays import Array, Namespace, Spec
 from xla_ops._core.checks import Implementation, bad_shape, compute_type_of, in_compute_type
 from xla_ops._core.operator import Operand, Operator, Role, Settings
 from xla_ops._core.registry import registry
-from xla_ops._core.rotated import pairwise_rotated_iou
+from xla_ops._core.rotated import Overlap, OverlapMode, pairwise_rotated_iou
 from xla_ops._jax.arrays import ArrayInput, as_box_rows
 from xla_ops._jax.launch import InJax
 
@@ -21,24 +21,37 @@ def _shapes(_: Settings, boxes1: Spec, boxes2: Spec) -> list[Spec]:
     return [Spec((*batch, boxes1.shape[-2], boxes2.shape[-2]), compute_type_of(boxes1, boxes2))]
 
 
-def _plain(xp: Namespace, _: Settings, boxes1: Array, boxes2: Array) -> list[Array]:
-    return [pairwise_rotated_iou(xp, *in_compute_type(xp, boxes1, boxes2))]
+def _plain(xp: Namespace, overlap: Overlap, boxes1: Array, boxes2: Array) -> list[Array]:
+    return [pairwise_rotated_iou(xp, *in_compute_type(xp, boxes1, boxes2), overlap.over_first)]
 
 
 _BOXES = Operand("boxes1", "... N 5", Role.FIXED), Operand("boxes2", "... M 5", Role.FIXED)
 BOX_IOU_ROTATED = registry.add(
-    Operator(OP, _BOXES, (Operand("iou", "... N M", Role.FIXED),), _shapes, _plain)
+    Operator(
+        OP,
+        _BOXES,
+        (Operand("iou", "... N M", Role.FIXED),),
+        _shapes,
+        _plain,
+        Overlap,
+        ("over_first",),
+    )
 )
 
 
 def box_iou_rotated(
-    boxes1: ArrayInput, boxes2: ArrayInput, *, implementation: Implementation = None
+    boxes1: ArrayInput,
+    boxes2: ArrayInput,
+    *,
+    mode: OverlapMode = "iou",
+    implementation: Implementation = None,
 ) -> jax.Array:
-    """The IoU of each pair of rotated boxes. They get no gradient.
+    """The IoU of each pair of rotated boxes. They get no gradient: `paired_iou_rotated` gives one.
 
     Args:
         boxes1: `[..., N, 5]` as `(cx, cy, w, h, degrees)`, anticlockwise on the screen.
         boxes2: `[..., M, 5]`, with the same leading axes.
+        mode: `"iof"` divides the overlap by the area of the box from `boxes1`, not by the union.
         implementation: As for `nms`.
 
     Returns:
@@ -46,4 +59,4 @@ def box_iou_rotated(
         not finite, and otherwise 0 beside one whose area is under 1e-14.
     """
     operands = as_box_rows(boxes1, 5), as_box_rows(boxes2, 5)
-    return InJax(OP, implementation)(BOX_IOU_ROTATED, Settings(), *operands)[0]
+    return InJax(OP, implementation)(BOX_IOU_ROTATED, Overlap.of(OP, mode), *operands)[0]

@@ -1,6 +1,7 @@
 """Multi-scale deformable attention."""
 
-from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -8,20 +9,34 @@ import jax.numpy as jnp
 from xla_ops._core.arrays import Dim, Spec
 from xla_ops._core.checks import Implementation, bad_argument, bad_shape, check_shape, exceeds_limit
 from xla_ops._core.cuda import Cuda, elements
-from xla_ops._core.operator import Operand, Operator, Role, Smooth
+from xla_ops._core.operator import Operand, Operator, Role, Settings, Smooth, Twins
 from xla_ops._core.registry import registry
 from xla_ops._jax.arrays import ArrayInput
 from xla_ops._jax.launch import InJax
-from xla_ops._ops.ms_deform_attn.plain import OP, Levels, attend
+from xla_ops._ops.ms_deform_attn.plain import MAX_LEVELS, OP, Levels, attend
 
 
 def _shapes(levels: Levels, value: Spec, locations: Spec, weights: Spec) -> list[Spec]:
-    *batch, pixels, heads, depth = value.shape
-    if (total := levels.starts[-1]) != pixels:
+    if (total := levels.starts[-1]) != (pixels := value.shape[-3]):
         raise bad_argument(OP, "spatial_shapes", f"add up to the {pixels} pixels of value", total)
-    if exceeds_limit(total):
-        raise bad_argument(OP, "value", "have fewer than 2^31 pixels", total)
-    shape, count = tuple(locations.shape), len(levels.sizes) // 2
+    return _result(len(levels.sizes) // 2, value, locations, weights)
+
+
+def _dynamic_shapes(_: Settings, value: Spec, locations: Spec, weights: Spec, shapes: Spec) -> Any:
+    given = tuple(shapes.shape)
+    if len(given) < 2 or given[:-2] != tuple(value.shape)[:-3] or given[-1] not in (2, 3):
+        raise bad_shape(OP, "spatial_shapes", "[B, L, 2]", given)
+    if not 1 <= given[-2] <= MAX_LEVELS:
+        raise bad_argument(OP, "spatial_shapes", f"be 1 to {MAX_LEVELS} pairs", given[-2])
+    if shapes.dtype not in ("int32", "int64"):
+        raise bad_argument(OP, "spatial_shapes", "be int32 or int64", shapes.dtype)
+    return _result(given[-2], value, locations, weights)
+
+
+def _result(count: int, value: Spec, locations: Spec, weights: Spec) -> list[Spec]:
+    (*batch, pixels, heads, depth), shape = value.shape, tuple(locations.shape)
+    if exceeds_limit(pixels):
+        raise bad_argument(OP, "value", "have fewer than 2^31 pixels", pixels)
     if len(shape) != len(batch) + 5 or shape != (*batch, shape[-5], heads, count, shape[-2], 2):
         raise bad_shape(
             OP, "sampling_locations", f"[{batch[-1]}, Q, {heads}, {count}, P, 2]", shape
@@ -50,11 +65,23 @@ MS_DEFORM_ATTN = registry.add(
         derivative=Smooth(_backward_bytes),
     )
 )
+# The kernel reads the shapes. A third column, if there is one, has each level's first pixel.
+DYNAMIC = registry.add(
+    replace(
+        MS_DEFORM_ATTN,
+        name=f"{OP}_dynamic",
+        operands=(*MS_DEFORM_ATTN.operands, Operand("spatial_shapes", "B L 2", Role.INTEGERS)),
+        shapes=_dynamic_shapes,
+        settings=Settings,
+        attributes=("raise_on_failure",),
+        twins=Twins(),
+    )
+)
 
 
 def ms_deform_attn(
     value: ArrayInput,
-    spatial_shapes: Sequence[Sequence[int]],
+    spatial_shapes: ArrayInput,
     sampling_locations: ArrayInput,
     attention_weights: ArrayInput,
     *,
@@ -64,7 +91,8 @@ def ms_deform_attn(
 
     Args:
         value: `[B, S, M, D]`: the pixels of every level, row by row, for `M` heads.
-        spatial_shapes: The `(H, W)` of each of the `L` levels. They must be static.
+        spatial_shapes: The `(H, W)` of each of the `L` levels. They may be traced or symbolic.
+            The result is then NaN if they do not add up to `S`.
         sampling_locations: `[B, Q, M, L, P, 2]` as `(x, y)`, with the map over `[0, 1]`. Around it
             are zeros.
         attention_weights: `[B, Q, M, L, P]`, used as they are.
@@ -73,5 +101,12 @@ def ms_deform_attn(
     Returns:
         `[B, Q, M * D]` in the value's type. All three arrays get gradients.
     """
-    arrays = map(jnp.asarray, (value, sampling_locations, attention_weights))
-    return InJax(OP, implementation)(MS_DEFORM_ATTN, Levels.of_pairs(spatial_shapes), *arrays)[0]
+    arrays = [*map(jnp.asarray, (value, sampling_locations, attention_weights))]
+    launch, sizes = InJax(OP, implementation), jax.tree.leaves(spatial_shapes)
+    if not any(isinstance(n, jax.core.Tracer) or jax.export.is_symbolic_dim(n) for n in sizes):
+        return launch(MS_DEFORM_ATTN, Levels.of_pairs(spatial_shapes), *arrays)[0]
+    shapes = jnp.asarray(jax.tree.map(jnp.asarray, spatial_shapes))
+    if shapes.shape[1:] != (2,):
+        raise bad_shape(OP, "spatial_shapes", "[L, 2]", shapes.shape)
+    shapes = jnp.broadcast_to(shapes, (*arrays[0].shape[:1], *shapes.shape))
+    return launch(DYNAMIC, Settings(), *arrays, shapes)[0]

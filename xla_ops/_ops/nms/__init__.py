@@ -145,12 +145,22 @@ def _as_classes(idxs: Any) -> jax.Array:
     return jnp.asarray(idxs)
 
 
+def static_threshold(name: str, value: Any) -> float:
+    try:
+        return float(value)
+    except jax.errors.ConcretizationTypeError:
+        raise TypeError(
+            f"{name} must be known when tracing, but it is traced. Mark it static (static_argnames"
+            " in jax.jit), or use multiclass_nms, which takes traced thresholds"
+        ) from None
+
+
 def _settings(
     iou_threshold: float, score_threshold: float | None, limit: int | None
 ) -> Suppression:
     return Suppression(
-        float(iou_threshold),
-        None if score_threshold is None else float(score_threshold),
+        static_threshold("iou_threshold", iou_threshold),
+        None if score_threshold is None else static_threshold("score_threshold", score_threshold),
         None if limit is None else operator.index(limit),
     )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from xla_ops._core.arrays import INDEX, Array, Dim, Namespace, Spec
-from xla_ops._core.checks import bad_argument, bad_shape, check_shape, exceeds_limit
+from xla_ops._core.checks import bad_shape, check_length, check_shape
 from xla_ops._core.operator import Operand, Role, Settings
 
 KEPT = Operand("indices", "... M", Role.INTEGERS), Operand("count", "...", Role.INTEGERS)
@@ -38,8 +38,8 @@ def kept_shapes(
         check_shape(op, "valid", valid, shape)
     if (length := settings.max_output_size) is None:
         length = shape[-1]
-    elif length < 0 or exceeds_limit(length):
-        raise bad_argument(op, "max_output_size", "be at least 0 and below 2^31", length)
+    else:
+        check_length(op, "max_output_size", length)
     return [Spec((*shape[:-1], length), INDEX), Spec(shape[:-1], INDEX)]
 
 

@@ -12,7 +12,7 @@ from xla_ops._core.operator import Operand, Operator, Role
 from xla_ops._core.registry import registry
 from xla_ops._jax.arrays import ArrayInput, as_box_rows
 from xla_ops._jax.launch import InJax
-from xla_ops._ops.nms import NmsResult
+from xla_ops._ops.nms import NmsResult, static_threshold
 from xla_ops._ops.nms.selection import KEPT, kept_shapes
 from xla_ops._ops.soft_nms.plain import OP, Decay, suppress_softly
 
@@ -80,7 +80,12 @@ def soft_nms(
         `(indices, scores, count)`, with the lowered scores. They get no gradient.
     """
     limit = None if max_output_size is None else operator.index(max_output_size)
-    decay = Decay(float(iou_threshold), float(sigma), float(min_score), method, limit)
+    numbers = {"iou_threshold": iou_threshold, "sigma": sigma, "min_score": min_score}
+    decay = Decay(
+        **{n: static_threshold(n, x) for n, x in numbers.items()},
+        method=method,
+        max_output_size=limit,
+    )
     launch = InJax(OP, implementation)
     indices, count, kept = launch(SOFT_NMS, decay, as_box_rows(boxes, 4), jnp.asarray(scores))
     return SoftNmsResult(indices, kept, count)

@@ -1,0 +1,61 @@
+"""`linear_sum_assignment` for PyTorch."""
+
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from torch_bridge._core.library import define
+from xla_ops._door import Launch, registry
+
+_RECORD = registry.operators["linear_sum_assignment"]
+
+
+def _assign(
+    launch: Launch, cost: Tensor, maximize: bool, rows: Any, columns: Any, limit: Any
+) -> Any:
+    matching = _RECORD.settings.of(launch.xp, cost, maximize, rows, columns, limit)
+    return tuple(launch(_RECORD, matching, cost, rows, columns))
+
+
+_op = define(
+    "linear_sum_assignment(Tensor cost, bool maximize, Tensor? valid_rows, Tensor? valid_columns,"
+    " float? cost_limit) -> (Tensor rows, Tensor columns, Tensor count)",
+    _assign,
+    _RECORD,
+)
+
+
+class Assignment(NamedTuple):
+    """`count` pairs, sorted by row. `rows` and `columns` are padded with -1."""
+
+    rows: Tensor
+    columns: Tensor
+    count: Tensor  # type: ignore[assignment]
+
+
+def linear_sum_assignment(
+    cost: Tensor,
+    maximize: bool = False,
+    *,
+    valid_rows: Tensor | None = None,
+    valid_columns: Tensor | None = None,
+    cost_limit: float | None = None,
+) -> Assignment:
+    """Pairs rows with columns at the least total cost, as scipy's function of this name does.
+
+    Args:
+        cost: `[..., N, M]`. Leading axes are separate problems. Infinity forbids a pair.
+        maximize: Whether to seek the greatest total. Minus infinity then forbids a pair.
+        valid_rows: `[..., N]` flags. The other rows are padding, and are never looked at.
+        valid_columns: `[..., M]` flags, likewise.
+        cost_limit: With it, any row or column may stay unmatched, and the sum of
+            `cost - cost_limit` over the pairs is least, as in `lap.lapjv`.
+
+    Returns:
+        `(rows, columns, count)` in int64, with room for `min(N, M)` pairs.
+
+    Raises:
+        ValueError: On the CPU, for a problem that has NaN, the other infinity or no full
+            assignment. Other devices do not wait to find out, and give it a `count` of -1.
+    """
+    return Assignment(*_op(cost, maximize, valid_rows, valid_columns, cost_limit))

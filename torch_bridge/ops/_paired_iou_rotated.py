@@ -1,0 +1,36 @@
+"""`paired_iou_rotated` for PyTorch."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from torch_bridge._core.smooth import define_smooth
+from xla_ops._door import broadcast_pairs, registry
+
+_RECORD = registry.operators["paired_iou_rotated"]
+_ARGUMENTS = "Tensor boxes1, Tensor boxes2, str mode"
+_op = define_smooth(
+    _RECORD,
+    f"paired_iou_rotated({_ARGUMENTS}) -> Tensor",
+    f"_paired_iou_rotated_backward(Tensor grad, {_ARGUMENTS}) -> (Tensor, Tensor)",
+    lambda _, boxes1, boxes2, mode: (_RECORD.settings.of(_RECORD.name, mode), boxes1, boxes2),
+)
+
+
+@torch.fx.wrap
+def paired_iou_rotated(
+    boxes1: Tensor, boxes2: Tensor, *, mode: Literal["iou", "iof"] = "iou"
+) -> Tensor:
+    """The IoU of each rotated box with its partner, for a loss. Both sets get gradients.
+
+    Args:
+        boxes1: `[..., 5]` as `(cx, cy, w, h, degrees)`, anticlockwise on the screen.
+        boxes2: `[..., 5]`. The two are broadcast.
+        mode: `"iof"` divides the overlap by the area of the box from `boxes1`, not by the union.
+
+    Returns:
+        `[...]` values, as `box_iou_rotated` gives them. The angle's gradient is for one degree.
+        Boxes that are apart, empty or not finite get a gradient of 0.
+    """
+    return _op(*broadcast_pairs(torch, boxes1, boxes2), mode)  # type: ignore[arg-type]

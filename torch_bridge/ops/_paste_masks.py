@@ -1,0 +1,50 @@
+"""`paste_masks` for PyTorch."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from torch_bridge._core.library import define
+from torch_bridge.ops._rois import size_pair
+from xla_ops._door import Launch, Size2d, registry
+
+_RECORD, _BINARY = registry.operators["paste_masks"], registry.operators["paste_binary_masks"]
+
+
+def _paste(launch: Launch, masks: Tensor, boxes: Tensor, *settings: Any) -> Tensor:
+    pasting = _RECORD.settings(*settings)
+    return launch(_RECORD if pasting.threshold is None else _BINARY, pasting, masks, boxes)[0]
+
+
+_op = define(
+    "paste_masks(Tensor masks, Tensor boxes, SymInt height, SymInt width, int padding,"
+    " float? threshold) -> Tensor",
+    _paste,
+    _RECORD,
+)
+
+
+@torch.fx.wrap
+def paste_masks(
+    masks: Tensor,
+    boxes: Tensor,
+    image_size: Size2d,
+    *,
+    padding: int = 1,
+    threshold: float | None = None,
+) -> Tensor:
+    """Resizes each mask to its box in an image of zeros, as torchvision's Mask R-CNN does.
+
+    Args:
+        masks: `[..., K, 1, M, M]`.
+        boxes: `[..., K, 4]` as `(x1, y1, x2, y2)`. One that is inverted or not finite is left out.
+        image_size: `(H, W)`.
+        padding: The width of a border of zeros that each mask is given first.
+        threshold: With it, the result is `pasted > threshold`, and no float image is made.
+
+    Returns:
+        `[..., K, 1, H, W]` in the masks' type, or bool. It passes no gradient.
+    """
+    size = size_pair(_RECORD.name, "image_size", image_size)
+    return _op(masks, boxes, *size, padding, threshold)

@@ -1,0 +1,87 @@
+"""The assignment of rows to columns that costs least."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from xla_ops._core.arrays import INDEX, Spec
+from xla_ops._core.checks import Implementation, check_shape
+from xla_ops._core.operator import Operand, Operator, Role
+from xla_ops._core.registry import registry
+from xla_ops._jax.arrays import ArrayInput, as_flags
+from xla_ops._jax.launch import InJax
+from xla_ops._ops.linear_sum_assignment.plain import OP, Matching, assign
+
+
+def _shapes(matching: Matching, cost: Spec, rows: Spec | None, columns: Spec | None) -> list[Spec]:
+    *batch, height, width = cost.shape
+    if rows:
+        check_shape(OP, "valid_rows", rows, (*batch, height))
+    if columns:
+        check_shape(OP, "valid_columns", columns, (*batch, width))
+    pairs = Spec((*batch, matching.pairs), INDEX)
+    return [pairs, pairs, Spec(tuple(batch), INDEX)]
+
+
+LINEAR_SUM_ASSIGNMENT = registry.add(
+    Operator(
+        OP,
+        (
+            Operand("cost", "... N M", Role.EXACT),
+            Operand("valid_rows", "... N", Role.FLAGS),
+            Operand("valid_columns", "... M", Role.FLAGS),
+        ),
+        (
+            Operand("rows", "... K", Role.INTEGERS),
+            Operand("columns", "... K", Role.INTEGERS),
+            Operand("count", "...", Role.INTEGERS),
+        ),
+        _shapes,
+        assign,
+        Matching,
+        ("maximize", "cost_limit", "has_valid_rows", "has_valid_columns", "raise_on_failure"),
+        lambda cuda, matching, cost, *valid: 32 * (cost.shape[-2] + cost.shape[-1]),
+        needs_float64=True,
+    )
+)
+
+
+class Assignment(NamedTuple):
+    """`count` pairs, sorted by row. `rows` and `columns` are padded with -1."""
+
+    rows: jax.Array
+    columns: jax.Array
+    count: jax.Array  # type: ignore[assignment]
+
+
+def linear_sum_assignment(
+    cost: ArrayInput,
+    maximize: bool = False,
+    *,
+    valid_rows: ArrayInput | None = None,
+    valid_columns: ArrayInput | None = None,
+    cost_limit: float | None = None,
+    implementation: Implementation = None,
+) -> Assignment:
+    """Pairs rows with columns at the least total cost, as scipy's function of this name does.
+
+    Args:
+        cost: `[..., N, M]`. Leading axes are separate problems. Infinity forbids a pair.
+        maximize: Whether to seek the greatest total. Minus infinity then forbids a pair.
+        valid_rows: `[..., N]` flags. The other rows are padding, and are never looked at.
+        valid_columns: `[..., M]` flags, likewise.
+        cost_limit: With it, any row or column may stay unmatched, and the sum of
+            `cost - cost_limit` over the pairs is least, as in `lap.lapjv`. It must be static.
+        implementation: As for `nms`.
+
+    Returns:
+        `(rows, columns, count)` in int32, with room for `min(N, M)` pairs. `count` is -1 for a
+        problem that has NaN, the other infinity or no full assignment.
+    """
+    named = {"valid_rows": valid_rows, "valid_columns": valid_columns}
+    flags = [None if valid is None else as_flags(OP, valid, name) for name, valid in named.items()]
+    limit = None if cost_limit is None else float(cost_limit)
+    cost, launch = jnp.asarray(cost), InJax(OP, implementation)
+    matching = Matching.of(launch.xp, cost, bool(maximize), flags[0], flags[1], limit)
+    return Assignment(*launch(LINEAR_SUM_ASSIGNMENT, matching, cost, *flags))

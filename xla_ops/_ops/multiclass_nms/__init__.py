@@ -1,0 +1,133 @@
+"""From each box's score for each class to padded detections."""
+
+import functools
+import operator
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from xla_ops._core.arrays import INDEX, Spec
+from xla_ops._core.checks import (
+    Implementation,
+    bad_argument,
+    bad_shape,
+    check_length,
+    exceeds_limit,
+)
+from xla_ops._core.operator import Operand, Operator, Role
+from xla_ops._core.registry import registry
+from xla_ops._jax.arrays import ArrayInput, as_box_rows, as_flags, compute_dtype
+from xla_ops._jax.launch import InJax
+from xla_ops._ops.multiclass_nms.plain import OP, Choosing, choose, with_class_axes
+from xla_ops._ops.nms import NmsResult
+from xla_ops._ops.nms.plain import suppress
+
+
+def _shapes(
+    choosing: Choosing, boxes: Spec, scores: Spec, valid: Spec | None, _: Any
+) -> list[Spec]:
+    if len(scores.shape) < 2:
+        raise bad_shape(OP, "scores", "[..., N, C]", scores.shape)
+    *batch, count, classes = scores.shape
+    if choosing.class_count is not None:
+        count, classes = classes if choosing.classes_first else count, choosing.class_count
+    for name, array, last in (("boxes", boxes, (4,)), ("valid", valid, ())):
+        if array and tuple(array.shape) not in [(*batch, count, n, *last) for n in (1, classes)]:
+            raise bad_shape(OP, name, str([*batch, count, classes, *last]), array.shape)
+    if exceeds_limit(count * classes):
+        raise bad_argument(OP, "an image", "have fewer than 2^31 scores", count * classes)
+    check_length(OP, "max_output_size", choosing.max_output_size)
+    check_length(OP, "max_candidates", choosing.max_candidates or 0)
+    kept = Spec((*batch, choosing.max_output_size), INDEX)
+    return [kept, kept, Spec(tuple(batch), INDEX)]
+
+
+MULTICLASS_NMS = registry.add(
+    Operator(
+        OP,
+        (
+            Operand("boxes", "... N C 4", Role.FIXED),
+            Operand("scores", "... N C", Role.FIXED),
+            Operand("valid", "... N C", Role.FLAGS),
+            Operand("thresholds", "... 2", Role.FIXED),
+        ),
+        (
+            Operand("indices", "... M", Role.INTEGERS),
+            Operand("labels", "... M", Role.INTEGERS),
+            Operand("count", "...", Role.INTEGERS),
+        ),
+        _shapes,
+        functools.partial(choose, suppress),
+        Choosing,
+        tuple(name for name in Choosing.__match_args__ if name != "max_output_size"),
+        lambda cuda, choosing, boxes, *others: 16 * boxes.shape[-3],
+    )
+)
+
+
+class Detections(NamedTuple):
+    """`count` of them, best first. Boxes and scores are padded with 0, and the others with -1."""
+
+    boxes: jax.Array
+    scores: jax.Array
+    labels: jax.Array
+    indices: jax.Array
+    count: jax.Array  # type: ignore[assignment]
+
+
+def multiclass_nms(
+    boxes: ArrayInput,
+    scores: ArrayInput,
+    iou_threshold: float | jax.Array,
+    *,
+    score_threshold: float | jax.Array = 0.0,
+    max_output_size: int = 100,
+    max_candidates: int | None = None,
+    multi_label: bool = True,
+    class_agnostic: bool = False,
+    valid: ArrayInput | None = None,
+    implementation: Implementation = None,
+) -> Detections:
+    """A detector's last step: `batched_nms` of each box and class whose score is high enough.
+
+    Args:
+        boxes: `[..., N, 4]` as `(x1, y1, x2, y2)`, or `[..., N, C, 4]` with a box for each class.
+        scores: `[..., N, C]`. Among equal scores the lower box comes first, then the lower class.
+        iou_threshold: An IoU above this drops a candidate. It may be traced.
+        score_threshold: Only scores above this are candidates. It may be traced.
+        max_output_size: The length of the result.
+        max_candidates: Only this many of the best candidates take part.
+        multi_label: If false, a box is a candidate for its best class alone.
+        class_agnostic: Whether a candidate drops those of other classes too.
+        valid: `[..., N]` or `[..., N, C]` flags. Only those marked take part.
+        implementation: As for `nms`.
+
+    Returns:
+        `(boxes, scores, labels, indices, count)`, where `indices` numbers the boxes. The boxes and
+        scores pass gradients back.
+    """
+    scores, flags = jnp.asarray(scores), None if valid is None else as_flags(OP, valid)
+    boxes, flags = with_class_axes(as_box_rows(boxes, 4), scores, flags)
+    *batch, rows, classes = scores.shape
+    given = {"iou_threshold": iou_threshold, "score_threshold": score_threshold}
+    for name, threshold in given.items():
+        if jnp.ndim(threshold) != 0:
+            raise bad_argument(OP, name, "be one number", f"shape {list(jnp.shape(threshold))}")
+    thresholds = jnp.stack([jnp.asarray(x, compute_dtype(boxes, scores)) for x in given.values()])
+    most = None if max_candidates is None else operator.index(max_candidates)
+    choosing = Choosing(
+        None, None, operator.index(max_output_size), most, bool(multi_label), bool(class_agnostic)
+    )
+    operands = boxes, scores, flags, jnp.broadcast_to(thresholds, (*batch, 2))
+    indices, labels, count = InJax(OP, implementation)(MULTICLASS_NMS, choosing, *operands)
+
+    def taken(array: jax.Array, width: Any, *rest: int) -> jax.Array:
+        places = indices if width == 1 else indices * jnp.asarray(width, indices.dtype) + labels
+        return NmsResult(jnp.maximum(places, -1), count).take(
+            array.reshape(*batch, rows * width, *rest)
+        )
+
+    return Detections(
+        taken(boxes, boxes.shape[-2], 4), taken(scores, classes), labels, indices, count
+    )

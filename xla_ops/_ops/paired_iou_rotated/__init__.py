@@ -1,0 +1,84 @@
+"""The IoU of matching rotated boxes, with gradients."""
+
+import jax
+
+from xla_ops._core.arrays import Array, Namespace, Spec
+from xla_ops._core.checks import (
+    Implementation,
+    bad_argument,
+    bad_shape,
+    check_shape,
+    compute_type_of,
+)
+from xla_ops._core.operator import Operand, Operator, Smooth
+from xla_ops._core.registry import registry
+from xla_ops._core.rotated import Overlap, OverlapMode, rotated_columns, rotated_iou
+from xla_ops._jax.arrays import ArrayInput, as_box_rows
+from xla_ops._jax.launch import InJax
+
+OP = "paired_iou_rotated"
+
+
+def _shapes(_: Overlap, boxes1: Spec, boxes2: Spec) -> list[Spec]:
+    if tuple(boxes1.shape)[-1:] != (5,):
+        raise bad_shape(OP, "boxes1", "[..., 5]", boxes1.shape)
+    check_shape(OP, "boxes2", boxes2, boxes1.shape)
+    return [Spec(tuple(boxes1.shape)[:-1], compute_type_of(boxes1, boxes2))]
+
+
+def _plain(xp: Namespace, overlap: Overlap, boxes1: Array, boxes2: Array) -> list[Array]:
+    first, second = rotated_columns(xp, boxes1), rotated_columns(xp, boxes2)
+    return [rotated_iou(xp, first, second, overlap.over_first)]
+
+
+def broadcast_pairs(xp: Namespace, boxes1: Array, boxes2: Array) -> list[Array]:
+    if boxes1.shape == boxes2.shape:
+        return [boxes1, boxes2]
+    for name, boxes in (("boxes1", boxes1), ("boxes2", boxes2)):
+        if tuple(boxes.shape)[-1:] != (5,):
+            raise bad_shape(OP, name, "[..., 5]", boxes.shape)
+    if any(
+        a != b and a != 1 and b != 1
+        for a, b in zip(boxes1.shape[::-1], boxes2.shape[::-1], strict=False)
+    ):
+        shapes = f"{list(boxes1.shape)} and {list(boxes2.shape)}"
+        raise bad_argument(OP, "boxes1 and boxes2", "have shapes that broadcast", shapes)
+    shape = xp.broadcast_shapes(boxes1.shape, boxes2.shape)
+    return [xp.broadcast_to(boxes1, shape), xp.broadcast_to(boxes2, shape)]
+
+
+PAIRED_IOU_ROTATED = registry.add(
+    Operator(
+        OP,
+        (Operand("boxes1", "... 5"), Operand("boxes2", "... 5")),
+        (Operand("iou", "..."),),
+        _shapes,
+        _plain,
+        Overlap,
+        ("over_first",),
+        derivative=Smooth(has_kernel=True),
+    )
+)
+
+
+def paired_iou_rotated(
+    boxes1: ArrayInput,
+    boxes2: ArrayInput,
+    *,
+    mode: OverlapMode = "iou",
+    implementation: Implementation = None,
+) -> jax.Array:
+    """The IoU of each rotated box with its partner, for a loss. Both sets get gradients.
+
+    Args:
+        boxes1: `[..., 5]` as `(cx, cy, w, h, degrees)`, anticlockwise on the screen.
+        boxes2: `[..., 5]`. The two are broadcast.
+        mode: `"iof"` divides the overlap by the area of the box from `boxes1`, not by the union.
+        implementation: As for `roi_align`.
+
+    Returns:
+        `[...]` values, as `box_iou_rotated` gives them. The angle's gradient is for one degree.
+        Boxes that are apart, empty or not finite get a gradient of 0.
+    """
+    operands = broadcast_pairs(InJax.xp, as_box_rows(boxes1, 5), as_box_rows(boxes2, 5))
+    return InJax(OP, implementation)(PAIRED_IOU_ROTATED, Overlap.of(OP, mode), *operands)[0]
