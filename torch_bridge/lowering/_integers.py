@@ -43,6 +43,10 @@ def _name(node: fx.Node) -> str:
     return getattr(getattr(node.target, "overloadpacket", None), "__name__", "")
 
 
+def _is_ours(node: fx.Node) -> bool:
+    return getattr(node.target, "namespace", "aten") != "aten"
+
+
 def _bound(node: Any, bounds: dict[fx.Node, float]) -> float:
     """On the size of an int64 result."""
 
@@ -62,7 +66,7 @@ def _bound(node: Any, bounds: dict[fx.Node, float]) -> float:
         source = args[0]
         is_index = _name(source) in _SELECTIONS and args[1] == 1
         return _COUNT if is_index or not _name(source) else bounds[source]
-    if node.target.namespace != "aten" or name in _POSITIONS:
+    if _is_ours(node) or name in _POSITIONS:
         return math.inf if "out_dtype" in name else _COUNT
     if name in ("add", "sub", "rsub"):
         return (of(args[0]) + of(args[1])) * max(of(node.kwargs.get("alpha")), of(args[2:]), 1)
@@ -207,7 +211,8 @@ def run_with_wide_integers(
     if not results or not is_operator:
         return run(lambda source: narrowed(values[source], source))
     if results[0].is_floating_point() or results[0].is_complex():
-        is_index = any(word in name for word in _READING_INDICES)
+        # Our own operators take integers as sizes or class ids.
+        is_index = _is_ours(node) or any(word in name for word in _READING_INDICES)
 
         def taken(source: fx.Node) -> Any:
             if not needs_64_bits(source):
