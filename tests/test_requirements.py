@@ -28,7 +28,7 @@ def without(module):
         (without("flax"), "from torch_bridge import *; from_flax(None)", "from_flax needs flax"),
         (without("onnxscript"), "import torch_bridge.onnx", "xla-ops[onnx]"),
         (without("skimage"), "import torch_bridge.demo.__main__", "xla-ops[demo]"),
-        (without("torchvision"), "import torch_bridge as b; b.accelerate()", "torchvision"),
+        (without("torchvision"), "from torch_bridge.ops import box_iou", "install torchvision"),
         (
             without("torch2jax"),
             "import torch_bridge as b; b.register_with_torch2jax()",

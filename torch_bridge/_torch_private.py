@@ -23,7 +23,7 @@ from torch.fx.experimental.symbolic_shapes import (
     ConstraintViolationError,
     GuardOnDataDependentSymNode,
 )
-from torch.utils import _pytree, checkpoint
+from torch.utils import _python_dispatch, _pytree, checkpoint
 
 # An autograd.Function that acts as a C++ autograd kernel does: on the one level of `torch.func`
 # that the dispatcher is at. The public one refuses to run there.
@@ -94,6 +94,13 @@ def is_watched() -> bool:
         or torch._C._is_torch_function_mode_enabled()
         or torch._C._autograd._profiler_enabled()
     )
+
+
+@contextlib.contextmanager
+def no_modes() -> Iterator[None]:
+    """Within it, tensors are real and on the CPU, whatever default device or fake mode is on."""
+    with torch._C.DisableTorchFunction(), _python_dispatch._disable_current_modes():
+        yield
 
 
 def call_below_autograd(op: Any, keyset: Any, *args: Any) -> Any:
@@ -195,17 +202,20 @@ def is_dispatched(op: Any) -> bool:
     return torch._C._dispatch_has_kernel(op.name())
 
 
+def has_kernel(op: Any, key: str) -> bool:
+    return torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), key)
+
+
 def lacks_meta_kernel(op: Any) -> bool:
     """A composite operator has one: its kernel for every device."""
     composites = ("ImplicitAutograd", "ExplicitAutograd", "ExplicitAutogradNonFunctional")
     keys = ["Meta", *(f"Composite{kind}" for kind in composites)]
-    has_kernel_for = torch._C._dispatch_has_kernel_for_dispatch_key
-    return is_dispatched(op) and not any(has_kernel_for(op.name(), key) for key in keys)
+    return is_dispatched(op) and not any(has_kernel(op, key) for key in keys)
 
 
 def is_composite_for_autograd(op: Any) -> bool:
     """Such an operator has no derivative of its own: autograd follows its parts."""
-    return torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), "CompositeImplicitAutograd")
+    return has_kernel(op, "CompositeImplicitAutograd")
 
 
 def all_decompositions() -> Any:

@@ -5,7 +5,15 @@ An operator's record is `registry.operators[name]`, so a new one needs no line h
 
 # ruff: noqa: F401
 from xla_ops._core.arrays import INDEX, Array, Dim, Spec
-from xla_ops._core.checks import Size2d, bad_argument, bad_shape, check_float, check_shape, pair
+from xla_ops._core.checks import (
+    Size2d,
+    bad_argument,
+    bad_shape,
+    check_choice,
+    check_float,
+    check_shape,
+    pair,
+)
 from xla_ops._core.cuda import Cuda
 from xla_ops._core.launch import Launch
 from xla_ops._core.operator import Operator, Settings, repeated

@@ -130,3 +130,16 @@ def define(
     )
     registry.add_overload(ours)
     return ours
+
+
+def take_quantized(overload: Overload) -> None:
+    """It computes on their real values. A float result is quantized as the first argument is."""
+
+    def kernel(first: torch.Tensor, *rest: Any) -> torch.Tensor:
+        args = [x.dequantize() if getattr(x, "is_quantized", False) else x for x in (first, *rest)]
+        result = overload.op(*args)
+        if not (first.is_quantized and result.is_floating_point()):
+            return result
+        return torch.quantize_per_tensor(result, first.q_scale(), first.q_zero_point(), first.dtype)
+
+    LIBRARY.impl(overload.op, kernel, "QuantizedCPU")

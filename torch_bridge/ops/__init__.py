@@ -1,5 +1,11 @@
-"""Functions and modules with the signatures of `torchvision.ops`. Needs no torchvision."""
+"""Functions and modules with the signatures of `torchvision.ops`. They need no torchvision.
 
+Any other name of `torchvision.ops` is handed on to it.
+"""
+
+import torch
+
+from torch_bridge.ops import _torchscript
 from torch_bridge.ops._box_iou_rotated import box_iou_rotated
 from torch_bridge.ops._deform_conv import DeformConv2d, deform_conv2d
 from torch_bridge.ops._grid_sample import grid_sample
@@ -16,6 +22,7 @@ from torch_bridge.ops._roi_align import RoIAlign, roi_align
 from torch_bridge.ops._roi_align_rotated import RoIAlignRotated, roi_align_rotated
 from torch_bridge.ops._roi_pool import RoIPool, roi_pool
 from torch_bridge.ops._soft_nms import SoftNmsResult, padded_soft_nms, soft_nms
+from torch_bridge.ops._torchvision import hand_on as __getattr__  # noqa: F401
 
 __all__ = [
     "Assignment",
@@ -52,3 +59,7 @@ __all__ = [
     "roi_pool",
     "soft_nms",
 ]
+
+for _name in filter(vars(_torchscript).__contains__, __all__):
+    globals()[_name].__prepare_scriptable__ = lambda name=_name: getattr(_torchscript, name)
+    torch.fx.wrap(_name)

@@ -147,8 +147,9 @@ class DeformConv2d(nn.Module):
                 nn.init.uniform_(parameter, -bound, bound)
 
     def forward(self, input: Tensor, offset: Tensor, mask: Tensor | None = None) -> Tensor:
-        window = self.stride, self.padding, self.dilation
-        return deform_conv2d(input, offset, self.weight, self.bias, *window, mask)
+        return deform_conv2d(
+            input, offset, self.weight, self.bias, self.stride, self.padding, self.dilation, mask
+        )
 
     def extra_repr(self) -> str:
         shown = {"kernel_size": self.kernel_size, "stride": self.stride}

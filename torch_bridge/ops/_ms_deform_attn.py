@@ -90,7 +90,7 @@ def _as_tensor(sizes: Any, device: torch.device) -> Tensor:
     )
 
 
-def _attend_dynamically(shapes: Shapes, starts: Any, value: Tensor, *samples: Tensor) -> Tensor:
+def _level_table(shapes: Shapes, starts: Any, value: Tensor) -> Tensor:
     table = _as_tensor(shapes, value.device)
     if table.dim() != 2 or table.shape[1] != 2:
         raise bad_shape(OP, "spatial_shapes", "[L, 2]", table.shape)
@@ -99,7 +99,19 @@ def _attend_dynamically(shapes: Shapes, starts: Any, value: Tensor, *samples: Te
         if starts.shape != table.shape[:1]:
             raise bad_shape(OP, "value_level_start_index", f"[{table.shape[0]}]", starts.shape)
         table = torch.cat([table, starts[:, None]], 1)
-    return _dynamic_op(value, *samples, table.expand(*value.shape[:1], -1, -1))
+    return table.expand(*value.shape[:1], -1, -1)
+
+
+def _attend_dynamically(shapes: Shapes, starts: Any, value: Tensor, *samples: Tensor) -> Tensor:
+    return _dynamic_op(value, *samples, _level_table(shapes, starts, value))
+
+
+def attention_gradients(
+    grad: Tensor, value: Tensor, shapes: Shapes, starts: Any, *samples: Tensor
+) -> tuple[Tensor, ...]:
+    """For a caller that has its own `autograd.Function`."""
+    table = _level_table(shapes, starts, value)
+    return torch.ops.xla_ops._ms_deform_attn_dynamic_backward(grad, value, *samples, table)
 
 
 @torch.fx.wrap

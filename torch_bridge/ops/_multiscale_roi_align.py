@@ -1,11 +1,12 @@
 """`multiscale_roi_align` for PyTorch."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
+from xla_ops_ffi import ArgumentError
 
 from torch_bridge._core.autograd import Derivatives
 from torch_bridge._core.library import define
@@ -13,6 +14,7 @@ from torch_bridge._core.namespace import DTYPE_NAMES, compute_dtype
 from torch_bridge.ops._pooling import define_backward, in_layout_of
 from torch_bridge.ops._roi_vmap import vmap_pooling
 from torch_bridge.ops._rois import Boxes, as_rois, grouped_like, size_pair
+from torch_bridge.ops._torchvision import torchvisions
 from xla_ops._door import (
     Launch,
     Pooling,
@@ -145,12 +147,42 @@ def multiscale_roi_align(
     return grouped_like(boxes, pooled if pooled.dtype == dtype else pooled.to(dtype))
 
 
+@torch.fx.wrap
+def _named_maps(x: dict[str, Tensor], names: list[str]) -> list[Tensor]:
+    features: list[Tensor] = []
+    for name, level in x.items():  # TorchScript has no comprehension with a condition.
+        if name in names:
+            features.append(level)
+    if len(features) == 0:
+        raise ArgumentError(f"MultiScaleRoIAlign: x must hold one of {names}, got {list(x.keys())}")
+    return features
+
+
+@torch.fx.wrap
+def _scales_of(features: list[Tensor], image_shapes: list[tuple[int, int]]) -> list[float]:
+    if len(image_shapes) == 0:
+        raise ArgumentError("MultiScaleRoIAlign: image_shapes must not be empty, got []")
+    tallest = max([shape[0] for shape in image_shapes])
+    return [2.0 ** round(math.log(level.shape[-2] / tallest, 2.0)) for level in features]
+
+
 class MultiScaleRoIAlign(nn.Module):
     """`multiscale_roi_align` on the named maps of a dict.
 
     The first call settles each map's scale: its height over that of the tallest image, rounded to
     a power of two.
     """
+
+    scales: list[float] | None
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        # torchvision's detectors take only instances of its class. It is slow to import, so it
+        # becomes our base when the first of ours is made.
+        if MultiScaleRoIAlign.__base__ is nn.Module and (
+            stock := torchvisions("MultiScaleRoIAlign")
+        ):
+            MultiScaleRoIAlign.__bases__ = (stock,)
+        return super().__new__(cls)
 
     def __init__(
         self,
@@ -161,32 +193,34 @@ class MultiScaleRoIAlign(nn.Module):
         canonical_scale: int = 224,
         canonical_level: int = 4,
     ) -> None:
-        super().__init__()
+        nn.Module.__init__(self)
         self.featmap_names = featmap_names
         self.output_size = size_pair("MultiScaleRoIAlign", "output_size", output_size)
         self.sampling_ratio = sampling_ratio
         self.canonical_scale = canonical_scale
         self.canonical_level = canonical_level
-        self.scales: list[float] | None = None
+        self.scales = None
 
     def forward(
-        self, x: Mapping[str, Tensor], boxes: Boxes, image_shapes: Sequence[tuple[int, int]]
+        self,
+        x: dict[str, Tensor],
+        boxes: Tensor | list[Tensor],
+        image_shapes: list[tuple[int, int]],
     ) -> Tensor:
-        features = [level for name, level in x.items() if name in self.featmap_names]
-        if not features:
-            raise bad_argument(
-                "MultiScaleRoIAlign", "x", f"hold one of {self.featmap_names}", list(x)
-            )
-        if self.scales is None:
-            if not image_shapes:
-                raise bad_argument(
-                    "MultiScaleRoIAlign", "image_shapes", "not be empty", image_shapes
-                )
-            tallest = max(shape[0] for shape in image_shapes)
-            self.scales = [2.0 ** round(math.log2(level.shape[-2] / tallest)) for level in features]
-        canonical = self.canonical_scale, self.canonical_level
+        features = _named_maps(x, self.featmap_names)
+        scales = self.scales
+        if scales is None:
+            scales = _scales_of(features, image_shapes)
+            self.scales = scales
         return multiscale_roi_align(
-            features, boxes, self.output_size, self.scales, self.sampling_ratio, False, *canonical
+            features,
+            boxes,
+            self.output_size,
+            scales,
+            self.sampling_ratio,
+            False,
+            self.canonical_scale,
+            self.canonical_level,
         )
 
     def extra_repr(self) -> str:

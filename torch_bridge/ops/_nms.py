@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from torch_bridge._core.launch import InTorch
-from torch_bridge._core.library import define
+from torch_bridge._core.library import define, take_quantized
 from torch_bridge.ops._nms_in_aten import suppress
 from xla_ops._door import Launch, Operator, Suppression, bad_shape, registry
 
@@ -61,6 +61,16 @@ def define_padded(kind: Operator) -> Any:
 
 
 _kept = functools.partial(kept_indices, _RECORD)
+
+
+def _kept_by_class(
+    launch: InTorch, boxes: Tensor, scores: Tensor, idxs: Tensor, threshold: float
+) -> Tensor:
+    # torchvision takes `torch.tensor([])` for no boxes.
+    boxes = boxes.view(0, 4) if boxes.dim() == 1 and len(boxes) == 0 else boxes
+    return _kept(launch, boxes, scores, threshold, idxs)
+
+
 _nms_op = define(
     "nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
     _kept,
@@ -69,11 +79,13 @@ _nms_op = define(
 )
 _batched_nms_op = define(
     "batched_nms(Tensor boxes, Tensor scores, Tensor idxs, float iou_threshold) -> Tensor",
-    lambda launch, boxes, scores, idxs, threshold: _kept(launch, boxes, scores, threshold, idxs),
+    _kept_by_class,
     _RECORD,
     is_trimmed=True,
 )
 _padded_nms_op = define_padded(_RECORD)
+take_quantized(_nms_op)
+take_quantized(_batched_nms_op)
 
 
 class NmsResult(NamedTuple):

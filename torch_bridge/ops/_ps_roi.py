@@ -84,15 +84,20 @@ class PSRoIAlign(RoiModule):
 
     def __init__(self, output_size: Size2d, spatial_scale: float, sampling_ratio: int) -> None:
         super().__init__(
-            "ps_roi_align",
             output_size=output_size,
             spatial_scale=spatial_scale,
             sampling_ratio=sampling_ratio,
         )
+
+    def forward(self, input: Tensor, rois: Tensor | list[Tensor]) -> Tensor:
+        return ps_roi_align(input, rois, self.output_size, self.spatial_scale, self.sampling_ratio)
 
 
 class PSRoIPool(RoiModule):
     """`ps_roi_pool` as a module."""
 
     def __init__(self, output_size: Size2d, spatial_scale: float) -> None:
-        super().__init__("ps_roi_pool", output_size=output_size, spatial_scale=spatial_scale)
+        super().__init__(output_size=output_size, spatial_scale=spatial_scale)
+
+    def forward(self, input: Tensor, rois: Tensor | list[Tensor]) -> Tensor:
+        return ps_roi_pool(input, rois, self.output_size, self.spatial_scale)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from torch_bridge._core.library import take_quantized
 from torch_bridge.ops._modules import RoiModule
 from torch_bridge.ops._pooling import BINS, MAP_SIZES, define_align
 from torch_bridge.ops._rois import Boxes, as_rois, grouped_like, size_pair
@@ -14,6 +15,7 @@ _op = define_align(
     f"_roi_align_backward(Tensor grad, Tensor rois, {BINS}, {MAP_SIZES}, int sampling_ratio,"
     " bool aligned) -> Tensor",
 )
+take_quantized(_op)
 
 
 @torch.fx.wrap
@@ -52,9 +54,13 @@ class RoIAlign(RoiModule):
         self, output_size: Size2d, spatial_scale: float, sampling_ratio: int, aligned: bool = False
     ) -> None:
         super().__init__(
-            "roi_align",
             output_size=output_size,
             spatial_scale=spatial_scale,
             sampling_ratio=sampling_ratio,
             aligned=aligned,
+        )
+
+    def forward(self, input: Tensor, rois: Tensor | list[Tensor]) -> Tensor:
+        return roi_align(
+            input, rois, self.output_size, self.spatial_scale, self.sampling_ratio, self.aligned
         )

@@ -40,5 +40,10 @@ class RoIAlignRotated(RoiModule):
 
     def __init__(self, output_size: Size2d, spatial_scale: float, sampling_ratio: int) -> None:
         super().__init__(
-            OP, output_size=output_size, spatial_scale=spatial_scale, sampling_ratio=sampling_ratio
+            output_size=output_size, spatial_scale=spatial_scale, sampling_ratio=sampling_ratio
+        )
+
+    def forward(self, input: Tensor, rois: Tensor | list[Tensor]) -> Tensor:
+        return roi_align_rotated(
+            input, rois, self.output_size, self.spatial_scale, self.sampling_ratio
         )

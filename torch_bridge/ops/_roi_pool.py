@@ -71,7 +71,8 @@ def roi_pool(
     """
     size = size_pair("roi_pool", "output_size", output_size)
     args = input, as_rois("roi_pool", boxes, input), spatial_scale, *size
-    training = input.requires_grad and torch.is_grad_enabled()
+    # `jit.trace` checks that it records the same again under `no_grad`.
+    training = (input.requires_grad and torch.is_grad_enabled()) or torch.jit.is_tracing()
     return grouped_like(boxes, _forward_op(*args)[0] if training else _values_op(*args))
 
 
@@ -79,4 +80,7 @@ class RoIPool(RoiModule):
     """`roi_pool` as a module."""
 
     def __init__(self, output_size: Size2d, spatial_scale: float) -> None:
-        super().__init__("roi_pool", output_size=output_size, spatial_scale=spatial_scale)
+        super().__init__(output_size=output_size, spatial_scale=spatial_scale)
+
+    def forward(self, input: Tensor, rois: Tensor | list[Tensor]) -> Tensor:
+        return roi_pool(input, rois, self.output_size, self.spatial_scale)

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 import torch
 import torchvision
@@ -7,45 +9,9 @@ from torchvision.models import detection
 
 import torch_bridge
 from benchmarks import workloads
-from torch_bridge._core import launch
 
 TV = torch.ops.torchvision
 FEATURES, ROIS = torch.randn(2, 8, 9, 11), torch.tensor([[1.0, 2, 3, 8, 7], [0, 0, 1, 6, 6]])
-
-
-def ours_is_active():
-    """torchvision's CPU kernel drops an IoU of exactly 0.3 at that threshold, and ours keeps it."""
-    boxes = torch.tensor([[0.0, 0, 10, 1], [0, 0, 3, 1]])
-    return len(torchvision.ops.nms(boxes, torch.tensor([2.0, 1]), 0.3)) == 2
-
-
-@pytest.fixture
-def targets(monkeypatch):
-    """The FFI targets that have been called."""
-    called = set()
-
-    class Recording(dict):
-        def __getitem__(self, target):
-            called.add(target.removeprefix("xla_ops_").removesuffix("_v1"))
-            return super().__getitem__(target)
-
-    monkeypatch.setattr(launch, "CPU_HANDLERS", Recording(launch.CPU_HANDLERS))
-    return called
-
-
-@pytest.mark.filterwarnings("error")
-def test_undo_nest_and_enter_again():
-    outer = torch_bridge.accelerate()
-    with torch_bridge.accelerate():
-        assert ours_is_active()
-    assert ours_is_active()
-    outer.undo()
-    outer.undo()
-    assert not ours_is_active()
-    with pytest.raises(KeyError), outer:
-        assert ours_is_active()
-        raise KeyError
-    assert not ours_is_active()
 
 
 @pytest.mark.parametrize(
@@ -145,5 +111,52 @@ def test_detectors_give_the_same_detections_losses_and_gradients(targets, kind):
     expected = run()
     with torch_bridge.accelerate():
         got = run()
-    assert targets == {"nms", "roi_align", "roi_align_backward"} and len(got[0]["boxes"]) == 10
+    pasting = {"paste_masks"} if kind is detection.MaskRCNN else set()
+    assert targets == {"nms", "multiscale_roi_align", "multiscale_roi_align_backward"} | pasting
+    assert len(got[0]["boxes"]) == 10
     torch.testing.assert_close(got, expected)
+
+
+def test_batched_nms_compares_class_ids():
+    """Stock's shift by class rounds bfloat16 boxes apart, or onto one another."""
+    torch.manual_seed(0)
+    boxes, scores = (torch.rand(200, 4).cumsum(1) * 30).bfloat16(), torch.randperm(200).bfloat16()
+    classes = torch.randint(70, 74, (200,))
+    expected = torchvision.ops.batched_nms(boxes.double(), scores.double(), classes, 0.3)
+    with torch_bridge.accelerate():
+        assert torch.equal(torchvision.ops.batched_nms(boxes, scores, classes, 0.3), expected)
+
+
+def test_deterministic_roi_align_needs_no_python_form(targets):
+    """What a GPU calls in deterministic mode."""
+    with torch_bridge.accelerate():
+        got = sys.modules["torchvision.ops.roi_align"]._roi_align(
+            FEATURES, ROIS, 0.5, 2, 3, -1, True
+        )
+    assert targets == {"roi_align"}
+    torch.testing.assert_close(
+        got, torchvision.ops.roi_align(FEATURES, ROIS, (2, 3), 0.5, -1, True)
+    )
+
+
+def test_stock_keeps_what_ours_would_do_otherwise():
+    pool = torchvision.ops.MultiScaleRoIAlign(
+        ["a", "b"], 2, 2, canonical_scale=8, canonical_level=2
+    )
+    skipping_a_level = {"a": torch.rand(1, 2, 16, 16), "b": torch.rand(1, 2, 4, 4)}
+    boxes, masks = torch.rand(20, 4).cumsum(1) * 8, torch.rand(20, 1, 4, 4, requires_grad=True)
+
+    def run():
+        pasted = detection.roi_heads.paste_masks_in_image(masks, boxes, (32, 32))
+        return pool(skipping_a_level, [boxes], [(32, 32)]), torch.autograd.grad(pasted.sum(), masks)
+
+    expected = run()
+    with torch_bridge.accelerate():
+        torch.testing.assert_close(run(), expected)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_detector_still_scripts():
+    model, images = small_detector(detection.MaskRCNN).eval(), [torch.rand(3, 128, 160).double()]
+    with torch_bridge.accelerate(), torch.no_grad():
+        torch.testing.assert_close(torch.jit.script(model)(images)[1], model(images))

@@ -1,0 +1,163 @@
+"""Runs OpenMMLab's configs on made-up images, with random weights.
+
+It imports nothing of ours, so that it also runs beside a compiled mmcv. As a script, it stores
+the results of the named configs in a folder.
+"""
+
+import importlib
+import sys
+import traceback
+from pathlib import Path
+
+import numpy as np
+import torch
+
+SIZE = 128
+# These make a run quick, and leave detections to compare.
+_AT_MOST = {"num": 32, "max_per_img": 50, "nms_pre": 200, "score_thr": 0.0, "num_points": 256}
+
+
+def load(library):
+    """Each library states a range of the others' versions, and no one set fits them all."""
+    import mmcv
+
+    mmcv.__version__ = min(mmcv.__version__, "2.1.0")
+    if library == "mmrotate":
+        load("mmdet").__version__ = "3.0.0"
+    return importlib.import_module(library)
+
+
+def configs_of(library):
+    return Path(importlib.util.find_spec(library).origin).parent / ".mim/configs"
+
+
+def _shrunk(node):
+    if isinstance(node, list):
+        return [*map(_shrunk, node)]
+    if not isinstance(node, dict):
+        return node
+    return {
+        key: min(value, _AT_MOST[key]) if key in _AT_MOST and np.isscalar(value) else _shrunk(value)
+        for key, value in node.items()
+        if key != "pretrained" and not (key == "init_cfg" and "Pretrained" in str(value))
+    }
+
+
+def model_config(name, **changes):
+    """`name` is `library/family/file`, with no suffix."""
+    from mmengine import Config, ConfigDict
+    from mmengine.registry import init_default_scope
+
+    library, path = name.split("/", 1)
+    load(library)
+    init_default_scope(library)
+    config = Config.fromfile(configs_of(library) / f"{path}.py")
+    config.merge_from_dict({f"model.{key}": value for key, value in changes.items()})
+    return ConfigDict(_shrunk(config.model))
+
+
+def build(name, **changes):
+    from mmengine.logging import MMLogger
+    from mmengine.model import revert_sync_batchnorm
+    from mmengine.registry import MODELS
+
+    MMLogger.get_current_instance().setLevel("ERROR")
+    config = model_config(name, **changes)
+    if "data_preprocessor" in config:
+        config.data_preprocessor.pop("batch_augments", None)
+    torch.manual_seed(0)
+    model = revert_sync_batchnorm(MODELS.build(config))
+    model.init_weights()
+    # Many layers start at 0, which would tie all scores and hide all offsets.
+    with torch.no_grad():
+        for parameter in model.parameters():
+            if not parameter.any():
+                parameter.normal_(0, 0.1 if parameter.dim() == 1 else 0.002)
+    return model
+
+
+def _seed():
+    torch.manual_seed(1)
+    np.random.seed(1)
+
+
+def _detection_batch(model, library):
+    from mmdet.testing import demo_mm_inputs
+
+    parts = {type(part).__name__: part for part in model.modules()}
+    heads = [part for name, part in parts.items() if name.endswith("Head")]
+    counts = [getattr(h, "num_things_classes", 0) or getattr(h, "num_classes", 0) for h in heads]
+    classes = max(counts[-1], min(max(counts), 8), 1)
+    # Hybrid Task Cascade and SCNet take the labels of every eighth pixel.
+    stride = 8 if any("SemanticHead" in name for name in parts) else 1
+    batch = demo_mm_inputs(2, (3, SIZE, SIZE), [3, 4], 8, stride, True, True)
+    for sample in batch["data_samples"]:
+        sample.set_metainfo({"scale_factor": (1.0, 1.0), "border": np.array([0, SIZE, 0, SIZE])})
+        truth = sample.gt_instances
+        truth.labels %= classes
+        truth.bboxes[:, :2] *= 0.7
+        sample.ignored_instances = truth[:0]
+        if library == "mmrotate":
+            _turn(sample)
+    return batch
+
+
+def _turn(sample):
+    from mmrotate.structures import RotatedBoxes
+
+    low, high = sample.gt_instances.bboxes.split(2, 1)
+    boxes = torch.cat([(low + high) / 2, high - low, torch.rand(len(low), 1) - 0.5], 1)
+    sample.gt_instances.bboxes = RotatedBoxes(boxes)
+    sample.ignored_instances = sample.gt_instances[:0]
+
+
+def _segmentation_batch():
+    from mmengine.structures import PixelData
+    from mmseg.structures import SegDataSample
+
+    shapes = dict.fromkeys(("img_shape", "ori_shape", "pad_shape"), (SIZE, SIZE))
+    samples = [SegDataSample(metainfo=shapes) for _ in range(2)]
+    for sample in samples:
+        labels = torch.randint(4, (1, 8, 8)).repeat_interleave(SIZE // 8, 1)
+        sample.gt_sem_seg = PixelData(data=labels.repeat_interleave(SIZE // 8, 2))
+    return {"inputs": [*torch.randint(255, (2, 3, SIZE, SIZE))], "data_samples": samples}
+
+
+def batch_for(model, library="mmdet"):
+    _seed()
+    return _segmentation_batch() if library == "mmseg" else _detection_batch(model, library)
+
+
+def _predictions(model, library):
+    with torch.no_grad():
+        found = model.eval().val_step(batch_for(model, library))[0]
+    if library == "mmseg":
+        return {"logits": found.seg_logits.data[:, ::16, ::16]}
+    if "pred_instances" not in found:
+        return {"segments": found.pred_panoptic_seg.sem_seg.float().mean()}
+    best = found.pred_instances[found.pred_instances.scores.argsort(descending=True)[:20]]
+    boxes = best.get("bboxes", best.scores)
+    return {"scores": best.scores, "best box": getattr(boxes, "tensor", boxes)[:1]}
+
+
+def results_of(model, library="mmdet"):
+    """Its predictions, its losses, and the size of each part's gradient."""
+    results = _predictions(model, library)
+    batch = model.train().data_preprocessor(batch_for(model, library), True)
+    total, losses = model.parse_losses(model(**batch, mode="loss"))
+    total.backward()
+    results |= {key: value for key, value in losses.items() if "loss" in key}
+    for part, child in model.named_children():
+        if norms := [p.grad.norm() for p in child.parameters() if p.grad is not None]:
+            results[f"gradient of {part}"] = torch.stack(norms).norm()
+    return {key: value.detach().numpy() for key, value in results.items()}
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    for name in sys.argv[2:]:
+        (file := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            np.savez(f"{file}.npz", **results_of(build(name), name.partition("/")[0]))
+        except Exception:
+            Path(f"{file}.txt").write_text(traceback.format_exc())

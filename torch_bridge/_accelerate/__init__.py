@@ -1,0 +1,108 @@
+"""Puts our kernels under other libraries. Each `for_*` module is the adapter of one."""
+
+import importlib
+import importlib.util
+
+from torch_bridge._accelerate import (
+    for_extensions,
+    for_mmcv,
+    for_torch,
+    for_torchvision,
+    for_transformers,
+    for_ultralytics,
+)
+from torch_bridge._accelerate.imports import Watcher
+from torch_bridge._accelerate.patches import PATCHES, Report
+
+_ADAPTERS = (
+    for_torch.ADAPTER,
+    for_torchvision.ADAPTER,
+    for_transformers.ADAPTER,
+    for_ultralytics.ADAPTER,
+    for_mmcv.ADAPTER,
+    for_extensions.DEFORMABLE_DETR,
+    for_extensions.GROUNDING_DINO,
+)
+_WATCHER = Watcher(_ADAPTERS)
+_requests: list["Acceleration"] = []
+
+
+def _import_torchvision() -> str | None:
+    """It defines `torch.ops.torchvision`, which a loaded program may call. Gives any failure."""
+    try:
+        if importlib.util.find_spec("torchvision"):
+            importlib.import_module("torchvision")
+    except (ImportError, RuntimeError) as error:  # The second, if it was built for another PyTorch.
+        return f"it fails to import: {error}"
+    return None
+
+
+class Acceleration:
+    """One request for our kernels. They stay until every request is undone.
+
+    Print it to see what is covered, and what is left and why.
+    """
+
+    def __init__(self, *, replace_compiled: bool = False) -> None:
+        self._replace_compiled, self._report = replace_compiled, Report()
+
+    def __enter__(self) -> "Acceleration":
+        failure = _import_torchvision()
+        with PATCHES.lock:
+            if self not in _requests:
+                _requests.append(self)
+                if not PATCHES.is_active:
+                    PATCHES.begin()
+                self._report = PATCHES.report
+                try:
+                    if failure:
+                        PATCHES.leave(for_torchvision.ADAPTER, "torchvision", failure)
+                    PATCHES.replace_compiled |= self._replace_compiled
+                    _WATCHER.watch()
+                except BaseException:
+                    self.undo()
+                    raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.undo()
+
+    def undo(self) -> None:
+        """Withdraws this request. Doing so twice is harmless."""
+        with PATCHES.lock:
+            if self in _requests:
+                _requests.remove(self)
+                if not _requests:
+                    PATCHES.end()
+
+    @property
+    def covered(self) -> list[str]:
+        """The full name of each function that runs on our kernels. It grows with later imports."""
+        return sorted(self._report.covered)
+
+    @property
+    def left(self) -> dict[str, str]:
+        """The reason for each library or function that does not."""
+        seen = {name.partition(".")[0] for name in (*self._report.covered, *self._report.left)}
+        unseen = {a.library: a.why_unseen() for a in _ADAPTERS if a.library not in seen}
+        return self._report.left | unseen
+
+    def __str__(self) -> str:
+        left = [f"left     {name}: {reason}" for name, reason in self.left.items()]
+        return "\n".join([*(f"covered  {name}" for name in self.covered), *left])
+
+
+def accelerate(*, replace_compiled: bool = False) -> Acceleration:
+    """Runs other libraries' detectors on our kernels, until `.undo()` or the end of a `with` block.
+
+    It covers torchvision, transformers, Ultralytics, mmcv-lite, the attention extensions of
+    Deformable DETR and GroundingDINO, and `F.grid_sample` on the CPU. It needs none of them, they
+    may be imported before or after, and it holds in every thread.
+
+    Args:
+        replace_compiled: Also stands in for an extension that has been compiled, such as mmcv's.
+
+    Returns:
+        A handle whose `covered` and `left` say what happened.
+    """
+    return Acceleration(replace_compiled=replace_compiled).__enter__()

@@ -1,0 +1,65 @@
+"""Deformable attention, under the signatures that several libraries share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from torch_bridge import ops
+from torch_bridge._accelerate.site import has_kernels_for
+from torch_bridge.ops._ms_deform_attn import attention_gradients
+
+SAMPLE_SHAPES = [(3, 4), (2, 1)]
+
+
+def sample(rand: Callable[..., Tensor]) -> tuple[Tensor, Any, Tensor, Tensor]:
+    """Some of its points are off the map."""
+    locations = rand(2, 3, 2, 2, 4, 2) * 1.4 - 0.2
+    return rand(2, 14, 2, 4), SAMPLE_SHAPES, locations, rand(2, 3, 2, 2, 4)
+
+
+def attend(
+    value: Tensor, value_spatial_shapes: Any, sampling_locations: Tensor, attention_weights: Tensor
+) -> Any:
+    """In place of a loop over `F.grid_sample`, and in the type that such a loop gives."""
+    if not has_kernels_for(value):
+        return NotImplemented
+    result = ops.ms_deform_attn(value, value_spatial_shapes, sampling_locations, attention_weights)
+    least = torch.float32 if torch.is_autocast_enabled(value.device.type) else value.dtype
+    return result.to(
+        torch.promote_types(torch.promote_types(least, value.dtype), attention_weights.dtype)
+    )
+
+
+def by_level(points: Tensor, counts: Sequence[int], fill: float) -> Tensor:
+    """Splits axis 3 into levels and their points. A level with fewer than another is padded."""
+    if len(set(counts)) == 1:
+        return points.unflatten(3, (len(counts), counts[0]))
+    rest, most = (0, 0) * (points.dim() - 4), max(counts)
+    levels = points.split(list(counts), 3)
+    return torch.stack([pad(x, (*rest, 0, most - x.shape[3]), value=fill) for x in levels], 3)
+
+
+def extension_forward(
+    value: Tensor,
+    shapes: Tensor,
+    starts: Tensor,
+    locations: Tensor,
+    weights: Tensor,
+    im2col_step: int,
+) -> Tensor:
+    return ops.MSDeformAttnFunction.apply(value, shapes, starts, locations, weights)
+
+
+def extension_backward(
+    value: Tensor,
+    shapes: Tensor,
+    starts: Tensor,
+    locations: Tensor,
+    weights: Tensor,
+    grad: Tensor,
+    im2col_step: int,
+) -> list[Tensor]:
+    return [*attention_gradients(grad, value, shapes, starts, locations, weights)]

@@ -1,0 +1,167 @@
+"""mmcv's kinds of NMS and its rotated IoU."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torch_bridge import ops
+from torch_bridge._accelerate.site import has_kernels_for
+from torch_bridge._core.namespace import TORCH, compute_dtype
+from xla_ops._door import upright_iou
+
+_SOFT_METHODS = {1: "linear", 2: "gaussian"}
+
+
+def in_degrees(boxes: Tensor, clockwise: bool = True) -> Tensor:
+    """The last column, from radians to degrees anticlockwise."""
+    boxes = boxes.to(compute_dtype(boxes))
+    return torch.cat([boxes[..., :-1], boxes[..., -1:] * math.degrees(-1 if clockwise else 1)], -1)
+
+
+def _with_offset(boxes: Tensor, offset: int) -> Tensor:
+    """With offset 1, a box includes the pixel at its far corner."""
+    if not offset:
+        return boxes
+    return torch.cat([boxes[:, :2], boxes[:, 2:].to(compute_dtype(boxes)) + offset], 1)
+
+
+def _just_below(threshold: float, boxes: Tensor) -> float:
+    """For the functions that drop a box whose IoU equals their float32 threshold."""
+    real = np.float64 if boxes.dtype == torch.float64 else np.float32
+    return float(np.nextafter(real(np.float32(threshold)), real(-1)) if threshold else -1)
+
+
+def nms(boxes: Tensor, scores: Tensor, iou_threshold: float, offset: int) -> Tensor:
+    return ops.nms(_with_offset(boxes, offset), scores, iou_threshold)
+
+
+def _naive_soft_nms(boxes: Tensor, scores: Tensor, threshold: float, least: float) -> Any:
+    """An overlap sets a score to 0. The first box is taken whatever its score."""
+    kept = ops.nms(boxes, scores, _just_below(threshold, boxes))
+    if least <= 0:
+        lowered = torch.zeros_like(scores).index_copy_(0, kept, scores[kept])
+        lowered, order = lowered.sort(descending=True, stable=True)
+        return order, lowered
+    kept = torch.cat([kept[:1], kept[1:][scores[kept[1:]] >= least]])
+    return kept, scores[kept]
+
+
+def softnms(
+    boxes: Tensor,
+    scores: Tensor,
+    dets: Tensor,
+    iou_threshold: float,
+    sigma: float,
+    min_score: float,
+    method: int,
+    offset: int,
+) -> Tensor:
+    """Writes the kept boxes and their lowered scores into `dets`."""
+    arrays = _with_offset(boxes, offset), scores, iou_threshold
+    if method in _SOFT_METHODS:
+        settings: Any = dict(sigma=sigma, min_score=min_score, method=_SOFT_METHODS[method])
+        kept, lowered = ops.soft_nms(*arrays, **settings)
+    else:
+        kept, lowered = _naive_soft_nms(*arrays, min_score)
+    dets[: len(kept)] = torch.cat([boxes[kept], lowered[:, None]], 1)
+    return kept
+
+
+def nms_match(dets: Tensor, iou_threshold: float) -> list[list[int]]:
+    """For each kept box, itself and then those that it dropped, by falling score."""
+    boxes, scores = dets[:, :4].to(compute_dtype(dets)), dets[:, 4]
+    kept = ops.nms(boxes, scores, threshold := _just_below(iou_threshold, boxes))
+    groups = [[index] for index in kept.tolist()]
+    order = scores.argsort(descending=True, stable=True)
+    for dropped in order[~torch.isin(order, kept)].split(256):
+        iou = upright_iou(TORCH, boxes[dropped, None].unbind(2), boxes[kept].unbind(1))
+        first = torch.where(iou > threshold, 2, iou.nan_to_num()).argmax(1)
+        for index, group in zip(dropped.tolist(), first.tolist(), strict=True):
+            groups[group].append(index)
+    return groups
+
+
+def _kept_rotated(
+    boxes: Tensor, scores: Tensor, idxs: Any, iou_threshold: float, clockwise: bool = True
+) -> Tensor:
+    boxes = in_degrees(boxes, clockwise)
+    threshold = _just_below(iou_threshold, boxes) if boxes.is_cpu else iou_threshold
+    return ops.nms_rotated(boxes, scores, threshold, idxs)
+
+
+def nms_rotated(
+    dets: Tensor,
+    scores: Tensor,
+    order: Tensor,
+    dets_sorted: Tensor,
+    labels: Tensor,
+    iou_threshold: float,
+    multi_label: bool,
+) -> Tensor:
+    """mmcv's kernels take no notice of the labels."""
+    return _kept_rotated(dets[:, :5], scores, None, iou_threshold)
+
+
+def _kept_upright(
+    boxes: Tensor,
+    scores: Tensor,
+    idxs: Any,
+    iou_threshold: float,
+    offset: int = 0,
+    score_threshold: float = 0,
+    max_num: int = -1,
+) -> Tensor:
+    indices, count = ops.padded_nms(
+        _with_offset(boxes, offset),
+        scores,
+        iou_threshold,
+        idxs=idxs,
+        max_output_size=min(max_num, len(boxes)) if max_num > 0 else None,
+        score_threshold=score_threshold if score_threshold > 0 else None,
+    )
+    return indices[: int(count)]
+
+
+_BY_CLASS: dict[Any, tuple[Callable[..., Tensor], set[str]]] = {
+    "nms": (_kept_upright, {"iou_threshold", "offset", "score_threshold", "max_num"}),
+    "nms_rotated": (_kept_rotated, {"iou_threshold", "clockwise"}),
+}
+
+
+def batched_nms(
+    boxes: Tensor, scores: Tensor, idxs: Tensor, nms_cfg: Any, class_agnostic: bool
+) -> Any:
+    """Compares class ids, where stock moves each class's boxes apart or loops over the classes."""
+    settings = dict(nms_cfg or {})
+    choose, known = _BY_CLASS.get(settings.pop("type", "nms"), (None, set()))
+    is_agnostic = settings.pop("class_agnostic", class_agnostic)
+    # From this many boxes on, stock keeps the classes apart even when asked not to.
+    is_split = len(boxes) >= settings.pop("split_thr", 10000)
+    if not (choose and {"iou_threshold"} <= settings.keys() <= known and has_kernels_for(boxes)):
+        return NotImplemented
+    kept = choose(boxes, scores, None if is_agnostic and not is_split else idxs, **settings)
+    return torch.cat([boxes[kept], scores[kept, None]], 1), kept
+
+
+def batched_nms_samples(rand: Callable[..., Tensor]) -> Any:
+    arrays = rand(20, 2, 2).cumsum(1).flatten(1), rand(20), torch.arange(20) % 2
+    return [
+        (*arrays, {"iou_threshold": 0.2, "max_num": 9}),
+        (*arrays, {"iou_threshold": 0.2}, True),
+    ]
+
+
+def box_iou_rotated(
+    boxes1: Tensor, boxes2: Tensor, ious: Tensor, mode_flag: int, aligned: bool
+) -> None:
+    overlaps: Any = ops.paired_iou_rotated if aligned else ops.box_iou_rotated
+    pair = (in_degrees(boxes.detach()[:, :5]) for boxes in (boxes1, boxes2))
+    ious.copy_(overlaps(*pair, mode="iof" if mode_flag else "iou").view_as(ious))
+
+
+def paired_iou(box1: Tensor, box2: Tensor) -> Tensor:
+    return ops.paired_iou_rotated(in_degrees(box1), in_degrees(box2)).to(box1.dtype)

@@ -1,0 +1,83 @@
+"""transformers' deformable attention and matchers. Each family of models has its own copy."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from torch_bridge._accelerate.assignment import assign
+from torch_bridge._accelerate.attention import attend, by_level, sample
+from torch_bridge._accelerate.patches import Adapter
+from torch_bridge._accelerate.site import Site, either
+
+_OFF_THE_MAP = -2.0
+
+
+def _forward(
+    self: Any,
+    value: Tensor,
+    value_spatial_shapes: Tensor,
+    value_spatial_shapes_list: list[tuple[int, int]],
+    level_start_index: Tensor,
+    sampling_locations: Tensor,
+    attention_weights: Tensor,
+    im2col_step: int,
+) -> Any:
+    return attend(value, value_spatial_shapes_list, sampling_locations, attention_weights)
+
+
+def _forward_samples(rand: Callable[..., Tensor]) -> Any:
+    value, shapes, *points = sample(rand)
+    return [(None, value, torch.tensor(shapes), shapes, torch.tensor([0, 12]), *points, 64)]
+
+
+def _at_pixel_centres(locations: Tensor, shapes: Any) -> Tensor:
+    """The "discrete" method reads pixel `trunc(location * size + 0.5)`, kept on the map."""
+    sizes = torch.as_tensor(shapes, device=locations.device).flip(1)[:, None]
+    pixels = (locations.detach() * sizes + 0.5).long().clamp(min=0).minimum(sizes - 1)
+    return (pixels.to(torch.promote_types(locations.dtype, torch.float32)) + 0.5) / sizes
+
+
+def _attend_v2(
+    value: Tensor,
+    value_spatial_shapes: Any,
+    sampling_locations: Tensor,
+    attention_weights: Tensor,
+    num_points_list: list[int],
+    method: str,
+) -> Any:
+    if method not in ("default", "discrete"):
+        return NotImplemented
+    locations = by_level(sampling_locations, num_points_list, _OFF_THE_MAP)
+    if method == "discrete":
+        locations = _at_pixel_centres(locations, value_spatial_shapes)
+    weights = by_level(attention_weights.flatten(3), num_points_list, 0)
+    return attend(value, value_spatial_shapes, locations, weights)
+
+
+def _v2_samples(rand: Callable[..., Tensor]) -> Any:
+    value, shapes, locations, weights = sample(rand)
+    arrays = value, shapes, locations.flatten(3, 4), weights.flatten(3)
+    return [(*arrays, [3, 5], "default"), (*arrays, [4, 4], "discrete")]
+
+
+def _adapt(site: Site) -> None:
+    names = vars(site.module)
+    if "MultiScaleDeformableAttention" in names:
+        site.swap("MultiScaleDeformableAttention.forward", _forward, _forward_samples)
+    if "multi_scale_deformable_attention" in names:
+        site.swap("multi_scale_deformable_attention", attend, lambda rand: [sample(rand)])
+    if "multi_scale_deformable_attention_v2" in names:
+        site.swap("multi_scale_deformable_attention_v2", _attend_v2, _v2_samples)
+    if (getattr(stock := names.get("linear_sum_assignment"), "__module__", "")).startswith(
+        "scipy."
+    ):
+        site.put("linear_sum_assignment", either(assign, stock))  # type: ignore[arg-type]
+
+
+ADAPTER = Adapter(
+    "transformers",
+    "5.27",
+    {"transformers.models.*.modeling_*": _adapt, "transformers.loss.loss_*": _adapt},
+)

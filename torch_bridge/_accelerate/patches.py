@@ -1,0 +1,80 @@
+"""The changes that are in force, and how each is undone."""
+
+import importlib.util
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+_ABSENT = object()
+
+
+@dataclass(frozen=True, eq=False)
+class Adapter:
+    # The name under which it is imported.
+    library: str
+    # The versions that the tests have run.
+    tested: str
+    # By a pattern of module names, what to do to such a module once it has loaded. Each gets a `Site`.
+    modules: Mapping[str, Callable[[Any], None]]
+    # The compiled module that we supply if there is none.
+    extension: str | None = None
+
+    def why_unseen(self) -> str:
+        is_found = self.library in sys.modules or importlib.util.find_spec(self.library)
+        return "none of its covered parts is imported yet" if is_found else "it is not installed"
+
+
+@dataclass
+class Report:
+    covered: set[str] = field(default_factory=set)
+    left: dict[str, str] = field(default_factory=dict)
+
+
+class Patches:
+    def __init__(self) -> None:
+        # Imports in any thread may add a change.
+        self.lock = threading.RLock()
+        self.is_active = self.replace_compiled = False
+        self.report = Report()
+        self._undoing: list[Callable[[], Any]] = []
+        self._warned: set[Adapter] = set()
+
+    def begin(self) -> None:
+        self.report, self._warned, self.is_active = Report(), set(), True
+
+    def end(self) -> None:
+        self.is_active = self.replace_compiled = False
+        while self._undoing:
+            self._undoing.pop()()
+
+    def on_end(self, undo: Callable[[], Any]) -> None:
+        self._undoing.append(undo)
+
+    def put(self, owner: Any, name: str, value: Any) -> None:
+        """Sets an attribute of a module or a class."""
+        before = vars(owner).get(name, _ABSENT)
+        setattr(owner, name, value)
+        self.on_end(
+            lambda: delattr(owner, name) if before is _ABSENT else setattr(owner, name, before)
+        )
+
+    def cover(self, name: str) -> None:
+        self.report.covered.add(name)
+        self.report.left.pop(name, None)
+
+    def leave(self, adapter: Adapter, name: str, reason: str) -> None:
+        """For what is not as the adapter expects. Each library gets one warning."""
+        self.report.left[name] = reason
+        if adapter not in self._warned:
+            self._warned.add(adapter)
+            warnings.warn(
+                f"accelerate() leaves {name} as it is, since {reason}. It was tested on"
+                f" {adapter.library} {adapter.tested}. Print its handle to see all that is left",
+                stacklevel=2,
+            )
+
+
+PATCHES = Patches()
