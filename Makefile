@@ -4,9 +4,10 @@ BUILD ?= build/dev
 CMAKE_ARGS ?=
 CLANG ?= clang++
 CXX_SOURCES = $(shell git ls-files -co --exclude-standard '*.cc' '*.h' '*.cu' '*.cuh')
+OPENMMLAB = mmdet==3.3.0 mmsegmentation==1.2.2 mmrotate==1.0.0rc1 e2cnn ftfy regex "setuptools<81"
 RUN = PYTHONPATH=$(BUILD) $(PYTHON)
 
-.PHONY: build test test-all test-clang build-every-card test-aarch64 fuzz notebooks bench gpu-check lint format
+.PHONY: build test test-all test-clang build-every-card mmcv-reference test-aarch64 fuzz notebooks bench gpu-check lint format
 
 build:
 	cmake -S . -B $(BUILD) -G Ninja -DXLA_OPS_CUDA=OFF \
@@ -16,7 +17,8 @@ build:
 test: build
 	$(RUN) -m pytest $(ARGS)
 
-test-all: build test-clang build-every-card
+test-all: build test-clang build-every-card build/mmcv/results
+	$(PYTHON) -m pip install --quiet $(OPENMMLAB)
 	$(RUN) -m pytest -n auto --size all --durations=25 $(ARGS)
 
 test-clang:
@@ -27,6 +29,20 @@ test-clang:
 build-every-card:
 	$(MAKE) build BUILD=build/every-card TARGET=cuda_kernels \
 	    CMAKE_ARGS="-DXLA_OPS_CUDA=ON -DXLA_OPS_CUDA_EVERY_CARD=ON -DXLA_OPS_CUDA_STRICT=ON"
+
+# A compiled mmcv to compare with. It needs micromamba.
+mmcv-reference: build/mmcv/ready
+
+build/mmcv/ready:
+	micromamba create --quiet --yes -p $(CURDIR)/$(@D) -c conda-forge python=3.11 pip \
+	    'mmcv=2.2.0=cpu*' 'pytorch=2.10.*=cpu*' 'torchvision=*=cpu*'
+	$(@D)/bin/python -I -m pip install --quiet opencv-python-headless $(OPENMMLAB)
+	touch $@
+
+build/mmcv/results: build/mmcv/ready tests/support/openmmlab.py
+	rm -rf $@ $@.new
+	OMP_NUM_THREADS=1 $(@D)/bin/python -I tests/support/openmmlab.py $@.new
+	mv $@.new $@
 
 # It needs aarch64-linux-gnu-g++ and qemu-aarch64.
 test-aarch64: build

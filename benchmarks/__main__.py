@@ -33,13 +33,14 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5, help="turns for each contender")
     parser.add_argument("--out", type=Path, default=Path("build/bench"))
     options = parser.parse_args()
-    names = [name for name in ALL_RACES if name.startswith(tuple(options.prefixes) or "")]
-    if not names:
-        parser.error(f"no workload matches; there are {', '.join(ALL_RACES)}")
+    prefixes, known = tuple(options.prefixes) or ("",), [*ALL_RACES, *detectors.MODELS]
+    if not any(name.startswith(prefixes) for name in known):
+        parser.error(f"no workload matches; there are {', '.join(known)}")
+    names = [name for name in ALL_RACES if name.startswith(prefixes)]
     # XLA takes every core that it may use, so the others get as many.
     torch.set_num_threads(len(os.sched_getaffinity(0)))
 
-    parts = options.part or (PARTS[:2] if options.prefixes else PARTS)
+    parts = options.part or (("races", "properties", "detectors") if options.prefixes else PARTS)
     outcomes = []
     figures: list[properties.Figure] = []
     for name in names:
@@ -59,13 +60,13 @@ def main() -> None:
         figures += device.figures(options.rounds)
     for figure in figures:
         print(*report.figure_row(figure), sep=" | ")
-    gains = list(detectors.gains(options.rounds)) if "detectors" in parts else []
-    for gain in gains:
-        print(*report.gain_row(gain), sep=" | ")
-
     exported = list(exports.timings(options.rounds)) if "onnx" in parts else []
     for timing in exported:
         print(*report.export_row(timing), sep=" | ")
+    gains = []
+    for gain in detectors.gains(options.rounds, prefixes) if "detectors" in parts else []:
+        gains.append(gain)
+        print(*report.gain_row(gain), sep=" | ", flush=True)
 
     options.out.mkdir(parents=True, exist_ok=True)
     (options.out / "speed.md").write_text(report.markdown(outcomes, figures, gains, exported))

@@ -56,7 +56,9 @@ def figure_row(figure: Figure) -> list[str]:
 
 def gain_row(gain: Gain) -> list[str]:
     times = gain.stock_ms, gain.accelerated_ms
-    return [gain.model, gain.step, *map(number, times), f"{times[0] / times[1]:.2f}x"]
+    ratio = times[0] / times[1]
+    target = f"{gain.target}x" + ("" if ratio >= gain.target else " **missed**")
+    return [gain.model, gain.step, *map(number, times), f"{ratio:.2f}x", target]
 
 
 def export_row(timing: Timing) -> list[str]:
@@ -81,7 +83,7 @@ def markdown(
     if figures:
         parts.append(table(("workload", "figure", "value", "at most"), map(figure_row, figures)))
     if gains:
-        header = "model", "step", "stock, ms", "accelerated, ms", "gain"
+        header = "model", "step", "stock, ms", "accelerated, ms", "gain", "target"
         parts.append(table(header, map(gain_row, gains)))
     if exported:
         titles = "exported to ONNX Runtime", "node", "ms", "bare node, ms", "ratio, at most 1.2"

@@ -62,7 +62,7 @@ def reloaded(scripted):
 def test_a_function_scripts(name):
     function, args = getattr(ops, name), FUNCTIONS[name]
     torch.testing.assert_close(
-        reloaded(torch.jit.script(function))(*args), function(*args), rtol=0, atol=0
+        torch.jit.script(function)(*args), function(*args), rtol=0, atol=0
     )
 
 

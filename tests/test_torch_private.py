@@ -36,6 +36,13 @@ def test_what_the_dispatcher_tells_of_an_overload():
     assert private.is_dispatched(aten.add.Tensor) and not private.is_dispatched(aten.add.float_int)
     assert not any(map(private.lacks_meta_kernel, [aten.add.Tensor, aten.linear.default]))
     assert private.lacks_meta_kernel(aten._cudnn_ctc_loss.default)
+    assert private.has_kernel(aten.mm.default, "CPU")
+    assert not private.has_kernel(aten._cudnn_ctc_loss.default, "CPU")
+
+
+def test_every_mode_can_be_turned_off():
+    with torch.device("meta"), torch._subclasses.FakeTensorMode(), private.no_modes():
+        assert torch.ones(2).tolist() == [1, 1]
 
 
 def test_what_export_and_dynamo_are_assumed_to_do():

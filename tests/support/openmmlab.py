@@ -1,7 +1,7 @@
 """Runs OpenMMLab's configs on made-up images, with random weights.
 
 It imports nothing of ours, so that it also runs beside a compiled mmcv. As a script, it stores
-the results of the named configs in a folder.
+in a folder the results of the named configs, or of one from each family.
 """
 
 import importlib
@@ -15,6 +15,12 @@ import torch
 SIZE = 128
 # These make a run quick, and leave detections to compare.
 _AT_MOST = {"num": 32, "max_per_img": 50, "nms_pre": 200, "score_thr": 0.0, "num_points": 256}
+_NOT_MODELS = ("_base_", "common")
+_SEGMENTERS = (
+    "mmseg/fcn/fcn_r18-d8_4xb2-80k_cityscapes-512x1024",
+    "mmseg/mask2former/mask2former_r50_8xb2-90k_cityscapes-512x1024",
+    "mmseg/point_rend/pointrend_r50_4xb2-80k_cityscapes-512x1024",
+)
 
 
 def load(library):
@@ -29,6 +35,21 @@ def load(library):
 
 def configs_of(library):
     return Path(importlib.util.find_spec(library).origin).parent / ".mim/configs"
+
+
+def _rank(file):
+    """Small backbones first, and for the deformable families a convolution before a pooling."""
+    hints = ("dconv-", "r18", "nano", "tiny", "r50")
+    return [hint not in file.stem for hint in hints], len(file.stem), file.stem
+
+
+def one_config_of_each_family():
+    names = [*_SEGMENTERS]
+    for library in ("mmdet", "mmrotate"):
+        for family in sorted(configs_of(library).iterdir()):
+            if family.name not in _NOT_MODELS and (files := [*family.glob("*.py")]):
+                names.append(f"{library}/{family.name}/{min(files, key=_rank).stem}")
+    return names
 
 
 def _shrunk(node):
@@ -155,7 +176,7 @@ def results_of(model, library="mmdet"):
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    for name in sys.argv[2:]:
+    for name in sys.argv[2:] or one_config_of_each_family():
         (file := folder / name).parent.mkdir(parents=True, exist_ok=True)
         try:
             np.savez(f"{file}.npz", **results_of(build(name), name.partition("/")[0]))

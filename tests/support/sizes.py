@@ -37,6 +37,15 @@ RAISING_IN_PYTHON = ("test_bad_arguments*", "test_upright_boxes_are_refused")
 # The same two limits for costly tests, by the first pattern that fits. In place of a number, a
 # list of patterns names the cases.
 TESTS = {
+    "accelerate/test_mmcv.py::test_results_*": (12, ALL),
+    "accelerate/test_openmmlab.py::*": (0, 0),
+    "accelerate/test_switching.py::test_a_compiled_*": (0, ALL),
+    "accelerate/test_switching.py::test_the_command_*": (0, ["script"]),
+    "accelerate/test_torchvision.py::test_detectors_*": (0, 1),
+    "accelerate/test_torchvision.py::test_a_detector_*": (0, 0),
+    "accelerate/test_transformers.py::test_outputs_*": (["deformable_detr"], ALL),
+    "accelerate/test_transformers.py::test_every_*": (0, ALL),
+    "accelerate/test_ultralytics.py::*": (0, ALL),
     "bridge/test_backend.py::test_our_*": (ALL, ALL),
     "bridge/test_backend.py::*": (0, ALL),
     "bridge/test_fixed_shape.py::test_eager": (ALL, ALL),
@@ -76,7 +85,7 @@ TESTS = {
     "robustness/test_any_input.py::test_jax_*": (1, 6),
     "robustness/test_stress.py::test_nothing_leaks": (0, 0),
     "robustness/test_stress.py::*": (0, 3),
-    "test_accelerate.py::test_detectors_*": (0, 1),
+    "test_changing_the_import.py::test_a_stock_*": (0, ALL),
     "test_cpu_kernels.py::test_roi_align_gives_*": (2, ALL),
     "test_decomp.py::test_an_exported_program_*": (2, 5),
     "test_decomp.py::test_backward_*": (1, 4),
