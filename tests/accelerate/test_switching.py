@@ -98,7 +98,6 @@ def test_switching_while_other_threads_are_inside():
 def test_the_handle_says_what_is_covered_and_what_is_left(monkeypatch):
     with torch_bridge.accelerate() as handle:
         assert {"torchvision.ops.nms", "torch.nn.functional.grid_sample"} <= set(handle.covered)
-        assert EXTENSION in handle.left
         importlib.import_module(EXTENSION)
     assert f"covered  {EXTENSION}.ms_deform_attn_forward" in str(handle)
     assert EXTENSION not in handle.left

@@ -111,8 +111,8 @@ def test_detectors_give_the_same_detections_losses_and_gradients(targets, kind):
     expected = run()
     with torch_bridge.accelerate():
         got = run()
-    pasting = {"paste_masks"} if kind is detection.MaskRCNN else set()
-    assert targets == {"nms", "multiscale_roi_align", "multiscale_roi_align_backward"} | pasting
+    of_masks = {"paste_masks", "roi_align"} if kind is detection.MaskRCNN else set()
+    assert targets == {"nms", "multiscale_roi_align", "multiscale_roi_align_backward"} | of_masks
     assert len(got[0]["boxes"]) == 10
     torch.testing.assert_close(got, expected)
 
@@ -158,5 +158,8 @@ def test_stock_keeps_what_ours_would_do_otherwise():
 @pytest.mark.filterwarnings("ignore")
 def test_a_detector_still_scripts():
     model, images = small_detector(detection.MaskRCNN).eval(), [torch.rand(3, 128, 160).double()]
-    with torch_bridge.accelerate(), torch.no_grad():
-        torch.testing.assert_close(torch.jit.script(model)(images)[1], model(images))
+    with torch.no_grad():
+        with torch_bridge.accelerate():
+            got = (scripted := torch.jit.script(model))(images)
+        torch.testing.assert_close(got, scripted(images))
+    assert "xla_ops" not in str(scripted.inlined_graph)
