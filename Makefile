@@ -4,7 +4,8 @@ BUILD ?= build/dev
 CMAKE_ARGS ?=
 CLANG ?= clang++
 CXX_SOURCES = $(shell git ls-files -co --exclude-standard '*.cc' '*.h' '*.cu' '*.cuh')
-OPENMMLAB = mmdet==3.3.0 mmsegmentation==1.2.2 mmrotate==1.0.0rc1 e2cnn ftfy regex "setuptools<81"
+OPENMMLAB = mmdet==3.3.0 mmsegmentation==1.2.2 mmrotate==1.0.0rc1 e2cnn ftfy regex \
+    scikit-image scikit-learn "setuptools<81"
 RUN = PYTHONPATH=$(BUILD) $(PYTHON)
 
 .PHONY: build test test-all test-clang build-every-card mmcv-reference test-aarch64 fuzz notebooks bench gpu-check lint format
@@ -70,6 +71,7 @@ lint:
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
+	$(PYTHON) -m mypy examples
 	clang-format --dry-run --Werror $(CXX_SOURCES)
 
 format:

@@ -16,6 +16,7 @@ from benchmarks import (
     report,
     rotated,
     scaling,
+    training,
 )
 from benchmarks.families import FAMILY_OF
 from benchmarks.race import run_race
@@ -23,7 +24,17 @@ from benchmarks.race import run_race
 ALL_RACES = {name: family.races for name, family in FAMILY_OF.items()}
 # These have a baseline that runs on a GPU too.
 RACES = {name: races for name, races in ALL_RACES.items() if name not in opencv.TARGETS}
-PARTS = ("races", "properties", "scaling", "rotated", "detectors", "onnx", "bridge", "device")
+PARTS = (
+    "races",
+    "properties",
+    "scaling",
+    "rotated",
+    "detectors",
+    "onnx",
+    "bridge",
+    "training",
+    "device",
+)
 
 
 def main() -> None:
@@ -56,6 +67,8 @@ def main() -> None:
         figures += rotated.figures(options.rounds)
     if "bridge" in parts:
         figures += bridge.figures(options.rounds)
+    if "training" in parts:
+        figures += training.figures(options.rounds)
     if "device" in parts:
         figures += device.figures(options.rounds)
     for figure in figures:

@@ -54,10 +54,25 @@ def test_area_and_iou(fmt, dtype):
 
 
 @pytest.mark.parametrize("count", [0, 9])
-def test_generalized_iou_and_its_loss(count):
-    check_named("generalized_box_iou", [boxes(0, count), boxes(1, 4)])
-    for reduction in ("none", "mean", "sum"):
-        check_named("generalized_box_iou_loss", [boxes(0, count), boxes(1, count)], reduction)
+@pytest.mark.parametrize("kind", ["generalized", "distance", "complete"])
+def test_the_other_ious_and_their_losses(kind, count):
+    check_named(f"{kind}_box_iou", [boxes(0, count), boxes(1, 4)])
+    for reduction in ("none", "mean", "sum") if count else ("mean",):
+        check_named(f"{kind}_box_iou_loss", [boxes(0, count), boxes(1, count)], reduction)
+
+
+@pytest.mark.parametrize("settings", [(), (-1, 0.5, "mean"), (0.9, 0, "sum")], ids=str)
+def test_focal_loss(settings):
+    logits = np.linspace(-6, 6, 12, dtype=np.float32).reshape(3, 4)
+    check_named("sigmoid_focal_loss", [logits, np.float32([[0, 1, 0.3, 1]] * 3)], *settings)
+    saturated = jax.grad(lambda x: xla_ops.sigmoid_focal_loss(x, x > 0, *settings).sum())
+    assert not saturated(logits * 1e4).any()
+
+
+def test_masks_to_boxes():
+    masks = np.random.default_rng(0).random((9, 7, 8)) < np.linspace(0, 0.2, 9)[:, None, None]
+    check_named("masks_to_boxes", [masks])
+    assert xla_ops.masks_to_boxes(np.ones((2, 0, 4, 4))).shape == (2, 0, 4)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int32])
@@ -113,6 +128,11 @@ def test_half_boxes_do_not_overflow():
         ("box_iou", (np.ones((3, 5)), np.ones((3, 5)), "cxcywhr"), "fmt must be one of"),
         ("box_convert", (np.ones(4), "xyxy", "xywhr"), "out_fmt, for xyxy, must be one of"),
         ("generalized_box_iou_loss", (np.ones(4), np.ones(4), "max"), "reduction must be"),
+        ("sigmoid_focal_loss", (np.ones(4), np.ones(3)), r"targets must have shape \[4\]"),
+        ("sigmoid_focal_loss", (np.ones(4), np.ones(4), 2), "alpha must be from 0 to 1"),
+        ("grid_anchors", (64, [8, 4], [16]), "sizes must have an entry for each of 2 maps"),
+        ("match_boxes", (np.ones((2, 3)), 0.3, 0.7), "low_threshold must be at most 0.3"),
+        ("balanced_sample", (None, np.ones(3), 4, 2), "positive_fraction must be from 0 to 1"),
         ("clip_boxes_to_image", (np.ones(4), (1, 2, 3)), r"size must have shape \[2\]"),
         ("decode_boxes", (np.ones((2, 6)), np.ones((2, 4))), r"rel_codes must have shape"),
         ("encode_boxes", (np.ones(4), np.ones(4), (1, 1)), r"weights must have shape \[4\]"),
@@ -129,7 +149,10 @@ OF_TWO_SETS = {
         name: (getattr(xla_ops, name), 4)
         for name in ("box_iou", "generalized_box_iou", "encode_boxes", "decode_boxes")
     },
+    "distance_box_iou": (xla_ops.distance_box_iou, 4),
+    "complete_box_iou": (xla_ops.complete_box_iou, 4),
     "loss": (lambda a, b: xla_ops.generalized_box_iou_loss(a, b, eps=0), 4),
+    "complete loss": (xla_ops.complete_box_iou_loss, 4),
     "area": (lambda a, b: xla_ops.box_area(xla_ops.clip_boxes_to_image(a + b, (9, 9))), 4),
     "rotated": (xla_ops.paired_iou_rotated, 5),
     **{

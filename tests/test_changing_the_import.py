@@ -61,9 +61,7 @@ def reloaded(scripted):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_function_scripts(name):
     function, args = getattr(ops, name), FUNCTIONS[name]
-    torch.testing.assert_close(
-        torch.jit.script(function)(*args), function(*args), rtol=0, atol=0
-    )
+    torch.testing.assert_close(torch.jit.script(function)(*args), function(*args), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("name", MODULES)

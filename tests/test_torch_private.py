@@ -40,6 +40,17 @@ def test_what_the_dispatcher_tells_of_an_overload():
     assert not private.has_kernel(aten._cudnn_ctc_loss.default, "CPU")
 
 
+def test_a_symbolic_size_can_be_read_without_fixing_it():
+    class Ratio(torch.nn.Module):
+        def forward(self, x):
+            return x * (private.when_large(x.shape[0]) // private.when_large(x[::4].shape[0]))
+
+    program = torch.export.export(
+        Ratio(), (torch.ones(9),), None, dynamic_shapes=({0: torch.export.Dim.AUTO},)
+    )
+    assert program.module()(torch.ones(20)).tolist() == [4] * 20
+
+
 def test_every_mode_can_be_turned_off():
     with torch.device("meta"), torch._subclasses.FakeTensorMode(), private.no_modes():
         assert torch.ones(2).tolist() == [1, 1]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from torch_bridge import _requirements, ops  # noqa: F401  (the first checks them)
 from torch_bridge._accelerate import Acceleration, accelerate
 from torch_bridge._convert.from_flax import from_flax
-from torch_bridge._fixed_shape import fixed_shape
+from torch_bridge._fixed_shape import fixed_shape, fixed_shape_loss
 from torch_bridge._out_dtype import out_dtype, replace_out_dtype
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ __all__ = [
     "Acceleration",
     "accelerate",
     "fixed_shape",
+    "fixed_shape_loss",
     "from_flax",
     "from_jax",
     "ops",

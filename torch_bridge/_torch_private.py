@@ -202,6 +202,14 @@ def is_dispatched(op: Any) -> bool:
     return torch._C._dispatch_has_kernel(op.name())
 
 
+def when_large(size: Any) -> int:
+    """A size. In an export it may be symbolic, and each symbol in it is then taken to be 1024."""
+    if not (torch.compiler.is_exporting() and isinstance(size, torch.SymInt)):
+        return int(size)
+    expression = size.node.expr
+    return int(expression.subs(dict.fromkeys(expression.free_symbols, 1024)))
+
+
 def has_kernel(op: Any, key: str) -> bool:
     return torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), key)
 

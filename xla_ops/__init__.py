@@ -14,6 +14,14 @@ from xla_ops._boxes import (
 )
 from xla_ops._boxes.coding import decode_boxes, encode_boxes
 from xla_ops._boxes.formats import box_convert
+from xla_ops._boxes.losses import (
+    complete_box_iou_loss,
+    distance_box_iou_loss,
+    set_loss,
+    sigmoid_focal_loss,
+)
+from xla_ops._boxes.overlaps import complete_box_iou, distance_box_iou
+from xla_ops._boxes.training import balanced_sample, grid_anchors, masks_to_boxes, match_boxes
 from xla_ops._jax.export import disabled_export_checks
 from xla_ops._ops.box_iou_rotated import box_iou_rotated
 from xla_ops._ops.deform_conv2d import deform_conv2d
@@ -40,20 +48,28 @@ __all__ = [
     "NmsResult",
     "SoftNmsResult",
     "affine_grid",
+    "balanced_sample",
     "batched_nms",
     "box_area",
     "box_convert",
     "box_iou",
     "box_iou_rotated",
     "clip_boxes_to_image",
+    "complete_box_iou",
+    "complete_box_iou_loss",
     "decode_boxes",
     "deform_conv2d",
     "disabled_export_checks",
+    "distance_box_iou",
+    "distance_box_iou_loss",
     "encode_boxes",
     "generalized_box_iou",
     "generalized_box_iou_loss",
+    "grid_anchors",
     "grid_sample",
     "linear_sum_assignment",
+    "masks_to_boxes",
+    "match_boxes",
     "ms_deform_attn",
     "multiclass_nms",
     "multiscale_roi_align",
@@ -67,6 +83,8 @@ __all__ = [
     "roi_align",
     "roi_align_rotated",
     "roi_pool",
+    "set_loss",
+    "sigmoid_focal_loss",
     "soft_nms",
 ]
 

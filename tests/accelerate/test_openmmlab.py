@@ -1,6 +1,5 @@
 """OpenMMLab's own configs and training loop, on mmcv-lite."""
 
-import importlib.util
 import re
 from pathlib import Path
 
@@ -17,12 +16,41 @@ COMPILED = ROOT / "build/mmcv/results"
 MANUAL = (ROOT / "docs/accelerate.md").read_text()
 pytest.importorskip("mmcv")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
+# Each needs a function that is not served.
+REFUSED = "carafe cfa gliding_vertex oriented_reppoints r3det redet rotated_reppoints s2anet sasm_reppoints"
+# These have equal scores, which mmcv orders as it likes.
+TIED = "crowddet csl"
 
 
 @pytest.fixture(autouse=True)
 def _accelerated():
     with torch_bridge.accelerate():
         yield
+
+
+def stored_configs():
+    stored = sorted(file.relative_to(COMPILED) for file in COMPILED.glob("*/*/*"))
+    return [file.with_suffix("").as_posix() for file in stored]
+
+
+@pytest.mark.parametrize("name", stored_configs())
+def test_a_config_gives_what_a_compiled_mmcv_gives(name):
+    family, stored = name.split("/")[1], COMPILED / f"{name}.npz"
+    if family in REFUSED.split():
+        with pytest.raises(NotImplementedError, match="is not served"):
+            openmmlab.run(name)
+        return
+    got = openmmlab.run(name)
+    if family in TIED.split() or not stored.exists():  # It has no CPU kernel for some.
+        assert got["loss"] > 0 and all(np.isfinite(x).all() for x in got.values())
+        return
+    expected = np.load(stored)
+    assert set(got) == set(expected)
+    for key, theirs in expected.items():
+        # The two sides have different PyTorch builds, and a rounding can switch a ReLU.
+        share = 2e-3 if key.startswith("gradient") else 3e-4
+        largest = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
+        np.testing.assert_allclose(got[key], theirs, rtol=0, atol=share * largest, err_msg=key)
 
 
 def test_a_runner_trains_saves_and_resumes(tmp_path):

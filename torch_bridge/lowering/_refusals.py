@@ -24,7 +24,7 @@ For a missing lowering, give one, or a decomposition with torch_bridge.decomp:
 """,
     "depends on the data": """
 Shapes are fixed under jit. Use torch.where for a mask, torch.cond for a branch, padded_nms for nms,
-and torch_bridge.fixed_shape for a torchvision detector.
+and torch_bridge.fixed_shape or fixed_shape_loss for a torchvision detector.
 """,
 }
 

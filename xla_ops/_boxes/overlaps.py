@@ -5,8 +5,15 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from xla_ops._boxes.formats import UPRIGHT_FORMATS, as_boxes, box_convert, check_format, ratio
-from xla_ops._core.checks import bad_argument, bad_shape
+from xla_ops._boxes.formats import (
+    UPRIGHT_FORMATS,
+    as_boxes,
+    box_convert,
+    check_format,
+    guarded,
+    ratio,
+)
+from xla_ops._core.checks import bad_shape
 from xla_ops._jax.arrays import ArrayInput, compute_dtype
 
 
@@ -22,7 +29,7 @@ def _area(low: jax.Array, high: jax.Array, *, clipped: bool = False) -> jax.Arra
     return sides[..., 0] * sides[..., 1]
 
 
-def _areas(a: jax.Array, b: jax.Array, clip_hull: bool = True) -> tuple[jax.Array, ...]:
+def pair_areas(a: jax.Array, b: jax.Array, clip_hull: bool = True) -> tuple[jax.Array, ...]:
     """Of the intersection, the union, and the smallest box around both."""
     (a_low, a_high), (b_low, b_high) = jnp.split(a, 2, -1), jnp.split(b, 2, -1)
     overlap = _area(jnp.maximum(a_low, b_low), jnp.minimum(a_high, b_high), clipped=True)
@@ -54,32 +61,50 @@ def box_iou(boxes1: ArrayInput, boxes2: ArrayInput, fmt: str = "xyxy") -> jax.Ar
     """
     check_format("box_iou", "fmt", fmt, UPRIGHT_FORMATS)
     first, second = (box_convert(b, fmt, "xyxy") for b in _pairs("box_iou", boxes1, boxes2))
-    overlap, union, _ = _areas(first, second)
+    overlap, union, _ = pair_areas(first, second)
     return ratio(overlap, union)
 
 
 def generalized_box_iou(boxes1: ArrayInput, boxes2: ArrayInput) -> jax.Array:
     """As `box_iou`, less the share of the box around each pair that neither of them covers."""
-    overlap, union, hull = _areas(*_pairs("generalized_box_iou", boxes1, boxes2))
+    overlap, union, hull = pair_areas(*_pairs("generalized_box_iou", boxes1, boxes2))
     return ratio(overlap, union) - ratio(hull - union, hull)
 
 
-def generalized_box_iou_loss(
-    boxes1: ArrayInput, boxes2: ArrayInput, reduction: str = "none", eps: float = 1e-7
-) -> jax.Array:
-    """One less the generalized IoU of matching `[..., 4]` boxes.
+def centre_penalty(a: jax.Array, b: jax.Array, eps: float, clip_hull: bool = True) -> jax.Array:
+    """The square of the centres' distance over the diagonal of the box around both."""
+    hull = jnp.maximum(a[..., 2:], b[..., 2:]) - jnp.minimum(a[..., :2], b[..., :2])
+    diagonal = jnp.square(jnp.maximum(hull, 0) if clip_hull else hull).sum(-1)
+    apart = (a[..., :2] + a[..., 2:]) / 2 - (b[..., :2] + b[..., 2:]) / 2
+    return ratio(jnp.square(apart).sum(-1), diagonal + eps)
 
-    `reduction` is "none", "mean" or "sum". The mean of no boxes is 0.
-    """
-    op = "generalized_box_iou_loss"
-    if reduction not in ("none", "mean", "sum"):
-        raise bad_argument(op, "reduction", 'be "none", "mean" or "sum"', repr(reduction))
-    first, second = in_compute_type(op, boxes1=boxes1, boxes2=boxes2)
-    overlap, union, hull = _areas(first, second, clip_hull=False)
-    loss = 1 - (ratio(overlap, union + eps) - ratio(hull - union, hull + eps))
-    if reduction == "none":
-        return loss
-    return loss.sum() if reduction == "sum" or loss.size == 0 else loss.mean()
+
+def aspect_penalty(a: jax.Array, b: jax.Array, iou: jax.Array, eps: float) -> jax.Array:
+    """`alpha v`, for `v = (2 / pi)^2 (atan(w1 / h1) - atan(w2 / h2))^2`. `alpha` has no gradient."""
+
+    def slant(boxes: jax.Array) -> jax.Array:
+        width, height = boxes[..., 2] - boxes[..., 0], boxes[..., 3] - boxes[..., 1]
+        return guarded(lambda w, h: jnp.arctan(w / h), height == 0, width, height)
+
+    turn = 2 / jnp.pi * (slant(a) - slant(b))
+
+    def penalty(turn: jax.Array, iou: jax.Array) -> jax.Array:
+        return turn**2 * jax.lax.stop_gradient(turn**2 / (1 - iou + turn**2 + eps))
+
+    return guarded(penalty, jnp.isnan(turn + iou), turn, iou)
+
+
+def distance_box_iou(boxes1: ArrayInput, boxes2: ArrayInput, eps: float = 1e-7) -> jax.Array:
+    """As `box_iou`, less the square of the centres' distance over the diagonal around each pair."""
+    first, second = _pairs("distance_box_iou", boxes1, boxes2)
+    return ratio(*pair_areas(first, second)[:2]) - centre_penalty(first, second, eps)
+
+
+def complete_box_iou(boxes1: ArrayInput, boxes2: ArrayInput, eps: float = 1e-7) -> jax.Array:
+    """As `distance_box_iou`, less a term for the difference of each pair's aspect ratios."""
+    first, second = _pairs("complete_box_iou", boxes1, boxes2)
+    iou = ratio(*pair_areas(first, second)[:2])
+    return iou - centre_penalty(first, second, eps) - aspect_penalty(first, second, iou, eps)
 
 
 def clip_boxes_to_image(boxes: ArrayInput, size: Any) -> jax.Array:

@@ -1,0 +1,69 @@
+"""COCO's mAP of a detector's results, and a picture of some."""
+
+import contextlib
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from coco_data import Dataset
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from PIL import Image
+from pycocotools import mask as masks
+from pycocotools.cocoeval import COCOeval
+
+
+def coco_results(data: Dataset, image: Any, size: Any, found: Mapping[str, Any]) -> list[Any]:
+    """From one image's `boxes`, `scores`, `labels` and perhaps `masks`, at its resized `size`."""
+    (height, width), stated = size, data.coco.imgs[image]
+    full, results = (stated["width"], stated["height"]), []
+    for row, box in enumerate(np.asarray(found["boxes"])):
+        low, high = box.reshape(2, 2) / (width, height) * full
+        result = {
+            "image_id": image,
+            "category_id": data.category_ids[found["labels"][row]],
+            "score": float(found["scores"][row]),
+            "bbox": [*low, *(high - low)],
+        }
+        if "masks" in found:
+            mask = Image.fromarray(found["masks"][row, 0, :height, :width]).resize(full)
+            result["segmentation"] = masks.encode(np.asfortranarray(np.asarray(mask) > 0.5))
+        results.append(result)
+    return results
+
+
+def print_map(data: Dataset, results: list[Any]) -> None:
+    for kind, name in [("bbox", "boxes"), ("segm", "masks")][: 1 + data.with_masks]:
+        mean = at_half = 0.0
+        if results:
+            with contextlib.redirect_stdout(io.StringIO()):
+                scorer = COCOeval(data.coco, data.coco.loadRes(results), kind)
+                scorer.params.imgIds = data.ids
+                scorer.evaluate()
+                scorer.accumulate()
+                scorer.summarize()
+            mean, at_half = scorer.stats[:2]
+        print(f"{name} of {len(data.ids)} held-out images: mAP {mean:.3f}, AP50 {at_half:.3f}")
+
+
+def save_picture(data: Dataset, results: list[Any], path: Path) -> None:
+    figure = Figure(figsize=(12, 6), layout="constrained")
+    panels = figure.subplots(2, 4).ravel()
+    for axes, image in zip(panels, data.ids, strict=False):
+        axes.imshow(data.picture(image))
+        for result in results:
+            if result["image_id"] == image and result["score"] > 0.5:
+                x, y, width, height = result["bbox"]
+                name = data.coco.cats[result["category_id"]]["name"]
+                axes.add_patch(
+                    Rectangle((x - 0.5, y - 0.5), width, height, fill=False, color="lime")
+                )
+                axes.text(x, y - 1, f"{name} {result['score']:.2f}", color="lime", clip_on=True)
+                if "segmentation" in result:
+                    axes.contour(masks.decode(result["segmentation"]), [0.5], colors="red")
+    for axes in panels:
+        axes.set_axis_off()
+    figure.savefig(path, dpi=80)
+    print(f"Wrote {path}")

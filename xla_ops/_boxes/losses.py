@@ -1,0 +1,191 @@
+"""The losses of detectors, in plain JAX."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+
+from xla_ops._boxes.formats import as_boxes, box_convert, ratio
+from xla_ops._boxes.overlaps import (
+    aspect_penalty,
+    centre_penalty,
+    generalized_box_iou,
+    in_compute_type,
+    pair_areas,
+)
+from xla_ops._core.checks import bad_argument, bad_shape, check_choice
+from xla_ops._jax.arrays import ArrayInput, as_flags, compute_dtype
+from xla_ops._ops.linear_sum_assignment import linear_sum_assignment
+
+Reduction = Literal["none", "mean", "sum"]
+
+
+def _reducer(op: str, reduction: str) -> Callable[[jax.Array], jax.Array]:
+    check_choice(op, "reduction", reduction, ("none", "mean", "sum"))
+    if reduction == "none":
+        return lambda loss: loss
+    return lambda loss: loss.sum() if reduction == "sum" or loss.size == 0 else loss.mean()
+
+
+def generalized_box_iou_loss(
+    boxes1: ArrayInput, boxes2: ArrayInput, reduction: Reduction = "none", eps: float = 1e-7
+) -> jax.Array:
+    """One less the generalized IoU of matching `[..., 4]` boxes.
+
+    `reduction` is "none", "mean" or "sum". The mean of no boxes is 0.
+    """
+    op = "generalized_box_iou_loss"
+    reduce, pair = _reducer(op, reduction), in_compute_type(op, boxes1=boxes1, boxes2=boxes2)
+    overlap, union, hull = pair_areas(pair[0], pair[1], clip_hull=False)
+    return reduce(1 - (ratio(overlap, union + eps) - ratio(hull - union, hull + eps)))
+
+
+def _distance_terms(
+    op: str, boxes1: ArrayInput, boxes2: ArrayInput, eps: float
+) -> tuple[jax.Array, ...]:
+    first, second = in_compute_type(op, boxes1=boxes1, boxes2=boxes2)
+    overlap, union, _ = pair_areas(first, second)
+    iou = ratio(overlap, union + eps)
+    return 1 - iou + centre_penalty(first, second, eps, clip_hull=False), iou, first, second
+
+
+def distance_box_iou_loss(
+    boxes1: ArrayInput, boxes2: ArrayInput, reduction: Reduction = "none", eps: float = 1e-7
+) -> jax.Array:
+    """One less the `distance_box_iou` of matching `[..., 4]` boxes.
+
+    `reduction` is "none", "mean" or "sum". The mean of no boxes is 0.
+    """
+    op = "distance_box_iou_loss"
+    return _reducer(op, reduction)(_distance_terms(op, boxes1, boxes2, eps)[0])
+
+
+def complete_box_iou_loss(
+    boxes1: ArrayInput, boxes2: ArrayInput, reduction: Reduction = "none", eps: float = 1e-7
+) -> jax.Array:
+    """One less the `complete_box_iou` of matching `[..., 4]` boxes.
+
+    `reduction` is "none", "mean" or "sum". The mean of no boxes is 0.
+    """
+    op = "complete_box_iou_loss"
+    # As in torchvision, `eps` reaches only the last term.
+    loss, iou, first, second = _distance_terms(op, boxes1, boxes2, 1e-7)
+    return _reducer(op, reduction)(loss + aspect_penalty(first, second, iou, eps))
+
+
+def sigmoid_focal_loss(
+    inputs: ArrayInput,
+    targets: ArrayInput,
+    alpha: float = 0.25,
+    gamma: float = 2,
+    reduction: Reduction = "none",
+) -> jax.Array:
+    """RetinaNet's loss: a cross entropy times `(1 - p)^gamma`, where `p` is that of the target.
+
+    Args:
+        inputs: Logits of any shape.
+        targets: Of that shape: 1 for a positive, 0 for a negative, or a value between.
+        alpha: The weight of a positive, and `1 - alpha` that of a negative. -1 weighs both by 1.
+        gamma: The larger it is, the less the easy examples count.
+        reduction: "none", "mean" or "sum". The mean of nothing is 0.
+    """
+    op, logits, targets = "sigmoid_focal_loss", jnp.asarray(inputs), jnp.asarray(targets)
+    if isinstance(alpha, (int, float)) and not (0 <= alpha <= 1 or alpha == -1):
+        raise bad_argument(op, "alpha", "be from 0 to 1, or -1", alpha)
+    if targets.shape != logits.shape:
+        raise bad_shape(op, "targets", str(list(logits.shape)), targets.shape)
+    real = compute_dtype(logits, targets)
+    logits, targets = logits.astype(real), targets.astype(real)
+    entropy = targets * jax.nn.softplus(-logits) + (1 - targets) * jax.nn.softplus(logits)
+    missed = targets * jax.nn.sigmoid(-logits) + (1 - targets) * jax.nn.sigmoid(logits)
+    # A power below 1 has no slope at 0.
+    focus = jnp.maximum(missed, jnp.finfo(real).tiny) ** gamma
+    weight = jnp.where(alpha < 0, 1, alpha * targets + (1 - alpha) * (1 - targets))
+    return _reducer(op, reduction)(weight * focus * entropy)
+
+
+def _corners(boxes: jax.Array) -> jax.Array:
+    return box_convert(boxes, "cxcywh", "xyxy")
+
+
+def set_loss(
+    logits: ArrayInput,
+    boxes: ArrayInput,
+    target_labels: ArrayInput,
+    target_boxes: ArrayInput,
+    valid: ArrayInput,
+    *,
+    class_cost: float = 1,
+    bbox_cost: float = 5,
+    giou_cost: float = 2,
+    no_object_weight: float = 0.1,
+) -> dict[str, jax.Array]:
+    """DETR's loss. Each target is assigned one query, and the other queries learn "no object".
+
+    Args:
+        logits: `[N, Q, C + 1]`. The last class is "no object".
+        boxes: `[N, Q, 4]` in "cxcywh", as shares of the image's size.
+        target_labels: `[N, G]` integers from 0 to `C - 1`.
+        target_boxes: `[N, G, 4]`, as `boxes`.
+        valid: `[N, G]` flags. The other targets are padding, and may hold anything.
+        class_cost: In the assignment, the weight of the right class's probability.
+        bbox_cost: That of the boxes' L1 distance.
+        giou_cost: That of their generalized IoU.
+        no_object_weight: In the cross entropy, the weight of a query that has no target.
+
+    Returns:
+        The scalars `loss_ce`, `loss_bbox` and `loss_giou`, which DETR adds with weights 1, 5 and 2.
+        They are NaN if a target has a label out of range, or a side that is negative or not finite.
+    """
+    op, logits, labels = "set_loss", jnp.asarray(logits), jnp.asarray(target_labels)
+    boxes, wanted = as_boxes(op, "boxes", boxes), as_boxes(op, "target_boxes", target_boxes)
+    valid = as_flags(op, valid)
+    if logits.ndim != 3:
+        raise bad_shape(op, "logits", "[N, Q, C + 1]", logits.shape)
+    if labels.ndim != 2 or not jnp.issubdtype(labels.dtype, jnp.integer):
+        got = f"{labels.dtype} {list(labels.shape)}"
+        raise bad_argument(op, "target_labels", "be integers of shape [N, G]", got)
+    (images, queries, classes), room = logits.shape, labels.shape[1]
+    for name, array, shape in (
+        ("boxes", boxes, (images, queries, 4)),
+        ("target_labels", labels, (images, room)),
+        ("target_boxes", wanted, (images, room, 4)),
+        ("valid", valid, (images, room)),
+    ):
+        if array.shape != shape:
+            raise bad_shape(op, name, str(list(shape)), array.shape)
+    real, labels = compute_dtype(logits, boxes, wanted), labels.astype(jnp.int32)
+    log_p, boxes, wanted = (
+        jax.nn.log_softmax(logits.astype(real)),
+        boxes.astype(real),
+        wanted.astype(real),
+    )
+    is_sound = (labels >= 0) & (labels < classes - 1) & (wanted[..., 2:] >= 0).all(2)
+    is_used = valid & is_sound & jnp.isfinite(wanted).all(2)
+    labels, wanted = jnp.where(is_used, labels, 0), jnp.where(is_used[..., None], wanted, 1)
+
+    chances = jnp.exp(jnp.take_along_axis(log_p, labels[:, None], 2))
+    distances = jnp.abs(boxes[:, :, None] - wanted[:, None]).sum(3)
+    overlaps = generalized_box_iou(_corners(boxes), _corners(wanted))
+    cost = bbox_cost * distances - class_cost * chances - giou_cost * overlaps
+    pairs = linear_sum_assignment(jax.lax.stop_gradient(cost), valid_columns=is_used)
+
+    # For each query, the label and box of its target. Padding, at -1, is written nowhere.
+    image, query = jnp.arange(images)[:, None], jnp.where(pairs.rows < 0, queries, pairs.rows)
+    own_labels = jnp.full((images, queries), classes - 1)
+    own_labels = own_labels.at[image, query].set(labels[image, pairs.columns], mode="drop")
+    own_boxes = jnp.ones_like(boxes).at[image, query].set(wanted[image, pairs.columns], mode="drop")
+    has_target = own_labels < classes - 1
+    weights = jnp.where(has_target, 1, no_object_weight).astype(real)
+    errors = -jnp.take_along_axis(log_p, own_labels[..., None], 2)[..., 0]
+    objects = jnp.maximum(valid.sum(), 1).astype(real)
+    per_box = {
+        "loss_bbox": jnp.abs(boxes - own_boxes).sum(2),
+        "loss_giou": generalized_box_iou_loss(_corners(boxes), _corners(own_boxes), eps=0),
+    }
+    losses = {"loss_ce": ratio((weights * errors).sum(), weights.sum())} | {
+        name: jnp.where(has_target, loss, 0).sum() / objects for name, loss in per_box.items()
+    }
+    is_bad = (valid & ~is_used).any() | (pairs.count < 0).any()
+    return {name: loss * jnp.where(is_bad, jnp.nan, 1) for name, loss in losses.items()}
