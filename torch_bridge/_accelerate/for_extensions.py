@@ -20,7 +20,7 @@ def _adapt_grounding_dino(site: Site) -> None:
 
 
 _NAME = "MultiScaleDeformableAttention"
-DEFORMABLE_DETR = Adapter(_NAME, "1.0", {_NAME: _serve}, _NAME)
+DEFORMABLE_DETR = Adapter(_NAME, "", {_NAME: _serve}, _NAME)
 GROUNDING_DINO = Adapter(
     "groundingdino",
     "0.4",

@@ -15,7 +15,7 @@ _ABSENT = object()
 class Adapter:
     # The name under which it is imported.
     library: str
-    # The versions that the tests have run.
+    # The versions that it was run on, for a warning to name.
     tested: str
     # By a pattern of module names, what to do to such a module once it has loaded. Each gets a `Site`.
     modules: Mapping[str, Callable[[Any], None]]
