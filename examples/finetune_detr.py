@@ -15,13 +15,13 @@ from coco_data import BadData, Dataset, read_folder
 from scoring import coco_results, print_map, save_picture
 from shapes import draw_shapes
 from torch import Tensor, nn
-from torchvision.transforms.functional import normalize
 from tqdm import tqdm, trange
 from transformers import DetrForObjectDetection
 
 import torch_bridge
 import xla_ops
 
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 WEIGHTS = {"loss_ce": 1, "loss_bbox": 5, "loss_giou": 2}
 
 
@@ -35,8 +35,8 @@ class Body(nn.Module):
     def forward(self, images: Tensor, sizes: Tensor) -> Tensor:
         rows, columns = (torch.arange(images.shape[2 + i]) < sizes[:, i, None] for i in (0, 1))
         is_image = rows[:, :, None] & columns[:, None]
-        pixels = normalize(images, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
-        return self.model(pixels * is_image[:, None], is_image).last_hidden_state
+        mean, spread = images.new_tensor(IMAGENET)[:, :, None, None]
+        return self.model((images - mean) / spread * is_image[:, None], is_image).last_hidden_state
 
 
 class Heads(nn.Module):

@@ -39,7 +39,7 @@ def print_map(data: Dataset, results: list[Any]) -> None:
         mean = at_half = 0.0
         if results:
             with contextlib.redirect_stdout(io.StringIO()):
-                scorer = COCOeval(data.coco, data.coco.loadRes(results), kind)
+                scorer = COCOeval(data.coco, data.coco.loadRes([*map(dict, results)]), kind)
                 scorer.params.imgIds = data.ids
                 scorer.evaluate()
                 scorer.accumulate()

@@ -131,3 +131,18 @@ def test_transformers_detectors(name):
 
     # With one image, PyTorch 2.14's own batch norm misreads the strides of a gradient here.
     check_conversion(unsettled(Lambda(forward, model=model)), torch.randn(2, 3, 64, 64))
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        lambda: nn.ConvTranspose1d(3, 2, 4, 2, 1, 1),
+        lambda: nn.ConvTranspose2d(3, 2, (2, 6), (2, 3), (0, 2)),
+        lambda: nn.ConvTranspose3d(3, 2, (4, 1, 2), (2, 1, 1), (1, 0, 0), bias=False),
+    ],
+    ids=["1d", "2d", "3d"],
+)
+def test_transposed_convolutions_of_whole_strides(layer):
+    torch.manual_seed(0)
+    model = layer()
+    check_conversion(model, torch.randn(2, 3, *(4, 5, 3)[: len(model.stride)]))

@@ -1,6 +1,7 @@
 """Pooling over the last axes."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -35,6 +36,27 @@ class _Windows:
         window, stride, dilation = (ones + s for s in (self.kernel, self.stride, self.dilation))
         return jax.lax.reduce_window(x, start, combine, window, stride, pads, None, dilation)
 
+    def taps(self, x: Array, fill: Any) -> list[Array]:
+        """For each place in the window, in order, the element there of every window."""
+        padded = jnp.pad(x, [(0, 0)] * (x.ndim - len(self.pads)) + self.pads, constant_values=fill)
+        axes = zip(self.kernel, self.stride, self.dilation, self.starts, strict=True)
+        each = [
+            [slice(i * d, i * d + (len(starts) - 1) * s + 1, s) for i in range(k)]
+            for k, s, d, starts in axes
+        ]
+        return [padded[..., *slices] for slices in itertools.product(*each)]
+
+
+def _maximum_of_taps(windows: _Windows, x: Array, lowest: Any) -> Array:
+    """Its gradient is several times as fast on the CPU as that of `reduce_window`."""
+    inside = windows.taps(jnp.ones(x.shape[-len(windows.kernel) :], bool), False)
+    (best, *taps), has_begun = windows.taps(x, lowest), inside[0]
+    for tap, is_inside in zip(taps, inside[1:], strict=True):
+        is_first = jnp.broadcast_to(~has_begun, tap.shape)
+        best = jnp.where(is_first | (tap > best) | (tap != tap), tap, best)
+        has_begun |= is_inside
+    return best
+
 
 def _first_maximum(a: Any, b: Any) -> Any:
     ahead = (a[0] > b[0]) | (a[0] != a[0]) | (a[0] == b[0]) & (a[1] < b[1])
@@ -56,7 +78,9 @@ def _max_pool(
     places = jnp.broadcast_to(jnp.arange(math.prod(sides), dtype=jnp.int32).reshape(sides), x.shape)
     start = lowest, np.int32(math.prod(sides))
     index = windows.reduce((jax.lax.stop_gradient(x), places), start, _first_maximum)[1]
-    if max(windows.dilation) == 1:  # XLA drops the indices if nothing reads them.
+    if math.prod(windows.kernel) <= 9:  # XLA drops the indices if nothing reads them.
+        return _maximum_of_taps(windows, x, lowest), index
+    if max(windows.dilation) == 1:
         return windows.reduce(x, lowest, jax.lax.max), index
     flat, at = (jax.lax.collapse(array, x.ndim - rank) for array in (x, index))
     return jnp.take_along_axis(flat, at, -1, fill_value=lowest.item()).reshape(index.shape), index
