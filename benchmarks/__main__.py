@@ -16,6 +16,7 @@ from benchmarks import (
     report,
     rotated,
     scaling,
+    sweep,
     training,
 )
 from benchmarks.families import FAMILY_OF
@@ -26,6 +27,7 @@ ALL_RACES = {name: family.races for name, family in FAMILY_OF.items()}
 RACES = {name: races for name, races in ALL_RACES.items() if name not in opencv.TARGETS}
 PARTS = (
     "races",
+    "sweep",
     "properties",
     "scaling",
     "rotated",
@@ -42,9 +44,14 @@ def main() -> None:
     parser.add_argument("prefixes", nargs="*", help="run only workloads that start with these")
     parser.add_argument("--part", choices=PARTS, action="append", help="run only this part")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each contender")
+    parser.add_argument("--seed", type=int, default=0, help="of the sweep's sizes")
+    parser.add_argument("--draws", type=int, default=30, help="of sizes, for each operator")
     parser.add_argument("--out", type=Path, default=Path("build/bench"))
     options = parser.parse_args()
-    prefixes, known = tuple(options.prefixes) or ("",), [*ALL_RACES, *detectors.MODELS]
+    prefixes, known = (
+        tuple(options.prefixes) or ("",),
+        [*ALL_RACES, *detectors.MODELS, *sweep.CALLS],
+    )
     if not any(name.startswith(prefixes) for name in known):
         parser.error(f"no workload matches; there are {', '.join(known)}")
     names = [name for name in ALL_RACES if name.startswith(prefixes)]
@@ -61,6 +68,8 @@ def main() -> None:
                 print(*report.race_row(outcomes[-1]), *outcomes[-1].notes, sep=" | ", flush=True)
         if "properties" in parts and name in RACES:
             figures += properties.workload_figures(name, options.rounds)
+    swept = [*sweep.points(options.seed, options.draws, prefixes)] if "sweep" in parts else []
+    figures += sweep.figures(swept) if swept else []
     if "scaling" in parts:
         figures += scaling.figures(options.rounds)
     if "rotated" in parts:
@@ -85,6 +94,8 @@ def main() -> None:
     (options.out / "speed.md").write_text(report.markdown(outcomes, figures, gains, exported))
     if outcomes:
         report.save_chart(outcomes, options.out / "speed.png")
+    if swept:
+        sweep.save_chart(swept, options.out / "sweep.png")
     print(f"Wrote the report to {options.out}")
 
 

@@ -12,7 +12,7 @@ from benchmarks import workloads
 from benchmarks.race import Race, forward_and_training
 from torch_bridge import ops
 
-TARGETS = {"attn_encoder": (10, 10)}
+TARGETS = {"attn_encoder": (25, 35)}
 IMAGES = 1
 
 

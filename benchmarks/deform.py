@@ -15,10 +15,10 @@ from torch_bridge import ops
 
 # name: (forward against the fastest peer, training against torchvision)
 TARGETS = {
-    "dcn_res3": (1.2, 18),
-    "dcn_res4": (1.25, 12),
-    "dcn_video": (1.7, 20),
-    "dcn_resnext": (1.5, 25),
+    "dcn_res3": (2.2, 50),
+    "dcn_res4": (1.8, 25),
+    "dcn_video": (4, 42),
+    "dcn_resnext": (3.2, 60),
 }
 
 

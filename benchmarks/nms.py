@@ -12,7 +12,7 @@ from benchmarks.race import Race, jax_run, torch_run
 from benchmarks.timing import Run
 from torch_bridge import ops
 
-TARGETS = {"nms_small": 1, "nms_rpn": 2.5, "nms_capped": 1.5, "nms_classes": 8, "nms_aerial": 6}
+TARGETS = {"nms_small": 1.3, "nms_rpn": 7, "nms_capped": 4.5, "nms_classes": 15, "nms_aerial": 20}
 
 
 def kept_indices(result: Any) -> list[np.ndarray]:

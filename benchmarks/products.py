@@ -18,7 +18,7 @@ from benchmarks.race import TIMED_ONLY, Race, jax_run, torch_run
 from benchmarks.timing import Run
 
 # name: against the fastest peer, (without VNNI, with it)
-TARGETS = {"mm_bert": (1.3, 1), "mm_decode": (2.5, 1), "conv_res2": (1.4, 2)}
+TARGETS = {"mm_bert": (1.4, 1.1), "mm_decode": (5.5, 1.1), "conv_res2": (2.2, 2.6)}
 
 
 def function_of(name: str, out_dtype: Callable[..., Any]) -> Callable[..., Any]:

@@ -11,7 +11,7 @@ from benchmarks import workloads
 from benchmarks.race import Race, forward_and_training
 from torch_bridge import ops
 
-TARGETS = {"fpn_box_head": (15, 20)}
+TARGETS = {"fpn_box_head": (18, 45)}
 
 
 def pooling_of(module: ModuleType, scales: list[float]) -> Callable[..., Any]:

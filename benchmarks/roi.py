@@ -16,13 +16,14 @@ from torch_bridge import ops
 
 # name: (forward against the fastest peer, training against torchvision)
 TARGETS = {
-    "align_box_head": (10, 25),
-    "align_mask_head": (8, 25),
-    "align_adaptive": (8, 25),
-    "align_few_boxes": (1.5, 3),
-    "pool_vgg": (1.5, 4),
-    "ps_align_rfcn": (10, 6),
-    "ps_pool_rfcn": (8, 5),
+    "align_box_head": (15, 45),
+    "align_mask_head": (18, 55),
+    "align_adaptive": (18, 80),
+    "align_few_boxes": (4, 4),
+    "pool_vgg": (3, 8),
+    "ps_align_rfcn": (25, 18),
+    "ps_pool_rfcn": (15, 8),
+    "align_rgb_crops": (8, 8),
 }
 
 
@@ -66,7 +67,8 @@ def races(name: str) -> list[Race]:
         for module in (torchvision.ops, ops, xla_ops)
     )
     find_peers = {"roi_align": _align_peers, "roi_pool": _pool_peers}.get(op)
-    peers = find_peers(features, rois, arguments) if find_peers else {}
+    # The crops' target is against torchvision.
+    peers = find_peers(features, rois, arguments) if find_peers and "crops" not in name else {}
     # torchvision's gradient of this one is wrong for boxes that reach the last row or column.
     ends = rois[:, [4, 3]] * arguments["spatial_scale"]
     at_edge = (ends + 2 > features.shape[2:]).any(1) if op == "ps_roi_pool" else None

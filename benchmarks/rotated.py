@@ -14,7 +14,7 @@ from benchmarks.race import Race, jax_run, torch_run, torch_training
 from benchmarks.timing import median_ms
 from torch_bridge import ops
 
-TARGETS = {"iou_rotated": 20}
+TARGETS = {"iou_rotated": 150}
 
 
 def races(name: str) -> list[Race]:

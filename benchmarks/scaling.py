@@ -28,6 +28,20 @@ def _nms_at_fixed_density(count: int, classes: int) -> Subject:
     return nms_subject(boxes, rng.random(count, np.float32), owner % classes, 0.5)
 
 
+def _crowded(kind: str, threshold: float, count: int) -> Run:
+    rng = np.random.default_rng(0)
+    corner, size = rng.uniform(0, 1000, (count, 2)), rng.uniform(10, 210, (count, 2))
+    if kind == "thin":  # Horizontal and vertical, at a fixed density.
+        corner, size = (
+            corner * count**0.5 / 100,
+            rng.permuted(np.tile([300, 1], (count, 1)), axis=1),
+        )
+    boxes = np.hstack([corner, corner + size]).astype(np.float32)
+    return torch_run(
+        functools.partial(ops.nms, iou_threshold=threshold), boxes, rng.random(count, np.float32)
+    )
+
+
 def _usual(rounds: int) -> Iterator[Figure]:
     align = subject_of("align_box_head")
     features, rois = align.tensors
@@ -42,6 +56,10 @@ def _usual(rounds: int) -> Iterator[Figure]:
     for count in (10_000, 100_000):
         few, many = (_nms_at_fixed_density(n, 1).run() for n in (count, 10 * count))
         yield Figure(f"nms, {count:,} boxes", "10x the boxes", _ratio(many, few, rounds), 15)
+    for kind, threshold in ("dense", 0.7), ("dense", 0.9), ("thin", 0.5):
+        many, few = (_crowded(kind, threshold, count) for count in (100_000, 10_000))
+        name = f"nms at {threshold}, 10,000 {kind} boxes"
+        yield Figure(name, "10x the boxes", _ratio(many, few, rounds), 25)
     classes = _nms_at_fixed_density(100_000, 80).run()
     ratio = _ratio(with_threads(2, classes), with_threads(1, classes), rounds)
     yield Figure("nms, 100,000 boxes in 80 classes", "2 threads / 1", ratio, 1 / 1.6)

@@ -223,10 +223,27 @@ def test_a_raw_backward_refuses_a_complex_gradient():
         torch.ops.xla_ops._ms_deform_attn_backward(grad, value, locations, weights, [3, 4, 2, 1])
 
 
+def test_a_repeated_call_reads_its_own_tensors_and_settings():
+    """The second of two like calls skips the checks, so each difference must make it unlike."""
+    maps, grid = torch.rand(2, 2, 2, 2), torch.rand(2, 2, 2, 2)
+    calls = [(maps, maps), (maps, grid), (grid, maps), (maps.mT, grid), (maps, grid.mT)]
+    calls += [(maps.contiguous(memory_format=torch.channels_last), grid), (maps[:1], grid[:1])]
+    calls += [(maps.double(), grid.double()), (maps, grid, "nearest"), (maps.double(), grid)]
+    for input, points, *mode in calls * 2:
+        expected = torch.nn.functional.grid_sample(
+            input, points.to(input), *mode, align_corners=False
+        )
+        torch.testing.assert_close(ops.grid_sample(input, points, *mode), expected)
+    rois = torch.tensor([[0.0, 0, 0, 1, 1]])
+    assert not torch.equal(ops.roi_align(maps, rois, 1), ops.roi_align(grid, rois, 1))
+    with pytest.raises(ValueError, match="batch index 5"):
+        ops.roi_align(maps, rois + 5, 1)
+
+
 def test_a_plain_call_skips_the_dispatcher_and_any_other_does_not():
     x, pool = torch.ones(SHAPE), registry.overloads[torch.ops.xla_ops.roi_align.default]
     settings = 1.0, 2, 2, -1, False
-    is_open = pool.shortcut.is_open
+    is_open = pool.direct.shortcut.is_open
     assert is_open((x, ROIS, *settings)) and is_open((torch.nn.Parameter(x), ROIS, *settings))
     with torch.inference_mode(), torch.autocast("cpu"):
         assert is_open((x.clone(), ROIS, *settings))

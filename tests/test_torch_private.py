@@ -97,7 +97,8 @@ def test_needs_derivative():
     with torch.no_grad():
         assert not private.needs_derivative((trained,))
         with forward_ad.dual_level():
-            assert private.needs_derivative((plain,))
+            assert private.needs_derivative((plain,)) and private.is_in_forward_mode()
+    assert not private.is_in_forward_mode()
 
 
 def test_an_autograd_kernel_can_look_and_call_below_itself():

@@ -73,6 +73,10 @@ def needs_derivative(args: tuple[Any, ...]) -> bool:
     return torch.is_grad_enabled() and torch._C._any_requires_grad(*args)
 
 
+def is_in_forward_mode() -> bool:
+    return forward_ad._current_level >= 0
+
+
 def only_device_is_left(keyset: Any) -> bool:
     """Whether the next stop after autograd is the CPU or CUDA kernel: no mode, no subclass."""
     raw = keyset.raw_repr()

@@ -1,5 +1,6 @@
 // The forward pass. A tile's samples are gathered one slice at a time and multiplied at once, so
 // the columns never leave the cache.
+#include "deform_conv2d/few_pixels.h"
 #include "deform_conv2d/samples.h"
 #include "deform_conv2d/weights.h"
 #include "runtime/kernel.h"
@@ -84,6 +85,7 @@ namespace xla_ops {
 template <>
 void run_cpu<kIsa>(const DeformConv& problem, const Threads& threads) {
   if (problem.batches == 0 || problem.images == 0 || problem.outputs() == 0) return;
+  if (has_few_pixels(problem)) return convolve_few_pixels(problem, threads);
   with_compute_type(problem.output.dtype, [&]<typename T>() {
     Forward<T>(problem).run(threads_worth_waking(threads, problem));
   });

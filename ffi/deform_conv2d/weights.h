@@ -87,7 +87,8 @@ class PackedWeights {
 inline Threads threads_worth_waking(const Threads& threads, const DeformProblem& problem) {
   const double samples =
       double(problem.images) * problem.out_pixels() * problem.channels() * problem.taps();
-  return threads.for_nanoseconds(samples * (0.2 + problem.group_outputs / 100.));
+  return threads.for_nanoseconds(samples * (0.2 + problem.group_outputs / 100.) +
+                                 0.5 * problem.outputs() * problem.group_channels * problem.taps());
 }
 
 XLA_OPS_END_ISA

@@ -193,8 +193,6 @@ void run_cpu<kIsa>(const GridSampleBackward& problem, const Threads& threads) {
   const int64_t pixels = problem.images * problem.channels * problem.pixels;
   const int64_t points = problem.images * problem.points;
   const int64_t grid_bytes = points * problem.rank * problem.grid.element_bytes();
-  advise_huge_pages(problem.of_input.data, pixels * problem.input.element_bytes());
-  advise_huge_pages(problem.of_grid.data, grid_bytes);
   if (grid_bytes > 0 && (problem.mode == Interpolation::kNearest || problem.channels == 0))
     memset(problem.of_grid.data, 0, grid_bytes);
   if (pixels == 0) return;

@@ -200,7 +200,6 @@ template <>
 void run_cpu<kIsa>(const GridSample& problem, const Threads& threads) {
   const int64_t results = problem.images * problem.channels * problem.points;
   if (results == 0) return;
-  advise_huge_pages(problem.output.data, results * problem.output.element_bytes());
   // Enough planes to repay the geometry, and few enough to stay cached for the next points.
   const int64_t width = problem.channels_last ? problem.channels : 16;
   const int64_t groups = ceil_div(problem.channels, width);

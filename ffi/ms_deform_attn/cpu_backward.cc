@@ -49,6 +49,41 @@ class HeadTable {
   Scratch<T> rows_;
 };
 
+// The same where they lie, for samples too few to repay a table. The gradient starts as zeros.
+template <typename T>
+struct HeadInPlace {
+  const T* values;
+  T* gradients;
+  int64_t pitch, depth;
+
+  HeadInPlace(const AttentionBackward& problem, int64_t image, int64_t head, int, int)
+      : pitch(problem.channels()), depth(problem.depth) {
+    const int64_t first = image * problem.pixels * pitch + head * depth;
+    values = static_cast<const T*>(problem.operands.value.data) + first;
+    gradients = static_cast<T*>(problem.gradients.value.data) + first;
+  }
+
+  int64_t padded_depth() const { return round_up(depth, kLanes<T>); }
+  void write_gradients() const {}
+};
+
+template <int, typename T>
+XLA_OPS_INLINE void spread(const HeadInPlace<T>& head, const int* pixels, const T* factors,
+                           int count, const T* grad, T* products) {
+  for (int i = 0; i < count; ++i) {
+    Vec<T> dot{};
+    for (int64_t c = 0; pixels[i] >= 0 && c < head.depth; c += kLanes<T>) {
+      const int64_t at = pixels[i] * head.pitch + c;
+      const int lanes = lesser<int64_t>(kLanes<T>, head.depth - c);
+      dot = mul_add(load(head.values + at, lanes), load(grad + c), dot);
+      const Vec<T> sum =
+          mul_add(load(grad + c), splat(factors[i]), load(head.gradients + at, lanes));
+      store(head.gradients + at, sum, lanes);
+    }
+    products[i] = sum_of_lanes(dot);
+  }
+}
+
 // Adds to the gradients of one corner's pixels, and gives their products with `grad`.
 template <int kVectors, typename T>
 XLA_OPS_INLINE void spread(const HeadTable<T>& table, const int* pixels, const T* factors,
@@ -95,13 +130,13 @@ XLA_OPS_INLINE void write_sample_gradients(const AttentionBackward& problem,
 }
 
 // kVectors is the depth in vectors, or 0 for any. `column` counts the heads of all images.
-template <typename T, int kVectors>
+template <typename T, int kVectors, typename Head = HeadTable<T>>
 void pull_back(const AttentionBackward& problem, const SampleLevels& levels, int64_t column,
                int first_level, int end_level) {
   const int64_t image = column / problem.heads, head = column % problem.heads;
   const Level last = problem.levels[end_level - 1];
-  const HeadTable<T> table(problem, image, head, problem.levels[first_level].start,
-                           last.start + last.height * last.width);
+  const Head table(problem, image, head, problem.levels[first_level].start,
+                   last.start + last.height * last.width);
   const Scratch<T> grad(table.padded_depth());
   std::fill_n(grad.data(), table.padded_depth(), T(0));
   SampleRun<T> run;
@@ -126,6 +161,20 @@ void pull_back(const AttentionBackward& problem, const SampleLevels& levels, int
 }
 
 template <typename T>
+void clear_value_gradient(const AttentionBackward& problem, const Threads& threads) {
+  const Level last = problem.levels[problem.level_count - 1];
+  const int64_t first = int64_t{problem.levels[0].start} * problem.channels();
+  const int64_t size = int64_t{last.start + last.height * last.width} * problem.channels() - first;
+  T* const gradient = static_cast<T*>(problem.gradients.value.data) + first;
+  const int64_t step = 1 << 18, pieces = ceil_div(size, step);
+  threads.parallel_for(problem.images * pieces, [&](int64_t item) {
+    const int64_t begin = item % pieces * step;
+    memset(gradient + item / pieces * problem.pixels * problem.channels() + begin, 0,
+           lesser(step, size - begin) * sizeof(T));
+  });
+}
+
+template <typename T>
 void run(const AttentionBackward& problem, Threads threads) {
   const int64_t columns = problem.images * problem.heads;
   const SampleLevels levels(problem);
@@ -133,14 +182,21 @@ void run(const AttentionBackward& problem, Threads threads) {
   const double table_bytes = 2. * problem.pixels * round_up(problem.depth, kLanes<T>) * sizeof(T);
   const double budget =
       double(columns) * problem.pixels * problem.depth * bytes_of(problem.operands.value.dtype);
-  threads = threads.for_nanoseconds(0.4 * columns * terms * (problem.depth + 1))
-                .at_most(lesser((budget + (12 << 20)) / (table_bytes + 1), 1e6));
+  threads = threads.for_nanoseconds(columns * terms * (0.4 * problem.depth + 4));
+  const bool in_place =
+      bytes_of(problem.operands.value.dtype) == sizeof(T) &&
+      (2. * problem.queries * problem.samples() < problem.pixels || problem.samples() < 4);
+  if (in_place)
+    clear_value_gradient<T>(problem, threads);
+  else
+    threads = threads.at_most(lesser((budget + (12 << 20)) / (table_bytes + 1), 1e6));
   // A cut must not move the ends of runs within a level, which would change the order of its sums.
   const bool may_cut = problem.points > 0 && kRun % problem.points == 0;
   const int cuts =
       may_cut ? lesser<int64_t>(ceil_div(threads.count(), columns), problem.level_count) : 1;
   const int64_t vectors = ceil_div(problem.depth, kLanes<T>);
-  const auto body = vectors == 2   ? pull_back<T, 2>
+  const auto body = in_place       ? pull_back<T, 0, HeadInPlace<T>>
+                    : vectors == 2 ? pull_back<T, 2>
                     : vectors == 4 ? pull_back<T, 4>
                                    : pull_back<T, 0>;
   threads.parallel_for(columns * cuts, [&](int64_t item) {

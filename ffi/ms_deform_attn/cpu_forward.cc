@@ -80,7 +80,6 @@ void run_cpu<kIsa>(const Attention& problem, const Threads& threads) {
   const SampleLevels levels(problem);
   const int64_t runs = ceil_div(problem.queries, kQueries);
   with_float_type(problem.operands.value.dtype, [&]<typename S>() {
-    advise_huge_pages(problem.output, results * sizeof(S));
     threads.for_nanoseconds(0.2 * results * (problem.samples() + 1))
         .parallel_for(problem.images * runs, [&](int64_t item) {
           const int begin = item % runs * kQueries;

@@ -8,14 +8,18 @@
 //
 // Cells are hashed, so far-away boxes cost nothing, and larger boxes go to coarser grids. All of
 // this only chooses which pairs to test; the test itself is the exact one.
+//
+// Once searches grow long, upright boxes are filed again in the cells of size_cells.h.
 #pragma once
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <span>
+#include <vector>
 
 #include "nms/shapes.h"
+#include "nms/size_cells.h"
 #include "runtime/memory.h"
 #include "runtime/simd.h"
 
@@ -46,30 +50,38 @@ class KeptBoxes {
     const T sure = greater<T>(threshold - Kind::kMargin, 0);
     query_shrink_ = lesser<T>(sure, 0.5);
     filing_shrink_ = Kind::kFillsItsBounds ? sure - query_shrink_ : 0;
+    may_file_again_ = Kind::kFillsItsBounds && !one_cell_ && sure >= SizeCells::kLeastThreshold;
+    if (may_file_again_) kept_.reserve(most_kept);
   }
 
   // Files the box unless a kept one drops it. It is open if the caller says so, or an open one
   // would drop it.
   XLA_OPS_INLINE Verdict admit(const Box& box, uint64_t label, bool is_open = false) {
     if (Kind::is_inert(box, threshold_)) return Verdict::kKept;
+    if (Kind::kFillsItsBounds && may_file_again_ && ++searches_ == kSearchesBetweenReviews)
+      review();
     Probe probe{box, label, is_open};
     if (one_cell_) {
       int& head = bucket(probe.label, 0, 0, 0);
       if (chain_drops(head, probe)) return Verdict::kDropped;
       file(head, probe);
+    } else if (Kind::kFillsItsBounds && is_by_size_) {
+      if (size_cells_drop(probe)) return Verdict::kDropped;
+      file_by_size(probe);
     } else {
       // The IoU of two subnormal areas is too coarse for any margin.
       const T trust = box.area > T(1e-30) ? 1 : 0;
       if (grid_drops(shrunk(box.bounds, trust * query_shrink_), probe)) return Verdict::kDropped;
       file_in_grid(shrunk(box.bounds, trust * filing_shrink_), probe);
     }
+    if (Kind::kFillsItsBounds && may_file_again_) kept_.push_back({box, label, probe.is_open});
     return probe.is_open ? Verdict::kOpen : Verdict::kKept;
   }
 
   // Fetches what these boxes will most likely meet first, once that has outgrown the cache.
   // It must be inlined: GCC drops a call that only prefetches.
   XLA_OPS_INLINE void expect(std::span<const Box> boxes, const uint64_t* labels) const {
-    if (one_cell_ || block_count_ < kCachedBlocks) return;
+    if (one_cell_ || is_by_size_ || block_count_ < kCachedBlocks) return;
     const int* heads[4 * kMostExpected];
     int count = 0;
     for (size_t i = 0; i < boxes.size(); ++i) {
@@ -93,6 +105,13 @@ class KeptBoxes {
  private:
   static constexpr int kCachedBlocks = 2048;
   static constexpr int kCoarsestLevel = 15;
+  static constexpr int kSearchesBetweenReviews = 128;
+
+  struct Kept {
+    Box box;
+    uint64_t label;
+    bool is_open;
+  };
 
   struct Probe {
     const Box& box;
@@ -151,6 +170,7 @@ class KeptBoxes {
 
   XLA_OPS_INLINE bool chain_drops(int head, Probe& probe) const {
     for (int i = head; i >= 0; i = blocks_[i].older) {
+      ++blocks_visited_;
       if (block_drops(blocks_[i], probe)) return true;
     }
     return false;
@@ -194,6 +214,54 @@ class KeptBoxes {
     }
   }
 
+  int& bucket(uint64_t label, SizeCells::Cell x, SizeCells::Cell y) const {
+    const uint64_t sizes = (x.size * uint64_t{0x9e3779b1} + y.size) * 0xd6e8feb86659fd93;
+    return bucket(label + (sizes >> 20), 0, x.place, y.place);
+  }
+
+  [[gnu::noinline]] bool size_cells_drop(Probe& probe) const {
+    const Corners<T>& box = probe.box.bounds;
+    SizeCells::Cell xs[SizeCells::kMost], ys[SizeCells::kMost];
+    const int across = size_cells_.cells_near(box.x1, box.x2, xs);
+    const int down = size_cells_.cells_near(box.y1, box.y2, ys);
+    if (across == 0 || down == 0 || !(probe.box.area > T(1e-30))) return any_block_drops(probe);
+    int heads[SizeCells::kMost * SizeCells::kMost], count = 0;
+    for (int j = 0; j < down; ++j) {
+      for (int i = 0; i < across; ++i)
+        count += (heads[count] = bucket(probe.label, xs[i], ys[j])) >= 0;
+    }
+    // The chains advance together, so that their cache misses overlap.
+    for (int left; count > 0; count = left) {
+      blocks_visited_ += count;
+      left = 0;
+      for (int i = 0; i < count; ++i) {
+        const Block& block = blocks_[heads[i]];
+        if (block_drops(block, probe)) return true;
+        left += (heads[left] = block.older) >= 0;
+      }
+    }
+    return false;
+  }
+
+  void file_by_size(const Probe& probe) {
+    const Corners<T>& box = probe.box.bounds;
+    file(bucket(probe.label, size_cells_.cell_of(box.x1, box.x2),
+                size_cells_.cell_of(box.y1, box.y2)),
+         probe);
+  }
+
+  // Moves on to finer cells if the last searches were longer than theirs would be.
+  [[gnu::noinline]] void review() {
+    const double visits = double(std::exchange(blocks_visited_, 0)) / std::exchange(searches_, 0);
+    const SizeCells finer(threshold_ - Kind::kMargin, next_coarseness_);
+    if (visits < 12 + 3 * finer.cells_searched()) return;
+    if (!is_by_size_) bucket_bits_ -= 1;
+    size_cells_ = finer, is_by_size_ = true, block_count_ = 0;
+    std::fill_n(heads_.data(), int64_t{1} << bucket_bits_, -1);
+    for (const Kept& kept : kept_) file_by_size({kept.box, kept.label, kept.is_open});
+    may_file_again_ = (next_coarseness_ /= 2) > 0.5;
+  }
+
   XLA_OPS_INLINE void file(int& head, const Probe& probe) {
     if (head < 0 || blocks_[head].count == kBlockSize) head = new_block(head);
     Block& block = blocks_[head];
@@ -225,6 +293,13 @@ class KeptBoxes {
   int64_t capacity_;
   int block_count_ = 0;
   Scratch<Block> blocks_;
+
+  bool may_file_again_, is_by_size_ = false;
+  std::vector<Kept> kept_;
+  SizeCells size_cells_{};
+  double next_coarseness_ = 3;
+  int searches_ = 0;
+  mutable int64_t blocks_visited_ = 0;
 };
 
 XLA_OPS_END_ISA

@@ -83,18 +83,6 @@ void with_dot(DType left, DType right, DType result, Body&& body) {
   in_pairs.template operator()<false>();
 }
 
-template <typename V>
-XLA_OPS_INLINE auto sum_of_lanes(V lanes) {
-  using Word = std::remove_reference_t<decltype(lanes[0])>;
-  if constexpr (sizeof lanes == 2 * sizeof(Word)) {
-    return lanes[0] + lanes[1];
-  } else {
-    typename VectorOf<Word, sizeof lanes / sizeof(Word) / 2>::type halves[2];
-    memcpy(halves, &lanes, sizeof lanes);
-    return sum_of_lanes(halves[0] + halves[1]);
-  }
-}
-
 // A vector of To, from as many S.
 template <typename To, typename S>
 XLA_OPS_INLINE auto load_widened(const S* from) {

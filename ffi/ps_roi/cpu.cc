@@ -1,6 +1,8 @@
 // The channels that one bin reads share their geometry but lie far apart. So each bin's are
-// gathered into a slab with channels along vectors, and all boxes then visit that slab.
-#include "ps_roi/problem.h"
+// gathered into a slab with channels along vectors, and all boxes then visit that slab. Where
+// that would not pay, windows.h reads the maps as they lie.
+#include "ps_roi/windows.h"
+#include "roi/typical_boxes.h"
 #include "roi_align/plan.h"
 #include "runtime/kernel.h"
 #include "runtime/memory.h"
@@ -60,19 +62,6 @@ struct Block {
         if (++q == problem.pooled_width) q = 0, ++p;
       }
     }
-  }
-
-  // For boxes that touch too little of the map to pay for the slabs.
-  void forward_in_place() const {
-    const int64_t pixel_step = problem.channels_last ? problem.channels : 1;
-    for_each_result(first_bin, end_bin, [&](int box, int bin, auto for_each_tap) {
-      for (int c = 0; c < channels; ++c) {
-        const S* from = source(c, bin);
-        T sum = 0;
-        for_each_tap([&](int64_t pixel, T weight) { sum += weight * T(from[pixel * pixel_step]); });
-        result(box, bin)[c * result_step()] = S(sum);
-      }
-    });
   }
 
   template <bool Pack>
@@ -157,14 +146,44 @@ struct Block {
   }
 };
 
+// Estimates in nanoseconds.
+template <typename T>
+std::pair<double, double> costs_by_box_and_in_slabs(const PsRoiProblem& problem, bool forward) {
+  const TypicalBoxes boxes(problem, problem.sampled ? problem.sampling_ratio : 0);
+  const double weights = boxes.total([&](AxisLoad rows, AxisLoad columns) {
+    return 40 + 3 * (rows.per_bin * problem.pooled_height + columns.per_bin * problem.pooled_width);
+  });
+  const double image_bytes = double(problem.channels) * problem.maps[0].pixels() * sizeof(T);
+  const double miss = image_bytes * (forward ? problem.all_images() : 1) > 0x1p20 ? 3 : 0;
+  const double windows = boxes.total([&](AxisLoad rows, AxisLoad columns) {
+    const bool is_run =
+        !problem.channels_last && columns.per_bin >= 4 && columns.touched == columns.span;
+    return 2 + rows.per_bin * (miss + (is_run ? 1.5 + columns.per_bin / kLanes<T>
+                                              : 0.5 + 0.6 * columns.per_bin));
+  });
+  const double vectors = ceil_div(problem.pooled_channels, kLanes<T>);
+  const double visits = boxes.total([&](AxisLoad rows, AxisLoad columns) {
+    return vectors * (8 + rows.per_bin * columns.per_bin) + problem.pooled_channels;
+  });
+  const double images =
+      forward ? lesser(problem.all_images(), problem.boxes()) : problem.all_images();
+  const double slabs = images * vectors * (60 + problem.maps[0].pixels() * (forward ? 2. : 2.5));
+  return {weights + windows * problem.pooled_per_box(),
+          1500 + 2 * weights + 60. * problem.boxes() + problem.bins() * (visits + slabs)};
+}
+
 template <typename S>
 void run(const PsRoiProblem& problem, Direction direction, const Threads& all_threads) {
   using T = Compute<S>;
   check_batch_indices<T>(problem);
   if (problem.channels == 0) return;
   const bool forward = direction == Direction::kForward;
-  const Threads threads = all_threads.for_nanoseconds(
-      3. * problem.boxes() * problem.pooled_per_box() + (forward ? 0 : map_elements(problem) / 4));
+  const auto [by_box, in_slabs] = costs_by_box_and_in_slabs<T>(problem, forward);
+  const Threads threads = threads_for(all_threads, problem, direction, lesser(by_box, in_slabs));
+  if (by_box < in_slabs) {
+    if (forward) return pool_by_box<S, PsByWindows<S>>(problem, threads);
+    return spread_by_box<S, PsByWindows<S>>(problem, threads);
+  }
   const WeightPlan<T> plan(problem, direction,
                            problem.sampled ? WeightForm::kByBin : WeightForm::kBinMeans, threads);
   const Planes& planes = plan.planes();
@@ -192,7 +211,6 @@ void run(const PsRoiProblem& problem, Direction direction, const Threads& all_th
                         static_cast<int>(piece.end(problem.bins()))};
     if (!forward)
       return channels > kLanes<T> ? work.template backward<2>() : work.template backward<1>();
-    if (channels < 3 || 40 * std::ssize(planes[i].boxes) < pixels) return work.forward_in_place();
     return channels > kLanes<T> ? work.template forward<2>() : work.template forward<1>();
   });
 }

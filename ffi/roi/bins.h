@@ -9,6 +9,7 @@ struct PixelRange {
   int begin, end;
 
   XLA_OPS_HOST_DEVICE int size() const { return end - begin; }
+  XLA_OPS_HOST_DEVICE bool holds(int pixel) const { return begin <= pixel && pixel < end; }
 };
 
 template <typename T>
@@ -21,18 +22,16 @@ struct AxisBins {
   // roi_pool counts the pixel at a box's end in. ps_roi_pool does not, and never reads the map's
   // last row or column.
   XLA_OPS_HOST_DEVICE AxisBins(T low, T high, int bins, int extent, bool position_sensitive)
-      : start(static_cast<int>(std::round(low))), limit(extent - position_sensitive) {
-    const int length = static_cast<int>(std::round(high)) - start + !position_sensitive;
+      : start(rounded_to_nearest(low)), limit(extent - position_sensitive) {
+    const int length = rounded_to_nearest(high) - start + !position_sensitive;
     bin_size = static_cast<T>(greater(length, 1)) / static_cast<T>(bins);
   }
 
   // Never inverted, and both ends rise with the bin.
   XLA_OPS_HOST_DEVICE PixelRange pixels(int bin) const {
-    const auto on_map = [&](T offset) {
-      return lesser(greater(start + static_cast<int>(offset), 0), limit);
-    };
-    return {on_map(std::floor(rounded_product(static_cast<T>(bin), bin_size))),
-            on_map(std::ceil(rounded_product(static_cast<T>(bin + 1), bin_size)))};
+    const auto on_map = [&](int offset) { return lesser(greater(start + offset, 0), limit); };
+    return {on_map(static_cast<int>(rounded_product(static_cast<T>(bin), bin_size))),
+            on_map(rounded_up(rounded_product(static_cast<T>(bin + 1), bin_size)))};
   }
 };
 

@@ -7,6 +7,21 @@
 
 namespace xla_ops {
 
+// For numbers that fit an int. The library's functions would be calls on the baseline processor.
+template <typename T>
+XLA_OPS_HOST_DEVICE int rounded_up(T value) {
+  const int whole = static_cast<int>(value);
+  return whole + (static_cast<T>(whole) < value);
+}
+
+// Halves go away from zero.
+template <typename T>
+XLA_OPS_HOST_DEVICE int rounded_to_nearest(T value) {
+  const int whole = static_cast<int>(value);
+  const T rest = value - static_cast<T>(whole);
+  return whole + (rest >= T(0.5)) - (rest <= T(-0.5));
+}
+
 enum class BoxKind {
   kOnMap,
   kPadding,         // Gives zeros.
@@ -44,7 +59,8 @@ XLA_OPS_HOST_DEVICE Box<T> read_box(const RoiProblem& problem, int64_t index) {
   if (!(image > -1 && image < T(0x1p31)) || static_cast<int>(image) >= problem.images) {
     return as(BoxKind::kBadIndex);
   }
-  const int group = static_cast<int>(index) / static_cast<int>(problem.boxes_per_group);
+  const int group =
+      problem.groups == 1 ? 0 : static_cast<int>(index) / static_cast<int>(problem.boxes_per_group);
   box.image = group * problem.images + static_cast<int>(image);
 
   if (problem.roi_columns == 6 && !within(column(5), std::numeric_limits<T>::max()))
@@ -71,9 +87,11 @@ template <typename T>
 void check_batch_indices(const RoiProblem& problem) {
   if (!problem.raise_on_bad_index) return;
   for (int64_t i = 0; i < problem.boxes(); ++i) {
+    const T image = problem.rois.get<T>(problem.roi_columns * i);
+    if (image >= 0 && image + 1 <= T(lesser<int64_t>(problem.images, 1 << 23))) continue;
     require(read_box<T>(problem, i).kind != BoxKind::kBadIndex, "box ", i % problem.boxes_per_group,
-            " has batch index ", problem.rois.get<T>(problem.roi_columns * i),
-            ", but the batch size is ", problem.images, " (-1 marks padding)");
+            " has batch index ", image, ", but the batch size is ", problem.images,
+            " (-1 marks padding)");
   }
 }
 

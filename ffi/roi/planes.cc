@@ -29,6 +29,17 @@ std::vector<PlacedBox> by_plane_and_bottom(std::vector<PlacedBox> boxes) {
 
 }  // namespace
 
+std::vector<PlacedBox> in_call_order(const RoiProblem& problem) {
+  std::vector<PlacedBox> placed(problem.boxes());
+  with_compute_type(problem.dtype, [&]<typename T>() {
+    for (int i = 0; i < problem.boxes(); ++i) {
+      const Box<T> box = read_box<T>(problem, i);
+      placed[i] = box.kind == BoxKind::kOnMap ? PlacedBox::on(problem, box, i, 0, 0) : PlacedBox{};
+    }
+  });
+  return placed;
+}
+
 Planes::Planes(const RoiProblem& problem, Direction direction, std::vector<PlacedBox> boxes)
     : boxes_(by_plane_and_bottom(std::move(boxes))) {
   auto next = std::ranges::partition_point(boxes_, [](const PlacedBox& b) { return b.plane < 0; });

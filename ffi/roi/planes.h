@@ -51,6 +51,9 @@ struct Piece {
   }
 };
 
+// For a Planes that keeps each plane's boxes in this order.
+std::vector<PlacedBox> in_call_order(const RoiProblem& problem);
+
 // Forward has the planes with boxes. Backward has all, since it must write them.
 class Planes {
  public:
@@ -107,10 +110,18 @@ inline Threads threads_within_budget(const Threads& threads, const RoiProblem& p
   return threads.at_most(static_cast<int64_t>(scratch_budget(problem) / (bytes_each + 1)));
 }
 
+// For a call whose boxes take about this long. Backward also clears the maps.
+inline Threads threads_for(const Threads& threads, const RoiProblem& problem, Direction direction,
+                           double nanoseconds) {
+  const double writes = direction == Direction::kForward ? 0 : map_elements(problem) / 4;
+  return threads.for_nanoseconds(nanoseconds + writes +
+                                 0.25 * problem.boxes() * problem.pooled_per_box());
+}
+
 inline Threads threads_worth_waking(const Threads& threads, const RoiProblem& problem,
                                     Direction direction) {
-  const double writes = direction == Direction::kForward ? 0 : map_elements(problem) / 4;
-  return threads.for_nanoseconds(double(problem.boxes()) * problem.pooled_per_box() + writes);
+  return threads_for(threads, problem, direction,
+                     0.75 * problem.boxes() * problem.pooled_per_box());
 }
 
 // Where a channel starts, in either layout. With channels last, the next channel follows at once.

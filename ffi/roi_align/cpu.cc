@@ -1,6 +1,7 @@
 // Chooses the kernel for a call and splits its work. The choice never depends on the number of
 // threads, and a split never changes the order of a sum, so any number gives the same bits.
 #include "roi_align/direct.h"
+#include "roi_align/lines.h"
 #include "roi_align/problem.h"
 #include "roi_align/sweep.h"
 #include "runtime/kernel.h"
@@ -16,14 +17,14 @@ class Runner {
         forward_(direction == Direction::kForward),
         plan_(problem, direction, forward_ ? WeightForm::kByBin : WeightForm::kByPixel, threads),
         planes_(plan_.planes()),
-        threads_(threads_worth_waking(threads, problem, direction)) {}
+        threads_(threads) {}
 
   void run() const {
     if (forward_) planes_.fill_unplaced(problem_, threads_);
     double bytes = 0;
     for (const Plane& plane : planes_)
       bytes = greater(bytes, sweep::scratch_bytes<T>(problem_, plane));
-    if (problem_.channels_last || problem_.channels < 3 || bytes > scratch_budget(problem_)) {
+    if (problem_.channels_last || bytes > scratch_budget(problem_)) {
       run_direct();
     } else {
       run_sweeps(threads_within_budget(threads_, problem_, bytes));
@@ -80,10 +81,48 @@ class Runner {
   Threads threads_;
 };
 
-void run(const RoiProblem& problem, Direction direction, const Threads& threads) {
+// Estimates in nanoseconds.
+template <typename T>
+std::pair<double, double> costs_by_box_and_planned(const RoiProblem& problem, bool forward) {
+  const TypicalBoxes boxes(problem, problem.sampling_ratio);
+  const double height = problem.pooled_height, bins = problem.bins();
+  const auto weights = [&](AxisLoad rows, AxisLoad columns) {
+    return 40 + 3 * (rows.per_bin * height + columns.per_bin * problem.pooled_width);
+  };
+  const double by_box = boxes.total([&](AxisLoad rows, AxisLoad columns) {
+    const LineCosts<T> costs(problem, rows, columns);
+    return weights(rows, columns) + lesser(costs.scalars, costs.vectors);
+  });
+  const double transposed = lesser(
+      map_elements(problem) / problem.channels, boxes.total([](AxisLoad rows, AxisLoad columns) {
+        return rows.touched * lesser(columns.span + kLanes<T>, columns.touched * kLanes<T>);
+      }));
+  const double sweep = 1.5 * transposed + boxes.total([&](AxisLoad rows, AxisLoad columns) {
+    return 40 + 3 * (height + problem.pooled_width) +
+           0.3 * height * rows.per_bin * columns.touched + bins * (0.9 + 0.3 * columns.per_bin);
+  });
+  const double planning = 1500 + 2 * boxes.total(weights) + 60. * problem.boxes();
+  // Backward clears each row of each channel on its own.
+  const double rows =
+      forward ? 0 : problem.all_images() * (30 + problem.maps[0].height * 1.) * problem.channels;
+  return {by_box * (forward ? 1 : 1.3),
+          planning + rows + ceil_div(problem.channels, kLanes<T>) * sweep};
+}
+
+void run(const RoiProblem& problem, Direction direction, const Threads& all_threads) {
   with_compute_type(problem.dtype, [&]<typename T>() {
     check_batch_indices<T>(problem);
-    if (problem.channels > 0) Runner<T>(problem, direction, threads).run();
+    if (problem.channels == 0) return;
+    const auto [by_box, planned] =
+        costs_by_box_and_planned<T>(problem, direction == Direction::kForward);
+    const Threads threads = threads_for(all_threads, problem, direction, lesser(by_box, planned));
+    if (problem.channels_last || planned < by_box)
+      return Runner<T>(problem, direction, threads).run();
+    with_elements<T>({nullptr, problem.dtype}, [&]<typename S>(S*) {
+      if (direction == Direction::kForward)
+        return pool_by_box<S, AlignByLines<S>>(problem, threads);
+      spread_by_box<S, AlignByLines<S>>(problem, threads);
+    });
   });
 }
 

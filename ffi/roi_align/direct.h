@@ -1,5 +1,5 @@
 // roi_align on NHWC, where vectors along channels are read in place. An NCHW plane is an NHWC
-// image of one channel, so this also serves maps that are not worth transposing.
+// image of one channel, so this also serves maps whose sweeps would need too much memory.
 #pragma once
 
 #include "roi_align/plan.h"

@@ -31,7 +31,7 @@ struct AxisSamples {
     start = low - shift;
     const T length = (high - shift) - start;
     bin_size = (aligned ? length : greater(length, T(1))) / static_cast<T>(bins);
-    grid = sampling_ratio > 0 ? sampling_ratio : static_cast<int>(std::ceil(bin_size));
+    grid = sampling_ratio > 0 ? sampling_ratio : rounded_up(bin_size);
   }
 
   XLA_OPS_HOST_DEVICE T position(int bin, int i) const {

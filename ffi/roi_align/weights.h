@@ -5,18 +5,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "roi/bins.h"
-#include "roi_align/geometry.h"
+#include "roi_align/axis_taps.h"
 
 namespace xla_ops {
-
-// One line of a sparse matrix.
-template <typename T>
-struct Taps {
-  const int* indices;
-  const T* weights;
-  int count;
-};
 
 enum class WeightForm {
   kByBin,     // A line for each bin, with taps that index `pixels`.
@@ -64,13 +55,9 @@ class WeightStore {
       weights_.reserve(128);
     }
     const Place place = end();
-    if (form == WeightForm::kBinMeans) {
-      append_axis(row_bins(problem, box, true), problem.pooled_height, form);
-      append_axis(column_bins(problem, box, true), problem.pooled_width, form);
-    } else {
-      append_axis(row_samples(problem, box), problem.pooled_height, form);
-      append_axis(column_samples(problem, box), problem.pooled_width, form);
-    }
+    taps_.build(problem, box, form != WeightForm::kBinMeans);
+    append_axis(taps_.rows, problem.pooled_height, form);
+    append_axis(taps_.columns, problem.pooled_width, form);
     return place;
   }
 
@@ -91,53 +78,14 @@ class WeightStore {
     return axis;
   }
 
-  // Samples move one way along the axis, so a pixel that was seen before is among the last two.
-  static int find_or_append(int* values, int begin, int& end, int value) {
-    if (end > begin && values[end - 1] == value) return end - 1;
-    if (end - 1 > begin && values[end - 2] == value) return end - 2;
-    values[end] = value;
-    return end++;
-  }
-
-  // These call add(pixel, weight) for a bin, and return the share of its sum that the bin is.
-  template <typename Add>
-  static T add_bin(const AxisSamples<T>& axis, int bin, Add add) {
-    const SampleRange range = axis.samples_to_visit(bin);
-    for (int i = range.begin; i < range.end; ++i) {
-      const T at = axis.position(bin, i);
-      if (!axis.on_map(at)) continue;
-      const auto [low, fraction] = axis.sample_at(at);
-      if (fraction > 0 && axis.bin_size < 0) add(low + 1, fraction);
-      add(low, 1 - fraction);
-      if (fraction > 0 && axis.bin_size >= 0) add(low + 1, fraction);
-    }
-    return T(1) / static_cast<T>(greater(axis.grid, 1));
-  }
-
-  template <typename Add>
-  static T add_bin(const AxisBins<T>& axis, int bin, Add add) {
-    const PixelRange range = axis.pixels(bin);
-    for (int pixel = range.begin; pixel < range.end; ++pixel) add(pixel, 1);
-    return T(1) / static_cast<T>(greater(range.size(), 1));
-  }
-
-  template <typename Axis>
-  void append_axis(const Axis& axis, int bins, WeightForm form) {
-    // The matrix by bin, with the samples of a bin merged.
-    int pixel_count = 0, tap_count = 0;
-    starts_.resize(bins + size_t{1});
-    for (int bin = 0; bin < bins; ++bin) {
-      const int first_tap = starts_[bin] = tap_count;
-      const T share = add_bin(axis, bin, [&](int pixel, T weight) {
-        if (tap_count == std::ssize(taps_)) [[unlikely]]
-          grow();
-        const int slot = find_or_append(pixels_.data(), 0, pixel_count, pixel);
-        taps_[tap_count] = 0;
-        taps_[find_or_append(slots_.data(), first_tap, tap_count, slot)] += weight;
-      });
-      for (int tap = first_tap; tap < tap_count; ++tap) taps_[tap] *= share;
-    }
-    starts_[bins] = tap_count;
+  void append_axis(const AxisTaps<T>& axis, int bins, WeightForm form) {
+    const Taps<T> taps = axis.all();
+    const int tap_count = taps.count;
+    if (std::ssize(slots_) < tap_count)
+      slots_.resize(2 * size_t(tap_count)), pixels_.resize(slots_.size());
+    int pixel_count = 0;
+    for (int tap = 0; tap < tap_count; ++tap)
+      slots_[tap] = find_or_append(pixels_.data(), 0, pixel_count, taps.indices[tap]);
 
     const int lines = form != WeightForm::kByPixel ? bins : pixel_count;
     const Place place = end();
@@ -149,35 +97,27 @@ class WeightStore {
         *indices = starts + lines + 1;
     T* weights = weights_.data() + place.weights;
     if (form != WeightForm::kByPixel) {
-      std::copy(starts_.begin(), starts_.end(), starts);
+      std::copy_n(axis.starts(), bins + size_t{1}, starts);
       std::copy_n(slots_.data(), tap_count, indices);
-      std::copy_n(taps_.data(), tap_count, weights);
+      std::copy_n(taps.weights, tap_count, weights);
       return;
     }
     // Its transpose, by a counting sort that fills each line from the end.
     for (int tap = 0; tap < tap_count; ++tap) ++starts[slots_[tap]];
     for (int line = 0; line < lines; ++line) starts[line + 1] += starts[line];
     for (int bin = bins - 1, tap = tap_count - 1; tap >= 0; --tap) {
-      while (tap < starts_[bin]) --bin;
+      while (tap < axis.starts()[bin]) --bin;
       const int to = --starts[slots_[tap]];
       indices[to] = bin;
-      weights[to] = taps_[tap];
+      weights[to] = taps.weights[tap];
     }
-  }
-
-  void grow() {
-    const size_t size = 2 * taps_.size() + 64;
-    require(size <= kMaxExtent, "a box has too many samples on the map");
-    pixels_.resize(size);
-    slots_.resize(size);
-    taps_.resize(size);
   }
 
   std::vector<int> ints_;
   std::vector<T> weights_;
-  // The axis being built.
-  std::vector<int> starts_, pixels_, slots_;
-  std::vector<T> taps_;
+  // The box being added.
+  BoxTaps<T> taps_;
+  std::vector<int> pixels_, slots_;
 };
 
 }  // namespace xla_ops

@@ -1,4 +1,5 @@
 #include "roi/ring.h"
+#include "roi_pool/lines.h"
 #include "roi_pool/maxima.h"
 #include "roi_pool/problem.h"
 #include "runtime/kernel.h"
@@ -15,14 +16,14 @@ std::pair<PixelRange, PixelRange> hull(const RoiProblem& problem, const Box<T>& 
 }
 
 template <typename T>
-std::vector<PlacedBox> place_boxes(const RoiProblem& problem, Direction direction) {
+std::vector<PlacedBox> place_boxes(const RoiProblem& problem) {
   std::vector<PlacedBox> placed(problem.boxes());
   for (int i = 0; i < problem.boxes(); ++i) {
     const Box<T> box = read_box<T>(problem, i);
     placed[i].box = i;
     if (box.kind != BoxKind::kOnMap) continue;
     const auto [ys, xs] = hull(problem, box);
-    if (direction == Direction::kBackward || (ys.size() > 0 && xs.size() > 0)) {
+    if (ys.size() > 0 && xs.size() > 0) {
       placed[i] = PlacedBox::on(problem, box, i, ys.begin, ys.end - 1);
     }
   }
@@ -35,7 +36,7 @@ class Forward {
   explicit Forward(const RoiPool& problem)
       : problem_(problem),
         map_(problem.maps[0]),
-        planes_(problem, Direction::kForward, place_boxes<T>(problem, Direction::kForward)) {}
+        planes_(problem, Direction::kForward, place_boxes<T>(problem)) {}
 
   void run(const Threads& threads) const {
     planes_.fill_unplaced(problem_, threads, problem_.argmax);
@@ -45,7 +46,7 @@ class Forward {
     const bool deep = Ring<T>::bytes(tallest, map_.width, 4 * kLanes<T>) < (640 << 10);
     const int depth = (deep && problem_.channels >= 4 * kLanes<T> ? 4 : 1) * kLanes<T>;
     const double bytes = Ring<T>::bytes(tallest, map_.width, depth) + 12. * problem_.bins() * depth;
-    if (problem_.channels_last || problem_.channels < 3 || bytes > scratch_budget(problem_)) {
+    if (problem_.channels_last || bytes > scratch_budget(problem_)) {
       with_elements<T>({problem_.pooled, problem_.dtype},
                        [&](auto* pooled) { run_in_place(pooled, threads); });
     } else {
@@ -151,22 +152,61 @@ class Forward {
   Planes planes_;
 };
 
+// Estimates in nanoseconds.
+template <typename T>
+std::pair<double, double> costs_by_box_and_in_sweeps(const RoiPool& problem) {
+  const TypicalBoxes boxes(problem, 0);
+  const double ranges = 20 + 2. * problem.pooled_height + 2. * problem.pooled_width;
+  const double by_box = boxes.total([&](AxisLoad rows, AxisLoad columns) {
+    const MaximaCosts<T> costs(problem, rows, columns);
+    return ranges + lesser(costs.scalars, costs.vectors);
+  });
+  const double transposed = lesser(map_elements(problem) / problem.channels,
+                                   boxes.total([](AxisLoad rows, AxisLoad columns) {
+                                     return rows.span * (columns.span + kLanes<T>);
+                                   }));
+  const double sweep = 1.5 * transposed + boxes.total([&](AxisLoad rows, AxisLoad columns) {
+    const double per_bin = 2 + 0.3 * rows.per_bin * columns.per_bin;
+    return ranges + 2 * rows.span + problem.bins() * per_bin * (problem.argmax ? 1.7 : 1);
+  });
+  return {by_box, 1000 + 80. * problem.boxes() + ceil_div(problem.channels, kLanes<T>) * sweep};
+}
+
+void forward(const RoiPool& problem, const Threads& threads) {
+  with_compute_type(problem.dtype, [&]<typename T>() {
+    check_batch_indices<T>(problem);
+    if (problem.channels == 0) return;
+    const auto [by_box, in_sweeps] = costs_by_box_and_in_sweeps<T>(problem);
+    const Threads workers =
+        threads_for(threads, problem, Direction::kForward, lesser(by_box, in_sweeps));
+    if (problem.channels_last || in_sweeps < by_box) return Forward<T>(problem).run(workers);
+    with_elements<T>({nullptr, problem.dtype}, [&]<typename S>(S*) {
+      pool_by_box<S, PoolByLines<S>>(problem, workers, problem.argmax);
+    });
+  });
+}
+
 // Each block of channels of each image has one owner, which adds its boxes in a fixed order.
 template <typename S>
 void backward(const RoiPoolBackward& problem, const Threads& threads) {
   using T = Compute<S>;
-  const Planes planes(problem, Direction::kBackward, place_boxes<T>(problem, Direction::kBackward));
+  const Planes planes(problem, Direction::kBackward, in_call_order(problem));
   const int64_t pixels = problem.maps[0].pixels(), bins = problem.bins();
   const bool last = problem.channels_last;
-  const int64_t depth = lesser<int64_t>(
-      problem.channels, std::clamp<int64_t>((512 << 10) / (pixels * sizeof(T)), last ? 16 : 1, 64));
+  const bool in_place = std::is_same_v<S, T> && !last;
+  const int64_t depth =
+      lesser<int64_t>(ceil_div(problem.channels, last ? 1 : planes.pieces_for(threads, 1, 2)),
+                      std::clamp<int64_t>((512 << 10) / (pixels * sizeof(T)), last ? 16 : 1, 64));
   const int64_t blocks = ceil_div(problem.channels, depth);
   const Threads workers =
-      threads_within_budget(threads, problem, (pixels + bins) * depth * sizeof(T));
+      in_place ? threads
+               : threads_within_budget(threads, problem, (pixels + bins) * depth * sizeof(T));
   planes.for_each_piece(workers, blocks, 1, [&](int64_t i, int64_t block, Piece) {
     const int64_t first = block * depth, channels = lesser(depth, problem.channels - first);
-    const Scratch<T> sum_memory(pixels * channels), wide(greater(bins, channels));
-    T* const sums = sum_memory.data();
+    S* const gradient = channel_start<S>(problem, planes[i], first);
+    const Scratch<T> sum_memory(in_place ? 0 : pixels * channels),
+        wide(in_place ? 0 : greater(bins, channels));
+    T* const sums = in_place ? reinterpret_cast<T*>(gradient) : sum_memory.data();
     std::fill_n(sums, pixels * channels, T(0));
     // Adds a run of results: the bins of a channel, or the channels of a bin.
     const auto add = [&](int64_t offset, int64_t count, T* to, int64_t pixel_step, int64_t step) {
@@ -191,7 +231,7 @@ void backward(const RoiPoolBackward& problem, const Threads& threads) {
           add(offset + c * bins, bins, sums + c * pixels, 1, 0);
       }
     }
-    S* const gradient = channel_start<S>(problem, planes[i], first);
+    if (in_place) return;
     if (!last) return convert(sums, gradient, pixels * channels);
     for (int64_t p = 0; p < pixels; ++p) {
       convert(sums + p * channels, gradient + p * problem.channels, channels);
@@ -206,11 +246,7 @@ namespace xla_ops {
 
 template <>
 void run_cpu<kIsa>(const RoiPool& problem, const Threads& threads) {
-  with_compute_type(problem.dtype, [&]<typename T>() {
-    check_batch_indices<T>(problem);
-    if (problem.channels == 0) return;
-    Forward<T>(problem).run(threads_worth_waking(threads, problem, Direction::kForward));
-  });
+  forward(problem, threads);
 }
 
 template <>

@@ -5,6 +5,7 @@
 // of a shared inline function.
 #pragma once
 
+#include <concepts>
 #include <cstring>
 #include <utility>
 
@@ -118,6 +119,16 @@ XLA_OPS_INLINE Vec<double> mul_add(Vec<double> a, Vec<double> b, Vec<double> c) 
 #endif
 }
 
+template <std::floating_point T>
+XLA_OPS_INLINE T mul_add(T a, T b, T c) {
+#if defined(__x86_64__) && defined(XLA_OPS_ISA_BASELINE)
+  return a * b + c;
+#else
+  if constexpr (sizeof(T) == 8) return __builtin_fma(a, b, c);
+  return __builtin_fmaf(a, b, c);
+#endif
+}
+
 // These give b where either is NaN. Compilers do not reliably find the single instruction.
 #if defined(XLA_OPS_ISA_AVX512)
 #define XLA_OPS_X86(name) _mm512_##name
@@ -155,6 +166,18 @@ XLA_OPS_INLINE auto largest_lane(V lanes) {
     typename VectorOf<T, sizeof(V) / sizeof(T) / 2>::type halves[2];
     memcpy(halves, &lanes, sizeof lanes);
     return largest_lane(lane_max(halves[0], halves[1]));
+  }
+}
+
+template <typename V>
+XLA_OPS_INLINE auto sum_of_lanes(V lanes) {
+  using T = std::remove_cvref_t<decltype(lanes[0])>;
+  if constexpr (sizeof(V) == 2 * sizeof(T)) {
+    return lanes[0] + lanes[1];
+  } else {
+    typename VectorOf<T, sizeof(V) / sizeof(T) / 2>::type halves[2];
+    memcpy(halves, &lanes, sizeof lanes);
+    return sum_of_lanes(halves[0] + halves[1]);
   }
 }
 
@@ -332,6 +355,16 @@ inline void convert(const From* from, To* to, int64_t count) {
   int64_t i = 0;
   for (; i + kLanes<To> <= count; i += kLanes<To>) store(to + i, load(from + i));
   if (i < count) store(to + i, load(from + i, count - i), count - i);
+}
+
+// Adds factor * from[i] to each to[i].
+template <typename T>
+XLA_OPS_INLINE void add_scaled(T factor, const T* from, T* to, int64_t count) {
+  int64_t i = 0;
+  for (; i + kLanes<T> <= count; i += kLanes<T>)
+    store(to + i, mul_add(splat(factor), load(from + i), load(to + i)));
+  if (const int rest = count - i; rest > 0)
+    store(to + i, mul_add(splat(factor), load(from + i, rest), load(to + i, rest)), rest);
 }
 
 // Calls body(typed pointer) on a buffer of a call whose compute type is T.

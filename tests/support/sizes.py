@@ -89,6 +89,7 @@ TESTS = {
     "robustness/test_stress.py::*": (0, 3),
     "test_changing_the_import.py::test_a_stock_*": (0, ALL),
     "test_cpu_kernels.py::test_roi_align_gives_*": (2, ALL),
+    "test_cpu_methods.py::test_nms_*": (4, 12),
     "test_decomp.py::test_an_exported_program_*": (2, 5),
     "test_decomp.py::test_backward_*": (1, 4),
     "test_decomp.py::test_a_decomposed_*": (0, 1),

@@ -14,19 +14,19 @@ from torch_bridge import ops
 from torch_bridge._accelerate.patches import PATCHES, Adapter
 from torch_bridge._accelerate.site import Site, either, has_kernels_for
 from torch_bridge._accelerate.torchvision_errors import torchvisions_words
-from torch_bridge._core.launch import CUDA_HANDLERS, launch
+from torch_bridge._core.launch import CUDA_HANDLERS
 from torch_bridge._core.stock import namesake_of, stock_operators
 from xla_ops._door import registry
 
 
 def _switchable(op: Any, stock: Any) -> Callable[..., Any]:
-    name, compute = op.overloadpacket.__name__, registry.overloads[namesake_of(op)].compute
+    name, direct = op.overloadpacket.__name__, registry.overloads[namesake_of(op)].direct
 
     def kernel(keyset: Any, *args: Any) -> Any:
         if not PATCHES.is_active:
             return stock.call_boxed(keyset, *args)
         try:
-            results = compute(launch, *args)
+            results = direct.on_kernel(args)
         except ArgumentError as error:
             words = torchvisions_words(name, args, str(error))
             raise RuntimeError(f"{words} ({error})" if words else str(error)) from None

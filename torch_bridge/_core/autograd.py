@@ -24,7 +24,7 @@ class Derivatives:
     keeps_results: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Unkept:
     """What a derivative knows of a tensor argument that was not kept."""
 
@@ -62,6 +62,33 @@ def _primal(arg: Any) -> Any:
     return forward_ad.unpack_dual(arg).primal if isinstance(arg, Tensor) else arg
 
 
+def _function(name: str, *rules: Callable[..., Any]) -> Any:
+    methods = {rule.__name__: staticmethod(rule) for rule in rules}
+    return type(name.title().replace("_", ""), (private.SingleLevelFunction,), methods)
+
+
+def directly_differentiable(
+    name: str, run: Callable[..., Any], arguments: Any, derivatives: Derivatives
+) -> Any:
+    """`run(args)` as a function of `*args` with reverse mode alone, where no transform is active."""
+    keeps, names = [*map(arguments._fields.index, derivatives.keeps)], arguments._fields
+
+    def forward(ctx: Any, *args: Any) -> Any:
+        results, kept = run(args), [args[i] for i in keeps]
+        ctx.save_for_backward(*kept, *[results[i] for i in derivatives.keeps_results])
+        ctx.args = [Unkept(x.shape, x.stride()) if isinstance(x, Tensor) else x for x in args]
+        return results
+
+    def backward(ctx: Any, *cotangents: Tensor) -> tuple[Any, ...]:
+        args, saved = [*ctx.args], ctx.saved_tensors
+        for number, position in enumerate(keeps):
+            args[position] = saved[number]
+        gradients = derivatives.backward(arguments(*args), saved[len(keeps) :], *cotangents)
+        return tuple(map(gradients.get, names[: len(args)]))
+
+    return _function(name, forward, backward).apply
+
+
 def differentiable(name: str, op: Any, arguments: Any, derivatives: Derivatives) -> Any:
     """A function of (keyset, args) that calls the operator and records its derivatives."""
     keeps = [*map(arguments._fields.index, derivatives.keeps)]
@@ -96,9 +123,7 @@ def differentiable(name: str, op: Any, arguments: Any, derivatives: Derivatives)
             results = derivatives.tangents(*restored(ctx, map(_primal, ctx.saved_tensors)), dots)
         return tuple(results) if isinstance(results, list) else results
 
-    rules: list[Callable[..., Any]] = [forward, setup_context, backward, jvp]
-    methods = {rule.__name__: staticmethod(rule) for rule in rules}
-    function: Any = type(name.title().replace("_", ""), (private.SingleLevelFunction,), methods)
+    function = _function(name, forward, setup_context, backward, jvp)
 
     def apply(keyset: Any, args: Sequence[Any]) -> Any:
         lengths = [

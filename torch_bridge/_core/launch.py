@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import torch
@@ -120,6 +121,11 @@ def _as_it_lies(tensor: Tensor) -> Tensor:
     return tensor.permute(0, 2, 3, 1) if tensor.ndim == 4 else tensor.movedim(1, -1)
 
 
+def _attributes(operator: Operator, settings: Any, is_last: bool) -> dict[str, Any]:
+    known = settings.attributes()
+    return {**known, **_RAISING, "channels_last": is_last} if operator.asks_launch else known
+
+
 class _OnKernel(InTorch):
     """Through DLPack, and with no copy of what is dense."""
 
@@ -141,9 +147,7 @@ class _OnKernel(InTorch):
         inputs, outputs = [], [*map(to_dlpack, written)]
         for operand in operands:
             inputs.append(to_dlpack(operand.contiguous()))
-        known = settings.attributes()
-        if operator.asks_launch:
-            known = {**known, **_RAISING, "channels_last": is_last}
+        known = _attributes(operator, settings, is_last)
         if _is_on_cpu(first):
             handler, threads = CPU_HANDLERS[operator.target], torch.get_num_threads()
             xla_ops_ffi.call(handler, inputs, outputs, operator.attributes, known, threads, 0)
@@ -164,6 +168,61 @@ class _OnKernel(InTorch):
         for result in results:
             result.resize_(length)
         return [*results]
+
+
+@dataclass(slots=True)
+class Repeat:
+    """Runs a CPU handler again, on other arguments of the same sizes, strides and types."""
+
+    operator: Operator
+    attributes: dict[str, Any]
+    # Of the operands among the arguments.
+    places: list[int]
+    results: list[tuple[tuple[int, ...], torch.dtype]]
+    is_single: bool
+
+    def suits(self, args: Sequence[Any]) -> bool:
+        return _is_on_cpu(args[self.places[0]])
+
+    def __call__(self, args: Sequence[Any]) -> Any:
+        operator, first, inputs, results = self.operator, args[self.places[0]], [], []
+        for place in self.places:
+            inputs.append(to_dlpack(args[place]))
+        for shape, dtype in self.results:
+            results.append(first.new_empty(*shape, dtype=dtype))
+        outputs, threads = [*map(to_dlpack, results)], torch.get_num_threads()
+        handler = CPU_HANDLERS[operator.target]
+        xla_ops_ffi.call(handler, inputs, outputs, operator.attributes, self.attributes, threads, 0)
+        return results[0] if self.is_single else tuple(results)
+
+
+class Recording(_OnKernel):
+    def __init__(self) -> None:
+        self._runs: list[Any] = []
+
+    def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> list[Tensor]:
+        results = super().run(operator, settings, operands)
+        self._runs.append((operator, settings, operands, results))
+        return results
+
+    def as_repeat(self, args: Sequence[Any], returned: Any) -> Repeat | None:
+        """None unless the call did no more than hand its dense arguments to one CPU handler."""
+        if len(self._runs) != 1:
+            return None
+        ((operator, settings, operands, results),), given = self._runs, [*map(id, args)]
+        is_single = isinstance(returned, Tensor)
+        if (
+            not (is_single or type(returned) is tuple)
+            or [*map(id, [returned] if is_single else returned)] != [*map(id, results)]
+            or not all(given.count(id(x)) == 1 and x.is_contiguous() for x in operands)
+            or runs_channels_last(operator, operands)
+            or not _is_on_cpu(operands[0])
+        ):
+            return None
+        places = [given.index(id(x)) for x in operands]
+        # `new_empty` takes a scalar's shape as one argument.
+        specs = [(tuple(x.shape) or ((),), x.dtype) for x in results]
+        return Repeat(operator, _attributes(operator, settings, False), places, specs, is_single)  # type: ignore[arg-type]
 
 
 _is_on_cpu: Any = Tensor.is_cpu.__get__  # type: ignore[attr-defined]

@@ -10,8 +10,8 @@ import torch
 
 from torch_bridge import _torch_private as private
 from torch_bridge._core.autograd import Derivatives, differentiable
+from torch_bridge._core.direct import Direct
 from torch_bridge._core.launch import allocate, launch, launch_in_aten
-from torch_bridge._core.shortcut import Shortcut
 from torch_bridge._core.vmap import VmapRule, apply_vmap_rule, usual_vmap_rule
 from xla_ops._door import InJax, Operator, registry
 
@@ -30,17 +30,12 @@ class Overload:
     arguments: Any
     # The same function of JAX arrays, or None if the length of its results varies.
     in_jax: Callable[..., Any] | None
-    shortcut: Shortcut
-    has_derivatives: bool
+    direct: Direct
 
     def __call__(self, *args: Any) -> Any:
         """As `op(*args)`."""
-        is_direct = not (
-            torch.compiler.is_dynamo_compiling()
-            or (self.has_derivatives and private.needs_derivative(args))
-            or not self.shortcut.is_open(args)
-        )
-        return self.compute(launch, *args) if is_direct else self.op(*args)
+        results = None if torch.compiler.is_dynamo_compiling() else self.direct(args)
+        return self.op(*args) if results is None else results
 
     def by_name(self, args: Any, **others: Any) -> Any:
         """Takes each argument from `others`, or else from the named tuple of another call."""
@@ -99,6 +94,7 @@ def define(
     declared = private.schema_of(op).arguments
     defaults = [argument.default_value for argument in declared if argument.has_default_value()]
     arguments = collections.namedtuple("Arguments", [a.name for a in declared], defaults=defaults)  # type: ignore[misc]
+    direct = Direct(name, compute, declared, arguments, derivatives, is_trimmed)
     kernel = functools.partial(compute, launch)
     for device in ("CPU", "CUDA"):
         LIBRARY.impl(name, kernel, device)
@@ -125,8 +121,7 @@ def define(
         compute,
         arguments,
         None if is_trimmed else on_arrays,
-        Shortcut(declared),
-        bool(derivatives),
+        direct,
     )
     registry.add_overload(ours)
     return ours

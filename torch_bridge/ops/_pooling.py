@@ -51,9 +51,8 @@ def in_layout_of(features: Any, grad: Tensor) -> Tensor:
 
 
 def input_gradient(backward_op: Any, args: Any, grad: Tensor, **others: Any) -> dict[str, Tensor]:
-    sizes = dict(zip(("batch_size", "channels", "height", "width"), args.input.shape, strict=True))
-    grad = in_layout_of(args.input, grad)
-    return {"input": backward_op.by_name(args, grad=grad, **sizes, **others)}
+    others["batch_size"], others["channels"], others["height"], others["width"] = args.input.shape
+    return {"input": backward_op.by_name(args, grad=in_layout_of(args.input, grad), **others)}
 
 
 def define_backward(

@@ -1,11 +1,14 @@
 """`ps_roi_align` and `ps_roi_pool` for PyTorch."""
 
+import functools
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from torch_bridge import _torch_private as private
 from torch_bridge._core.autograd import Derivatives
+from torch_bridge._core.direct import Direct
 from torch_bridge._core.library import define
 from torch_bridge.ops._modules import RoiModule
 from torch_bridge.ops._pooling import BINS, MAP_SIZES, define_backward, input_gradient, pool, spread
@@ -45,7 +48,27 @@ def _define(name: str, settings: str) -> Any:
     )
     schema = f"{name}(Tensor input, Tensor rois, {settings}) -> (Tensor, Tensor)"
     op: Any = define(schema, forward, derivatives=derivatives, vmap=vmap_pooling)
-    return op
+
+    # The public functions drop the channel mapping, so a direct call does not make one.
+    values = Direct(
+        name,
+        functools.partial(pool, operator),
+        private.schema_of(op.op).arguments,
+        op.arguments,
+        Derivatives(
+            lambda args, _, grad: input_gradient(
+                backward_op, args, grad, channel_mapping=grad.detach()
+            ),
+            derivatives.tangents,
+            derivatives.keeps,
+        ),
+    )
+
+    def pooled(*args: Any) -> Tensor:
+        result = None if torch.compiler.is_dynamo_compiling() else values(args)
+        return op.op(*args)[0] if result is None else result
+
+    return pooled
 
 
 _align_op = _define("ps_roi_align", f"{BINS}, int sampling_ratio")
@@ -66,7 +89,7 @@ def ps_roi_align(
     """
     size = size_pair("ps_roi_align", "output_size", output_size)
     rois = as_rois("ps_roi_align", boxes, input)
-    return grouped_like(boxes, _align_op(input, rois, spatial_scale, *size, sampling_ratio)[0])
+    return grouped_like(boxes, _align_op(input, rois, spatial_scale, *size, sampling_ratio))
 
 
 @torch.fx.wrap
@@ -76,7 +99,7 @@ def ps_roi_pool(
     """As `ps_roi_align`, but each bin is the mean of whole pixels, or 0 if it has none."""
     size = size_pair("ps_roi_pool", "output_size", output_size)
     rois = as_rois("ps_roi_pool", boxes, input)
-    return grouped_like(boxes, _pool_op(input, rois, spatial_scale, *size)[0])
+    return grouped_like(boxes, _pool_op(input, rois, spatial_scale, *size))
 
 
 class PSRoIAlign(RoiModule):
