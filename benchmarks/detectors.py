@@ -42,7 +42,7 @@ def _both_ways(step: str, run: Run) -> tuple[str, Run, Run]:
     return step, run, accelerated
 
 
-def _steps(model: Any, loss: Callable[[], torch.Tensor], detect: Run) -> Steps:
+def _steps(model: Any, loss: Callable[[], Any], detect: Run) -> Steps:
     for layer in model.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1

@@ -73,7 +73,7 @@ def races(name: str) -> list[Race]:
         **onnx_peers(
             "NonMaxSuppression",
             {"0": boxes, "1": scores.swapaxes(1, 2).copy()},
-            {"2": np.array([KEPT]), "3": np.float32([IOU]), "4": np.float32([threshold])},
+            {"2": np.array([KEPT]), "3": np.array([IOU], "f"), "4": np.array([threshold], "f")},
             np.int64,
         ),
     }

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -40,7 +41,7 @@ def _training(call: Call) -> list[Run]:
     tensors = [x.detach().requires_grad_(i < call.trained) for i, x in enumerate(call.tensors)]
     grad = torch.rand_like(call.ours(*call.tensors))
 
-    def step(function: Run) -> Run:
+    def step(function: Any) -> Run:
         return lambda: torch.autograd.grad(function(*tensors), tensors[: call.trained], grad)
 
     return [step(call.baseline), step(call.ours)]
@@ -99,10 +100,10 @@ def save_chart(found: Sequence[Point], path: Path) -> None:
     canvas = Canvas(figsize=(9, 5), layout="constrained")
     axes = canvas.subplots()
     for number, name in enumerate(dict.fromkeys(point.operator for point in found)):
-        own = [(point.baseline_ms, point.gain) for point in found if point.operator == name]
-        axes.scatter(*zip(*own, strict=True), 12, label=name, marker="o^"[number // 10])
+        own = np.array([(p.baseline_ms, p.gain) for p in found if p.operator == name])
+        axes.scatter(own[:, 0], own[:, 1], 12, label=name, marker="o^"[number // 10])
     axes.axhline(1, color="black", linewidth=1)
     axes.set(xscale="log", yscale="log", xlabel="the baseline's time, ms", ylabel="times as fast")
     axes.yaxis.set_major_formatter("{x:g}")
-    canvas.legend(loc="outside right")
+    canvas.legend(loc="outside right upper")
     canvas.savefig(path, dpi=90)

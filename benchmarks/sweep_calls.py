@@ -19,6 +19,7 @@ from benchmarks.attention import with_grid_sample
 from torch_bridge import ops
 
 MOST_BYTES = 1e9
+RANGES = dict(channels=(1, 512), images=(1, 128), side=(2, 800), boxes=(1, 10_000), out=(1, 224))
 
 
 class TooLarge(Exception):
@@ -37,15 +38,11 @@ class Call:
 class Draw:
     """Log-uniform sizes, which it notes by name."""
 
-    RANGES = dict(
-        channels=(1, 512), images=(1, 128), side=(2, 800), boxes=(1, 10_000), out=(1, 224)
-    )
-
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng, self.sizes = rng, dict[str, Any]()
 
     def size(self, name: str, *bounds: int) -> int:
-        low, high = bounds or self.RANGES[name]
+        low, high = bounds or RANGES[name]
         self.sizes[name] = int(math.exp(self.rng.uniform(math.log(low), math.log(high + 1))))
         return self.sizes[name]
 
@@ -74,8 +71,8 @@ class Draw:
 
 def _both(name: str, *args: Any, **kwargs: Any) -> list[Any]:
     return [
-        lambda *tensors, function=getattr(module, name): function(*tensors, *args, **kwargs)
-        for module in (torchvision.ops, ops)
+        lambda *tensors, function=function: function(*tensors, *args, **kwargs)
+        for function in (getattr(torchvision.ops, name), getattr(ops, name))
     ]
 
 
@@ -203,7 +200,7 @@ def _paste_masks(draw: Draw) -> Call:
     draw.limit(2 * count * (side**2 + out**2), count * (5e4 + side**2))
     return Call(
         lambda *xs: paste_masks_in_image(*xs, (side, side)),
-        lambda *xs: ops.paste_masks(*xs, side),
+        lambda masks, boxes: ops.paste_masks(masks, boxes, side),
         [torch.rand(count, 1, out, out), draw.boxes(count, side)],
     )
 

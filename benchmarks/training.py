@@ -20,7 +20,8 @@ OBJECTS = 8
 
 def _stock_step(model: Any, images: Any, targets: Any) -> Any:
     each = [{name: rows[i] for name, rows in targets.items()} for i in range(len(images))]
-    return torch.autograd.grad(sum(model([*images], each).values()), [*model.parameters()])
+    total: Any = sum(model([*images], each).values())
+    return torch.autograd.grad(total, [*model.parameters()])
 
 
 def _jitted_step(model: Any, *batch: Any) -> Any:

@@ -103,6 +103,6 @@ def fixed_shape_loss(detector: nn.Module) -> FixedShapeLoss:
     kind_of("fixed_shape_loss", detector)
     if names := bypassed_methods(detector):
         raise TypeError(
-            f"fixed_shape_loss computes torchvision's losses, and would never call {', '.join(names)}"
+            f"fixed_shape_loss gives torchvision's losses, and would never call {', '.join(names)}"
         )
     return FixedShapeLoss(detector)

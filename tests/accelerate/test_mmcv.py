@@ -1,4 +1,4 @@
-"""mmcv-lite on our kernels, against a compiled mmcv. Where that has no CPU kernel, against loops."""
+"""mmcv-lite on our kernels, against a compiled mmcv, or loops where that has no CPU kernel."""
 
 import importlib
 import itertools

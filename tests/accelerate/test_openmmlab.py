@@ -17,7 +17,8 @@ MANUAL = (ROOT / "docs/accelerate.md").read_text()
 pytest.importorskip("mmcv")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
 # Each needs a function that is not served.
-REFUSED = "carafe cfa gliding_vertex oriented_reppoints r3det redet rotated_reppoints s2anet sasm_reppoints"
+REFUSED = """carafe cfa gliding_vertex oriented_reppoints r3det redet rotated_reppoints s2anet
+    sasm_reppoints"""
 # These have equal scores, which mmcv orders as it likes.
 TIED = "crowddet csl"
 

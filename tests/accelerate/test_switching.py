@@ -21,7 +21,8 @@ import torch_bridge
 EXTENSION = "MultiScaleDeformableAttention"
 ATTENTION = """
 import torch
-def multi_scale_deformable_attention(value, value_spatial_shapes, sampling_locations, attention_weights):
+def multi_scale_deformable_attention(
+    value, value_spatial_shapes, sampling_locations, attention_weights):
     from reference.attention import attend
     return attend(value, value_spatial_shapes, sampling_locations, attention_weights)
 """
@@ -183,7 +184,8 @@ import sys; sys.modules["torchvision"] = None
 import pytest, torch_bridge
 with torch_bridge.accelerate() as handle:
     import {EXTENSION} as real
-    assert real.ms_deform_attn_forward == "real" and "replace_compiled" in handle.left["{EXTENSION}"]
+    assert real.ms_deform_attn_forward == "real"
+    assert "replace_compiled" in handle.left["{EXTENSION}"]
     pytest.raises(ImportError, __import__, "groundingdino._C")
     with torch_bridge.accelerate(replace_compiled=True):
         from groundingdino import _C

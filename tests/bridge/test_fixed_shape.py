@@ -78,7 +78,7 @@ def test_compiled_whole(scene):
 
 @torch.no_grad()
 def test_onnx_with_a_dynamic_batch_height_and_width(scene, tmp_path):
-    module, images, stock = scene
+    module, images, _ = scene
     names, path = [*module(images)], tmp_path / "detector.onnx"
     axes = ({0: FREE, 2: FREE, 3: FREE},)
     torch_bridge.onnx.export(module, (images[:2],), path, dynamic_shapes=axes)

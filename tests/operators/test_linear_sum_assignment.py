@@ -97,7 +97,7 @@ def test_padding_is_never_looked_at(front):
 
 def least_total(cost, limit):
     """Over every way to give each row a column or, with a limit, none."""
-    rows, columns = cost.shape
+    rows = len(cost)
     wide = cost if limit is None else np.c_[cost - limit, np.zeros((rows, rows))]
     return min(
         wide[range(rows), way].sum() for way in itertools.permutations(range(wide.shape[1]), rows)

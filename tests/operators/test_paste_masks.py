@@ -55,7 +55,7 @@ def torchvisions(masks, boxes, size, padding=1):
 
 
 def assert_pasted(got, expected):
-    """PyTorch may fuse the product in a position, which then moves by a rounding of the mask's side."""
+    """PyTorch may fuse the product in a position, which then moves by one rounding."""
     np.testing.assert_allclose(
         np.float64(got), expected, 0, {2: 2**-8, 4: 4e-6, 8: 1e-13}[got.itemsize]
     )

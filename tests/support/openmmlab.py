@@ -22,7 +22,8 @@ _AT_MOST = {"num": 32, "nms_pre": 200, "score_thr": 0.0, "num_points": 256}
 _NOT_MODELS = ("_base_", "common")
 # By the reason that they are not tried.
 LEFT_OUT = {
-    "video": "bytetrack deepsort mask2former_vis masktrack_rcnn ocsort qdtrack reid sort strongsort",
+    "video": """bytetrack deepsort mask2former_vis masktrack_rcnn ocsort qdtrack reid sort
+        strongsort""",
     "other inputs": "fast_rcnn glip grounding_dino mm_grounding_dino soft_teacher",
     "another library": "convnext misc timm_example",
     "it fails with a compiled mmcv too": "queryinst ssd",

@@ -70,10 +70,9 @@ def _adapt(site: Site) -> None:
         site.swap("multi_scale_deformable_attention", attend, lambda rand: [sample(rand)])
     if "multi_scale_deformable_attention_v2" in names:
         site.swap("multi_scale_deformable_attention_v2", _attend_v2, _v2_samples)
-    if (getattr(stock := names.get("linear_sum_assignment"), "__module__", "")).startswith(
-        "scipy."
-    ):
-        site.put("linear_sum_assignment", either(assign, stock))  # type: ignore[arg-type]
+    stock: Any = names.get("linear_sum_assignment")
+    if getattr(stock, "__module__", "").startswith("scipy."):
+        site.put("linear_sum_assignment", either(assign, stock))
 
 
 ADAPTER = Adapter(

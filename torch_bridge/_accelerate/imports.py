@@ -14,7 +14,7 @@ from torch_bridge._accelerate.site import Site
 
 
 class StandIn(types.ModuleType):
-    """A compiled module's place. It has every name, since mmcv asserts at import that they exist."""
+    """For a compiled module. It has every name, since mmcv asserts at import that they exist."""
 
     def __getattr__(self, name: str) -> Callable[..., NoReturn]:
         if name.startswith("_"):

@@ -17,7 +17,7 @@ class Adapter:
     library: str
     # The versions that it was run on, for a warning to name.
     tested: str
-    # By a pattern of module names, what to do to such a module once it has loaded. Each gets a `Site`.
+    # By a pattern of module names, what to do to the `Site` of such a module once it has loaded.
     modules: Mapping[str, Callable[[Any], None]]
     # The compiled module that we supply if there is none.
     extension: str | None = None

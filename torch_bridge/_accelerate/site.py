@@ -60,7 +60,7 @@ _agreements: dict[tuple[types.CodeType, types.CodeType], bool] = {}
 
 
 def _agree(ours: Any, stock: Any, samples: Samples) -> bool:
-    """On the CPU and with random numbers of its own, whatever the importing code has switched on."""
+    """On the CPU and with its own random numbers, whatever the importing code has switched on."""
     if (key := (ours.__code__, stock.__code__)) not in _agreements:
         generator = torch.Generator().manual_seed(0)
         rand = functools.partial(torch.rand, generator=generator, dtype=torch.float32)

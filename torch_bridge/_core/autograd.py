@@ -70,7 +70,7 @@ def _function(name: str, *rules: Callable[..., Any]) -> Any:
 def directly_differentiable(
     name: str, run: Callable[..., Any], arguments: Any, derivatives: Derivatives
 ) -> Any:
-    """`run(args)` as a function of `*args` with reverse mode alone, where no transform is active."""
+    """`run(args)` as a function of `*args`, with reverse mode alone and under no transform."""
     keeps, names = [*map(arguments._fields.index, derivatives.keeps)], arguments._fields
 
     def forward(ctx: Any, *args: Any) -> Any:

@@ -40,7 +40,7 @@ class Direct:
         return self.on_kernel(args)
 
     def on_kernel(self, args: Sequence[Any]) -> Any:
-        """`compute` reads only sizes, types and settings, so a call like an earlier one skips it."""
+        """`compute` reads only sizes, types and settings, so a repeated call skips it."""
         if self._is_trimmed:
             return self._compute(launch, *args)
         key = tuple([(x.shape, x.stride(), x.dtype) if isinstance(x, Tensor) else x for x in args])

@@ -178,7 +178,7 @@ class Repeat:
     attributes: dict[str, Any]
     # Of the operands among the arguments.
     places: list[int]
-    results: list[tuple[tuple[int, ...], torch.dtype]]
+    results: list[tuple[Any, torch.dtype]]
     is_single: bool
 
     def suits(self, args: Sequence[Any]) -> bool:
@@ -222,7 +222,7 @@ class Recording(_OnKernel):
         places = [given.index(id(x)) for x in operands]
         # `new_empty` takes a scalar's shape as one argument.
         specs = [(tuple(x.shape) or ((),), x.dtype) for x in results]
-        return Repeat(operator, _attributes(operator, settings, False), places, specs, is_single)  # type: ignore[arg-type]
+        return Repeat(operator, _attributes(operator, settings, False), places, specs, is_single)
 
 
 _is_on_cpu: Any = Tensor.is_cpu.__get__  # type: ignore[attr-defined]

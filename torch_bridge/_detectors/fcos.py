@@ -21,7 +21,7 @@ def detect(detector: Any, canvas: Canvas, limit: int) -> dict[str, Tensor]:
 
 
 def _matches(radius: float, levels: list[Tensor], truth: Truth) -> tuple[Tensor, Tensor]:
-    """Each point takes the smallest box that it lies near the middle of, and that suits its level."""
+    """Each point takes the smallest box whose middle is near, and whose size suits its level."""
     parts, boxes = [], truth.boxes[:, :, None]
     for number, anchors in enumerate(levels):
         points, stride = centres(anchors), sides(anchors)[:, 0]

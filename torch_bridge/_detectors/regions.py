@@ -68,7 +68,7 @@ class Regions:
     canvas: Canvas
 
     def predict(self, task: str, boxes: Tensor, is_used: Tensor) -> Any:
-        """For `[N, K, 4]` boxes, the `[N K, ...]` outputs of the "box", "mask" or "keypoint" head."""
+        """The "box", "mask" or "keypoint" head's `[N K, ...]` outputs, for `[N, K, 4]` boxes."""
         pool = getattr(self.heads, f"{task}_roi_pool")
         maps = [level for name, level in self.features.items() if name in pool.featmap_names]
         scales = _scales(pool, maps, self.canvas)

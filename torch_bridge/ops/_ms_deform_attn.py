@@ -59,7 +59,8 @@ _TENSORS = "Tensor value, Tensor sampling_locations, Tensor attention_weights"
 _op = define_smooth(
     _RECORD,
     f"ms_deform_attn({_TENSORS}, int[] spatial_shapes) -> Tensor",
-    f"_ms_deform_attn_backward(Tensor grad, {_TENSORS}, int[] spatial_shapes) -> (Tensor, Tensor, Tensor)",
+    f"_ms_deform_attn_backward(Tensor grad, {_TENSORS}, int[] spatial_shapes)"
+    " -> (Tensor, Tensor, Tensor)",
     _bind,
 )
 _dynamic_op = define_smooth(

@@ -201,6 +201,8 @@ class MultiScaleRoIAlign(nn.Module):
         self.canonical_level = canonical_level
         self.scales = None
 
+    __new__.__wrapped__ = __init__  # type: ignore[attr-defined]  # For `inspect.signature`.
+
     def forward(
         self,
         x: dict[str, Tensor],

@@ -18,7 +18,7 @@ def _rois(boxes: Tensor | list[Tensor]) -> Tensor:
     if isinstance(boxes, Tensor):
         if boxes.dim() != 3:
             return boxes
-        images = boxes.unbind()
+        images = list(boxes.unbind())
     else:
         images = boxes
     rois: list[Tensor] = []

@@ -28,6 +28,7 @@ def hand_on(name: str) -> Any:
         return found
     if name in HANDED_ON:  # `from ... import` would hide the words of an AttributeError.
         raise ModuleNotFoundError(
-            f"torch_bridge.ops.{name} is torchvision's, which does not import: pip install torchvision"
+            f"torch_bridge.ops.{name} is torchvision's, which does not import:"
+            " pip install torchvision"
         )
     raise AttributeError(f"module 'torch_bridge.ops' has no attribute {name!r}")

@@ -80,7 +80,7 @@ def centre_penalty(a: jax.Array, b: jax.Array, eps: float, clip_hull: bool = Tru
 
 
 def aspect_penalty(a: jax.Array, b: jax.Array, iou: jax.Array, eps: float) -> jax.Array:
-    """`alpha v`, for `v = (2 / pi)^2 (atan(w1 / h1) - atan(w2 / h2))^2`. `alpha` has no gradient."""
+    """`alpha v`, for `v = (2 / pi)^2 (atan(w1 / h1) - atan(w2 / h2))^2`. `alpha` is fixed."""
 
     def slant(boxes: jax.Array) -> jax.Array:
         width, height = boxes[..., 2] - boxes[..., 0], boxes[..., 3] - boxes[..., 1]

@@ -103,7 +103,7 @@ def rotated_iou(
 
     # The corners go round along a new first axis.
     edge = xp.arange(4, x).reshape(4, *[1] * x.ndim)
-    ends = []
+    ends: list[Any] = []
     for corner in (edge, (edge + 1) % 4):
         signs = corner < 2, (corner == 1) | (corner == 2)
         u, v = (2 * xp.astype(is_positive, x.dtype) - 1 for is_positive in signs)

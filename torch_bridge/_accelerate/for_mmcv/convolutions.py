@@ -49,9 +49,8 @@ def _convolve(
         raise bad_argument(
             _OP, "input", f"have {groups * weight.shape[1]} channels", input.shape[1]
         )
-    input, mask, weight, bias = (
-        x if x is None else x.type_as(offset) for x in (input, mask, weight, bias)
-    )
+    input, weight = input.type_as(offset), weight.type_as(offset)
+    mask, bias = (x if x is None else x.type_as(offset) for x in (mask, bias))
     offset = _with_no_slope_at_minus_one(offset, weight.shape[2:], window)
     stride, padding, dilation = window
     return ops.deform_conv2d(

@@ -22,7 +22,8 @@ def _shapes(_: Settings, boxes1: Spec, boxes2: Spec) -> list[Spec]:
 
 
 def _plain(xp: Namespace, overlap: Overlap, boxes1: Array, boxes2: Array) -> list[Array]:
-    return [pairwise_rotated_iou(xp, *in_compute_type(xp, boxes1, boxes2), overlap.over_first)]
+    first, second = in_compute_type(xp, boxes1, boxes2)
+    return [pairwise_rotated_iou(xp, first, second, overlap.over_first)]
 
 
 _BOXES = Operand("boxes1", "... N 5", Role.FIXED), Operand("boxes2", "... M 5", Role.FIXED)

@@ -1,7 +1,7 @@
 """The settings of `linear_sum_assignment`, and its plain form.
 
-ffi/linear_sum_assignment/problem.h has the method, and this makes the same choices. An exported loop
-cannot hold another, so each turn either reaches on from one task or passes one task on.
+ffi/linear_sum_assignment/problem.h has the method, and this makes the same choices. An exported
+loop cannot hold another, so each turn either reaches on from one task or passes one task on.
 """
 
 import math
@@ -120,7 +120,15 @@ def _owners(xp: Namespace, agents: Array, tasks: Array, *constants: Array) -> tu
 
     costs, places, one, each = constants[0], constants[-1], (agents.shape[0], 1), agents.shape
     no, root = xp.full(one, False, agents), xp.tiled(places[-1:], one)
-    state = agents, no, no, root, xp.full(one, math.inf, costs), root, xp.full(each, -1, places)
+    state: Any = (
+        agents,
+        no,
+        no,
+        root,
+        xp.full(one, math.inf, costs),
+        root,
+        xp.full(each, -1, places),
+    )
     state += xp.full(each, 0, costs), xp.full(each, math.inf, costs), xp.tiled(root, each), tasks
     _, failed, _, _, _, _, owner, *_ = xp.loop(proceeds, turn, state, (tasks, *constants))
     return xp.where(tasks, owner, -1), failed

@@ -80,7 +80,7 @@ def choose(
     flat = candidates(xp, choosing, scores, valid, floor)
     boxes = xp.tiled(boxes, (*scores.shape, 4)).reshape(*flat.shape, 4)
     labels = xp.tiled(xp.arange(scores.shape[-1], flat), scores.shape).reshape(flat.shape)
-    settings = Suppression(iou, -math.inf, choosing.max_output_size)
+    settings = Suppression(iou, -math.inf, choosing.max_output_size)  # type: ignore[arg-type]
     kept, count = suppress(
         xp, settings, boxes, flat, None if choosing.class_agnostic else labels, None
     )
