@@ -63,9 +63,10 @@ notebooks: build
 bench: build
 	$(RUN) -m benchmarks $(ARGS)
 
-# STAGES picks among build, test, sanitize and bench. REHEARSE=1 uses the CPU in place of a GPU.
+# docs/cuda.md has its options.
 gpu-check:
-	$(PYTHON) tests/gpu/check.py $(STAGES) $(if $(REHEARSE),--rehearse)
+	$(PYTHON) tests/gpu/check.py $(STAGES) $(if $(REHEARSE),--rehearse) \
+	    $(if $(OUT),--out "$(OUT)") $(if $(MINUTES),--minutes $(MINUTES))
 
 lint:
 	$(PYTHON) -m ruff check .

@@ -23,8 +23,6 @@ from benchmarks.families import FAMILY_OF
 from benchmarks.race import run_race
 
 ALL_RACES = {name: family.races for name, family in FAMILY_OF.items()}
-# These have a baseline that runs on a GPU too.
-RACES = {name: races for name, races in ALL_RACES.items() if name not in opencv.TARGETS}
 PARTS = (
     "races",
     "sweep",
@@ -66,7 +64,7 @@ def main() -> None:
             for race in ALL_RACES[name](name):
                 outcomes.append(run_race(race, options.rounds))
                 print(*report.race_row(outcomes[-1]), *outcomes[-1].notes, sep=" | ", flush=True)
-        if "properties" in parts and name in RACES:
+        if "properties" in parts and name not in opencv.TARGETS:
             figures += properties.workload_figures(name, options.rounds)
     swept = [*sweep.points(options.seed, options.draws, prefixes)] if "sweep" in parts else []
     figures += sweep.figures(swept) if swept else []

@@ -1,6 +1,8 @@
 """Times the workloads of the CPU benchmark on a GPU, beside their baselines."""
 
 import argparse
+import functools
+import multiprocessing
 import os
 import statistics
 from collections.abc import Mapping, Sequence
@@ -10,13 +12,15 @@ from typing import Any
 import jax
 import torch
 
-from benchmarks import deform, report, workloads
-from benchmarks.__main__ import RACES as CPU_RACES
+from benchmarks import deform, opencv, report, workloads
 from benchmarks.families import FAMILY_OF
 from benchmarks.race import TIMED_ONLY, Race, agree
 from benchmarks.timing import Run, seconds_of
 
-RACES = CPU_RACES | {"half_dcn_res3": lambda _: deform.half_races("dcn_res3")}
+# The baselines of OpenCV's races run on the CPU alone.
+RACES = {name: family.races for name, family in FAMILY_OF.items() if family is not opencv}
+RACES["half_dcn_res3"] = lambda _: deform.half_races("dcn_res3")
+MOST_SECONDS = 90
 # How many times the images and boxes of the CPU's workloads.
 SCALE = 8
 # The first prefix that matches: how many times faster than the baseline we mean to be.
@@ -107,25 +111,66 @@ def row(race: Race, device: torch.device, rounds: int, bytes_per_ms: float) -> l
     ]
 
 
+@functools.cache
+def _prepare(is_rehearsal: bool) -> tuple[torch.device, int, float]:
+    """The device, the rounds, and the bytes that a copy moves in a millisecond."""
+    # The baselines use no TF32, which is JAX's default.
+    jax.config.update("jax_default_matmul_precision", "highest")
+    device, rounds = (torch.device("cpu"), 1) if is_rehearsal else (torch.device("cuda"), 15)
+    if not is_rehearsal:
+        enlarge_workloads()
+    return device, rounds, copied_bytes_per_ms(device)
+
+
+def _heading(is_rehearsal: bool) -> str:
+    card = "A rehearsal on the CPU" if is_rehearsal else torch.cuda.get_device_name()
+    versions = [f"{name} {metadata.version(name)}" for name in ("torch", "torchvision", "jax")]
+    return (
+        f"{card}; {', '.join(versions)}. A copy moves {_prepare(is_rehearsal)[2] / 1e6:.0f} GB/s."
+    )
+
+
+def _failed(name: str, error: Exception) -> list[str]:
+    return [name, f"**failed**: {type(error).__name__}: {' '.join(str(error).split())[:200]}"]
+
+
+def _rows(name: str, is_rehearsal: bool) -> list[list[str]]:
+    device, *timing = _prepare(is_rehearsal)
+    rows = []
+    for race in races_on(device, name):
+        try:
+            rows.append(row(race, device, *timing))  # type: ignore[arg-type]
+        except Exception as error:
+            rows.append(_failed(race.name, error))
+    torch.ones(1, device=device).item()  # It raises if an error has spoilt the device.
+    return rows
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.cuda", description=__doc__)
     parser.add_argument("prefixes", nargs="*", help="run only workloads that start with these")
     parser.add_argument("--rehearse", action="store_true", help="run once, on the CPU")
     options = parser.parse_args()
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    device, rounds = (torch.device("cpu"), 1) if options.rehearse else (torch.device("cuda"), 15)
-    card = "A rehearsal on the CPU" if options.rehearse else torch.cuda.get_device_name()
-    if not options.rehearse:
-        enlarge_workloads()
-    versions = [f"{name} {metadata.version(name)}" for name in ("torch", "torchvision", "jax")]
-    bytes_per_ms = copied_bytes_per_ms(device)
-    print(f"{card}; {', '.join(versions)}. A copy moves {bytes_per_ms / 1e6:.0f} GB/s.\n")
-    print(report.table(HEADER, []), end="")
-    for name in RACES:
-        for race in (
-            races_on(device, name) if name.startswith(tuple(options.prefixes) or "") else []
-        ):
-            print("|", " | ".join(row(race, device, rounds, bytes_per_ms)), "|", flush=True)
+    names = [name for name in RACES if name.startswith(tuple(options.prefixes) or "")]
+    # One of each family first, in case the time runs out.
+    names.sort(key=lambda name: [*FAMILY_OF[name].TARGETS].index(name) if name in FAMILY_OF else 1)
+    # In another process, which is replaced if a workload hangs, crashes or spoils the device.
+    spawn, failures = multiprocessing.get_context("spawn"), 0
+    worker = spawn.Pool(1)
+    print(worker.apply(_heading, (options.rehearse,)), report.table(HEADER, []), sep="\n\n", end="")
+    for name in names:
+        try:
+            rows = worker.apply_async(_rows, (name, options.rehearse)).get(MOST_SECONDS)
+        except Exception as error:
+            rows = [_failed(name, error)]
+            worker.terminate()
+            worker = spawn.Pool(1)
+        for cells in rows:
+            failures += len(cells) < len(HEADER)
+            print("|", " | ".join(cells), "|", flush=True)
+    worker.terminate()
+    raise SystemExit(failures > 0)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import textwrap
 import tomllib
+import warnings
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ import xla_ops_ffi
 from packaging.requirements import Requirement
 
 from xla_ops import __main__
-from xla_ops._installation import cards_served
+from xla_ops._installation import cards_served, serves_card
 
 ROOT = Path(__file__).parents[1]
 KNOWN = "75;80;86;87;89;90;100;110;103;120;121"
@@ -105,3 +106,54 @@ def test_a_jaxlib_that_refuses_the_handlers_is_explained():
     assert done.stdout == "1\n"
     assert f"RuntimeError: xla-ops was built on jaxlib {xla_ops_ffi.JAXLIB_VERSION}" in done.stderr
     assert "12 months" in done.stderr and "--no-build-isolation" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("architectures", "cards"),
+    [
+        ("", []),
+        ("80-real", [80, 86]),
+        ("86-virtual", [86, 90, 100, 103]),
+        ("75-real 100", [75, 100, 103]),
+        ("90a 100a-real", [90, 100]),
+        ("100f", [100, 103]),
+    ],
+)
+def test_which_cards_a_build_serves(architectures, cards):
+    assert [n for n in (70, 75, 80, 86, 90, 100, 103) if serves_card(architectures, n)] == cards
+
+
+@pytest.mark.parametrize(
+    ("hip", "handlers", "card", "words"),
+    [
+        ("6.4", {"": 0}, (9, 0), "no kernels for ROCm"),
+        (None, {}, (9, 0), "built without CUDA"),
+        (None, {"": 0}, (8, 6), "not built for sm_86"),
+        (None, {"": 0}, (9, 0), None),
+    ],
+)
+def test_a_gpu_with_no_kernels_runs_the_plain_form(monkeypatch, hip, handlers, card, words):
+    """On a stand-in for a GPU's tensor."""
+    import torch
+
+    from torch_bridge._accelerate.site import has_kernels_for
+    from torch_bridge._core import launch
+
+    class OnGpu(torch.Tensor):
+        is_cuda, is_cpu, device = True, False, torch.device("cuda:0")
+
+    monkeypatch.setattr(torch.version, "hip", hip)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: card)
+    monkeypatch.setattr(launch, "CUDA_HANDLERS", handlers)
+    monkeypatch.setattr(launch.xla_ops_ffi, "CUDA_ARCHITECTURES", "90")
+    tensor = torch.ones(1).as_subclass(OnGpu)
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            chosen = {launch.launch_for(tensor), launch.launch_for([tensor])}
+        assert has_kernels_for(tensor) == (words is None)
+    finally:
+        launch.why_no_kernels.cache_clear()
+        launch.warn_once.cache_clear()
+    assert chosen == {launch.launch_in_aten if words else launch.launch}
+    assert [words in str(warning.message) for warning in caught] == [True] * bool(words)

@@ -19,8 +19,10 @@ from xla_ops._core.launch import Launch
 from xla_ops._core.operator import Operator, Settings, repeated
 from xla_ops._core.registry import registry
 from xla_ops._core.rotated import rotated_columns, rotated_iou
+from xla_ops._installation import serves_card
 from xla_ops._jax.call import Call
 from xla_ops._jax.launch import InJax
+from xla_ops._jax.lowering import warn_once
 from xla_ops._jax.namespace import quotient
 from xla_ops._jax.primitive import bind
 from xla_ops._ops.ms_deform_attn.plain import levels_in

@@ -17,6 +17,17 @@ def cards_served(architectures: str) -> str:
     return "; ".join(parts)
 
 
+def serves_card(architectures: str, card: int) -> bool:
+    """Machine code runs on the later cards of its major version, and PTX on all later ones."""
+    for number, form in (entry.partition("-")[::2] for entry in architectures.split()):
+        built = int(number.rstrip("af"))
+        is_portable = form != "real" and number.isdigit()
+        is_kin = built == card if number.endswith("a") else built // 10 == card // 10
+        if built <= card and (is_portable or is_kin):
+            return True
+    return False
+
+
 def why_jaxlib_refuses() -> str | None:
     """Tries one handler now. JAX itself waits until its backend starts, and then starts none."""
     register = getattr(getattr(jaxlib, "_jax", None), "register_custom_call_target", None)

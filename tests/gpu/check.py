@@ -1,17 +1,21 @@
-"""`make gpu-check`: builds for the card at hand, tests, sanitizes, times, and writes one report."""
+"""`make gpu-check`: builds for the card at hand, times, tests, sanitizes, and adds to a report."""
 
 import argparse
+import contextlib
 import importlib.util
 import os
 import shlex
+import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-STAGES = ("build", "test", "sanitize", "bench")
-PYTEST = [sys.executable, "-m", "pytest", "-q"]
+# The most valuable first, each with its share of the time that the build leaves.
+STAGES = {"build": 0, "bench": 5, "test": 5, "sanitize": 2}
+PYTEST = [sys.executable, "-m", "pytest", "-q", "--continue-on-collection-errors", "--tb=short"]
 REHEARSED_CARD = "no GPU (a rehearsal on the CPU)", "90"
 
 # In a process of its own, so that this one holds no GPU memory.
@@ -42,13 +46,24 @@ def commands(stage, build, architecture, rehearse):
             "Python_EXECUTABLE": sys.executable,
         }
         yield ["cmake", "-B", build, "-GNinja", *(f"-D{k}={v}" for k, v in options.items())], {}
-        yield ["cmake", "--build", build, "--parallel", len(os.sched_getaffinity(0))], {}
+        yield (
+            [
+                "cmake",
+                "--build",
+                build,
+                "--parallel",
+                len(os.sched_getaffinity(0)),
+                "--",
+                "--quiet",
+            ],
+            {},
+        )
         yield [sys.executable, "-m", "xla_ops"], {}
     elif stage == "test":
         workers = min(len(os.sched_getaffinity(0)) // 2, 8)
         spread = ["-n", workers] if workers > 1 and importlib.util.find_spec("xdist") else []
-        yield [*PYTEST, *operators, *spread], {}
         yield [*PYTEST, "tests/gpu", "--device", "cpu" if rehearse else "cuda"], {}
+        yield [*PYTEST, *operators, *spread], {}
     elif stage == "sanitize":
         # With no caching, each tensor is an allocation whose bounds memcheck knows.
         settings = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1", "JAX_PLATFORMS": "cpu"}
@@ -61,51 +76,85 @@ def commands(stage, build, architecture, rehearse):
         yield [sys.executable, "-m", "benchmarks.cuda", *(["--rehearse"] if rehearse else [])], {}
 
 
-def run(command, environment):
-    """Whether it passed, and the end of its output as Markdown."""
-    command, lines = [*map(str, command)], []
-    print("$", shlex.join(command), flush=True)
-    pipes = dict(stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+def run(command, environment, seconds, say):
+    """Whether it passed in time. Its output goes to `say` as it comes."""
+    command = [*map(str, command)]
+    say(f"```\n$ {shlex.join(command)}")
+    pipes = dict(stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
     try:
-        with subprocess.Popen(command, cwd=ROOT, env=environment, **pipes) as process:
-            for line in process.stdout:
-                print(line, end="", flush=True)
-                lines.append(line)
-        passed = process.returncode == 0
+        process = subprocess.Popen(command, cwd=ROOT, env=environment, process_group=0, **pipes)
     except FileNotFoundError:
-        passed, lines = False, [f"{command[0]} is not on the PATH\n"]
-        print(*lines)
-    return passed, f"```\n$ {shlex.join(command)}\n{''.join(lines[-80:])}```\n"
+        say(f"{command[0]} is not on the PATH\n```")
+        return False
+
+    def stop():
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    start, timer = time.monotonic(), threading.Timer(max(seconds, 0), stop)
+    timer.start()
+    try:
+        for line in process.stdout:
+            say(line.rstrip("\n"))
+        passed = process.wait() == 0
+    finally:
+        timer.cancel()
+        stop()
+    say("```" if time.monotonic() - start < seconds else f"Stopped after {seconds:.0f} s\n```")
+    return passed
+
+
+def run_stage(steps, environment, deadline, is_in_order, say):
+    """Steps in order need one another, so each may take all the time."""
+    passes = []
+    for number, (command, more) in enumerate(steps):
+        seconds = (deadline - time.monotonic()) / (1 if is_in_order else len(steps) - number)
+        passes.append(run(command, environment | more, seconds, say))
+        if is_in_order and not passes[-1]:
+            break
+    return all(passes)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stages", nargs="*", help=f"any of {', '.join(STAGES)}; all by default")
     parser.add_argument("--rehearse", action="store_true", help="use the CPU in place of a GPU")
+    parser.add_argument("--out", type=Path, help="the folder of the report")
+    parser.add_argument("--minutes", type=float, default=8, help="the time for everything")
     options = parser.parse_args()
+    end = time.monotonic() + 60 * options.minutes
     if unknown := set(options.stages) - set(STAGES):
         parser.error(f"no stage is called {', '.join(unknown)}")
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     card, architecture = REHEARSED_CARD if options.rehearse else find_card()
     folder = ROOT / "build" / ("gpu-rehearsal" if options.rehearse else "gpu-check")
-    build = folder / sys.implementation.cache_tag
+    build, report = folder / sys.implementation.cache_tag, (options.out or folder) / "report.md"
     search_path = filter(None, [str(build), os.environ.get("PYTHONPATH")])
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(search_path), "PYTHONUNBUFFERED": "1"}
+    report.parent.mkdir(parents=True, exist_ok=True)
 
-    folder.mkdir(parents=True, exist_ok=True)
-    report, failed = [f"# gpu-check on {card}\n"], []
-    for stage in options.stages or STAGES:
-        if stage != "build" and ("build" in failed or not any(build.glob("xla_ops_ffi.*.so"))):
-            sys.exit(f"gpu-check: the {stage} stage needs the build stage to have passed")
-        start = time.monotonic()
-        steps = commands(stage, build, architecture, options.rehearse)
-        passes, logs = zip(*(run(step, environment | more) for step, more in steps), strict=True)
-        failed += [] if all(passes) else [stage]
-        verdict = "passed" if all(passes) else "FAILED"
-        report += [f"## {stage}: {verdict} in {time.monotonic() - start:.0f} s\n", *logs]
-        (folder / "report.md").write_text("\n".join(report))
+    def say(line):
+        print(line, flush=True)
+        with report.open("a") as file:
+            print(line, file=file)
+
+    say(f"# gpu-check on {card}, {time.strftime('%F %T')}")
+    # Always with the build, which is quick if nothing has changed.
+    left, failed = [s for s in STAGES if s in ("build", *(options.stages or STAGES))], []
+    while left and "build" not in failed:
+        shares, stage, start = sum(map(STAGES.get, left)), left.pop(0), time.monotonic()
+        say(f"## {stage}")
+        steps, is_build = (
+            [*commands(stage, build, architecture, options.rehearse)],
+            stage == "build",
+        )
+        deadline = end if is_build else start + STAGES[stage] / shares * (end - start)
+        failed += [] if run_stage(steps, environment, deadline, is_build, say) else [stage]
+        say(
+            f"{stage} {'FAILED' if stage in failed else 'passed'} in {time.monotonic() - start:.0f} s"
+        )
     outcome = f"FAILED in {', '.join(failed)}" if failed else "passed"
-    print(f"gpu-check on {card}: {outcome}. The report is {folder / 'report.md'}")
+    say(f"gpu-check on {card}: {outcome}. The report is {report}")
     sys.exit(bool(failed))
 
 

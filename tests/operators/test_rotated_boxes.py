@@ -136,7 +136,7 @@ def scene():
     boxes = centres[rng.integers(220, size=1100)] + rng.normal(0, [2, 2, 0.7, 0.7, 12], (1100, 5))
     boxes[::100, 2:4] *= 12
     boxes, ious = np.abs(boxes), np.zeros((1100, 1100))
-    tree = reference.shapely.STRtree(reference.polygons(boxes))
+    tree = reference.shapely().STRtree(reference.polygons(boxes))
     for i, polygon in enumerate(tree.geometries):
         near = tree.query(polygon)
         ious[i, near] = reference.iou(boxes[i : i + 1], boxes[near])[0]

@@ -3,14 +3,19 @@
 import math
 
 import numpy as np
-import shapely
+import pytest
+
+
+def shapely():
+    """Only when it is needed, since a machine with a GPU may lack it."""
+    return pytest.importorskip("shapely")
 
 
 def polygons(boxes):
     x, y, w, h, degrees = np.moveaxis(np.asarray(boxes, np.float64)[..., None], -2, 0)
     cos, sin = np.cos(np.radians(degrees % 360)), np.sin(np.radians(degrees % 360))
     u, v = w * [-0.5, 0.5, 0.5, -0.5], h * [-0.5, -0.5, 0.5, 0.5]
-    return shapely.polygons(np.stack([x + u * cos + v * sin, y - u * sin + v * cos], -1))
+    return shapely().polygons(np.stack([x + u * cos + v * sin, y - u * sin + v * cos], -1))
 
 
 def iou(first, second):
@@ -20,8 +25,8 @@ def iou(first, second):
 def paired(first, second, mode="iou", grid=1e-9):
     a, b = polygons(first), polygons(second)
     # On a grid, or GEOS loses overlaps whose edges nearly coincide.
-    overlap = shapely.area(shapely.intersection(a, b, grid_size=grid))
-    return overlap / (shapely.area(a) + (shapely.area(b) - overlap) * (mode == "iou"))
+    overlap = shapely().area(shapely().intersection(a, b, grid_size=grid))
+    return overlap / (shapely().area(a) + (shapely().area(b) - overlap) * (mode == "iou"))
 
 
 def nms(ious, scores, threshold, idxs=None):

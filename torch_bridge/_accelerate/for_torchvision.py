@@ -23,7 +23,7 @@ def _switchable(op: Any, stock: Any) -> Callable[..., Any]:
     name, direct = op.overloadpacket.__name__, registry.overloads[namesake_of(op)].direct
 
     def kernel(keyset: Any, *args: Any) -> Any:
-        if not PATCHES.is_active:
+        if not (PATCHES.is_active and has_kernels_for(args[0])):
             return stock.call_boxed(keyset, *args)
         try:
             results = direct.on_kernel(args)

@@ -13,7 +13,7 @@ from xla_ops_ffi import ArgumentError
 
 from torch_bridge import _torch_private as private
 from torch_bridge._accelerate.patches import PATCHES, Adapter
-from torch_bridge._core.launch import CUDA_HANDLERS
+from torch_bridge._core.launch import why_no_kernels
 
 Function = Callable[..., Any]
 # Given a source of random tensors, like `torch.rand`, the arguments of a few small calls.
@@ -23,7 +23,7 @@ Samples = Callable[[Callable[..., Tensor]], Iterable[Sequence[Any]]]
 def has_kernels_for(tensor: Any) -> bool:
     if not isinstance(tensor, Tensor):
         return False
-    return tensor.is_cpu or (tensor.is_cuda and bool(CUDA_HANDLERS))
+    return tensor.is_cpu or (tensor.is_cuda and not why_no_kernels(tensor.device))
 
 
 def either(ours: Function, stock: Function) -> Function:

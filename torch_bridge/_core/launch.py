@@ -1,5 +1,6 @@
 """The ways in which an operator runs on tensors: its handler, its fake, and its plain form."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +13,17 @@ from torch.utils.dlpack import to_dlpack
 
 from torch_bridge import _torch_private as private
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES, TORCH
-from xla_ops._door import Cuda, Launch, Operator, Settings, Spec, bad_argument, repeated
+from xla_ops._door import (
+    Cuda,
+    Launch,
+    Operator,
+    Settings,
+    Spec,
+    bad_argument,
+    repeated,
+    serves_card,
+    warn_once,
+)
 
 CPU_HANDLERS = xla_ops_ffi.handlers()["cpu"]
 CUDA_HANDLERS = xla_ops_ffi.handlers().get("cuda", {})
@@ -152,8 +163,6 @@ class _OnKernel(InTorch):
             handler, threads = CPU_HANDLERS[operator.target], torch.get_num_threads()
             xla_ops_ffi.call(handler, inputs, outputs, operator.attributes, known, threads, 0)
             return results
-        if not CUDA_HANDLERS:
-            raise RuntimeError("xla-ops was built without CUDA: reinstall it with nvcc on the PATH")
         cuda = Cuda(is_last, torch.are_deterministic_algorithms_enabled())
         # The allocator reuses it only in the order of this stream, so it may be freed at once.
         for spec in cuda.workspace(operator, settings, [*filter(None, specs)]):
@@ -233,3 +242,24 @@ def _stream_of(device: torch.device) -> int:
 
 
 launch, allocate, launch_in_aten = _OnKernel(), _Allocating(), _InAten()
+
+
+@functools.cache
+def why_no_kernels(gpu: torch.device) -> str | None:
+    if torch.version.hip:  # It calls its devices "cuda" too.
+        return "has no kernels for ROCm"
+    if not CUDA_HANDLERS:
+        return "was built without CUDA (reinstall it with nvcc on the PATH)"
+    major, minor = torch.cuda.get_device_capability(gpu)
+    if not serves_card(xla_ops_ffi.CUDA_ARCHITECTURES, 10 * major + minor):
+        return f"was not built for sm_{major}{minor} (reinstall it on this machine)"
+    return None
+
+
+def launch_for(first: Any) -> Launch:
+    """By an operator's first argument: a tensor on the CPU or a GPU, or a list of those."""
+    tensor = first[0] if isinstance(first, list) and first else first
+    if getattr(tensor, "is_cuda", False) and (reason := why_no_kernels(tensor.device)):
+        warn_once(f"xla-ops {reason}, so the slower portable form runs on {tensor.device}")
+        return launch_in_aten
+    return launch

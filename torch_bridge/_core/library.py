@@ -11,7 +11,7 @@ import torch
 from torch_bridge import _torch_private as private
 from torch_bridge._core.autograd import Derivatives, differentiable
 from torch_bridge._core.direct import Direct
-from torch_bridge._core.launch import allocate, launch, launch_in_aten
+from torch_bridge._core.launch import allocate, launch_for, launch_in_aten
 from torch_bridge._core.vmap import VmapRule, apply_vmap_rule, usual_vmap_rule
 from xla_ops._door import InJax, Operator, registry
 
@@ -95,7 +95,10 @@ def define(
     defaults = [argument.default_value for argument in declared if argument.has_default_value()]
     arguments = collections.namedtuple("Arguments", [a.name for a in declared], defaults=defaults)  # type: ignore[misc]
     direct = Direct(name, compute, declared, arguments, derivatives, is_trimmed)
-    kernel = functools.partial(compute, launch)
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        return compute(launch_for(args[0]), *args, **kwargs)
+
     for device in ("CPU", "CUDA"):
         LIBRARY.impl(name, kernel, device)
     torch.library.register_fake(op, functools.partial(compute, allocate), lib=LIBRARY)
