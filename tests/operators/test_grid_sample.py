@@ -53,7 +53,7 @@ def example(name, rank, *settings, **more):
 EXAMPLES = [
     example(OP, 2, calls=any_call(), onnx_node="GridSample"),
     example(f"{OP}-bicubic", 2, "bicubic", "reflection", True),
-    example(f"{OP}-volume", 3, "bilinear", "border", onnx_node="GridSample"),
+    example(f"{OP}-volume", 3, "bilinear", "border"),
 ]
 
 
@@ -249,4 +249,4 @@ def test_onnx_follows_the_same_rules(rank, mode, tmp_path):
 
     input, grid = make((3, 5, 7)[-rank:], dtype=np.float32, reach=6)
     grid.reshape(-1, rank)[:4, 0] = np.nan, np.inf, -np.inf, 4000.25
-    assert "GridSample" in check_onnx(tmp_path, every_setting, [input, grid])
+    assert ("GridSample" in check_onnx(tmp_path, every_setting, [input, grid])) == (rank == 2)

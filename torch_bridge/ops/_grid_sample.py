@@ -18,9 +18,9 @@ def _bind(_: Any, input: Tensor, grid: Tensor, mode: str, padding: str, align_co
 
 
 def _as_node(opset: int, sampling: Any, input: Tensor, grid: Tensor) -> Any:
-    """ONNX's node has three dimensions from opset 20, and pads a bicubic sample, not its taps."""
+    """OpenVINO has no node for a volume, and ONNX's pads a bicubic sample, not its taps."""
     mode, padding, real = sampling.mode, sampling.padding_mode, compute_dtype(input)
-    if (input.ndim == 5 and opset < 20) or (mode == "bicubic" and padding != "zeros"):
+    if input.ndim == 5 or (mode == "bicubic" and padding != "zeros"):
         return NotImplemented
     # The node makes integers of coordinates, and has no rule for those that are not finite.
     grid, reach = grid.to(real), 2.0**10 if padding == "reflection" else 8.0

@@ -168,7 +168,7 @@ def test_our_operators_reach_their_kernels(op, monkeypatch):
     monkeypatch.setattr("torch_bridge.device._compiled._plans", OrderedDict())
     monkeypatch.setattr(jax.ffi, "ffi_lowering", lambda t, **k: targets.append(t) or lower(t, **k))
     assert_close(outcome("jax:1"), expected, check_device=False)
-    assert len(set(targets)) == 1 + bool(op.trained)
+    assert len(set(targets)) == 1 + (bool(op.trained) and op.has_own_gradient)
 
 
 def test_torchvisions_nms():
