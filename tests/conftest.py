@@ -23,6 +23,7 @@ from support.platforms import (
     GPUS,
     PLATFORMS,
     PORTABLE,
+    PTX,
     TSAN,
     Cpu,
 )
@@ -33,6 +34,7 @@ KINDS = {
     "emulator": EMULATORS,
     "asan": ASAN,
     "tsan": TSAN,
+    "ptx": PTX,
     "cpu_asan": CPU_ASAN,
     "aarch64": AARCH64,
     "gpu": GPUS,
@@ -87,7 +89,7 @@ def platforms_for(metafunc):
     if kinds := metafunc.config.getoption("platform"):
         return [platform for kind in kinds for platform in KINDS[kind]]
     tsan = TSAN if metafunc.function.__name__ in UNDER_TSAN else []
-    return usual_platforms(metafunc.module) + PORTABLE + ASAN + tsan
+    return usual_platforms(metafunc.module) + PORTABLE + ASAN + tsan + PTX
 
 
 def pytest_generate_tests(metafunc):

@@ -110,7 +110,8 @@ __global__ void __launch_bounds__(kMostThreads, 1)
     state[i].price = 0, state[i].owner = state[i].partner = -1;
     row_count += i < rows.size && rows.has(i), column_count += i < columns.size && columns.has(i);
   }
-  atomicAdd(&counts[0], row_count), atomicAdd(&counts[1], column_count);
+  atomicAdd(&counts[0], row_count);
+  atomicAdd(&counts[1], column_count);
   bool is_bad = false;
   for (int64_t i = block_thread(); i < entries; i += blockDim.x) {
     if (!(problem.cost_at(which * entries + i) > -kInfinity<double>))

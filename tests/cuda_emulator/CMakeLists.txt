@@ -29,3 +29,5 @@ function(add_sanitized name sanitizers)
 endfunction()
 add_sanitized(asan address,undefined,float-cast-overflow)
 add_sanitized(tsan thread)
+
+include(../ptx_interpreter/interpreter.cmake)

@@ -12,6 +12,8 @@ namespace cuda_emulator {
 Dim3 threadIdx, blockIdx, blockDim;
 int current_device = 0;
 bool reversed = false;
+std::string weakened_file;
+unsigned weakened_line = 0;
 
 namespace {
 
@@ -32,8 +34,8 @@ struct Thread {
   int block_barriers, warp_barriers;
 };
 
-// Even and odd blocks have threads and shared memory of their own, so that ThreadSanitizer sees
-// no order between them.
+// One bit of a block's index chooses between two of these. ThreadSanitizer sees no order between
+// them, since each has its own threads and shared memory.
 struct Multiprocessor {
   Thread threads[kMostThreads];
   alignas(128) unsigned char shared[kGuardBytes + kMostSharedBytes + kGuardBytes];
@@ -42,6 +44,7 @@ struct Multiprocessor {
 };
 
 Multiprocessor multiprocessors[2], *processor;
+unsigned split_bit, most_blocks;
 Fiber scheduler;
 Thread* running;
 const std::function<void()>* running_kernel;
@@ -175,6 +178,16 @@ bool run_block(int threads) {
 
 const char* last_failure() { return failure.c_str(); }
 
+bool is_weakened(Site site) {
+  return site.line() == weakened_line &&
+         std::string_view(site.file_name()).ends_with(weakened_file);
+}
+
+void with_each_split(const std::function<bool()>& work) {
+  split_bit = most_blocks = 0;
+  while (work() && __tsan_acquire && uint64_t{2} << split_bit < most_blocks) ++split_bit;
+}
+
 bool accepts(void* stream) {
   if (stream != kHandlersStream) return refuse("the stream is not the caller's");
   return current_device == kHandlersDevice || refuse("the stream's device is not current");
@@ -186,6 +199,7 @@ bool run_grid(Dim3 grid, Dim3 block, size_t shared_bytes, const std::function<vo
   if (block.x == 0 || block.x > kMostThreads) return refuse("a block must have 1 to 1024 threads");
   if (shared_bytes > kMostSharedBytes) return refuse("a block may have 48 KB of shared memory");
   blockDim = block;
+  most_blocks = std::max(most_blocks, grid.x);
   shared_size = shared_bytes;
   running_kernel = &kernel;
   failure_reason = nullptr;
@@ -199,7 +213,7 @@ bool run_grid(Dim3 grid, Dim3 block, size_t shared_bytes, const std::function<vo
   bool ran = true;
   for (unsigned step = 0; ran && step < grid.x; ++step) {
     blockIdx = Dim3(in_order(step, grid.x), 0, 0);
-    processor = &multiprocessors[step % 2];
+    processor = &multiprocessors[step >> split_bit & 1];
     ran = run_block(block.x);
   }
   for (Multiprocessor& each : multiprocessors) {

@@ -38,11 +38,14 @@ XLA_FFI_Error* run(xla_ops::Handler* handler, XLA_FFI_CallFrame* given) {
   };
   XLA_FFI_CallFrame frame = *given;
   frame.api = &api;
-  for (int64_t i = 0; i < frame.rets.size; ++i)
-    poison(*static_cast<XLA_FFI_Buffer*>(frame.rets.rets[i]));
-
+  XLA_FFI_Error* error = nullptr;
   cuda_emulator::current_device = 0;
-  XLA_FFI_Error* error = handler(&frame);
+  cuda_emulator::with_each_split([&] {
+    for (int64_t i = 0; i < frame.rets.size; ++i)
+      poison(*static_cast<XLA_FFI_Buffer*>(frame.rets.rets[i]));
+    error = handler(&frame);
+    return error == nullptr;
+  });
   if (error != nullptr || cuda_emulator::current_device == 0) return error;
   XLA_FFI_Error_Create_Args args{XLA_FFI_Error_Create_Args_STRUCT_SIZE, nullptr,
                                  "the handler left another device current",
@@ -67,5 +70,12 @@ xla_ops::Handler* emulated_handler(size_t index) {
   return wrappers(std::make_index_sequence<64>()).at(index);
 }
 
-void set_reversed(bool reversed) { cuda_emulator::reversed = reversed; }
+void set_variant(const char* variant) {
+  const std::string_view place = std::strchr(variant, '/');
+  const size_t colon = place.find(':');
+  cuda_emulator::reversed = std::string_view(variant).starts_with("reversed");
+  cuda_emulator::weakened_file = place.substr(0, colon);
+  cuda_emulator::weakened_line = colon == place.npos ? 0 : std::atoi(&place[colon + 1]);
+}
+
 int emulated_calls() { return calls; }

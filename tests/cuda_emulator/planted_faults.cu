@@ -21,6 +21,7 @@ enum Fault {
   kGlobalReadOutOfRange,
   kMisalignedPack,
   kRaceBetweenBlocks,
+  kRaceBetweenEvenBlocks,
   kEmptyGrid,
   kHugeGrid,
   kHugeBlock,
@@ -58,6 +59,7 @@ __global__ void reverse_and_swap(Planted problem) {
   value = __shfl_xor_sync(fault == kMaskTooNarrow ? 0xffff : kAllLanes, value, 1);
   if (fault != kUnwrittenOutput || thread != 9) problem.output[grid_thread()] = value;
   if (thread != 0) return;
+  if (fault == kRaceBetweenEvenBlocks && blockIdx.x == 2) unused = problem.output[0];
   if (fault == kRaceBetweenBlocks)
     problem.output[problem.size] += 1;
   else

@@ -50,6 +50,7 @@ FAULTS = {
     "global read out of range": [(ASAN, "heap-buffer-overflow")],
     "misaligned pack": [(ASAN, "misaligned address")],
     "race between blocks": [(TSAN, "data race")],
+    "race between even blocks": [(TSAN, "data race")],
     "empty grid": [(PLAIN, "a grid must have")],
     "huge grid": [(PLAIN, "a grid must have")],
     "huge block": [(PLAIN, "1024 threads")],
@@ -105,10 +106,10 @@ def test_both_frameworks_use_the_emulator_only_while_it_is_active():
     boxes, scores = np.float32([[0, 0, 1, 1]]), np.float32([1])
 
     def calls_emulated():
-        before = library().emulated_calls()
+        before = library("emulator").emulated_calls()
         ops.nms(torch.from_numpy(boxes), torch.from_numpy(scores), 0.5)
         jax.block_until_ready(xla_ops.nms(boxes, scores, 0.5))
-        return library().emulated_calls() - before
+        return library("emulator").emulated_calls() - before
 
     assert calls_emulated() == 0
     with PLAIN[0].active():

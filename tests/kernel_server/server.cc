@@ -58,7 +58,7 @@ decltype(host::Attribute::value) next_value() {
   return values;
 }
 
-// `variant` is the instruction set, or the order of the emulator's threads.
+// `variant` is the instruction set, or what the emulator's set_variant takes.
 Handler* handler_of(const std::string& target, const std::string& variant) {
   size_t index = 0;
   while (target != targets().at(index).name) ++index;
@@ -66,7 +66,7 @@ Handler* handler_of(const std::string& target, const std::string& variant) {
   select_isa(variant);
   return targets()[index].cpu;
 #else
-  set_reversed(variant == "reversed");
+  set_variant(variant.c_str());
   return emulated_handler(index);
 #endif
 }

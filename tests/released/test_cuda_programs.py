@@ -26,8 +26,8 @@ def load(entry):
 
 def on_the_emulator(exported, edit=lambda text: text):
     """The same program, with its calls sent to the CUDA kernels built for the host."""
-    library.handlers()
-    text = edit(exported.mlir_module()).replace("call @xla_ops_", f"call @{library.PREFIX}xla_ops_")
+    library.handlers("emulator")
+    text = edit(exported.mlir_module()).replace("call @xla_ops_", "call @emulator_xla_ops_")
     module = serialize_portable_artifact(text, stablehlo.get_current_version())
     return dataclasses.replace(exported, platforms=("cpu",), mlir_module_serialized=module).call
 
@@ -35,11 +35,11 @@ def on_the_emulator(exported, edit=lambda text: text):
 @pytest.mark.parametrize("name", STORED)
 def test_a_stored_program_gives_the_cpus_results(name):
     function, arrays = program(STORED[name].name)
-    calls = library.library().emulated_calls()
+    calls = library.library("emulator").emulated_calls()
     with jax.enable_x64("float64" in name), jax.default_device(jax.devices("cpu")[0]):
         got = jax.block_until_ready(on_the_emulator(load(STORED[name]))(*arrays))
         expected = jax.jit(function)(*arrays)
-    assert library.library().emulated_calls() > calls
+    assert library.library("emulator").emulated_calls() > calls
     for ours, theirs in zip(map(np.asarray, got), map(np.asarray, expected), strict=True):
         if ours.dtype.kind == "i":
             np.testing.assert_array_equal(ours, theirs, strict=True)

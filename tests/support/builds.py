@@ -38,7 +38,7 @@ def _folder(name):
 
 
 @functools.cache
-def _failure_of_building(name, target):
+def _failure_of_building(name, *targets):
     (source, settings), folder = BUILDS[name], _folder(name)
     folder.mkdir(parents=True, exist_ok=True)
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
@@ -47,7 +47,7 @@ def _failure_of_building(name, target):
     jobs = str(len(os.sched_getaffinity(0)))
     commands = [
         ["cmake", "-S", TESTS / source, "-B", folder, *options],
-        ["cmake", "--build", folder, "--target", target, "--parallel", jobs],
+        ["cmake", "--build", folder, "--parallel", jobs, "--target", *(targets or ["all"])],
     ]
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # pytest-xdist's workers all come here.
@@ -63,8 +63,9 @@ def _failure_of_building(name, target):
 def built(name, target):
     if failure := _failure_of_building(name, target):
         raise RuntimeError(f"{name} does not build:\n{failure}")
-    return _folder(name) / ("libemulator.so" if target == "emulator" else target)
+    library = _folder(name) / f"lib{target}.so"
+    return library if library.exists() else _folder(name) / target
 
 
 if __name__ == "__main__":
-    sys.exit(_failure_of_building(sys.argv[1], "all"))
+    sys.exit(_failure_of_building(*sys.argv[1:]))

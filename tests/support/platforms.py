@@ -103,7 +103,7 @@ def cuda_modes(platform):
     with (
         mock.patch.dict(os.environ, XLA_FLAGS=flags),
         jax.default_matmul_precision("highest"),  # Its default allows TF32, unlike PyTorch's.
-        _lowered_for((type(platform).__name__, deterministic)),
+        _lowered_for((getattr(platform, "build", None), deterministic)),
     ):
         torch.use_deterministic_algorithms(deterministic)
         try:
@@ -139,11 +139,11 @@ def _cpu_tensors_as_cuda(handlers, ffi):
 
 
 @contextlib.contextmanager
-def _cpu_programs_as_cuda():
+def _cpu_programs_as_cuda(build):
     real = jax.ffi.ffi_lowering
 
     def emulated(target, **options):
-        return real(library.PREFIX + target, **options)
+        return real(f"{build}_{target}", **options)
 
     mlir.register_lowering(kernel_p, rule_for("cuda"), platform="cpu")
     try:
@@ -161,17 +161,24 @@ class Emulator:
     reverse: bool = False
     deterministic: bool = False
     frameworks: tuple[str, ...] = ("torch", "jax")
+    build: str = "emulator"
+    # A line, such as "nms/cuda.cu:107", whose barrier is skipped or whose atomic is made plain.
+    weakened: str = "nothing"
     device = "cpu"
     raises_on_bad_index = False
     repeatable = True
 
+    @property
+    def variant(self):
+        return f"{'reversed' if self.reverse else 'in_order'}/{self.weakened}"
+
     @contextlib.contextmanager
     def active(self):
-        library.library().set_reversed(self.reverse)
+        library.library(self.build).set_variant(self.variant.encode())
         with (
             cuda_modes(self),
-            _cpu_tensors_as_cuda(library.handlers(), xla_ops_ffi),
-            _cpu_programs_as_cuda(),
+            _cpu_tensors_as_cuda(library.handlers(self.build), xla_ops_ffi),
+            _cpu_programs_as_cuda(self.build),
             jax.default_device(jax.devices("cpu")[0]),
         ):
             yield
@@ -185,11 +192,8 @@ class Sanitized(Emulator):
 
     @contextlib.contextmanager
     def active(self):
-        call = functools.partial(
-            process.server("emulator", self.name[:4]).call,
-            "reversed" if self.reverse else "in_order",
-        )
-        targets = {target: target for target in library.handlers()}
+        call = functools.partial(process.server("emulator", self.name[:4]).call, self.variant)
+        targets = {target: target for target in library.handlers(self.build)}
         with (
             cuda_modes(self),
             _cpu_tensors_as_cuda(targets, types.SimpleNamespace(call=call)),
@@ -213,6 +217,11 @@ EMULATORS = [
 ]
 ASAN = [Sanitized("asan"), Sanitized("asan_deterministic", reverse=True, deterministic=True)]
 TSAN = [Sanitized("tsan"), Sanitized("tsan_deterministic", reverse=True, deterministic=True)]
+PTX = [
+    Emulator("ptx", build="ptx_90"),
+    Emulator("ptx_deterministic", True, True, ("torch",), "ptx_90"),
+    Emulator("ptx_75", frameworks=("torch",), build="ptx_75"),
+]
 CPU_ASAN = [CpuServer(f"cpu_asan_{cpu.name}", "cpu_asan", cpu.name) for cpu in CPUS]
 AARCH64 = [CpuServer("aarch64", "aarch64", "baseline")]
 PORTABLE = [Xla(), Aten()]

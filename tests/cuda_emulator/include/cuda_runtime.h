@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <tuple>
+#include <utility>
 
 #include "grid.h"
 
@@ -18,7 +19,8 @@
 #define __noinline__ __attribute__((noinline))
 
 using dim3 = cuda_emulator::Dim3;
-using cuda_emulator::blockDim, cuda_emulator::blockIdx, cuda_emulator::threadIdx;
+using cuda_emulator::blockDim, cuda_emulator::blockIdx, cuda_emulator::threadIdx,
+    cuda_emulator::Site;
 
 enum cudaError_t { cudaSuccess, cudaErrorLaunchFailure };
 using cudaStream_t = struct CUstream_st*;
@@ -59,12 +61,12 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
 }
 
 // Each takes the line of its call, since all threads must meet at the same one.
-inline int __syncthreads_or(int vote, int line = __builtin_LINE()) {
-  return cuda_emulator::meet_block(vote, line);
+inline int __syncthreads_or(int vote, Site site = Site::current()) {
+  return cuda_emulator::is_weakened(site) ? vote : cuda_emulator::meet_block(vote, site.line());
 }
-inline void __syncthreads(int line = __builtin_LINE()) { cuda_emulator::meet_block(false, line); }
-inline void __syncwarp(unsigned mask = 0xffffffff, int line = __builtin_LINE()) {
-  cuda_emulator::sync_warp(mask, line);
+inline void __syncthreads(Site site = Site::current()) { __syncthreads_or(false, site); }
+inline void __syncwarp(unsigned mask = 0xffffffff, Site site = Site::current()) {
+  if (!cuda_emulator::is_weakened(site)) cuda_emulator::sync_warp(mask, site.line());
 }
 
 inline unsigned __ballot_sync(unsigned mask, int vote, int line = __builtin_LINE()) {
@@ -96,7 +98,8 @@ namespace cuda_emulator {
 
 // Threads never run at once. These are atomic so that ThreadSanitizer knows it.
 template <typename T, typename Change>
-T update(T* address, Change change) {
+T update(T* address, Site site, Change change) {
+  if (is_weakened(site)) return std::exchange(*address, change(*address));
   T old;
   __atomic_load(address, &old, __ATOMIC_RELAXED);
   T changed = change(old);
@@ -107,23 +110,23 @@ T update(T* address, Change change) {
 }  // namespace cuda_emulator
 
 template <typename T>
-T atomicAdd(T* address, std::type_identity_t<T> value) {
-  return cuda_emulator::update(address, [=](T old) { return old + value; });
+T atomicAdd(T* address, std::type_identity_t<T> value, Site site = Site::current()) {
+  return cuda_emulator::update(address, site, [=](T old) { return old + value; });
 }
 struct alignas(16) float4 {
   float x, y, z, w;
 };
 inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
 // Atomic for each element, as on the device.
-inline float4 atomicAdd(float4* address, float4 value) {
-  return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y),
-          atomicAdd(&address->z, value.z), atomicAdd(&address->w, value.w)};
+inline float4 atomicAdd(float4* address, float4 value, Site site = Site::current()) {
+  return {atomicAdd(&address->x, value.x, site), atomicAdd(&address->y, value.y, site),
+          atomicAdd(&address->z, value.z, site), atomicAdd(&address->w, value.w, site)};
 }
 template <typename T>
-T atomicOr(T* address, std::type_identity_t<T> value) {
-  return cuda_emulator::update(address, [=](T old) { return old | value; });
+T atomicOr(T* address, std::type_identity_t<T> value, Site site = Site::current()) {
+  return cuda_emulator::update(address, site, [=](T old) { return old | value; });
 }
 template <typename T>
-T atomicMax(T* address, std::type_identity_t<T> value) {
-  return cuda_emulator::update(address, [=](T old) { return old < value ? value : old; });
+T atomicMax(T* address, std::type_identity_t<T> value, Site site = Site::current()) {
+  return cuda_emulator::update(address, site, [=](T old) { return old < value ? value : old; });
 }

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <source_location>
+#include <string>
 
 namespace cuda_emulator {
 
@@ -20,6 +22,16 @@ inline void* const kHandlersStream = reinterpret_cast<void*>(0x57ea);
 extern int current_device;
 // Whether blocks, warps and lanes run from the last to the first.
 extern bool reversed;
+
+// The barrier of this line is skipped, or its atomic made plain, to see whether a test notices.
+extern std::string weakened_file;
+extern unsigned weakened_line;
+using Site = std::source_location;
+bool is_weakened(Site site);
+
+// Calls `work`, and under ThreadSanitizer again while it gives true, until any two blocks of each
+// of its grids have once been unordered.
+void with_each_split(const std::function<bool()>& work);
 
 // Where these two return false, last_failure() says why.
 bool accepts(void* stream);

@@ -1,0 +1,151 @@
+"""No kernel has a race, and each atomic and barrier is reached by a case that fails without it."""
+
+import dataclasses
+import re
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from support import deform
+from support.data import assert_close, normal, random_integers, random_rois
+from support.fronts import TorchFront
+from support.platforms import CPUS, EMULATORS, TSAN
+
+FFI = Path(__file__).parents[2] / "ffi"
+FAST, REPEATABLE = TSAN
+# A comment that starts so, on the line above, says why no case can fail.
+EXCUSE = "// No test fails without it:"
+
+
+def pooling(op, channels=4, boxes=3, dtype=np.float32, layout="NCHW", side=6, scale=1):
+    def run(front, rng):
+        shape = 1, channels, side, side
+        features, rois = normal(rng, shape, dtype), random_rois(rng, boxes, shape, dtype=dtype)
+        rois[:2, 1:] = 1, 1, 4, 4
+        if op.endswith("rotated"):
+            rois = np.hstack([rois[:, :1], abs(rois[:, 1:]) + 1, rois[:, 1:2]])
+        result = front.call(op, features, rois, 2, layout=layout)
+        grad = scale * np.ones_like(result)
+        return result, front.vjp(op, grad, features, rois, 2, layout=layout)[0]
+
+    return run
+
+
+def crowded_tile(front, rng):
+    """More boxes than a block lists at once, and more than it weighs at once."""
+    features, rois = normal(rng, (1, 4, 4, 4)), np.float32([[0, 0, 0, 3, 3]] * 270)
+    rois[12:260, 0] = -1
+    return front.vjp("roi_align", normal(rng, (270, 4, 1, 1)), features, rois, 1)[0]
+
+
+def deformable(front, _):
+    grad, args = deform.problem((1, 8, 3, 3), 36)
+    gradients = front.vjp("deform_conv2d", grad, *args, wrt=deform.trained(args))
+    return front.call("deform_conv2d", *args), gradients
+
+
+def attention(front, rng):
+    value, locations = normal(rng, (1, 4, 1, 4)), rng.random((1, 300, 1, 1, 1, 2), np.float32)
+    arguments = value, [(2, 2)], locations, normal(rng, (1, 300, 1, 1, 1))
+    return front.vjp("ms_deform_attn", normal(rng, (1, 300, 4)), *arguments, wrt=[0, 2, 3])
+
+
+def warping(front, rng):
+    features, grid = normal(rng, (1, 2, 3, 3)), normal(rng, (1, 20, 15, 2))
+    return front.vjp("grid_sample", normal(rng, (1, 2, 20, 15)), features, grid, wrt=[0, 1])
+
+
+def boxes_on_a_grid(rng, distinct, repeated):
+    cells = np.concatenate([np.arange(distinct), rng.integers(distinct, size=repeated)])
+    low = np.stack(np.divmod(cells, 130), 1)
+    return np.hstack([low, low + 1]).astype(np.float32), -np.arange(len(low), dtype=np.float32)
+
+
+def suppression(distinct, repeated):
+    return lambda front, rng: front.nms(*boxes_on_a_grid(rng, distinct, repeated), 0.5)
+
+
+def soft_suppression(front, rng):
+    return front.call("soft_nms", *boxes_on_a_grid(rng, 4, 2), 0.5)
+
+
+def many_candidates(front, rng):
+    boxes, scores = boxes_on_a_grid(rng, 2, 1100)[0][None], rng.random((1, 1102, 1), np.float32)
+    return front.call("multiclass_nms", boxes, scores, 0.5, score_threshold=0.0, max_output_size=1)
+
+
+def overlaps(front, rng):
+    boxes = rng.uniform(2, 4, (5, 5)).astype(np.float32)
+    return front.call("box_iou_rotated", boxes, boxes), front.call(
+        "paired_iou_rotated", boxes, boxes
+    )
+
+
+def assignment(front, rng):
+    return front.call("linear_sum_assignment", normal(rng, (6, 40)))
+
+
+def sliced_product(front, rng):
+    return front.out_dtype(
+        "mm", "int32", *(random_integers(rng, s, np.uint8) for s in ((20, 1024), (1024, 4)))
+    )
+
+
+# Each name starts with the folder whose kernels it is tried on first.
+CASES = {
+    "roi_align": (FAST, pooling("roi_align", 16)),
+    "roi_align shared tile": (FAST, pooling("roi_align", boxes=64)),
+    "roi_align shared tile NHWC": (FAST, pooling("roi_align", boxes=64, layout="NHWC")),
+    "roi_align crowded tile": (REPEATABLE, crowded_tile),
+    "roi_align_rotated": (FAST, pooling("roi_align_rotated", layout="NHWC")),
+    "roi_pool": (FAST, pooling("roi_pool")),
+    "roi_pool float64": (REPEATABLE, pooling("roi_pool", dtype=np.float64)),
+    "roi_pool infinite": (REPEATABLE, pooling("roi_pool", scale=np.inf)),
+    "ps_roi": (FAST, pooling("ps_roi_align")),
+    "deform_conv2d": (FAST, deformable),
+    "ms_deform_attn": (FAST, attention),
+    "grid_sample": (FAST, warping),
+    "nms two chunks": (FAST, suppression(130, 930)),
+    # Too large for ThreadSanitizer, but a wrong result shows the race.
+    "nms many kept": (EMULATORS[0], suppression(16900, 1700)),
+    "soft_nms": (FAST, soft_suppression),
+    "multiclass_nms": (FAST, many_candidates),
+    "box_iou_rotated": (FAST, overlaps),
+    "linear_sum_assignment": (FAST, assignment),
+    "out_dtype": (FAST, sliced_product),
+}
+
+
+def check(case, weakened="nothing"):
+    def results(platform):
+        with platform.active():
+            return CASES[case][1](TorchFront(platform), np.random.default_rng(0))
+
+    got = results(dataclasses.replace(CASES[case][0], weakened=weakened))
+    for ours, expected in zip(*map(jax.tree.leaves, (got, results(CPUS[0]))), strict=True):
+        assert_close(ours.astype(np.float32), expected.astype(np.float32))
+
+
+def sites():
+    for path in sorted(FFI.glob("*/*.cu*")):
+        lines = path.read_text().splitlines()
+        for number, (above, line) in enumerate(zip(["", *lines], lines, strict=False), 1):
+            if calls := re.findall(r"\b(?:atomic[A-Z]\w*|__sync\w*)\(", line):
+                assert len(calls) == 1, f"{path}:{number} must be two lines, to weaken each alone"
+                yield f"{path.relative_to(FFI)}:{number}", EXCUSE in above
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_no_race(case):
+    check(case)
+
+
+@pytest.mark.parametrize("site", [site for site, is_excused in sites() if not is_excused])
+def test_a_case_fails_without(site):
+    for case in sorted(CASES, key=lambda case: case.split()[0] != site.partition("/")[0]):
+        try:
+            check(case, weakened=site)
+        except (AssertionError, RuntimeError):
+            return check(case)
+    pytest.fail(f"add a case that needs {site}, or say on the line above: {EXCUSE} ...")
