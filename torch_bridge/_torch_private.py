@@ -237,6 +237,7 @@ def all_decompositions() -> Any:
     return decomposition_table
 
 
+int8_product = torch._int_mm
 outside_device_name = torch._C._get_privateuse1_backend_name
 
 

@@ -1,30 +1,31 @@
-// A block multiplies 128 rows of a group's columns by the weights of a run of its outputs.
+// A block multiplies some rows of a group's columns by the weights of a run of its outputs.
 #include "deform_conv2d/columns.cuh"
 
 namespace xla_ops {
 namespace deform_conv_cuda_forward {
 
-template <typename E>
-using Panels = Operands<E, kWideStrips<E>, kSampleParts<E>, false>;
+template <typename E, int kWarpsAcross>
+using Tile = Operands<E, kWideStrips<E>, kSampleParts<E>, false, kWarpsAcross>;
 
-template <typename E>
+template <typename Panels, typename E = typename Panels::Element>
 __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
     deform_conv_forward(const __grid_constant__ Columns columns,
                         const Stored<E>* __restrict__ weights) {
   using T = Compute<E>;
-  constexpr int kOutputs = Panels<E>::kColumns;
+  constexpr int kOutputs = Panels::kColumns;
   Digits<unsigned> block{blockIdx.x};
   const int first_output = kOutputs * block.next(ceil_div(columns.group_outputs, kOutputs));
   const int group = block.next(columns.groups);
-  const int64_t first_row = int64_t{kTileRows} * block.next(ceil_div(columns.rows, kTileRows));
+  const int64_t first_row =
+      int64_t{Panels::kRows} * block.next(ceil_div(columns.rows, Panels::kRows));
   const int64_t batch = block.rest;
-  const int rows = lesser<int64_t>(columns.rows - first_row, kTileRows);
+  const int rows = lesser<int64_t>(columns.rows - first_row, Panels::kRows);
   const int outputs = lesser(columns.group_outputs - first_output, kOutputs);
 
   weights +=
       (batch * columns.groups + group) * columns.depth * columns.group_outputs + first_output;
-  Product<Panels<E>> product(rows, outputs);
-  product.multiply(columns.depth, [&](Panels<E>& panels, int done, int count) {
+  Product<Panels> product(rows, outputs);
+  product.multiply(columns.depth, [&](Panels& panels, int done, int count) {
     fill_panel(panels.right, weights + int64_t{done} * columns.group_outputs, columns.group_outputs,
                count, outputs);
     sample_panel(panels.left, columns, {batch, group, first_row, rows, done, count});
@@ -34,7 +35,7 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
   const bool last = columns.channels_last;
   const int down = last ? 0 : lane_index() % kWarpRows;
   const int across = last ? lane_index() : lane_index() / kWarpRows;
-  const int64_t row = batch * columns.rows + first_row + warp_index() * kWarpRows + down;
+  const int64_t row = batch * columns.rows + first_row + Panels::warp_top() + down;
   const int first_channel = group * columns.group_outputs + first_output;
   const int64_t origin = columns.place(row / columns.out_pixels(), row % columns.out_pixels(),
                                        first_channel, columns.outputs());
@@ -52,6 +53,15 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
   });
 }
 
+template <typename Panels>
+void launch_tiles(const Columns& columns, const void* weights, Stream stream) {
+  const int64_t blocks = columns.batches * ceil_div(columns.rows, Panels::kRows) * columns.groups *
+                         ceil_div(columns.group_outputs, Panels::kColumns);
+  launch(deform_conv_forward<Panels>,
+         {blocks, kTileThreads, sizeof(typename Product<Panels>::Shared)}, stream, columns,
+         static_cast<const Stored<typename Panels::Element>*>(weights));
+}
+
 }  // namespace deform_conv_cuda_forward
 
 template <>
@@ -61,11 +71,12 @@ void run_cuda(const DeformConv& problem, Stream stream) {
   const Columns columns = prepare_columns(problem, arena, stream);
   const void* weights = prepare_weight(columns, false, arena, stream);
   with_product_type(problem, [&]<typename E>() {
-    const int64_t blocks = problem.batches * ceil_div(columns.rows, kTileRows) * problem.groups *
-                           ceil_div(problem.group_outputs, Panels<E>::kColumns);
-    launch(deform_conv_forward<E>,
-           {blocks, kTileThreads, sizeof(typename Product<Panels<E>>::Shared)}, stream, columns,
-           static_cast<const Stored<E>*>(weights));
+    // Each run of outputs samples the input again, so many outputs take a flatter tile.
+    if constexpr (sizeof(E) == 4) {
+      const int rest = (problem.group_outputs - 1) % Tile<E, 2>::kColumns;
+      if (rest >= Tile<E, 1>::kColumns) return launch_tiles<Tile<E, 2>>(columns, weights, stream);
+    }
+    launch_tiles<Tile<E, 1>>(columns, weights, stream);
   });
 }
 

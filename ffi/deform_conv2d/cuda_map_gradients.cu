@@ -131,8 +131,8 @@ void map_gradients(const Columns& columns, const void* grad, const DeformArrays&
     using T = Compute<E>;
     Sums<T> sums{begin_scatter<T>(input, arena, stream), begin_scatter<T>(offset, arena, stream),
                  begin_scatter<T>(mask, arena, stream)};
-    const bool packed = columns.run * sizeof(T) >= 16 && is_aligned(columns.input, 16) &&
-                        is_aligned(sums.input.sums, 16);
+    const bool packed = input.adds_packs() && columns.run * sizeof(T) >= 16 &&
+                        is_aligned(columns.input, 16) && is_aligned(sums.input.sums, 16);
     const int64_t blocks = columns.batches * ceil_div(columns.rows, kTileRows) * columns.groups *
                            ceil_div(columns.depth, Panels<E>::kColumns);
     for (int pass = 0; pass <= int{columns.deterministic}; ++pass) {

@@ -126,12 +126,12 @@ __global__ void __launch_bounds__(kThreads, sizeof(S) == 8 ? 1 : 2)
       });
 }
 
-// Calls body<S, kPack>(lanes of a head, grid). `written` is one more array that packs go to.
+// Calls body<S, kPack>(lanes of a head, grid).
 template <typename Body>
-void with_packs(const AttentionProblem& problem, const void* written, Body body) {
+void with_packs(const AttentionProblem& problem, bool may_pack, Body body) {
   with_float_type(problem.operands.value.dtype, [&]<typename S>() {
     constexpr int kWide = sizeof(S) == 8 ? 1 : 4;
-    const bool is_wide = problem.depth % kWide == 0 && is_aligned(written, kWide * sizeof(S)) &&
+    const bool is_wide = may_pack && problem.depth % kWide == 0 &&
                          is_aligned(problem.operands.value.data, kWide * sizeof(S)) &&
                          is_aligned(problem.output, kWide * sizeof(S));
     const int lanes =
@@ -149,7 +149,7 @@ void with_packs(const AttentionProblem& problem, const void* written, Body body)
 template <>
 void run_cuda(const Attention& problem, Stream stream) {
   using namespace attention_cuda;
-  with_packs(problem, nullptr, [&]<typename S, int kPack>(int lanes, Grid grid) {
+  with_packs(problem, true, [&]<typename S, int kPack>(int lanes, Grid grid) {
     launch(attend<S, kPack>, grid, stream, static_cast<const AttentionProblem&>(problem), lanes);
   });
 }
@@ -165,7 +165,9 @@ void run_cuda(const AttentionBackward& problem, Stream stream) {
                              problem.images * problem.pixels * problem.channels(),
                              problem.deterministic, int64_t{problem.queries} * problem.points};
   Arena arena(problem.workspace);
-  with_packs(problem, gradient.data, [&]<typename S, int kPack>(int lanes, Grid grid) {
+  const bool may_pack =
+      target.adds_packs() && is_aligned(gradient.data, 4 * bytes_of(gradient.dtype));
+  with_packs(problem, may_pack, [&]<typename S, int kPack>(int lanes, Grid grid) {
     const auto add_terms = [&](const Scatter<Compute<S>>& sums) {
       launch(pull_back<S, kPack>, grid, stream, problem, lanes, sums);
     };

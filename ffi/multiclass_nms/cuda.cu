@@ -142,8 +142,9 @@ __global__ void __launch_bounds__(kChunk, 1)
     const int box = mine.key == kRemoved<T> ? -1 : mine.index / p.class_count;
     if (p.multi_label) {
       shared.boxes[block_thread()] = box;
+      const Rank<T> bar = shared.list[kChunk - 1];
       // Neighbouring threads take neighbouring classes, or with classes first, their own box.
-      mine = first_of<T>(int64_t{kChunk} * p.class_count, shared.list[kChunk - 1], [&](int64_t i) {
+      mine = first_of<T>(int64_t{kChunk} * p.class_count, bar, [&](int64_t i) {
         const int owner = p.class_step == 1 ? shared.boxes[i / p.class_count] : box;
         const int label = p.class_step == 1 ? i % p.class_count : i / kChunk;
         return owner < 0 ? no_rank<T>() : rank_of<T>(p, image, owner, label, after);

@@ -1,6 +1,7 @@
-// A block takes a part of one box, and its threads run along the result's channels. The channels
-// that one bin reads lie far apart in either layout, so where the boxes repay it the kernels work
-// on a turned map, which has them side by side.
+// A block takes a part of one box. The channels that one bin reads lie far apart in either layout.
+// Forward reads them where they lie, with threads along bins, since turning the map would cost as
+// much as the pooling. Backward has threads along channels and, where the boxes repay it, adds to a
+// turned map, which has them side by side.
 #include "ps_roi/problem.h"
 #include "roi/bins.h"
 #include "roi_align/taps.cuh"
@@ -14,6 +15,13 @@ constexpr int kThreads = 256, kChannels = 32;
 // The steps within one image of the map.
 struct Strides {
   int64_t channel, bin, pixel;
+
+  Strides(const PsRoiProblem& problem, bool is_turned) {
+    const int64_t step = is_turned ? problem.pooled_channels : 1;
+    bin = step * (problem.channels_last ? 1 : problem.maps[0].pixels());
+    channel = is_turned ? 1 : bin * problem.bins();
+    pixel = problem.channels_last ? problem.channels : step;
+  }
 };
 
 // Each image or pixel is a matrix with a row for each of the result's channels.
@@ -31,15 +39,6 @@ class Turning {
   int64_t elements() const { return problem_.all_images() * problem_.channels * pixels_; }
   void* take(Arena& arena) const { return arena.take<char>(elements() * bytes_of(problem_.dtype)); }
 
-  Strides strides() const {
-    const int64_t step = pays_ ? problem_.pooled_channels : 1, channel = pays_ ? 1 : columns_;
-    if (problem_.channels_last) return {channel, step, problem_.channels};
-    return {channel, step * pixels_, step};
-  }
-
-  void turn(const void* map, void* turned, Stream stream) const {
-    transpose(problem_.dtype, map, turned, matrices_, problem_.pooled_channels, columns_, stream);
-  }
   void turn_back(const void* turned, void* map, Stream stream) const {
     transpose(problem_.dtype, turned, map, matrices_, columns_, problem_.pooled_channels, stream);
   }
@@ -50,20 +49,21 @@ class Turning {
   bool pays_;
 };
 
-// One result, and the pixels that it reads.
+// One bin of one channel, and the pixels that it reads.
 template <typename T>
 struct Bin {
   const PsRoiProblem& problem;
   const Box<T>& box;
-  const Line<T>&row, &column;  // Of ps_roi_align alone.
-  int index;
+  const Lines<T>& lines;  // Of ps_roi_align alone.
+  int place, index;       // Among the block's bins, and among the box's.
   int64_t result, plane;  // Where it lies in `pooled`, and where its channel starts in the map.
 
   // Calls visit(y, weight, columns) for each row, where columns(f) calls f(x, weight).
   template <typename Visit>
   __device__ void for_each_row(Visit visit) const {
     if (box.kind != BoxKind::kOnMap) return;
-    if (problem.sampled && row.fits() && column.fits()) {
+    if (problem.sampled && lines.row(place).fits() && lines.column(place).fits()) {
+      const Line<T>&row = lines.row(place), &column = lines.column(place);
       for (int i = 0; i < row.count; ++i) {
         visit(row.pixels[i], row.weights[i], [&](auto use) {
           for (int j = 0; j < column.count; ++j) use(column.pixels[j], column.weights[j]);
@@ -91,7 +91,8 @@ struct Bin {
   }
 };
 
-template <typename T, typename Visit>
+// Calls visit(bin, channels) for runs of up to kRun channels. With runs, threads lie along bins.
+template <typename T, int kRun, typename Visit>
 __device__ void for_each_bin(const PsRoiProblem& problem, const BoxParts& parts, Strides strides,
                              Visit visit) {
   auto& lines = shared_memory<Lines<T>>();
@@ -100,31 +101,49 @@ __device__ void for_each_bin(const PsRoiProblem& problem, const BoxParts& parts,
   if (problem.sampled && box.kind == BoxKind::kOnMap) lines.merge(problem, box, part);
   __syncthreads();
   const int64_t image = box.image * problem.channels * problem.maps[0].pixels();
-  for (int item = block_thread(); item < part.bins * part.channels; item += kThreads) {
-    const int place = item / part.channels, bin = part.first_bin + place;
-    const int channel = part.first_channel + item % part.channels;
+  const auto visit_run = [&](int run, int place) {
+    const int bin = part.first_bin + place, channel = part.first_channel + run * kRun;
     const int within = problem.channels_last ? bin * problem.pooled_channels + channel
                                              : channel * problem.bins() + bin;
-    visit(Bin<T>{problem, box, lines.row(problem, part, place), lines.column(problem, place), bin,
-                 part.box * problem.pooled_per_box() + within,
-                 image + channel * strides.channel + bin * strides.bin});
+    visit(Bin<T>{problem, box, lines, place, bin, part.box * problem.pooled_per_box() + within,
+                 image + channel * strides.channel + bin * strides.bin},
+          lesser(part.channels - run * kRun, kRun));
+  };
+  if constexpr (kRun > 1) {
+    for_each_cell<kThreads>(ceil_div(part.channels, kRun), part.bins, visit_run);
+  } else {
+    for_each_cell<kThreads>(part.bins, part.channels,
+                            [&](int place, int channel) { visit_run(channel, place); });
   }
 }
 
 template <typename S>
 __global__ void __launch_bounds__(kThreads, sizeof(S) == 8 ? 1 : 2)
-    ps_roi_forward(const __grid_constant__ PsRoiProblem problem, BoxParts parts, Strides strides,
-                   const S* __restrict__ map) {
+    ps_roi_forward(const __grid_constant__ PsRoiProblem problem, BoxParts parts, Strides strides) {
   using T = Compute<S>;
-  for_each_bin<T>(problem, parts, strides, [&](const Bin<T>& bin) {
-    T sum = bin.box.fill();
+  constexpr int kRun = 8;
+  const S* map = static_cast<const S*>(problem.maps[0].data);
+  for_each_bin<T, kRun>(problem, parts, strides, [&](const Bin<T>& bin, int channels) {
+    T sums[kRun] = {};
     bin.for_each_row([&](int y, T row_weight, auto columns) {
       const S* row = map + bin.plane + y * problem.maps[0].width * strides.pixel;
-      T line = 0;
-      columns([&](int x, T weight) { line += weight * static_cast<T>(row[x * strides.pixel]); });
-      sum += row_weight * line;
+      T lines[kRun] = {};
+      columns([&](int x, T weight) {
+#pragma unroll
+        for (int i = 0; i < kRun; ++i) {
+          if (i < channels)
+            lines[i] += weight * static_cast<T>(row[x * strides.pixel + i * strides.channel]);
+        }
+      });
+#pragma unroll
+      for (int i = 0; i < kRun; ++i) sums[i] += row_weight * lines[i];
     });
-    static_cast<S*>(problem.pooled)[bin.result] = S(sum);
+    S* results = static_cast<S*>(problem.pooled) + bin.result;
+    const int64_t step = problem.channels_last ? 1 : problem.bins();
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) {
+      if (i < channels) results[i * step] = S(sums[i] + bin.box.fill());
+    }
   });
 }
 
@@ -132,7 +151,7 @@ template <typename T>
 __global__ void __launch_bounds__(kThreads, 2)
     ps_roi_backward(const __grid_constant__ PsRoiProblem problem, BoxParts parts, Strides strides,
                     Scatter<T> gradient) {
-  for_each_bin<T>(problem, parts, strides, [&](const Bin<T>& bin) {
+  for_each_bin<T, 1>(problem, parts, strides, [&](const Bin<T>& bin, int) {
     const T grad = AnyFloats{problem.pooled, problem.dtype}.get<T>(bin.result);
     bin.for_each_row([&](int y, T row_weight, auto columns) {
       const int64_t row = bin.plane + y * problem.maps[0].width * strides.pixel;
@@ -155,18 +174,10 @@ int64_t most_terms_of_a_box(const PsRoiProblem& problem) {
 template <>
 void run_cuda(const PsRoi& problem, Stream stream) {
   using namespace ps_roi_cuda;
-  const Turning turning(problem);
   const BoxParts parts(problem, kChannels);
-  void* map = problem.maps[0].data;
-  if (turning.pays()) {
-    Arena arena(problem.workspace);
-    map = turning.take(arena);
-    turning.turn(problem.maps[0].data, map, stream);
-  }
   with_float_type(problem.dtype, [&]<typename S>() {
     launch(ps_roi_forward<S>, {parts.blocks(problem), kThreads, sizeof(Lines<Compute<S>>)}, stream,
-           static_cast<const PsRoiProblem&>(problem), parts, turning.strides(),
-           static_cast<const S*>(map));
+           static_cast<const PsRoiProblem&>(problem), parts, Strides(problem, false));
   });
 }
 
@@ -184,7 +195,8 @@ void run_cuda(const PsRoiBackward& problem, Stream stream) {
     using T = Compute<S>;
     scatter_sums<T>(target, arena, stream, [&](const Scatter<T>& gradient) {
       launch(ps_roi_backward<T>, {parts.blocks(problem), kThreads, sizeof(Lines<T>)}, stream,
-             static_cast<const PsRoiProblem&>(problem), parts, turning.strides(), gradient);
+             static_cast<const PsRoiProblem&>(problem), parts, Strides(problem, turning.pays()),
+             gradient);
     });
   });
   if (turning.pays()) turning.turn_back(target.data, problem.maps[0].data, stream);

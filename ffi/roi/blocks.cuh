@@ -40,6 +40,16 @@ class BoxParts {
   int bin_runs_, bins_each_, channel_runs_, channels_each_;
 };
 
+// Shares a table of `across` columns, at most kThreads, among the block. A thread keeps its column,
+// so that it divides only once.
+template <int kThreads, typename Visit>
+__device__ void for_each_cell(int rows, int across, Visit visit) {
+  const int step = kThreads / across, first = block_thread() / across;
+  const int column = block_thread() - first * across;
+#pragma unroll 1
+  for (int row = first < step ? first : rows; row < rows; row += step) visit(row, column);
+}
+
 // Points the problem at copies of its maps with channels last, if the boxes repay that.
 inline bool try_turning_maps(RoiProblem& problem, Stream stream) {
   int64_t pixels = 0;

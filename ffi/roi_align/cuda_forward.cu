@@ -31,21 +31,42 @@ struct Source {
     for (int i = 0; i < kWidth; ++i) sums[i] += weight * static_cast<T>(pack.at[i]);
   }
 
+  template <int kColumns>
+  __device__ void add_columns(T (&sums)[kWidth], const Line<T>& row, const Line<T>& column,
+                              int first) const {
+    const S* tops[kColumns];
+    T weights[kColumns];
+#pragma unroll
+    for (int j = 0; j < kColumns; ++j) {
+      tops[j] = data + int64_t{column.pixels[first + j]} * pixel_stride;
+      weights[j] = column.weights[first + j];
+    }
+    const int rows = row.count;
+#pragma unroll 1
+    for (int i = 0; i < rows; ++i) {
+      const int64_t down = int64_t{row.pixels[i] * width} * pixel_stride;
+      Pack<S, kWidth> packs[kColumns];
+#pragma unroll
+      for (int j = 0; j < kColumns; ++j) packs[j] = load_pack<kWidth>(tops[j] + down);
+#pragma unroll
+      for (int j = 0; j < kColumns; ++j) add(sums, row.weights[i] * weights[j], packs[j]);
+    }
+  }
+
+  // Two samples a side, the usual number, read two to four columns.
   __device__ void add_taps(T (&sums)[kWidth], const Line<T>& row, const Line<T>& column) const {
-    constexpr int kInFlight = 4;
-    const int rows = row.count, columns = column.count;
-    for (int first = 0; first < columns; first += kInFlight) {
-      for (int i = 0; i < rows; ++i) {
-        Pack<S, kWidth> packs[kInFlight];
-#pragma unroll
-        for (int j = 0; j < kInFlight; ++j) {
-          if (first + j < columns) packs[j] = load(row.pixels[i], column.pixels[first + j]);
-        }
-#pragma unroll
-        for (int j = 0; j < kInFlight; ++j) {
-          if (first + j < columns) add(sums, row.weights[i] * column.weights[first + j], packs[j]);
-        }
-      }
+    const int columns = column.count;
+#pragma unroll 1
+    for (int first = 0; first < columns; first += 4) {
+      const int left = columns - first;
+      if (left >= 4)
+        add_columns<4>(sums, row, column, first);
+      else if (left == 3)
+        add_columns<3>(sums, row, column, first);
+      else if (left == 2)
+        add_columns<2>(sums, row, column, first);
+      else
+        add_columns<1>(sums, row, column, first);
     }
   }
 
@@ -65,7 +86,9 @@ struct Source {
 
 // `planar` says that the maps have channels first, so threads run along bins and kWidth is 1.
 template <typename S, int kWidth>
-__global__ void __launch_bounds__(kThreads, sizeof(S) == 8 ? 1 : 2)
+__global__ void __launch_bounds__(kThreads, sizeof(S) == 4   ? 3
+                                            : sizeof(S) == 2 ? 2
+                                                             : 1)
     roi_align_forward(const __grid_constant__ RoiProblem problem, bool planar, BoxParts parts) {
   using T = Compute<S>;
   auto& shared = shared_memory<Shared<S, kWidth>>();
@@ -80,18 +103,18 @@ __global__ void __launch_bounds__(kThreads, sizeof(S) == 8 ? 1 : 2)
   const FeatureMap& map = problem.maps[box.map];
   const S* image = static_cast<const S*>(map.data) + box.image * problem.channels * map.pixels();
   S* pooled = static_cast<S*>(problem.pooled) + part.box * problem.pooled_per_box();
-  for (int item = block_thread(); item < bins * packs; item += kThreads) {
-    const int slow = item / (planar ? bins : packs), fast = item - slow * (planar ? bins : packs);
+  const int64_t channel_stride = planar ? map.pixels() : 1;
+  const int map_width = map.width, pixel_stride = planar ? 1 : problem.channels;
+  for_each_cell<kThreads>(planar ? packs : bins, planar ? bins : packs, [&](int slow, int fast) {
     const int pack = planar ? slow : fast, place = planar ? fast : slow;
     const int channel = first_channel + pack * kWidth, bin = first_bin + place;
     T sums[kWidth];
 #pragma unroll
     for (int i = 0; i < kWidth; ++i) sums[i] = box.fill();
     if (on_map) {
-      const Source<S, kWidth> source{image + channel * (planar ? map.pixels() : 1), map.width,
-                                     planar ? 1 : problem.channels};
-      const Line<T>& row = shared.lines.row(problem, part, place);
-      const Line<T>& column = shared.lines.column(problem, place);
+      const Source<S, kWidth> source{image + channel * channel_stride, map_width, pixel_stride};
+      const Line<T>& row = shared.lines.row(place);
+      const Line<T>& column = shared.lines.column(place);
       if (row.fits() && column.fits())
         source.add_taps(sums, row, column);
       else
@@ -103,15 +126,18 @@ __global__ void __launch_bounds__(kThreads, sizeof(S) == 8 ? 1 : 2)
 #pragma unroll
       for (int i = 0; i < kWidth; ++i) shared.turned[i][pack][place] = S(sums[i]);
     }
-  }
+  });
   if (problem.channels_last) return;
 
   __syncthreads();
-  for (int channel = warp_index(); channel < packs * kWidth; channel += kThreads / kWarpSize) {
-    S* run = pooled + int64_t{first_channel + channel} * problem.bins() + first_bin;
-    for (int place = lane_index(); place < bins; place += kWarpSize) {
-      run[place] = shared.turned[channel % kWidth][channel / kWidth][place];
-    }
+  const int place = block_thread() % kMostBins;
+  const int64_t plane = problem.bins();
+  if (place >= bins) return;
+#pragma unroll 1
+  for (int pack = block_thread() / kMostBins; pack < packs; pack += kThreads / kMostBins) {
+    S* result = pooled + (first_channel + pack * kWidth) * plane + (first_bin + place);
+#pragma unroll
+    for (int i = 0; i < kWidth; ++i) result[i * plane] = shared.turned[i][pack][place];
   }
 }
 

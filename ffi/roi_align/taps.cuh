@@ -61,24 +61,22 @@ class Lines {
   __device__ void merge(const RoiProblem& problem, const Box<T>& box, const BoxPart& part) {
     const int width = problem.pooled_width, top = part.first_bin / width, line = block_thread();
     const int columns = lesser(width, part.bins);
+    if (line < part.bins) {
+      row_at_[line] = columns + (part.first_bin + line) / width - top;
+      column_at_[line] = line % width;
+    }
     if (line - columns > (part.first_bin + part.bins - 1) / width - top) return;
     const bool is_column = line < columns;
     lines_[line].merge(is_column ? column_samples(problem, box) : row_samples(problem, box),
                        is_column ? (part.first_bin + line) % width : top + line - columns);
   }
 
-  __device__ const Line<T>& row(const RoiProblem& problem, const BoxPart& part, int place) const {
-    const int width = problem.pooled_width;
-    return lines_[lesser(width, part.bins) + (part.first_bin + place) / width -
-                  part.first_bin / width];
-  }
-
-  __device__ const Line<T>& column(const RoiProblem& problem, int place) const {
-    return lines_[place % problem.pooled_width];
-  }
+  __device__ const Line<T>& row(int place) const { return lines_[row_at_[place]]; }
+  __device__ const Line<T>& column(int place) const { return lines_[column_at_[place]]; }
 
  private:
   Line<T> lines_[kMostBins + 2];
+  int row_at_[kMostBins], column_at_[kMostBins];
 };
 
 }  // namespace xla_ops

@@ -12,12 +12,14 @@ constexpr int kThreads = 256, kChannels = 64, kPack = 4;
 // How the map lies. It may be a copy with channels last beside a result that has them first.
 struct Steps {
   int64_t pixel, channel;
+  int run;  // The channels of one thread.
   bool in_packs;
 
-  Steps(const RoiProblem& problem, bool channels_last)
+  Steps(const RoiProblem& problem, bool channels_last, bool may_pack = true)
       : pixel(channels_last ? problem.channels : 1),
         channel(channels_last ? 1 : problem.maps[0].pixels()),
-        in_packs(channels_last && problem.channels % kPack == 0 &&
+        run(may_pack || !channels_last ? kPack : 1),
+        in_packs(may_pack && channels_last && problem.channels % kPack == 0 &&
                  is_aligned(problem.maps[0].data, kPack * bytes_of(problem.dtype))) {}
 };
 
@@ -64,18 +66,18 @@ __device__ void for_each_item(const RoiProblem& problem, const BoxParts& parts, 
     if (box.kind == BoxKind::kOnMap) shared.samples = {problem, box, part.box};
   }
   __syncthreads();
-  const int packs = ceil_div(part.channels, kPack);
+  const int packs = ceil_div(part.channels, steps.run);
   const int64_t image = shared.box.image * problem.channels * problem.maps[0].pixels();
   const int64_t result_step = problem.channels_last ? 1 : problem.bins();
   for (int i = block_thread(); i < part.bins * packs; i += kThreads) {
     // Neighbouring threads read neighbouring memory.
     const int bin = part.first_bin + (steps.channel == 1 ? i / packs : i % part.bins);
     const int channel =
-        part.first_channel + kPack * (steps.channel == 1 ? i % packs : i / part.bins);
+        part.first_channel + steps.run * (steps.channel == 1 ? i % packs : i / part.bins);
     const int64_t result = part.box * problem.pooled_per_box() + channel * result_step +
                            int64_t{bin} * (problem.channels_last ? problem.channels : 1);
     visit(Item<T>{shared.box, shared.samples, bin / problem.pooled_width,
-                  bin % problem.pooled_width, lesser(problem.channels - channel, kPack),
+                  bin % problem.pooled_width, lesser(problem.channels - channel, steps.run),
                   image + channel * steps.channel, steps.pixel, result, result_step});
   }
 }
@@ -159,7 +161,7 @@ void run_cuda(const RotatedAlignBackward& given, Stream stream) {
     using T = Compute<S>;
     scatter_sums<T>(target, arena, stream, [&](const Scatter<T>& gradient) {
       launch(spread<T>, {parts.blocks(problem), kThreads, sizeof(SharedBox<T>)}, stream, problem,
-             parts, Steps(problem, problem.channels_last), gradient);
+             parts, Steps(problem, problem.channels_last, target.adds_packs()), gradient);
     });
   });
 }

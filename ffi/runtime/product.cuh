@@ -1,6 +1,7 @@
 // One block's tile of a matrix product whose operands the caller writes into shared memory, a
-// panel at a time. Each warp owns 16 rows, and skips the strips of columns that are not in use, so
-// one kernel serves wide and narrow products. This is the only file that uses tensor cores.
+// panel at a time. Each warp owns 16 rows of some strips, and skips the strips of columns that are
+// not in use, so one kernel serves wide and narrow products. This is the only file that uses tensor
+// cores.
 #pragma once
 
 #include <mma.h>
@@ -44,15 +45,20 @@ struct alignas(32) Panel {
 template <typename E>
 using Strip = Panel<Compute<E>, kWarpRows, kStripColumns>;
 
-// The left operand is the sum of its kParts panels, which lie transposed if kTurned.
-template <typename E, int kStripCount, int kPartCount, bool kIsTurned>
+// The left operand is the sum of its kParts panels, which lie transposed if kTurned. With two warps
+// across, the tile is half as high and twice as wide.
+template <typename E, int kStripCount, int kPartCount, bool kIsTurned, int kWarpsAcross = 1>
 struct Operands {
   using Element = E;
   static constexpr int kStrips = kStripCount, kParts = kPartCount;
   static constexpr bool kTurned = kIsTurned;
-  static constexpr int kDepth = sizeof(E) == 8 ? 16 : 32, kColumns = kStrips * kStripColumns;
+  static constexpr int kDepth = sizeof(E) == 8 ? 16 : 32, kWarpColumns = kStrips * kStripColumns;
+  static constexpr int kRows = kTileRows / kWarpsAcross, kColumns = kWarpColumns * kWarpsAcross;
 
-  Panel<E, kTurned ? kDepth : kTileRows, kTurned ? kTileRows : kDepth> left[kParts];
+  __device__ static int warp_top() { return warp_index() / kWarpsAcross * kWarpRows; }
+  __device__ static int warp_left() { return warp_index() % kWarpsAcross * kWarpColumns; }
+
+  Panel<E, kTurned ? kDepth : kRows, kTurned ? kRows : kDepth> left[kParts];
   Panel<E, kDepth, kColumns> right;
 };
 
@@ -77,8 +83,8 @@ class LaneSums {
         if (strip > 0 && strip * kStripColumns >= columns) break;
 #pragma unroll
         for (int k = 0; k < kStep; ++k) {
-          const auto right =
-              load_pack<4>(&panels.right.at[first + k][strip * kStripColumns + column()]);
+          const auto right = load_pack<4>(
+              &panels.right.at[first + k][Panels::warp_left() + strip * kStripColumns + column()]);
 #pragma unroll
           for (int i = 0; i < 16; ++i) {
             sums_[strip][i / 4][i % 4] += left[k][i / 4] * static_cast<T>(right.at[i % 4]);
@@ -101,7 +107,7 @@ class LaneSums {
 
   __device__ static void read_left(T (&left)[kStep][4], const Panels& panels, int part, int first) {
     constexpr int kRun = Panels::kTurned ? 4 : kStep;
-    const int top = warp_index() * kWarpRows;
+    const int top = Panels::warp_top();
     const auto& at = panels.left[part].at;
 #pragma unroll
     for (int i = 0; i < 4 * kStep / kRun; ++i) {
@@ -142,7 +148,7 @@ struct TensorType<Tf32> {
 template <typename Panels>
 class TensorSums {
   using E = typename Panels::Element;
-  static constexpr int kSide = 16, kStep = 32 / sizeof(E), kTiles = Panels::kColumns / kSide;
+  static constexpr int kSide = 16, kStep = 32 / sizeof(E), kTiles = Panels::kWarpColumns / kSide;
   template <typename Use, typename Order>
   using Fragment =
       nvcuda::wmma::fragment<Use, kSide, kSide, kStep, typename TensorType<E>::InFragment, Order>;
@@ -156,7 +162,7 @@ class TensorSums {
   }
 
   __device__ void add(const Panels& panels, int depth, int columns) {
-    const int top = warp_index() * kWarpRows;
+    const int top = Panels::warp_top();
 #pragma unroll 1
     for (int first = 0; first < depth; first += kStep) {
       Fragment<nvcuda::wmma::matrix_a, LeftOrder> left[Panels::kParts];
@@ -169,7 +175,7 @@ class TensorSums {
       for (int tile = 0; tile < kTiles; ++tile) {
         if (tile % 2 == 0 && tile * kSide >= columns) break;
         Fragment<nvcuda::wmma::matrix_b, nvcuda::wmma::row_major> right;
-        load(right, panels.right, first, tile * kSide);
+        load(right, panels.right, first, Panels::warp_left() + tile * kSide);
 #pragma unroll
         for (int part = 0; part < Panels::kParts; ++part)
           nvcuda::wmma::mma_sync(sums_[tile], left[part], right, sums_[tile]);
@@ -212,7 +218,8 @@ class Product {
     Strip<E> strips[kTileThreads / kWarpSize];
   };
 
-  __device__ Product(int rows, int columns) : rows_(rows), columns_(columns) {}
+  __device__ Product(int rows, int columns)
+      : rows_(rows), columns_(lesser(columns - Panels::warp_left(), int{Panels::kWarpColumns})) {}
 
   // fill(panels, done, count) writes the `count` steps of depth from `done`, and zeros after them.
   // It may leave out the strips of the right operand that are not in use.
@@ -223,7 +230,7 @@ class Product {
       const int count = lesser<int64_t>(depth - done, Panels::kDepth);
       fill(panels, done, count);
       __syncthreads();
-      if (warp_index() * kWarpRows < rows_) sums_.add(panels, count, columns_);
+      if (Panels::warp_top() < rows_ && columns_ > 0) sums_.add(panels, count, columns_);
       __syncthreads();
     }
   }
@@ -231,7 +238,7 @@ class Product {
   // Each warp calls visit(strip, top, left) for the strips of its rows, with all its lanes.
   template <typename Visit>
   __device__ void for_each_strip(Visit visit) const {
-    const int top = warp_index() * kWarpRows;
+    const int top = Panels::warp_top();
     if (top >= rows_) return;
     Strip<E>& strip = shared_memory<Shared>().strips[warp_index()];
 #pragma unroll 1
@@ -241,7 +248,7 @@ class Product {
         if (i * kStripColumns == left) sums_.store(i, strip);
       }
       __syncwarp();
-      visit(strip, top, left);
+      visit(strip, top, Panels::warp_left() + left);
       __syncwarp();
     }
   }
@@ -249,7 +256,7 @@ class Product {
  private:
   std::conditional_t<detail::OnTensorCores<E>, detail::TensorSums<Panels>, detail::LaneSums<Panels>>
       sums_;
-  int rows_, columns_;
+  int rows_, columns_;  // The tile's rows, and this warp's columns.
 };
 
 // How a block shares a panel in packs of kWidth: a thread has one in every kDown rows of a column.

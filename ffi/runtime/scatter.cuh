@@ -93,6 +93,9 @@ struct ScatterTarget {
   int64_t elements;
   bool deterministic;
   int64_t most_terms = 0;  // In one element. Only the repeatable form reads it.
+
+  // Integer atomics take one element each, so neighbouring lanes should have neighbouring elements.
+  bool adds_packs() const { return !deterministic; }
 };
 
 // Clears the sums. They lie in the target itself where they can, and otherwise in the arena.

@@ -9,6 +9,7 @@ import pytest
 import torch
 from support.platforms import Emulator, Sanitized
 
+import torch_bridge
 import xla_ops
 from cuda_emulator.library import library
 from torch_bridge import ops
@@ -115,3 +116,31 @@ def test_both_frameworks_use_the_emulator_only_while_it_is_active():
     with PLAIN[0].active():
         assert calls_emulated() == 2
     assert calls_emulated() == 0
+
+
+@pytest.mark.parametrize(
+    ("rows", "depth", "dtype", "is_ours"),
+    [
+        (17, 32, "int8", False),
+        (16, 32, "int8", True),
+        (17, 33, "int8", True),
+        (17, 32, "uint8", True),
+    ],
+)
+def test_the_frameworks_multiply_what_cublas_takes(rows, depth, dtype, is_ours):
+    input, weight = np.ones((rows, depth), dtype), np.ones((16, depth), "int8")
+    tensors, calls = (
+        map(torch.from_numpy, (input, weight)),
+        library("emulator").emulated_calls,
+    )
+    with PLAIN[0].active():
+        before = calls()
+        assert (
+            torch_bridge.out_dtype(torch.ops.aten.linear.default, torch.int32, *tensors) == depth
+        ).all()
+        assert (xla_ops.out_dtype("linear", "int32", input, weight) == depth).all()
+        assert calls() - before == 2 * is_ours
+        assert (
+            xla_ops.out_dtype("linear", "int32", input, weight, implementation="ffi") == depth
+        ).all()
+        assert calls() - before == 2 * is_ours + 1

@@ -71,7 +71,7 @@ def soft_suppression(front, rng):
 
 
 def many_candidates(front, rng):
-    boxes, scores = boxes_on_a_grid(rng, 2, 1100)[0][None], rng.random((1, 1102, 1), np.float32)
+    boxes, scores = boxes_on_a_grid(rng, 2, 1100)[0][None], rng.random((1, 1102, 2), np.float32)
     return front.call("multiclass_nms", boxes, scores, 0.5, score_threshold=0.0, max_output_size=1)
 
 

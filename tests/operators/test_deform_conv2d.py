@@ -26,6 +26,7 @@ SETTINGS = {
     "crossed groups": dict(shape=(2, 12, 5, 7), outputs=9, groups=3, offset_groups=2),
     "depthwise": dict(shape=(1, 6, 6, 5), outputs=12, groups=6, offset_groups=3),
     "wide": dict(shape=(1, 72, 5, 6), outputs=115, kernel=(1, 3)),
+    "many outputs": dict(shape=(1, 4, 9, 8), outputs=2 * 390, groups=2, kernel=(1, 1), padding=0),
     "many tiles": dict(shape=(2, 16, 13, 17), outputs=8, offset_groups=2),
     "large kernel": dict(shape=(1, 2, 6, 6), outputs=2, kernel=(5, 5), padding=2),
 }

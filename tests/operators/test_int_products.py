@@ -33,6 +33,12 @@ def check_convolution(front, types, shape, weight, dtype="int32", **changes):
     assert_equal(front.out_dtype("convolution", dtype, *args), reference.convolution(*args), dtype)
 
 
+def test_sizes_that_cublas_takes(front):
+    rng = np.random.default_rng(0)
+    input, weight = (random_integers(rng, shape, "int8") for shape in [(17, 48), (32, 48)])
+    check_matrices(front, input, weight)
+
+
 @pytest.mark.parametrize("types", TYPE_PAIRS, ids="-".join)
 def test_operand_types(front, types):
     rng = np.random.default_rng(0)

@@ -163,6 +163,8 @@ class _OnKernel(InTorch):
             handler, threads = CPU_HANDLERS[operator.target], torch.get_num_threads()
             xla_ops_ffi.call(handler, inputs, outputs, operator.attributes, known, threads, 0)
             return results
+        if operator.library and operator.library.takes(settings, *specs):
+            return [*operator.library.form(TORCH, settings, *operator.with_gaps(operands))]
         cuda = Cuda(is_last, torch.are_deterministic_algorithms_enabled())
         # The allocator reuses it only in the order of this stream, so it may be freed at once.
         for spec in cuda.workspace(operator, settings, [*filter(None, specs)]):

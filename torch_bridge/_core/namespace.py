@@ -158,6 +158,11 @@ class _Torch:
     def bits(self, x: Tensor) -> Tensor:
         return (x.detach() + 0).view(DTYPES[f"int{8 * x.element_size()}"])  # -0 + 0 is +0.
 
+    def int8_product(self, a: Tensor, b: Tensor) -> Tensor:
+        # cuBLAS needs aligned operands, with their depth side by side.
+        a, b = (x.clone() if x.data_ptr() % 16 else x for x in (a.contiguous(), b.contiguous()))
+        return private.int8_product(a, b.t())
+
     def allows_tf32(self) -> bool:
         return torch.backends.cuda.matmul.fp32_precision == "tf32"
 

@@ -55,6 +55,10 @@ class Namespace(Protocol):
         """The sum of `term(0)` to `term(count - 1)`. The number may be traced."""
 
     def matmul(self, a: Array, b: Array, allow_tf32: bool = False) -> Array: ...
+
+    def int8_product(self, a: Array, b: Array) -> Array:
+        """In int32, of `[M, K]` and the transpose of `[N, K]`."""
+
     def fixed(self, x: Array) -> Array: ...
 
     def quotient(self, a: Array, b: Any) -> Array:

@@ -93,6 +93,15 @@ class Selecting:
     reader: "Operator"
 
 
+@dataclass(frozen=True)
+class Library:
+    """Calls for which, on CUDA, each framework has a better kernel than ours."""
+
+    # (settings, *operands' specs) -> whether this is one.
+    takes: Callable[..., bool]
+    form: Form
+
+
 @dataclass
 class Twins:
     """Where `torch_bridge` has a better form than the plain one, it enters that here."""
@@ -131,6 +140,7 @@ class Operator:
     public_names: tuple[str, ...] = ()
     # Where optional operands have been left out.
     gaps: tuple[int, ...] = ()
+    library: Library | None = None
     twins: Twins = field(default_factory=Twins)
 
     def __post_init__(self) -> None:

@@ -16,6 +16,7 @@ from jax.interpreters import mlir
 from xla_ops._core.cuda import Cuda
 from xla_ops._installation import why_jaxlib_refuses
 from xla_ops._jax.call import Call, aval_of
+from xla_ops._jax.namespace import JAX
 from xla_ops._jax.primitive import bind, kernel_p
 from xla_ops._jax.sharding import automatic_parts, in_parts, partitioning_attributes
 
@@ -96,6 +97,10 @@ def _lower(platform: str | None, ctx: Context, *operands: Any, call: Call) -> Se
                 " silence this."
             )
         return _lower_plain(ctx, operands, call)
+    library = operator.library if platform == "cuda" and call.implementation is None else None
+    if library and library.takes(call.settings, *operator.with_gaps(call.specs(ctx.avals_in))):
+        form = functools.partial(library.form, JAX, call.settings)
+        return _lower_function(ctx, operands, lambda *arrays: form(*operator.with_gaps(arrays)))
     if _REFUSAL:
         raise RuntimeError(_REFUSAL)
     axis = call.batch_rank(ctx.avals_in)

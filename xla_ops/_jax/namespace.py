@@ -87,6 +87,9 @@ class _Jax:
     def pull_back(self, function: Any, inputs: Sequence[Array], cotangents: Sequence[Array]) -> Any:
         return jax.vjp(function, *inputs)[1]([*cotangents])
 
+    def int8_product(self, a: Array, b: Array) -> Array:
+        return jnp.matmul(a, b.T, preferred_element_type=jnp.int32)
+
     def allows_tf32(self) -> bool:
         """As for JAX's own products, whose default precision on a GPU is TF32."""
         return jax.config.jax_default_matmul_precision in _TF32_PRECISIONS  # type: ignore[attr-defined]

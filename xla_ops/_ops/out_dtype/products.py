@@ -8,10 +8,10 @@ import math
 import operator
 from typing import Any
 
-from xla_ops._core.arrays import Array, Spec
+from xla_ops._core.arrays import Array, Namespace, Spec
 from xla_ops._core.checks import MAX_EXTENT, bad_argument, exceeds_limit
 from xla_ops._core.launch import Launch
-from xla_ops._core.operator import Operand, Operator, Role
+from xla_ops._core.operator import Library, Operand, Operator, Role
 from xla_ops._core.registry import registry
 from xla_ops._ops.out_dtype.plain import convolve, multiply
 from xla_ops._ops.out_dtype.settings import AXES, Product, Window
@@ -32,6 +32,20 @@ def _convolution_shapes(window: Window, input: Spec, weight: Spec, _: Spec | Non
     return [Spec((*input.shape[:-4], weight.shape[-6] * weight.shape[-5], *sides), window.dtype)]
 
 
+def _suits_cublas(product: Product, input: Spec, weight: Spec, _: Spec | None) -> bool:
+    """Within the limits of `torch._int_mm`, and too short for a sum to overflow."""
+    types, sizes = (input.dtype, weight.dtype, product.dtype), (*input.shape, *weight.shape)
+    if types != ("int8", "int8", "int32") or [*map(type, sizes)] != [int] * 4:
+        return False
+    rows, depth = input.shape
+    return rows > 16 and depth < 2**17 and all(size > 0 and size % 16 == 0 for size in weight.shape)
+
+
+def _with_cublas(xp: Namespace, product: Product, input: Array, weight: Array, bias: Any) -> Any:
+    sums = xp.int8_product(input, weight if product.transposed else weight.T)
+    return [sums if bias is None else sums + bias]
+
+
 def _define(name: str, input: str, weight: str, output: str, **rest: Any) -> Operator:
     operands = (
         Operand("input", input, Role.INTEGERS),
@@ -49,6 +63,7 @@ INT_MATMUL = _define(
     "M O",
     shapes=_matmul_shapes,
     plain=multiply,
+    library=Library(_suits_cublas, _with_cublas),
     settings=Product,
     attributes=("transposed",),
 )
