@@ -2,11 +2,15 @@ import sys
 
 import numpy as np
 import pytest
+import torch
+import transformers
 from PIL import Image
-from skimage import data
+from scipy import ndimage
+from skimage import data, filters, measure, segmentation
 
+import xla_ops
 from torch_bridge.demo import __main__ as demo
-from torch_bridge.demo import pictures
+from torch_bridge.demo import pictures, pipelines, proposals
 
 PHOTO = Image.fromarray(data.chelsea()[::4, ::4])
 
@@ -23,8 +27,47 @@ def run(monkeypatch, capsys, tmp_path):
     return run
 
 
+def test_the_default_boxes_are_the_coins():
+    seeds = np.select([data.coins() < 30, data.coins() > 150], [1, 2])
+    coins = ndimage.binary_fill_holes(
+        segmentation.watershed(filters.sobel(data.coins()), seeds) == 2
+    )
+    regions = [r.bbox for r in measure.regionprops(measure.label(coins)) if r.area > 500]
+    expected = np.float32(regions)[:, [1, 0, 3, 2]]
+    boxes, scores = proposals.propose(pictures.read(None))
+    kept = xla_ops.nms(boxes, scores, pipelines.IOU_THRESHOLD)
+    assert kept.count == len(expected) == 24
+    assert xla_ops.box_iou(expected, kept.take(boxes)[:24]).max(1).min() > 0.5
+
+
+def test_a_pretrained_model(run, tmp_path):
+    code, said = run("--model")
+    assert not code and "cup" in said and "spoon" in said and "All three find the same: yes" in said
+    assert all(f" {way} " in said for way in ("stock", "accelerate()", "jax.jit"))
+    assert (tmp_path / "demo.png").exists()
+
+
+def test_a_model_in_a_folder(run, tmp_path):
+    backbone = transformers.ResNetConfig(
+        embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_indices=[2, 3, 4]
+    )
+    sizes = dict(d_model=32, encoder_ffn_dim=16, decoder_ffn_dim=16, num_queries=5)
+    config = transformers.DeformableDetrConfig(
+        backbone_config=backbone, encoder_layers=1, decoder_layers=2, **sizes
+    )
+    torch.manual_seed(0)
+    model = transformers.DeformableDetrForObjectDetection(config)
+    model.class_embed[0].bias.data = torch.tensor([3.0, -3])
+    model.save_pretrained(tmp_path / "model")
+    size = dict(shortest_edge=64, longest_edge=96)
+    transformers.DeformableDetrImageProcessor(size=size).save_pretrained(tmp_path / "model")
+    code, said = run("--model", "model")
+    assert not code and "Found: LABEL_0" in said and "All three find the same: yes" in said
+
+
 def test_the_default_photograph(run, tmp_path):
     code, said = run()
+    assert "24 objects" in said
     assert not code and "agree to the bit: yes" in said and "but for rounding: yes" in said
     assert "Instruction set: " in said and "torchvision " in said
     assert Image.open(tmp_path / "demo.png").width > 1000
@@ -61,6 +104,8 @@ def test_bad_paths_are_named(run, tmp_path):
     for arguments, words in [
         (["missing.jpg"], "cannot read missing.jpg"),
         (["notes.png"], "cannot read notes.png"),
+        (["--model", "notes.png"], "put a photograph before --model"),
+        (["--model", "."], "cannot load ."),
         (["demo.png"], "would overwrite demo.png"),
         (["demo.png", "-o", "nowhere/out.png"], "cannot write nowhere/out.png"),
     ]:

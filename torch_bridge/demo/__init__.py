@@ -1,1 +1,1 @@
-"""`python -m torch_bridge.demo [image]`: NMS, crops and a gradient, from JAX and from PyTorch."""
+"""`python -m torch_bridge.demo [image] [--model]`: finds objects, from JAX and from PyTorch."""

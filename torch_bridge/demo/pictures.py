@@ -1,6 +1,8 @@
 """Reads the photograph and draws the result."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -9,13 +11,17 @@ from PIL import Image, ImageOps
 from skimage import data, util
 
 LONGEST_SIDE = 1024
-SHOWN = 16
+SHOWN = 25
 
 
-def read(path: Path | None) -> np.ndarray:
+class CannotWrite(Exception):
+    pass
+
+
+def read(path: Path | None, sample: Callable[[], np.ndarray] = data.coins) -> np.ndarray:
     """`[H, W, 3]` in [0, 1], upright, and shrunk if it is large."""
     if path is None:
-        return util.img_as_float32(data.astronaut())
+        return util.img_as_float32(Image.fromarray(sample()).convert("RGB"))
     with Image.open(path) as stored:
         picture = ImageOps.exif_transpose(stored)
     if picture.mode.startswith(("I", "F")):  # Converting more than 8 bits would clip them.
@@ -26,14 +32,37 @@ def read(path: Path | None) -> np.ndarray:
     return util.img_as_float32(picture)
 
 
+def _save(figure: Figure, path: Path) -> None:
+    try:
+        figure.savefig(path, dpi=80)
+    except (OSError, ValueError) as error:
+        raise CannotWrite(error) from error
+
+
+def _outline(axes: Any, box: np.ndarray, colour: str) -> None:
+    x1, y1, x2, y2 = box - 0.5
+    axes.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, color=colour, linewidth=1.5))
+
+
+def draw_labelled(path: Path, image: np.ndarray, boxes: np.ndarray, labels: Sequence[str]) -> None:
+    figure = Figure(figsize=(8, np.clip(8 * image.shape[0] / image.shape[1], 2, 12)))
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.imshow(image)
+    for i, (box, label) in enumerate(zip(boxes, labels, strict=True)):
+        _outline(axes, box, f"C{i}")
+        axes.text(*box[:2].clip(0) + 3, label, color="white", va="top", backgroundcolor=f"C{i}")
+    axes.set_axis_off()
+    _save(figure, path)
+
+
 def draw(
     path: Path, image: np.ndarray, boxes: np.ndarray, crops: np.ndarray, gradient: np.ndarray
 ) -> None:
     figure = Figure(figsize=(13, 4.7), layout="constrained")
     left, middle, right = figure.subplots(1, 3)
     left.imshow(image)
-    for x1, y1, x2, y2 in boxes[:SHOWN] - 0.5:
-        left.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, color="lime"))
+    for box in boxes[:SHOWN]:
+        _outline(left, box, "lime")
     left.set_title(f"nms: the best {min(SHOWN, len(boxes))} boxes")
     middle.imshow(
         util.montage(
@@ -48,4 +77,4 @@ def draw(
     right.set_title(f"the gradient through {len(boxes)} crops")
     for axes in (left, middle, right):
         axes.set_axis_off()
-    figure.savefig(path, dpi=80)
+    _save(figure, path)

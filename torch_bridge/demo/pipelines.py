@@ -11,8 +11,8 @@ from torch import Tensor
 
 import xla_ops
 
-IOU_THRESHOLD = 0.3
-MOST_CROPS = 64
+IOU_THRESHOLD = 0.1
+MOST_CROPS = 32
 CROP_SIDE = 48
 SAMPLING_RATIO = 2
 
