@@ -17,7 +17,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 from torch_bridge import _torch_private as private
-from torch_bridge import ops, out_dtype
+from torch_bridge import decomp, ops, out_dtype
 from torch_bridge.decomp import decomposition_table, get_decompositions, register_decomposition
 
 aten = torch.ops.aten
@@ -96,9 +96,22 @@ def test_a_view_is_refused_as_a_meta_kernel(library):
 
 def test_get_decompositions():
     ours = torch.ops.xla_ops
-    found = get_decompositions([aten.silu.default, aten.add, ours.out_dtype, ours.nms.default])
+    found = get_decompositions([aten.silu.default, aten.mm.dtype, ours.out_dtype, ours.nms.default])
     overloads = [getattr(ours.out_dtype, name) for name in ours.out_dtype.overloads()]
     assert set(found) == {aten.silu.default, ours.nms.default, *overloads}
+
+
+def test_get_decompositions_falls_back_to_pytorchs(monkeypatch):
+    from torch._decomp import decomposition_table as pytorchs
+
+    wanted = [op for op in pytorchs if isinstance(op, torch._ops.OpOverload)]
+    assert set(get_decompositions(wanted)) == set(wanted)
+    gelu, x = aten.gelu.default, torch.randn(5)
+    torch.testing.assert_close(get_decompositions([aten.gelu])[gelu](x), gelu(x))
+
+    monkeypatch.setattr(decomp, "decomposition_table", dict(decomp.decomposition_table))
+    register_decomposition(gelu)(torch.relu)
+    assert get_decompositions([gelu]) == {gelu: torch.relu}
 
 
 def test_every_operator_of_ours_has_one():

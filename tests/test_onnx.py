@@ -223,6 +223,20 @@ def test_preserved_operators_stay_whole(check):
     assert types.count("Resize") == 3 and "InstanceNormalization" in types
 
 
+def test_preserved_antialiased_and_exact_resizing(check):
+    def resize(x):
+        interpolate = torch.nn.functional.interpolate
+        targets = dict(scale_factor=0.7), dict(scale_factor=2.1), dict(size=(x.shape[2] + 3, 4))
+        modes = [dict(mode=mode, antialias=True) for mode in ("bilinear", "bicubic")]
+        modes.append(dict(mode="nearest-exact"))
+        results = [interpolate(x, **target, **mode) for target in targets for mode in modes]
+        others = [interpolate(y, scale_factor=1.5, **modes[2]) for y in (x[0], x[None])]
+        return *results, *others, aten._upsample_nearest_exact2d(x, [5, 9], None, 1.3)
+
+    types = check(resize, [torch.rand(2, 4, 9, 6)], [torch.rand(2, 4, 10, 14)])
+    assert types.count("Resize") == 6
+
+
 def test_the_table_serves_pytorchs_own_function(tmp_path):
     tensors, table = [*map(torch.from_numpy, scene(5))], torch_bridge.onnx.translation_table()
     model = Model(lambda x, rois: ops.ps_roi_align(x, rois, 2))
@@ -294,6 +308,8 @@ def test_the_tables():
     preserved = torch_bridge.onnx.preserved_ops()
     assert {
         aten.upsample_bilinear2d.vec,
+        aten._upsample_bilinear2d_aa.vec,
+        aten._upsample_nearest_exact2d.vec,
         aten.group_norm.default,
         aten.instance_norm.default,
     } <= preserved

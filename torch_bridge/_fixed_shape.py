@@ -74,6 +74,15 @@ def fixed_shape(
         dict of `boxes` `[N, D, 4]`, `scores` and `labels` `[N, D]`, and `count` `[N]`. With those
         heads it also has `masks` `[N, D, 1, H, W]`, `keypoints` `[N, D, K, 3]` and
         `keypoints_scores` `[N, D, K]`. All are padded with zeros.
+
+    Raises:
+        TypeError: For any other kind of module.
+
+    Examples:
+        >>> from torchvision.models.detection import ssdlite320_mobilenet_v3_large as ssdlite
+        >>> model = torch_bridge.fixed_shape(ssdlite(weights_backbone=None), max_detections=5)
+        >>> model(torch.rand(1, 3, 64, 64))["boxes"].shape
+        torch.Size([1, 5, 4])
     """
     kind_of("fixed_shape", detector)
     if names := [name for name in bypassed_methods(detector) if "loss" not in name]:
@@ -99,6 +108,14 @@ def fixed_shape_loss(detector: nn.Module) -> FixedShapeLoss:
 
     Raises:
         TypeError: If a subclass overrides a step that this module would never call.
+
+    Examples:
+        >>> from torchvision.models.detection import ssdlite320_mobilenet_v3_large as ssdlite
+        >>> losses = torch_bridge.fixed_shape_loss(ssdlite(weights_backbone=None))
+        >>> boxes, labels = torch.tensor([[[8.0, 8, 40, 40]]] * 2), torch.tensor([[1], [1]])
+        >>> targets = {"boxes": boxes, "labels": labels, "valid": labels > 0}
+        >>> sorted(losses(torch.rand(2, 3, 64, 64), targets))
+        ['bbox_regression', 'classification']
     """
     kind_of("fixed_shape_loss", detector)
     if names := bypassed_methods(detector):

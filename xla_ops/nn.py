@@ -1,5 +1,7 @@
 """Flax NNX layers."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -19,7 +21,34 @@ __all__ = ["DeformConv2d"]
 
 
 class DeformConv2d(nnx.Module):
-    """`deform_conv2d` with an OIHW `weight` and a `bias`, which start as torchvision's do."""
+    """A Flax NNX layer: `layer(input, offset, mask=None)` calls `deform_conv2d`.
+
+    It has an OIHW `weight` and a `bias`, which start as torchvision's do.
+
+    Args:
+        in_channels: Of the input.
+        out_channels: Of the result.
+        kernel_size: One number, or (rows, columns). So are `stride`, `padding` and `dilation`.
+        stride: The step between outputs.
+        padding: The zeros on each side of the input.
+        dilation: The spacing of the taps.
+        groups: Splits the channels, as in an ordinary convolution.
+        bias: Whether it has one.
+        layout: Where the channels lie in the input and the result: `"NCHW"` or `"NHWC"`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
+        param_dtype: The type of the weight and the bias.
+        rngs: Draws their first values.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> from flax import nnx
+        >>> layer = xla_ops.nn.DeformConv2d(2, 4, 3, padding=1, rngs=nnx.Rngs(0))
+        >>> layer(jnp.ones((1, 2, 5, 5)), jnp.zeros((1, 18, 5, 5))).shape
+        (1, 4, 5, 5)
+    """
 
     def __init__(
         self,

@@ -41,6 +41,16 @@ class Acceleration:
     """One request for our kernels. They stay until every request is undone.
 
     Print it to see what is covered, and what is left and why.
+
+    Args:
+        replace_compiled: Also stands in for an extension that has been compiled.
+
+    Examples:
+        >>> import torchvision
+        >>> handle = torch_bridge.accelerate()
+        >>> "torchvision.ops.nms" in handle.covered
+        True
+        >>> handle.undo()
     """
 
     def __init__(self, *, replace_compiled: bool = False) -> None:
@@ -104,5 +114,10 @@ def accelerate(*, replace_compiled: bool = False) -> Acceleration:
 
     Returns:
         A handle whose `covered` and `left` say what happened.
+
+    Examples:
+        >>> import torchvision
+        >>> with torch_bridge.accelerate():
+        ...     kept = torchvision.ops.nms(torch.tensor([[0.0, 0, 1, 1]]), torch.ones(1), 0.5)
     """
     return Acceleration(replace_compiled=replace_compiled).__enter__()

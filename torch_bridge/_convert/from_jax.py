@@ -258,5 +258,17 @@ def from_jax(function: Callable[..., Any]) -> Callable[..., Any]:
 
     It is compiled with `jax.jit`. JAX arrays and PRNG keys may be passed too, and other leaves are
     static. The backward pass runs the function again, and is itself differentiable.
+
+    Args:
+        function: Any that `jax.jit` takes.
+
+    Returns:
+        A function with the same arguments and results, with tensors for the arrays.
+
+    Examples:
+        >>> x = torch.zeros(2, requires_grad=True)
+        >>> torch_bridge.from_jax(jnp.sin)(x).sum().backward()
+        >>> x.grad.tolist()
+        [1.0, 1.0]
     """
     return FromJax(function)

@@ -271,9 +271,17 @@ def to_jax(
             first result, gradient or buffer that differs.
 
     Returns:
-        `fn(params, *args, **kwargs)`, and copies of the parameters that require a gradient.
-        A module that updates buffers also needs `buffers=fn.buffers`, and then gives
+        `fn(params, *args, **kwargs)`, and copies of the parameters that require a gradient. A
+        module that updates buffers also needs `buffers=fn.buffers`, and then gives
         `(result, new buffers)`. One that draws random numbers needs `key=`.
+
+    Raises:
+        NotImplementedError: With each operator that cannot be converted, and its line.
+
+    Examples:
+        >>> fn, params = torch_bridge.to_jax(torch.nn.Linear(3, 2), torch.ones(1, 3))
+        >>> jax.jit(fn)(params, jnp.ones((1, 3))).shape
+        (1, 2)
     """
     if not isinstance(module, nn.Module):
         raise TypeError(f"to_jax: module must be a torch.nn.Module, got {type(module).__name__}")

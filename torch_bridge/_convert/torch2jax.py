@@ -75,6 +75,13 @@ def register_with_torch2jax() -> None:
     """Lets `torch2jax.t2j` convert models that use `torch_bridge.ops` or `torchvision.ops`.
 
     Each function is replaced, in every loaded module, by one that acts the same on tensors.
+
+    Examples:
+        >>> import torch2jax
+        >>> torch_bridge.register_with_torch2jax()
+        >>> crop = torch2jax.t2j(lambda image, rois: ops.roi_align(image, rois, 2))
+        >>> crop(jnp.ones((1, 1, 4, 4)), jnp.array([[0.0, 0, 0, 3, 3]])).shape
+        (1, 1, 2, 2)
     """
     try:
         import torch2jax

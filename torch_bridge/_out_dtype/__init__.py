@@ -45,6 +45,17 @@ def out_dtype(op: Any, dtype: torch.dtype, *args: Any) -> Tensor:
         dtype: The type of the result. Integers wrap. Floats are truncated toward zero and saturate,
             and NaN becomes 0.
         *args: The arguments of `op`.
+
+    Returns:
+        The operator's result, as `dtype`. It has no derivative.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> bytes, mm = torch.full((1, 64), 127, dtype=torch.int8), torch.ops.aten.mm.default
+        >>> torch_bridge.out_dtype(mm, torch.int32, bytes, bytes.T).item()
+        1032256
     """
     overload = _overload_for(op, args)
     if op is aten.conv2d.default:  # A schema repeats a lone integer, but not a symbolic one.
@@ -56,9 +67,24 @@ def out_dtype(op: Any, dtype: torch.dtype, *args: Any) -> Tensor:
 
 
 def replace_out_dtype(program: Program) -> Program:
-    """Moves PyTorch's own `out_dtype` nodes onto our kernels, in place, and returns the program.
+    """Moves PyTorch's own `out_dtype` nodes onto our kernels, in place.
 
-    It takes an exported program, or a module that is or holds a `torch.fx.GraphModule`.
+    Args:
+        program: An exported program, or a module that is or holds a `torch.fx.GraphModule`.
+
+    Returns:
+        The same object.
+
+    Raises:
+        ValueError: If it holds no graph.
+
+    Examples:
+        >>> from torch.fx.experimental.proxy_tensor import make_fx
+        >>> bytes, mm = torch.full((1, 64), 127, dtype=torch.int8), torch.ops.aten.mm.default
+        >>> stock = torch.ops.higher_order.out_dtype
+        >>> graph = make_fx(lambda x: stock(mm, torch.int32, x, x.T))(bytes)
+        >>> "xla_ops.out_dtype" in torch_bridge.replace_out_dtype(graph).code
+        True
     """
     root = program if isinstance(program, torch.nn.Module) else program.graph_module
     modules = [m for m in root.modules() if isinstance(getattr(m, "graph", None), fx.Graph)]

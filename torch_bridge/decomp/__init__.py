@@ -1,5 +1,6 @@
 """Decompositions, with the interface of `torch._decomp`. None of PyTorch's tables is changed."""
 
+import collections
 import functools
 import inspect
 from collections.abc import Callable, Iterable, MutableMapping
@@ -17,10 +18,17 @@ __all__ = ["decomposition_table", "get_decompositions", "register_decomposition"
 Registry = MutableMapping[Any, Callable[..., Any]]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# The default registry. It starts with what takes ATen's operators and ours to core ATen.
 decomposition_table: dict[Any, Callable[..., Any]] = (
     torch.export.default_decompositions().materialize()
 )
+"""The default registry: a function for each overload, which takes it to core ATen.
+
+It starts with PyTorch's entries and ours. Pass it to `ExportedProgram.run_decompositions`.
+
+Examples:
+    >>> torch.ops.xla_ops.nms.default in torch_bridge.decomp.decomposition_table
+    True
+"""
 _door.registry.follow(
     lambda ours: decomposition_table.update(
         {ours.op: functools.partial(ours.compute, launch_in_aten)}
@@ -67,6 +75,18 @@ def register_decomposition(
         registry: `decomposition_table` by default. An overload may be entered in it only once.
         disable_meta: Otherwise the function also becomes the meta kernel of each operator that has
             none and is not composite.
+
+    Returns:
+        The decorator, which gives the function back.
+
+    Raises:
+        RuntimeError: If an overload is entered twice, or a view would get a meta kernel.
+
+    Examples:
+        >>> table = {}
+        >>> @torch_bridge.decomp.register_decomposition(torch.ops.aten.silu.default, table)
+        ... def silu(x):
+        ...     return x * x.sigmoid()
     """
     table = decomposition_table if registry is None else registry
 
@@ -92,7 +112,18 @@ def register_decomposition(
 
 
 def get_decompositions(aten_ops: Iterable[Any]) -> dict[Any, Callable[..., Any]]:
-    """The entries of `decomposition_table` for these overloads and packets, where it has any."""
-    return {
-        op: decomposition_table[op] for op in overloads_of(aten_ops) if op in decomposition_table
-    }
+    """Looks operators up in `decomposition_table`, and then among all of PyTorch's decompositions.
+
+    Args:
+        aten_ops: Overloads and packets. Those with no decomposition are ignored.
+
+    Returns:
+        A function for each overload.
+
+    Examples:
+        >>> gelu = torch.ops.aten.gelu
+        >>> gelu.default in torch_bridge.decomp.get_decompositions([gelu])
+        True
+    """
+    known = collections.ChainMap(decomposition_table, private.all_decompositions())
+    return {op: known[op] for op in overloads_of(aten_ops) if op in known}

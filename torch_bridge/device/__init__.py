@@ -12,6 +12,15 @@ def register() -> None:
     """Adds the device to PyTorch, for good. `jax:i` is `jax.local_devices()[i]`.
 
     Call it before the process's first backward pass. Calling it again does nothing.
+
+    Raises:
+        RuntimeError: If it cannot be compiled, or another library has taken PyTorch's one slot for
+            a device.
+
+    Examples:
+        >>> torch_bridge.device.register()
+        >>> torch.ones(2, device="jax").sum().item()
+        2.0
     """
     _registration.register()
 
@@ -22,7 +31,15 @@ def _require_registration() -> None:
 
 
 def set_strict(is_strict: bool = True) -> None:
-    """Makes an operator with no lowering an error. Otherwise it warns once and runs on the CPU."""
+    """Makes an operator that JAX cannot run an error. Otherwise it warns once and runs on the CPU.
+
+    Args:
+        is_strict: False allows the CPU again.
+
+    Examples:
+        >>> torch_bridge.device.set_strict()
+        >>> torch_bridge.device.set_strict(False)
+    """
     _require_registration()
     from torch_bridge.device import _fallback
 
@@ -33,6 +50,16 @@ def to_array(tensor: Tensor) -> jax.Array:
     """The tensor's values as they are now, without its gradient. No later write changes them.
 
     Nothing is copied unless the tensor is a view, or is not contiguous.
+
+    Args:
+        tensor: One on the `jax` device.
+
+    Returns:
+        A JAX array.
+
+    Examples:
+        >>> torch_bridge.device.to_array(torch.ones(2, device="jax")).tolist()
+        [1.0, 1.0]
     """
     _require_registration()
     from torch_bridge.device import _copies
@@ -41,7 +68,18 @@ def to_array(tensor: Tensor) -> jax.Array:
 
 
 def from_array(array: jax.Array) -> Tensor:
-    """A tensor of an array on one device, with no copy. Writing to it leaves the array as it is."""
+    """A tensor of an array on one device, with no copy. Writing to it leaves the array as it is.
+
+    Args:
+        array: It must lie on one device.
+
+    Returns:
+        A tensor on the `jax` device.
+
+    Examples:
+        >>> torch_bridge.device.from_array(jnp.ones(2)).device.type
+        'jax'
+    """
     _require_registration()
     from torch_bridge.device import _copies
 

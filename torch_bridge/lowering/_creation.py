@@ -28,7 +28,16 @@ def drawing_from(key: Array | None) -> Iterator[None]:
 
 
 def next_key() -> Array:
-    """For a lowering: a new PRNG key, derived from the one given to the converted function."""
+    """For a function given to `register`: a new random key.
+
+    Returns:
+        A key that is derived from the one given to the converted function.
+
+    Examples:
+        >>> @torch_bridge.lowering.register(torch.ops.aten.poisson.default)
+        ... def poisson(rate, generator=None):
+        ...     return jax.random.poisson(torch_bridge.lowering.next_key(), rate)
+    """
     if (keys := _keys.get()) is None:
         raise TypeError(
             "the module draws random numbers: pass key=jax.random.key(seed), or convert it in eval"

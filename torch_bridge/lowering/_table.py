@@ -16,15 +16,32 @@ from xla_ops._door import registry
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 table: dict[Any, Callable[..., Any]] = {}
+"""The JAX function of each PyTorch overload that has one. `register` adds to it.
+
+Examples:
+    >>> torch.ops.aten.relu.default in torch_bridge.lowering.table
+    True
+"""
 # Each is told of every overload that is entered from then on.
 on_register: list[Callable[[Any], None]] = []
 
 
 def register(op: Any) -> Callable[[Function], Function]:
-    """A decorator that enters a JAX function for an overload, a packet or a list of them.
+    """A decorator that says how JAX computes a PyTorch operator.
 
-    It takes the operator's arguments, with JAX arrays for the tensors. Its results are cast to the
-    types that PyTorch gives. It replaces any earlier entry.
+    The function takes the operator's arguments, with JAX arrays for the tensors. Its results are
+    cast to the types that PyTorch gives. It replaces any earlier entry of `table`.
+
+    Args:
+        op: An overload, a packet or a list of them.
+
+    Returns:
+        The decorator, which gives the function back.
+
+    Examples:
+        >>> @torch_bridge.lowering.register(torch.ops.aten.i0.default)
+        ... def i0(x):
+        ...     return jax.scipy.special.i0(x)
     """
 
     def enter(function: Function) -> Function:

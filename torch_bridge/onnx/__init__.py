@@ -11,7 +11,7 @@ import torch
 
 try:
     import onnx
-    import onnxscript
+    import onnxscript  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         f'ONNX export needs {error.name}: pip install "xla-ops[onnx]"'
@@ -24,6 +24,7 @@ from torch_bridge._core.stock import namesake_of, stock_operators
 from torch_bridge.onnx import _exporter_private as exporter
 from torch_bridge.onnx._nesting import translation_of
 from torch_bridge.onnx._nodes import AsNodes
+from torch_bridge.onnx._resizing import RESIZING
 from xla_ops import _door
 
 __all__ = [
@@ -35,15 +36,6 @@ __all__ = [
 ]
 
 Table = dict[Any, Callable[..., Any]]
-
-
-def _resize_linearly(input: Any, size: Any, align_corners: bool, scales: Any) -> Any:
-    """`upsample_linear1d.vec`, which alone of its family has no function in the exporter."""
-    op, mode = onnxscript.opset18, "align_corners" if align_corners else "half_pixel"
-    target = [op.Constant(value_floats=scales)] if scales else [None, op.Reshape(size[0], [1])]
-    return op.Resize(
-        input, None, *target, axes=[2], mode="linear", coordinate_transformation_mode=mode
-    )
 
 
 @functools.cache
@@ -60,9 +52,16 @@ def translation_table() -> Table:
 
     It covers our operators, torchvision's if that is imported, and any custom operator that has an
     entry in `decomp.decomposition_table`.
+
+    Returns:
+        An ONNX function for each overload.
+
+    Examples:
+        >>> torch.ops.xla_ops.nms.default in torch_bridge.onnx.translation_table()
+        True
     """
     table = {op: _own_translation(op) for op in (*_door.registry.overloads, *stock_operators())}
-    table[torch.ops.aten.upsample_linear1d.vec] = _resize_linearly
+    table |= RESIZING
     known = torch.export.default_decompositions()
     for op, function in decomp.decomposition_table.items():
         if op.namespace != "aten" and op not in table and op not in known:
@@ -71,9 +70,18 @@ def translation_table() -> Table:
 
 
 def implemented_overloads(registry: Any = None) -> set[Any]:
-    """The operators that have an ONNX function in one of the exporter's `ONNXRegistry`s.
+    """The operators that have an ONNX function.
 
-    The default is its own, with `translation_table()`.
+    Args:
+        registry: One of the exporter's `ONNXRegistry`s. By default its own, with
+            `translation_table()`.
+
+    Returns:
+        Their overloads.
+
+    Examples:
+        >>> torch.ops.aten.relu.default in torch_bridge.onnx.implemented_overloads()
+        True
     """
     if registry is None:
         registry = exporter.registry_with(translation_table())
@@ -81,16 +89,38 @@ def implemented_overloads(registry: Any = None) -> set[Any]:
 
 
 def preserved_ops() -> set[Any]:
-    """The composite operators that are kept whole, since ONNX has better than their parts."""
+    """The composite operators that are kept whole, since ONNX has better than their parts.
+
+    Returns:
+        The overloads of the upsampling operators, `group_norm` and `instance_norm`.
+
+    Examples:
+        >>> torch.ops.aten.upsample_nearest2d.vec in torch_bridge.onnx.preserved_ops()
+        True
+    """
     aten = torch.ops.aten
     modes = "nearest1d nearest2d nearest3d linear1d bilinear2d bicubic2d trilinear3d"
+    newer = "nearest_exact1d nearest_exact2d nearest_exact3d bilinear2d_aa bicubic2d_aa"
     packets = [getattr(aten, f"upsample_{mode}") for mode in modes.split()]
+    packets += [getattr(aten, f"_upsample_{mode}") for mode in newer.split()]
     resizes = {overload for packet in packets for overload in (packet.default, packet.vec)}
     return resizes | {aten.group_norm.default, aten.instance_norm.default}
 
 
 def decomposition_table(registry: Any = None) -> Table:
-    """PyTorch's decompositions and ours, but for the operators of `implemented_overloads`."""
+    """PyTorch's decompositions and ours, but for the operators of `implemented_overloads`.
+
+    Args:
+        registry: One of the exporter's `ONNXRegistry`s. By default its own, with
+            `translation_table()`.
+
+    Returns:
+        A function for each overload.
+
+    Examples:
+        >>> torch.ops.aten.relu.default in torch_bridge.onnx.decomposition_table()
+        False
+    """
     kept = implemented_overloads(registry)
     table = {**exporter.PYTORCHS_DECOMPOSITIONS, **decomp.decomposition_table}
     return {
@@ -115,6 +145,18 @@ def export(
             `external_data=True`.
         custom_translation_table: Further translations, which win over ours.
         **options: Those of `torch.onnx.export`, such as `dynamic_shapes` and `opset_version`.
+
+    Returns:
+        The exporter's program.
+
+    Raises:
+        ValueError: If `opset_version` is too old for an operator.
+
+    Examples:
+        >>> inputs = torch.ones(1, 1, 8, 8), torch.tensor([[0.0, 0, 0, 4, 4]])
+        >>> program = torch_bridge.onnx.export(ops.RoIAlign(2, 1.0, 2).eval(), inputs)
+        >>> "RoiAlign" in [node.op_type for node in program.model.graph]
+        True
     """
     options = {"verbose": False} | options
     saving = {

@@ -38,5 +38,13 @@ def box_iou_rotated(
     Returns:
         `[..., N, M]` in float32, or in float64 if either input is. It is NaN beside a box that is
         not finite, and otherwise 0 beside one whose area is under 1e-14.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> flat, upright = torch.tensor([[5.0, 5, 6, 2, 0]]), torch.tensor([[5.0, 5, 6, 2, 90]])
+        >>> round(ops.box_iou_rotated(flat, upright).item(), 4)
+        0.2
     """
     return _op(boxes1, boxes2, mode)

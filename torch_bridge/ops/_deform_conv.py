@@ -91,6 +91,15 @@ def deform_conv2d(
 
     Returns:
         `[N, O, OH, OW]` in the input's type.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> image = torch.arange(16.0).reshape(1, 1, 4, 4)
+        >>> one_down = torch.ones((1, 2, 4, 4)) * torch.tensor([1.0, 0]).reshape(2, 1, 1)
+        >>> ops.deform_conv2d(image, one_down, torch.ones((1, 1, 1, 1)))[0, 0, 0].tolist()
+        [4.0, 5.0, 6.0, 7.0]
     """
     groups = _Window.count_groups(input.shape, weight.shape)
     return _op(
@@ -109,7 +118,28 @@ def deform_conv2d(
 
 
 class DeformConv2d(nn.Module):
-    """`deform_conv2d` with a `weight` and a `bias`, which start as those of `nn.Conv2d` do."""
+    """A module: `layer(input, offset, mask=None)` calls `deform_conv2d`.
+
+    It has a `weight` and a `bias`, which start as those of `nn.Conv2d` do.
+
+    Args:
+        in_channels: Of the input.
+        out_channels: Of the result.
+        kernel_size: One number, or (rows, columns). So are `stride`, `padding` and `dilation`.
+        stride: The step between outputs.
+        padding: The zeros on each side of the input.
+        dilation: The spacing of the taps.
+        groups: Splits the channels, as in an ordinary convolution.
+        bias: Whether it has one.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> layer = ops.DeformConv2d(2, 4, 3, padding=1)
+        >>> layer(torch.ones(1, 2, 5, 5), torch.zeros(1, 18, 5, 5)).shape
+        torch.Size([1, 4, 5, 5])
+    """
 
     def __init__(
         self,

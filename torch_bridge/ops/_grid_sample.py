@@ -63,7 +63,16 @@ def grid_sample(
         align_corners: Puts -1 and 1 at the centres of the outer pixels, not at their outer edges.
 
     Returns:
-        `[N, C, OH, OW]` or `[N, C, OD, OH, OW]` in the input's type. Both tensors get gradients.
-        A point with a NaN coordinate gives NaN, and passes no gradient back.
+        `[N, C, OH, OW]` or `[N, C, OD, OH, OW]` in the input's type. Both tensors get gradients. A
+        point with a NaN coordinate gives NaN, and passes no gradient back.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> image = torch.arange(16.0).reshape(1, 1, 4, 4)
+        >>> centre = torch.zeros((1, 1, 1, 2))
+        >>> ops.grid_sample(image, centre).item()
+        7.5
     """
     return _op(input, grid, mode, padding_mode, bool(align_corners))

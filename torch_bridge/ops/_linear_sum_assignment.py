@@ -26,7 +26,18 @@ _op = define(
 
 
 class Assignment(NamedTuple):
-    """`count` pairs, sorted by row. `rows` and `columns` are padded with -1."""
+    """The pairs of `linear_sum_assignment`, sorted by row.
+
+    Attributes:
+        rows: `[..., min(N, M)]`, padded with -1.
+        columns: Their partners, padded likewise.
+        count: `[...]`, the number of pairs, or -1 for a problem with no answer.
+
+    Examples:
+        >>> rows, columns, count = ops.linear_sum_assignment(torch.tensor([[2.0, 1]]))
+        >>> rows.tolist(), columns.tolist(), count.item()
+        ([0], [1], 1)
+    """
 
     rows: Tensor
     columns: Tensor
@@ -57,5 +68,10 @@ def linear_sum_assignment(
     Raises:
         ValueError: On the CPU, for a problem that has NaN, the other infinity or no full
             assignment. Other devices do not wait to find out, and give it a `count` of -1.
+
+    Examples:
+        >>> pairs = ops.linear_sum_assignment(torch.tensor([[4.0, 1], [2, 3], [9, 9]]))
+        >>> pairs.rows.tolist(), pairs.columns.tolist()
+        ([0, 1], [1, 0])
     """
     return Assignment(*_op(cost, maximize, valid_rows, valid_columns, cost_limit))

@@ -123,14 +123,23 @@ def ms_deform_attn(
 
     Args:
         value: `[B, S, M, D]`: the pixels of every level, row by row, for `M` heads.
-        spatial_shapes: The `(H, W)` of each of the `L` levels. They may be a tensor or symbolic.
-            If those do not add up to `S`, the CPU raises and a GPU gives NaN.
+        spatial_shapes: The `(H, W)` of each of the `L` levels. They may be a tensor or symbolic. If
+            those do not add up to `S`, the CPU raises and a GPU gives NaN.
         sampling_locations: `[B, Q, M, L, P, 2]` as `(x, y)`, with the map over `[0, 1]`. Around it
             are zeros.
         attention_weights: `[B, Q, M, L, P]`, used as they are.
 
     Returns:
         `[B, Q, M * D]` in the value's type. All three tensors get gradients.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> value = torch.arange(4.0).reshape(1, 4, 1, 1)  # One 2 x 2 map.
+        >>> centre, weight = torch.full((1, 1, 1, 1, 1, 2), 0.5), torch.ones((1, 1, 1, 1, 1))
+        >>> ops.ms_deform_attn(value, [(2, 2)], centre, weight).item()
+        1.5
     """
     if not _is_static(spatial_shapes):
         return _attend_dynamically(
@@ -140,7 +149,16 @@ def ms_deform_attn(
 
 
 class MSDeformAttnFunction:
-    """Stands in for Deformable DETR's function of this name, and mmcv's."""
+    """Stands in for Deformable DETR's function of this name, and mmcv's.
+
+    `apply` takes the arguments of `ms_deform_attn`, and where each level starts in `value`.
+
+    Examples:
+        >>> value, shapes, starts = torch.ones(1, 4, 1, 1), torch.tensor([[2, 2]]), [0]
+        >>> centre, weight = torch.full((1, 1, 1, 1, 1, 2), 0.5), torch.ones(1, 1, 1, 1, 1)
+        >>> ops.MSDeformAttnFunction.apply(value, shapes, starts, centre, weight).item()
+        1.0
+    """
 
     @staticmethod
     def apply(

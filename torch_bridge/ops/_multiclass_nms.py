@@ -60,7 +60,20 @@ _op = define(
 
 
 class Detections(NamedTuple):
-    """`count` of them, best first. Boxes and scores are padded with 0, and the others with -1."""
+    """The result of `multiclass_nms`, best first.
+
+    Attributes:
+        boxes: `[..., M, 4]`, padded with 0.
+        scores: `[..., M]`, padded with 0.
+        labels: `[..., M]` classes, padded with -1.
+        indices: `[..., M]`, each one's row among the given boxes, padded with -1.
+        count: `[...]`, how many entries are not padding.
+
+    Examples:
+        >>> found = ops.multiclass_nms(torch.tensor([[0.0, 0, 4, 4]]), torch.tensor([[0.0, 0.5]]), 0.5)
+        >>> found.labels[: found.count].tolist()
+        [1]
+    """
 
     boxes: Tensor
     scores: Tensor
@@ -85,8 +98,8 @@ def multiclass_nms(
 
     Args:
         boxes: `[..., N, 4]` as `(x1, y1, x2, y2)`, or `[..., N, C, 4]` with a box for each class.
-        scores: `[..., N, C]`. Among equal scores the lower box comes first, then the lower class.
-            A transposed view, or a slice of the classes, is read with no copy.
+        scores: `[..., N, C]`. Among equal scores the lower box comes first, then the lower class. A
+            transposed view, or a slice of the classes, is read with no copy.
         iou_threshold: An IoU above this drops a candidate.
         score_threshold: Only scores above this are candidates.
         max_output_size: The length of the result.
@@ -98,6 +111,16 @@ def multiclass_nms(
     Returns:
         `(boxes, scores, labels, indices, count)`, where `indices` numbers the boxes. The boxes and
         scores pass gradients back.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes = torch.tensor([[0.0, 0, 10, 10], [1, 1, 10, 10], [20, 20, 30, 30]])
+        >>> scores = torch.tensor([[0.8, 0.6], [0.9, 0.0], [0.0, 0.7]])
+        >>> found = ops.multiclass_nms(boxes, scores, 0.5, max_output_size=4)
+        >>> found.indices.tolist(), found.labels.tolist()
+        ([1, 2, 0, -1], [0, 1, 1, -1])
     """
     has_shared_boxes = boxes.dim() == scores.dim()
     boxes, valid = multiclass.with_class_axes(boxes, scores, valid)

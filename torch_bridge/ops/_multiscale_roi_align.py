@@ -122,12 +122,30 @@ def multiscale_roi_align(
     Args:
         features: A list of maps, finest first, with one batch size and channel count. The result
             has the first one's type.
+        boxes: `[K, 5]` rows of `(batch index, x1, y1, x2, y2)`; or a list with one `[L, 4]` tensor
+            an image; or `[N, K, 4]`. Batch index -1 marks padding. They get no gradient.
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
         scales: Each map's `spatial_scale`. Its level is `-log2(scale)`.
+        sampling_ratio: Samples along each side of a bin. 0 or less takes about one a pixel.
+        aligned: Shifts boxes by half a pixel, so that pixel `i` covers `[i, i + 1)`.
         canonical_scale: The side of a square box that reads `canonical_level`. A box of twice the
             side reads the next level.
+        canonical_level: The level that such a box reads.
         valid: One flag a box. The others are padding.
 
-    The other arguments and the result are as in `roi_align`.
+    Returns:
+        `[K, C, PH, PW]`, or `[N, K, C, PH, PW]` for boxes with a batch axis, in the input's type.
+        Padding gives zeros. A box that is not finite gives NaN.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument. A batch index
+            outside the batch raises on the CPU, and gives NaN on a GPU.
+
+    Examples:
+        >>> maps = [torch.zeros((1, 1, 32, 32)), torch.ones((1, 1, 16, 16))]
+        >>> boxes = torch.tensor([[0.0, 0, 0, 64, 64], [0, 0, 0, 240, 240]])
+        >>> ops.multiscale_roi_align(maps, boxes, 1, [1 / 8, 1 / 16], 2).flatten().tolist()
+        [0.0, 1.0]
     """
     if not isinstance(features, (list, tuple)):
         raise bad_argument(OP, "features", "be a list of maps", type(features).__name__)
@@ -167,10 +185,26 @@ def _scales_of(features: list[Tensor], image_shapes: list[tuple[int, int]]) -> l
 
 
 class MultiScaleRoIAlign(nn.Module):
-    """`multiscale_roi_align` on the named maps of a dict.
+    """A module: `layer(maps, boxes, image_shapes)` calls `multiscale_roi_align` on a dict of maps.
 
-    The first call settles each map's scale: its height over that of the tallest image, rounded to
-    a power of two.
+    `image_shapes` has each image's `(height, width)`. The first call settles each map's scale: its
+    height over that of the tallest image, rounded to a power of two.
+
+    Args:
+        featmap_names: The keys of the maps to pool from.
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
+        sampling_ratio: Samples along each side of a bin. 0 or less takes about one a pixel.
+        canonical_scale: The side of a square box that reads `canonical_level`.
+        canonical_level: The level that such a box reads.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> maps = {"fine": torch.ones(1, 8, 16, 16), "coarse": torch.ones(1, 8, 8, 8)}
+        >>> layer = ops.MultiScaleRoIAlign(["fine", "coarse"], 7, 2)
+        >>> layer(maps, [torch.tensor([[0.0, 0, 30, 30]])], [(64, 64)]).shape
+        torch.Size([1, 8, 7, 7])
     """
 
     scales: list[float] | None

@@ -89,7 +89,18 @@ take_quantized(_batched_nms_op)
 
 
 class NmsResult(NamedTuple):
-    """Kept boxes by falling score: `indices` `[..., M]`, padded with -1, and `count` `[...]`."""
+    """The boxes that NMS keeps, by falling score.
+
+    Attributes:
+        indices: `[..., M]`, padded with -1.
+        count: `[...]`, how many entries are not padding.
+
+    Examples:
+        >>> boxes = torch.tensor([[0.0, 0, 10, 10], [1, 1, 10, 10], [20, 20, 30, 30]])
+        >>> kept = ops.padded_nms(boxes, torch.tensor([0.8, 0.9, 0.7]), 0.5)
+        >>> kept.mask.tolist(), kept.take(boxes)[:, 0].tolist()
+        ([True, True, False], [1.0, 20.0, 0.0])
+    """
 
     indices: Tensor
     count: Tensor  # type: ignore[assignment]
@@ -122,12 +133,40 @@ def nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
 
     Returns:
         The int64 indices of the kept boxes, by falling score.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes = torch.tensor([[0.0, 0, 10, 10], [1, 1, 10, 10], [20, 20, 30, 30]])
+        >>> scores = torch.tensor([0.8, 0.9, 0.7])
+        >>> ops.nms(boxes, scores, 0.5).tolist()
+        [1, 2]
     """
     return _nms_op(boxes, scores, iou_threshold)
 
 
 def batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Tensor:
-    """As `nms`, but a box drops only boxes of its own class. `idxs` is `[K]` class ids."""
+    """NMS within each class.
+
+    Args:
+        boxes: `[K, 4]` as `(x1, y1, x2, y2)`.
+        scores: `[K]`. Among equal scores the lower index comes first.
+        idxs: `[K]` class ids. A box drops only boxes of its own class.
+        iou_threshold: An IoU above this drops a box.
+
+    Returns:
+        The int64 indices of the kept boxes, by falling score.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes = torch.tensor([[0.0, 0, 10, 10], [1, 1, 10, 10], [20, 20, 30, 30]])
+        >>> scores = torch.tensor([0.8, 0.9, 0.7])
+        >>> ops.batched_nms(boxes, scores, torch.tensor([0, 1, 0]), 0.5).tolist()
+        [1, 0, 2]
+    """
     return _batched_nms_op(boxes, scores, idxs, iou_threshold)
 
 
@@ -144,17 +183,26 @@ def padded_nms(
     """`nms` or `batched_nms` with a result of fixed shape, so that a GPU need not synchronise.
 
     Args:
-        boxes: `[..., K, 4]`. Leading axes are separate images.
-        scores: `[..., K]`.
+        boxes: `[..., K, 4]` as `(x1, y1, x2, y2)`. Leading axes are separate images.
+        scores: `[..., K]`. Among equal scores the lower index comes first.
         iou_threshold: An IoU above this drops a box.
-        idxs: `[..., K]` class ids.
+        idxs: `[..., K]` class ids. A box drops only boxes of its own class.
         max_output_size: The length of the result, at which the search stops. `K` by default.
         score_threshold: Only boxes with a score above this take part.
         valid: `[..., K]` flags. Only the boxes marked take part.
 
     Returns:
-        `(indices, count)` in int64. Gather with its `take`: `array[indices]` would read the last
-        row for the padding.
+        `(indices, count)` in int64, padded with -1. Gather with its `take`: `array[indices]` would
+        read the last row for the padding.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes = torch.tensor([[0.0, 0, 10, 10], [1, 1, 10, 10], [20, 20, 30, 30]])
+        >>> scores = torch.tensor([0.8, 0.9, 0.7])
+        >>> ops.padded_nms(boxes, scores, 0.5).indices.tolist()
+        [1, 2, -1]
     """
     return NmsResult(
         *_padded_nms_op(boxes, scores, iou_threshold, idxs, max_output_size, score_threshold, valid)

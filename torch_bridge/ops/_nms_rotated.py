@@ -21,7 +21,26 @@ _padded_op = define_padded(_RECORD)
 def nms_rotated(
     boxes: Tensor, scores: Tensor, iou_threshold: float, idxs: Tensor | None = None
 ) -> Tensor:
-    """`nms` of `[K, 5]` boxes `(cx, cy, w, h, degrees)`, or `batched_nms` if `idxs` is given."""
+    """NMS of rotated boxes.
+
+    Args:
+        boxes: `[K, 5]` as `(cx, cy, w, h, degrees)`, anticlockwise on the screen.
+        scores: `[K]`. Among equal scores the lower index comes first.
+        iou_threshold: An IoU above this drops a box.
+        idxs: `[K]` class ids. A box drops only boxes of its own class.
+
+    Returns:
+        The int64 indices of the kept boxes, by falling score.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes = torch.tensor([[5.0, 5, 8, 2, 0], [5, 5, 2, 8, 90], [5, 5, 8, 2, 90]])
+        >>> scores = torch.tensor([0.8, 0.9, 0.7])
+        >>> ops.nms_rotated(boxes, scores, 0.5).tolist()
+        [1, 2]
+    """
     return _op(boxes, scores, iou_threshold, idxs)
 
 
@@ -35,6 +54,29 @@ def padded_nms_rotated(
     score_threshold: float | None = None,
     valid: Tensor | None = None,
 ) -> NmsResult:
-    """`padded_nms` of `[..., K, 5]` rotated boxes."""
+    """NMS of rotated boxes, with a result of fixed shape.
+
+    Args:
+        boxes: `[..., K, 5]` as `(cx, cy, w, h, degrees)`, anticlockwise on the screen.
+        scores: `[..., K]`. Among equal scores the lower index comes first.
+        iou_threshold: An IoU above this drops a box.
+        idxs: `[..., K]` class ids. A box drops only boxes of its own class.
+        max_output_size: The length of the result, at which the search stops. `K` by default.
+        score_threshold: Only boxes with a score above this take part.
+        valid: `[..., K]` flags. Only the boxes marked take part.
+
+    Returns:
+        `(indices, count)` in int64, padded with -1. Gather with its `take`: `array[indices]` would
+        read the last row for the padding.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes = torch.tensor([[5.0, 5, 8, 2, 0], [5, 5, 2, 8, 90], [5, 5, 8, 2, 90]])
+        >>> scores = torch.tensor([0.8, 0.9, 0.7])
+        >>> ops.padded_nms_rotated(boxes, scores, 0.5).indices.tolist()
+        [1, 2, -1]
+    """
     limits = max_output_size, score_threshold, valid
     return NmsResult(*_padded_op(boxes, scores, iou_threshold, idxs, *limits))

@@ -32,5 +32,13 @@ def paired_iou_rotated(
     Returns:
         `[...]` values, as `box_iou_rotated` gives them. The angle's gradient is for one degree.
         Boxes that are apart, empty or not finite get a gradient of 0.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> flat, upright = torch.tensor([5.0, 5, 6, 2, 0]), torch.tensor([5.0, 5, 6, 2, 90])
+        >>> round(ops.paired_iou_rotated(flat, upright).item(), 4)
+        0.2
     """
     return _op(*broadcast_pairs(torch, boxes1, boxes2), mode)  # type: ignore[arg-type]

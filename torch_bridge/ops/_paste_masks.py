@@ -45,6 +45,14 @@ def paste_masks(
 
     Returns:
         `[..., K, 1, H, W]` in the masks' type, or bool. It passes no gradient.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> masks, boxes = torch.ones((1, 1, 28, 28)), torch.tensor([[1.0, 0, 3, 2]])
+        >>> ops.paste_masks(masks, boxes, (3, 6), threshold=0.5).shape[-2:] == (3, 6)
+        True
     """
     size = size_pair(_RECORD.name, "image_size", image_size)
     return _op(masks, boxes, *size, padding, threshold)

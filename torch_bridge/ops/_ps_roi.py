@@ -83,9 +83,30 @@ def ps_roi_align(
     spatial_scale: float = 1.0,
     sampling_ratio: int = -1,
 ) -> Tensor:
-    """Aligned `roi_align` in which result `(c, p, q)` reads channel `(c * PH + p) * PW + q`.
+    """R-FCN's position-sensitive `roi_align`, in which each bin has channels of its own.
 
-    The arguments are as in `roi_align`. The result has `C / (PH * PW)` channels.
+    Result `(c, p, q)` reads channel `(c * PH + p) * PW + q`. Boxes are always aligned.
+
+    Args:
+        input: `[N, C, H, W]`. A `channels_last` input gives a `channels_last` result.
+        boxes: `[K, 5]` rows of `(batch index, x1, y1, x2, y2)`; or a list with one `[L, 4]` tensor
+            an image; or `[N, K, 4]`. Batch index -1 marks padding. They get no gradient.
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
+        spatial_scale: Takes box coordinates to the map's.
+        sampling_ratio: Samples along each side of a bin. 0 or less takes about one a pixel.
+
+    Returns:
+        `[K, C / (PH * PW), PH, PW]`, or `[N, K, C / (PH * PW), PH, PW]` for boxes with a batch
+        axis, in the input's type. Padding gives zeros. A box that is not finite gives NaN.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument. A batch index
+            outside the batch raises on the CPU, and gives NaN on a GPU.
+
+    Examples:
+        >>> maps = torch.ones((1, 4, 6, 6)) * torch.arange(4.0).reshape(4, 1, 1)
+        >>> ops.ps_roi_align(maps, torch.tensor([[0.0, 1, 1, 5, 5]]), 2).tolist()
+        [[[[0.0, 1.0], [2.0, 3.0]]]]
     """
     size = size_pair("ps_roi_align", "output_size", output_size)
     rois = as_rois("ps_roi_align", boxes, input)
@@ -96,14 +117,48 @@ def ps_roi_align(
 def ps_roi_pool(
     input: Tensor, boxes: Boxes, output_size: Size2d, spatial_scale: float = 1.0
 ) -> Tensor:
-    """As `ps_roi_align`, but each bin is the mean of whole pixels, or 0 if it has none."""
+    """R-FCN's position-sensitive pooling: the mean of each bin's whole pixels, or 0 for none.
+
+    Result `(c, p, q)` reads channel `(c * PH + p) * PW + q`.
+
+    Args:
+        input: `[N, C, H, W]`. A `channels_last` input gives a `channels_last` result.
+        boxes: `[K, 5]` rows of `(batch index, x1, y1, x2, y2)`; or a list with one `[L, 4]` tensor
+            an image; or `[N, K, 4]`. Batch index -1 marks padding. They get no gradient.
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
+        spatial_scale: Takes box coordinates to the map's.
+
+    Returns:
+        `[K, C / (PH * PW), PH, PW]`, or `[N, K, C / (PH * PW), PH, PW]` for boxes with a batch
+        axis, in the input's type. Padding gives zeros. A box that is not finite gives NaN.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument. A batch index
+            outside the batch raises on the CPU, and gives NaN on a GPU.
+
+    Examples:
+        >>> maps = torch.ones((1, 4, 6, 6)) * torch.arange(4.0).reshape(4, 1, 1)
+        >>> ops.ps_roi_pool(maps, torch.tensor([[0.0, 1, 1, 5, 5]]), 2).tolist()
+        [[[[0.0, 1.0], [2.0, 3.0]]]]
+    """
     size = size_pair("ps_roi_pool", "output_size", output_size)
     rois = as_rois("ps_roi_pool", boxes, input)
     return grouped_like(boxes, _pool_op(input, rois, spatial_scale, *size))
 
 
 class PSRoIAlign(RoiModule):
-    """`ps_roi_align` as a module."""
+    """A module: `layer(input, rois)` calls `ps_roi_align`, which has the shapes and errors.
+
+    Args:
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
+        spatial_scale: Takes box coordinates to the map's.
+        sampling_ratio: Samples along each side of a bin. 0 or less takes about one a pixel.
+
+    Examples:
+        >>> layer = ops.PSRoIAlign(2, 1.0, 2)
+        >>> layer(torch.ones(1, 8, 6, 6), torch.tensor([[0.0, 0, 0, 4, 4]])).shape
+        torch.Size([1, 2, 2, 2])
+    """
 
     def __init__(self, output_size: Size2d, spatial_scale: float, sampling_ratio: int) -> None:
         super().__init__(
@@ -117,7 +172,17 @@ class PSRoIAlign(RoiModule):
 
 
 class PSRoIPool(RoiModule):
-    """`ps_roi_pool` as a module."""
+    """A module: `layer(input, rois)` calls `ps_roi_pool`, which has the shapes and errors.
+
+    Args:
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
+        spatial_scale: Takes box coordinates to the map's.
+
+    Examples:
+        >>> layer = ops.PSRoIPool(2, 1.0)
+        >>> layer(torch.ones(1, 8, 6, 6), torch.tensor([[0.0, 0, 0, 4, 4]])).shape
+        torch.Size([1, 2, 2, 2])
+    """
 
     def __init__(self, output_size: Size2d, spatial_scale: float) -> None:
         super().__init__(output_size=output_size, spatial_scale=spatial_scale)

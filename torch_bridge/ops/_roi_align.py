@@ -31,15 +31,25 @@ def roi_align(
 
     Args:
         input: `[N, C, H, W]`. A `channels_last` input gives a `channels_last` result.
-        boxes: `[K, 5]` rows of `(batch index, x1, y1, x2, y2)`; or a list with one `[L, 4]`
-            tensor an image; or `[N, K, 4]`. Batch index -1 marks padding. They get no gradient.
+        boxes: `[K, 5]` rows of `(batch index, x1, y1, x2, y2)`; or a list with one `[L, 4]` tensor
+            an image; or `[N, K, 4]`. Batch index -1 marks padding. They get no gradient.
         output_size: The bins of a box, `(PH, PW)` or one number for both.
         spatial_scale: Takes box coordinates to the map's.
         sampling_ratio: Samples along each side of a bin. 0 or less takes about one a pixel.
         aligned: Shifts boxes by half a pixel, so that pixel `i` covers `[i, i + 1)`.
 
     Returns:
-        `[K, C, PH, PW]`, or `[N, K, C, PH, PW]` for `[N, K, 4]` boxes, in the input's type.
+        `[K, C, PH, PW]`, or `[N, K, C, PH, PW]` for boxes with a batch axis, in the input's type.
+        Padding gives zeros. A box that is not finite gives NaN.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument. A batch index
+            outside the batch raises on the CPU, and gives NaN on a GPU.
+
+    Examples:
+        >>> image = torch.arange(16.0).reshape(1, 1, 4, 4)
+        >>> ops.roi_align(image, torch.tensor([[0.0, 0, 0, 4, 4]]), 2, aligned=True).tolist()
+        [[[[2.5, 4.5], [10.5, 12.5]]]]
     """
     rows, columns = size_pair("roi_align", "output_size", output_size)
     rois = as_rois("roi_align", boxes, input)
@@ -48,7 +58,19 @@ def roi_align(
 
 
 class RoIAlign(RoiModule):
-    """`roi_align` as a module."""
+    """A module: `layer(input, rois)` calls `roi_align`, which has the shapes and errors.
+
+    Args:
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
+        spatial_scale: Takes box coordinates to the map's.
+        sampling_ratio: Samples along each side of a bin. 0 or less takes about one a pixel.
+        aligned: Shifts boxes by half a pixel, so that pixel `i` covers `[i, i + 1)`.
+
+    Examples:
+        >>> layer = ops.RoIAlign(2, 1.0, 2)
+        >>> layer(torch.ones(1, 8, 6, 6), torch.tensor([[0.0, 0, 0, 4, 4]])).shape
+        torch.Size([1, 8, 2, 2])
+    """
 
     def __init__(
         self, output_size: Size2d, spatial_scale: float, sampling_ratio: int, aligned: bool = False

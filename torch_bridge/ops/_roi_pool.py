@@ -66,8 +66,28 @@ def roi_pool(
 ) -> Tensor:
     """Rounds each box to whole pixels, and takes the maximum of each of its bins.
 
-    The arguments and the result are as in `roi_align`. NaN pixels are skipped, and a bin with no
-    other pixel gives 0. The first maximum in row-major order gets the gradient.
+    NaN pixels are skipped, and a bin with no other pixel gives 0. The first maximum in row-major
+    order gets the gradient.
+
+    Args:
+        input: `[N, C, H, W]`. A `channels_last` input gives a `channels_last` result.
+        boxes: `[K, 5]` rows of `(batch index, x1, y1, x2, y2)`; or a list with one `[L, 4]` tensor
+            an image; or `[N, K, 4]`. Batch index -1 marks padding. They get no gradient.
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
+        spatial_scale: Takes box coordinates to the map's.
+
+    Returns:
+        `[K, C, PH, PW]`, or `[N, K, C, PH, PW]` for boxes with a batch axis, in the input's type.
+        Padding gives zeros. A box that is not finite gives NaN.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument. A batch index
+            outside the batch raises on the CPU, and gives NaN on a GPU.
+
+    Examples:
+        >>> image = torch.arange(16.0).reshape(1, 1, 4, 4)
+        >>> ops.roi_pool(image, torch.tensor([[0.0, 0, 0, 3, 3]]), 2).tolist()
+        [[[[5.0, 7.0], [13.0, 15.0]]]]
     """
     size = size_pair("roi_pool", "output_size", output_size)
     args = input, as_rois("roi_pool", boxes, input), spatial_scale, *size
@@ -77,7 +97,17 @@ def roi_pool(
 
 
 class RoIPool(RoiModule):
-    """`roi_pool` as a module."""
+    """A module: `layer(input, rois)` calls `roi_pool`, which has the shapes and errors.
+
+    Args:
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
+        spatial_scale: Takes box coordinates to the map's.
+
+    Examples:
+        >>> layer = ops.RoIPool(2, 1.0)
+        >>> layer(torch.ones(1, 8, 6, 6), torch.tensor([[0.0, 0, 0, 4, 4]])).shape
+        torch.Size([1, 8, 2, 2])
+    """
 
     def __init__(self, output_size: Size2d, spatial_scale: float) -> None:
         super().__init__(output_size=output_size, spatial_scale=spatial_scale)

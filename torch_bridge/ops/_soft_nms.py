@@ -38,7 +38,18 @@ _padded_op = define(
 
 
 class SoftNmsResult(NamedTuple):
-    """Boxes in the order taken. `indices` is padded with -1 and `scores` with 0, after `count`."""
+    """The boxes that soft NMS keeps, in the order taken.
+
+    Attributes:
+        indices: `[..., M]`, padded with -1.
+        scores: `[..., M]`, as they were lowered, and padded with 0.
+        count: `[...]`, how many entries are not padding.
+
+    Examples:
+        >>> boxes, scores = torch.tensor([[0.0, 0, 2, 2], [0, 0, 2, 1]]), torch.tensor([1.0, 0.5])
+        >>> ops.padded_soft_nms(boxes, scores).take(boxes)[:, 3].tolist()
+        [2.0, 1.0]
+    """
 
     indices: Tensor
     scores: Tensor
@@ -76,6 +87,15 @@ def soft_nms(
 
     Returns:
         The int64 indices in the order taken, and their lowered scores, which get no gradient.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes, scores = torch.tensor([[0.0, 0, 2, 2], [0, 0, 2, 1]]), torch.tensor([1.0, 0.5])
+        >>> indices, lowered = ops.soft_nms(boxes, scores)
+        >>> lowered.tolist()
+        [1.0, 0.25]
     """
     return _op(boxes, scores, iou_threshold, sigma, min_score, method, max_output_size)
 
@@ -90,6 +110,27 @@ def padded_soft_nms(
     method: str = "linear",
     max_output_size: int | None = None,
 ) -> SoftNmsResult:
-    """`soft_nms` with a result of fixed shape. Leading axes are separate images."""
+    """`soft_nms` with a result of fixed shape, so that a GPU need not synchronise.
+
+    Args:
+        boxes: `[..., K, 4]` as `(x1, y1, x2, y2)`. Leading axes are separate images.
+        scores: `[..., K]`. Among equal scores the lower index comes first.
+        iou_threshold: From this IoU up, `"linear"` multiplies a score by `1 - IoU`.
+        sigma: `"gaussian"` multiplies every score by `exp(-IoU^2 / sigma)`.
+        min_score: After each round, boxes with a score below this are dropped.
+        method: `"linear"` or `"gaussian"`.
+        max_output_size: The length of the result, at which the search stops. `K` by default.
+
+    Returns:
+        `(indices, scores, count)`, with the lowered scores. They get no gradient.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes, scores = torch.tensor([[0.0, 0, 2, 2], [0, 0, 2, 1]]), torch.tensor([1.0, 0.5])
+        >>> ops.padded_soft_nms(boxes, scores, min_score=0.3).indices.tolist()
+        [0, -1]
+    """
     settings = iou_threshold, sigma, min_score, method, max_output_size
     return SoftNmsResult(*_padded_op(boxes, scores, *settings))

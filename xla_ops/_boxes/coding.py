@@ -1,5 +1,7 @@
 """Boxes as the corrections to anchors that a detector predicts."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 
@@ -30,10 +32,24 @@ def encode_boxes(
     proposals: ArrayInput,
     weights: Sequence[float] = (1.0, 1.0, 1.0, 1.0),
 ) -> jax.Array:
-    """The `[..., 4]` codes `(dx, dy, dw, dh)` that take `proposals` to `reference_boxes`.
+    """The regression targets that take proposals to true boxes, as torchvision's `BoxCoder` has.
 
-    Both are `[..., 4]` in "xyxy". `dx` is the centre's shift over the proposal's width, and `dw`
-    the logarithm of the ratio of widths. Each is multiplied by its entry of `weights`.
+    Args:
+        reference_boxes: `[..., 4]` true boxes, as `(x1, y1, x2, y2)`.
+        proposals: `[..., 4]`, one for each.
+        weights: What `dx`, `dy`, `dw` and `dh` are multiplied by.
+
+    Returns:
+        `[..., 4]` codes `(dx, dy, dw, dh)`. `dx` is the centre's shift over the proposal's width,
+        and `dw` the logarithm of the ratio of widths.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> a, b = jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 1, 3, 3]])
+        >>> xla_ops.encode_boxes(b, a).tolist()
+        [[0.5, 0.5, 0.0, 0.0]]
     """
     boxes = in_compute_type("encode_boxes", reference_boxes=reference_boxes, proposals=proposals)
     (centre, size), (from_centre, from_size) = map(_centre_and_size, boxes)
@@ -49,10 +65,23 @@ def decode_boxes(
     weights: Sequence[float] = (1.0, 1.0, 1.0, 1.0),
     bbox_xform_clip: float = _LARGEST_LOG_GROWTH,
 ) -> jax.Array:
-    """Applies codes to `[..., 4]` boxes: the inverse of `encode_boxes`.
+    """Applies predicted codes to boxes: the inverse of `encode_boxes`.
 
-    `rel_codes` is `[..., 4]`, or `[..., 4 * classes]` for a code a class, and the result has the
-    same form. `dw` and `dh` are capped at `bbox_xform_clip`, so that their exponential is finite.
+    Args:
+        rel_codes: `[..., 4]`, or `[..., 4 * classes]` for a code a class.
+        boxes: `[..., 4]` as `(x1, y1, x2, y2)`.
+        weights: Those that `encode_boxes` was given.
+        bbox_xform_clip: Caps `dw` and `dh`, so that their exponential is finite.
+
+    Returns:
+        Boxes in the shape of `rel_codes`.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> xla_ops.decode_boxes(jnp.array([0.5, 0, 0, 0]), jnp.array([0.0, 0, 2, 2])).tolist()
+        [1.0, 0.0, 3.0, 2.0]
     """
     codes = jnp.asarray(rel_codes)
     if codes.ndim == 0 or codes.shape[-1] % 4 != 0:

@@ -1,5 +1,7 @@
 """Conversions between the ways of writing a box."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection
 
 import jax
@@ -42,11 +44,26 @@ def check_format(op: str, name: str, fmt: str, formats: Collection[str]) -> None
 
 
 def box_convert(boxes: ArrayInput, in_fmt: str, out_fmt: str) -> jax.Array:
-    """Rewrites `[..., 4]`, `[..., 5]` or `[..., 8]` boxes in another format of the same kind.
+    """Rewrites boxes in another format of the same kind.
 
     Upright boxes are "xyxy" (two corners), "xywh" (the first corner and the size) or "cxcywh" (the
     centre and the size). Rotated ones are "xywhr" or "cxcywhr", with an angle in degrees
     anticlockwise, or "xyxyxyxy" (four corners). Rotated integer boxes are rounded back to integers.
+
+    Args:
+        boxes: `[..., 4]`, `[..., 5]` or `[..., 8]`.
+        in_fmt: Their format.
+        out_fmt: That of the result.
+
+    Returns:
+        The same boxes, with the columns of `out_fmt`.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> xla_ops.box_convert(jnp.array([0.0, 0, 4, 2]), "xyxy", "cxcywh").tolist()
+        [2.0, 1.0, 4.0, 2.0]
     """
     check_format("box_convert", "in_fmt", in_fmt, UPRIGHT_FORMATS | ROTATED_FORMATS)
     formats = UPRIGHT_FORMATS if in_fmt in UPRIGHT_FORMATS else ROTATED_FORMATS

@@ -1,5 +1,7 @@
 """The losses of detectors, in plain JAX."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Literal
 
@@ -31,9 +33,24 @@ def _reducer(op: str, reduction: str) -> Callable[[jax.Array], jax.Array]:
 def generalized_box_iou_loss(
     boxes1: ArrayInput, boxes2: ArrayInput, reduction: Reduction = "none", eps: float = 1e-7
 ) -> jax.Array:
-    """One less the generalized IoU of matching `[..., 4]` boxes.
+    """One less the `generalized_box_iou` of each box and its partner.
 
-    `reduction` is "none", "mean" or "sum". The mean of no boxes is 0.
+    Args:
+        boxes1: `[..., 4]` as `(x1, y1, x2, y2)`.
+        boxes2: Their partners.
+        reduction: `"none"`, `"mean"` or `"sum"`. The mean of nothing is 0.
+        eps: Keeps the denominators above 0.
+
+    Returns:
+        `[...]`, or a scalar with a reduction.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> a, b = jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 1, 3, 3]])
+        >>> round(xla_ops.generalized_box_iou_loss(a, b, "mean").item(), 3)
+        1.079
     """
     op = "generalized_box_iou_loss"
     reduce, pair = _reducer(op, reduction), in_compute_type(op, boxes1=boxes1, boxes2=boxes2)
@@ -53,9 +70,24 @@ def _distance_terms(
 def distance_box_iou_loss(
     boxes1: ArrayInput, boxes2: ArrayInput, reduction: Reduction = "none", eps: float = 1e-7
 ) -> jax.Array:
-    """One less the `distance_box_iou` of matching `[..., 4]` boxes.
+    """One less the `distance_box_iou` of each box and its partner.
 
-    `reduction` is "none", "mean" or "sum". The mean of no boxes is 0.
+    Args:
+        boxes1: `[..., 4]` as `(x1, y1, x2, y2)`.
+        boxes2: Their partners.
+        reduction: `"none"`, `"mean"` or `"sum"`. The mean of nothing is 0.
+        eps: Keeps the denominators above 0.
+
+    Returns:
+        `[...]`, or a scalar with a reduction.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> a, b = jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 1, 3, 3]])
+        >>> round(xla_ops.distance_box_iou_loss(a, b, "mean").item(), 3)
+        0.968
     """
     op = "distance_box_iou_loss"
     return _reducer(op, reduction)(_distance_terms(op, boxes1, boxes2, eps)[0])
@@ -64,9 +96,24 @@ def distance_box_iou_loss(
 def complete_box_iou_loss(
     boxes1: ArrayInput, boxes2: ArrayInput, reduction: Reduction = "none", eps: float = 1e-7
 ) -> jax.Array:
-    """One less the `complete_box_iou` of matching `[..., 4]` boxes.
+    """One less the `complete_box_iou` of each box and its partner.
 
-    `reduction` is "none", "mean" or "sum". The mean of no boxes is 0.
+    Args:
+        boxes1: `[..., 4]` as `(x1, y1, x2, y2)`.
+        boxes2: Their partners.
+        reduction: `"none"`, `"mean"` or `"sum"`. The mean of nothing is 0.
+        eps: Keeps the denominators above 0.
+
+    Returns:
+        `[...]`, or a scalar with a reduction.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> a, b = jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 1, 3, 3]])
+        >>> round(xla_ops.complete_box_iou_loss(a, b, "mean").item(), 3)
+        0.968
     """
     op = "complete_box_iou_loss"
     # As in torchvision, `eps` reaches only the last term.
@@ -89,6 +136,16 @@ def sigmoid_focal_loss(
         alpha: The weight of a positive, and `1 - alpha` that of a negative. -1 weighs both by 1.
         gamma: The larger it is, the less the easy examples count.
         reduction: "none", "mean" or "sum". The mean of nothing is 0.
+
+    Returns:
+        The inputs' shape, or a scalar with a reduction.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> round(xla_ops.sigmoid_focal_loss(jnp.zeros(1), jnp.ones(1)).item(), 4)
+        0.0433
     """
     op, logits, targets = "sigmoid_focal_loss", jnp.asarray(inputs), jnp.asarray(targets)
     if isinstance(alpha, (int, float)) and not (0 <= alpha <= 1 or alpha == -1):
@@ -137,6 +194,14 @@ def set_loss(
     Returns:
         The scalars `loss_ce`, `loss_bbox` and `loss_giou`, which DETR adds with weights 1, 5 and 2.
         They are NaN if a target has a label out of range, or a side that is negative or not finite.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes, labels, valid = jnp.full((1, 1, 4), 0.5), jnp.array([[0]]), jnp.array([[True]])
+        >>> xla_ops.set_loss(jnp.zeros((1, 1, 2)), boxes, labels, boxes, valid)["loss_bbox"].item()
+        0.0
     """
     op, logits, labels = "set_loss", jnp.asarray(logits), jnp.asarray(target_labels)
     boxes, wanted = as_boxes(op, "boxes", boxes), as_boxes(op, "target_boxes", target_boxes)

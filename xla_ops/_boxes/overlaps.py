@@ -1,5 +1,7 @@
 """Areas and overlaps of upright boxes, in plain JAX. Half and integer types give float32."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -46,7 +48,22 @@ def _pairs(op: str, boxes1: ArrayInput, boxes2: ArrayInput) -> tuple[jax.Array, 
 
 
 def box_area(boxes: ArrayInput, fmt: str = "xyxy") -> jax.Array:
-    """`[...]` areas of `[..., 4]` boxes in "xyxy", "xywh" or "cxcywh". Integers stay integers."""
+    """The area of each box.
+
+    Args:
+        boxes: `[..., 4]`.
+        fmt: `"xyxy"`, `"xywh"` or `"cxcywh"`.
+
+    Returns:
+        `[...]`. Integers stay integers, and small types are widened to 32 bits.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> xla_ops.box_area(jnp.array([1, 1, 4, 3])).item()
+        6
+    """
     check_format("box_area", "fmt", fmt, UPRIGHT_FORMATS)
     boxes = as_boxes("box_area", "boxes", boxes)
     if boxes.dtype.itemsize < 4:
@@ -55,9 +72,23 @@ def box_area(boxes: ArrayInput, fmt: str = "xyxy") -> jax.Array:
 
 
 def box_iou(boxes1: ArrayInput, boxes2: ArrayInput, fmt: str = "xyxy") -> jax.Array:
-    """`[..., N, M]` intersection over union of `[..., N, 4]` and `[..., M, 4]` boxes.
+    """The intersection over union of each pair of boxes.
 
-    `fmt` is "xyxy", "xywh" or "cxcywh". Two empty boxes give NaN.
+    Args:
+        boxes1: `[..., N, 4]`.
+        boxes2: `[..., M, 4]`. The leading axes are broadcast.
+        fmt: `"xyxy"`, `"xywh"` or `"cxcywh"`.
+
+    Returns:
+        `[..., N, M]` in float32, or float64 if an argument is. Two empty boxes give NaN.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> a, b = jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 1, 3, 3]])
+        >>> round(xla_ops.box_iou(a, b).item(), 3)
+        0.143
     """
     check_format("box_iou", "fmt", fmt, UPRIGHT_FORMATS)
     first, second = (box_convert(b, fmt, "xyxy") for b in _pairs("box_iou", boxes1, boxes2))
@@ -66,7 +97,23 @@ def box_iou(boxes1: ArrayInput, boxes2: ArrayInput, fmt: str = "xyxy") -> jax.Ar
 
 
 def generalized_box_iou(boxes1: ArrayInput, boxes2: ArrayInput) -> jax.Array:
-    """As `box_iou`, less the share of the box around each pair that neither of them covers."""
+    """The IoU of each pair, less the share of the box around both that neither covers.
+
+    Args:
+        boxes1: `[..., N, 4]` as `(x1, y1, x2, y2)`.
+        boxes2: `[..., M, 4]`. The leading axes are broadcast.
+
+    Returns:
+        `[..., N, M]` in float32, or float64 if an argument is.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> a, b = jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 1, 3, 3]])
+        >>> round(xla_ops.generalized_box_iou(a, b).item(), 3)
+        -0.079
+    """
     overlap, union, hull = pair_areas(*_pairs("generalized_box_iou", boxes1, boxes2))
     return ratio(overlap, union) - ratio(hull - union, hull)
 
@@ -95,20 +142,69 @@ def aspect_penalty(a: jax.Array, b: jax.Array, iou: jax.Array, eps: float) -> ja
 
 
 def distance_box_iou(boxes1: ArrayInput, boxes2: ArrayInput, eps: float = 1e-7) -> jax.Array:
-    """As `box_iou`, less the square of the centres' distance over the diagonal around each pair."""
+    """The IoU of each pair, less the square of the centres' distance over the diagonal around both.
+
+    Args:
+        boxes1: `[..., N, 4]` as `(x1, y1, x2, y2)`.
+        boxes2: `[..., M, 4]`. The leading axes are broadcast.
+        eps: Keeps the denominators above 0.
+
+    Returns:
+        `[..., N, M]` in float32, or float64 if an argument is.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> a, b = jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 1, 3, 3]])
+        >>> round(xla_ops.distance_box_iou(a, b).item(), 3)
+        0.032
+    """
     first, second = _pairs("distance_box_iou", boxes1, boxes2)
     return ratio(*pair_areas(first, second)[:2]) - centre_penalty(first, second, eps)
 
 
 def complete_box_iou(boxes1: ArrayInput, boxes2: ArrayInput, eps: float = 1e-7) -> jax.Array:
-    """As `distance_box_iou`, less a term for the difference of each pair's aspect ratios."""
+    """`distance_box_iou`, less a term for the difference of each pair's aspect ratios.
+
+    Args:
+        boxes1: `[..., N, 4]` as `(x1, y1, x2, y2)`.
+        boxes2: `[..., M, 4]`. The leading axes are broadcast.
+        eps: Keeps the denominators above 0.
+
+    Returns:
+        `[..., N, M]` in float32, or float64 if an argument is.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> a, b = jnp.array([[0.0, 0, 2, 2]]), jnp.array([[1.0, 1, 3, 3]])
+        >>> round(xla_ops.complete_box_iou(a, b).item(), 3)
+        0.032
+    """
     first, second = _pairs("complete_box_iou", boxes1, boxes2)
     iou = ratio(*pair_areas(first, second)[:2])
     return iou - centre_penalty(first, second, eps) - aspect_penalty(first, second, iou, eps)
 
 
 def clip_boxes_to_image(boxes: ArrayInput, size: Any) -> jax.Array:
-    """Clamps `[..., 4]` "xyxy" boxes to an image of `size`, `(height, width)`. It may be traced."""
+    """Clamps boxes to an image.
+
+    Args:
+        boxes: `[..., 4]` as `(x1, y1, x2, y2)`.
+        size: `(height, width)`. It may be traced.
+
+    Returns:
+        `[..., 4]`.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> xla_ops.clip_boxes_to_image(jnp.array([-1.0, 1, 9, 9]), (4, 6)).tolist()
+        [0.0, 1.0, 6.0, 4.0]
+    """
     boxes = as_boxes("clip_boxes_to_image", "boxes", boxes)
     size = jnp.asarray(size)
     if size.shape != (2,):

@@ -1,5 +1,7 @@
 """Anchors, and the choice of those that a detector learns from, in plain JAX."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import jax
@@ -18,15 +20,24 @@ def grid_anchors(
     sizes: Sequence[Sequence[float] | float],
     aspect_ratios: Sequence[Sequence[float]] | Sequence[float] = (0.5, 1.0, 2.0),
 ) -> jax.Array:
-    """The anchors of torchvision's `AnchorGenerator`, as float32 `[A, 4]` in "xyxy".
-
-    They are ordered by map, row, column, aspect ratio and then size.
+    """The anchors of torchvision's `AnchorGenerator`.
 
     Args:
         image_size: The padded image's `(height, width)`.
         map_sizes: Each feature map's `(height, width)`.
         sizes: For each map, the side of a square anchor, or several.
         aspect_ratios: Heights over widths: one list for all maps, or one for each.
+
+    Returns:
+        float32 `[A, 4]` as `(x1, y1, x2, y2)`, ordered by map, row, column, aspect ratio and then
+        size.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> xla_ops.grid_anchors((8, 16), [(1, 2)], [4], [1.0]).tolist()
+        [[-2.0, -2.0, 2.0, 2.0], [6.0, -2.0, 10.0, 2.0]]
     """
     op = "grid_anchors"
     image = pair(op, "image_size", image_size)
@@ -68,8 +79,15 @@ def match_boxes(
         valid: `[..., G]` flags. The other targets are padding, and may hold anything.
 
     Returns:
-        int32 `[..., A]`: the target's row, -1 for background, or -2 between the thresholds. With
-        no target, everything is background.
+        int32 `[..., A]`: the target's row, -1 for background, or -2 between the thresholds. With no
+        target, everything is background.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> xla_ops.match_boxes(jnp.array([[0.9, 0.5, 0.1]]), 0.7, 0.3).tolist()
+        [0, -2, -1]
     """
     op, quality = "match_boxes", jnp.asarray(quality)
     if quality.ndim < 2:
@@ -112,6 +130,15 @@ def balanced_sample(
 
     Returns:
         `[..., A]` flags of the positives that are drawn, and of the negatives.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> labels = jnp.array([1, 1, 1, 0, 0, 0, -1])
+        >>> positive, negative = xla_ops.balanced_sample(jax.random.key(0), labels, 4, 0.25)
+        >>> positive.sum().item(), negative.sum().item()
+        (1, 3)
     """
     op, labels = "balanced_sample", jnp.asarray(labels)
     if labels.ndim == 0:
@@ -128,9 +155,21 @@ def balanced_sample(
 
 
 def masks_to_boxes(masks: ArrayInput) -> jax.Array:
-    """float32 `[..., 4]`: the first and last column and row that are set in `[..., H, W]` masks.
+    """The box around each mask.
 
-    An empty mask gives zeros.
+    Args:
+        masks: `[..., H, W]`.
+
+    Returns:
+        float32 `[..., 4]`: the first column and row that are set, and the last. An empty mask gives
+        zeros.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> xla_ops.masks_to_boxes(jnp.array([[0, 0, 0], [0, 1, 1]])).tolist()
+        [1.0, 1.0, 2.0, 1.0]
     """
     is_set = jnp.asarray(masks).astype(bool)
     if is_set.ndim < 2:

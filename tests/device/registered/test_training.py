@@ -9,6 +9,7 @@ import jax
 import pytest
 import torch
 import torchvision
+from support.docstrings import run_examples
 from support.operators import each_operator
 from torch import nn
 from torch.nn import functional as F
@@ -176,6 +177,11 @@ def test_torchvisions_nms():
     scores = torch.tensor([0.5, 0.9, 0.7], device="jax")
     assert torchvision.ops.nms(boxes, scores, 0.5).tolist() == [1, 2]
     assert ops.batched_nms(boxes, scores, scores.round(decimals=1), 0.5).tolist() == [1, 2, 0]
+
+
+def test_the_examples_of_the_reference():
+    for name in device.__all__:
+        run_examples(f"torch_bridge.device.{name}")
 
 
 def test_the_examples_of_the_manual():

@@ -1,5 +1,7 @@
 """The IoU of rotated boxes."""
 
+from __future__ import annotations
+
 import jax
 
 from xla_ops._core.arrays import Array, Namespace, Spec
@@ -53,11 +55,20 @@ def box_iou_rotated(
         boxes1: `[..., N, 5]` as `(cx, cy, w, h, degrees)`, anticlockwise on the screen.
         boxes2: `[..., M, 5]`, with the same leading axes.
         mode: `"iof"` divides the overlap by the area of the box from `boxes1`, not by the union.
-        implementation: As for `nms`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
 
     Returns:
         `[..., N, M]` in float32, or in float64 if either input is. It is NaN beside a box that is
         not finite, and otherwise 0 beside one whose area is under 1e-14.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> flat, upright = jnp.array([[5.0, 5, 6, 2, 0]]), jnp.array([[5.0, 5, 6, 2, 90]])
+        >>> round(xla_ops.box_iou_rotated(flat, upright).item(), 4)
+        0.2
     """
     operands = as_box_rows(boxes1, 5), as_box_rows(boxes2, 5)
     return InJax(OP, implementation)(BOX_IOU_ROTATED, Overlap.of(OP, mode), *operands)[0]

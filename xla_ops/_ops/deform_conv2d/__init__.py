@@ -1,5 +1,7 @@
 """Deformable convolution."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -105,10 +107,20 @@ def deform_conv2d(
         dilation: The spacing of the taps.
         mask: `[N, offset_groups * KH * KW, OH, OW]`. Channel `t` multiplies the sample (v2).
         layout: Of the input, offset, mask and result.
-        implementation: As in `roi_align`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
 
     Returns:
         `[N, O, OH, OW]` in the input's type.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> image = jnp.arange(16.0).reshape(1, 1, 4, 4)
+        >>> one_down = jnp.ones((1, 2, 4, 4)) * jnp.array([1.0, 0]).reshape(2, 1, 1)
+        >>> xla_ops.deform_conv2d(image, one_down, jnp.ones((1, 1, 1, 1)))[0, 0, 0].tolist()
+        [4.0, 5.0, 6.0, 7.0]
     """
     input, weight, launch = (
         jnp.asarray(input),

@@ -1,5 +1,7 @@
 """Samples a map at the points of a grid."""
 
+from __future__ import annotations
+
 import math
 import operator
 from collections.abc import Sequence
@@ -70,11 +72,21 @@ def grid_sample(
         padding_mode: What lies around the map: "zeros", its "border", or its "reflection".
         align_corners: Puts -1 and 1 at the centres of the outer pixels, not at their outer edges.
         layout: Of the input and the result.
-        implementation: As for `roi_align`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
 
     Returns:
-        `[N, C, OH, OW]` or `[N, C, OD, OH, OW]` in the input's type. Both arrays get gradients.
-        A point with a NaN coordinate gives NaN, and passes no gradient back.
+        `[N, C, OH, OW]` or `[N, C, OD, OH, OW]` in the input's type. Both arrays get gradients. A
+        point with a NaN coordinate gives NaN, and passes no gradient back.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> image = jnp.arange(16.0).reshape(1, 1, 4, 4)
+        >>> centre = jnp.zeros((1, 1, 1, 2))
+        >>> xla_ops.grid_sample(image, centre).item()
+        7.5
     """
     input = jnp.asarray(input)
     sampling = Sampling(input.ndim - 2, mode, padding_mode, bool(align_corners))
@@ -90,8 +102,16 @@ def affine_grid(theta: ArrayInput, size: Sequence[int], align_corners: bool = Fa
         align_corners: The value that `grid_sample` is given.
 
     Returns:
-        `[N, H, W, 2]` or `[N, D, H, W, 3]`, in float32 unless `theta` is float64. A half type
-        could not tell neighbouring pixels apart.
+        `[N, H, W, 2]` or `[N, D, H, W, 3]`, in float32 unless `theta` is float64. A half type could
+        not tell neighbouring pixels apart.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> identity = jnp.array([[[1.0, 0, 0], [0, 1, 0]]])
+        >>> xla_ops.affine_grid(identity, (1, 1, 1, 2)).tolist()
+        [[[[-0.5, 0.0], [0.5, 0.0]]]]
     """
     theta, rank = as_floats(theta), len(size) - 2
     if rank not in (2, 3) or min(sides := [*map(operator.index, size[2:])]) < 1:

@@ -1,5 +1,7 @@
 """The assignment of rows to columns that costs least."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import jax
@@ -48,7 +50,18 @@ LINEAR_SUM_ASSIGNMENT = registry.add(
 
 
 class Assignment(NamedTuple):
-    """`count` pairs, sorted by row. `rows` and `columns` are padded with -1."""
+    """The pairs of `linear_sum_assignment`, sorted by row.
+
+    Attributes:
+        rows: `[..., min(N, M)]`, padded with -1.
+        columns: Their partners, padded likewise.
+        count: `[...]`, the number of pairs, or -1 for a problem with no answer.
+
+    Examples:
+        >>> rows, columns, count = xla_ops.linear_sum_assignment(jnp.array([[2.0, 1]]))
+        >>> rows.tolist(), columns.tolist(), count.item()
+        ([0], [1], 1)
+    """
 
     rows: jax.Array
     columns: jax.Array
@@ -73,11 +86,20 @@ def linear_sum_assignment(
         valid_columns: `[..., M]` flags, likewise.
         cost_limit: With it, any row or column may stay unmatched, and the sum of
             `cost - cost_limit` over the pairs is least, as in `lap.lapjv`. It must be static.
-        implementation: As for `nms`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
 
     Returns:
         `(rows, columns, count)` in int32, with room for `min(N, M)` pairs. `count` is -1 for a
         problem that has NaN, the other infinity or no full assignment.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> pairs = xla_ops.linear_sum_assignment(jnp.array([[4.0, 1], [2, 3], [9, 9]]))
+        >>> pairs.rows.tolist(), pairs.columns.tolist()
+        ([0, 1], [1, 0])
     """
     named = {"valid_rows": valid_rows, "valid_columns": valid_columns}
     flags = [None if valid is None else as_flags(OP, valid, name) for name, valid in named.items()]

@@ -1,5 +1,7 @@
 """Multi-scale deformable attention."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any
 
@@ -91,15 +93,25 @@ def ms_deform_attn(
 
     Args:
         value: `[B, S, M, D]`: the pixels of every level, row by row, for `M` heads.
-        spatial_shapes: The `(H, W)` of each of the `L` levels. They may be traced or symbolic.
-            The result is then NaN if they do not add up to `S`.
+        spatial_shapes: The `(H, W)` of each of the `L` levels. They may be traced or symbolic. The
+            result is then NaN if they do not add up to `S`.
         sampling_locations: `[B, Q, M, L, P, 2]` as `(x, y)`, with the map over `[0, 1]`. Around it
             are zeros.
         attention_weights: `[B, Q, M, L, P]`, used as they are.
-        implementation: As for `roi_align`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
 
     Returns:
         `[B, Q, M * D]` in the value's type. All three arrays get gradients.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> value = jnp.arange(4.0).reshape(1, 4, 1, 1)  # One 2 x 2 map.
+        >>> centre, weight = jnp.full((1, 1, 1, 1, 1, 2), 0.5), jnp.ones((1, 1, 1, 1, 1))
+        >>> xla_ops.ms_deform_attn(value, [(2, 2)], centre, weight).item()
+        1.5
     """
     arrays = [*map(jnp.asarray, (value, sampling_locations, attention_weights))]
     launch, sizes = InJax(OP, implementation), jax.tree.leaves(spatial_shapes)

@@ -1,5 +1,7 @@
 """From each box's score for each class to padded detections."""
 
+from __future__ import annotations
+
 import functools
 import operator
 from typing import Any, NamedTuple
@@ -67,7 +69,20 @@ MULTICLASS_NMS = registry.add(
 
 
 class Detections(NamedTuple):
-    """`count` of them, best first. Boxes and scores are padded with 0, and the others with -1."""
+    """The result of `multiclass_nms`, best first.
+
+    Attributes:
+        boxes: `[..., M, 4]`, padded with 0.
+        scores: `[..., M]`, padded with 0.
+        labels: `[..., M]` classes, padded with -1.
+        indices: `[..., M]`, each one's row among the given boxes, padded with -1.
+        count: `[...]`, how many entries are not padding.
+
+    Examples:
+        >>> found = xla_ops.multiclass_nms(jnp.array([[0.0, 0, 4, 4]]), jnp.array([[0.0, 0.5]]), 0.5)
+        >>> found.labels[: found.count].tolist()
+        [1]
+    """
 
     boxes: jax.Array
     scores: jax.Array
@@ -101,11 +116,22 @@ def multiclass_nms(
         multi_label: If false, a box is a candidate for its best class alone.
         class_agnostic: Whether a candidate drops those of other classes too.
         valid: `[..., N]` or `[..., N, C]` flags. Only those marked take part.
-        implementation: As for `nms`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
 
     Returns:
         `(boxes, scores, labels, indices, count)`, where `indices` numbers the boxes. The boxes and
         scores pass gradients back.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes = jnp.array([[0.0, 0, 10, 10], [1, 1, 10, 10], [20, 20, 30, 30]])
+        >>> scores = jnp.array([[0.8, 0.6], [0.9, 0.0], [0.0, 0.7]])
+        >>> found = xla_ops.multiclass_nms(boxes, scores, 0.5, max_output_size=4)
+        >>> found.indices.tolist(), found.labels.tolist()
+        ([1, 2, 0, -1], [0, 1, 1, -1])
     """
     scores, flags = jnp.asarray(scores), None if valid is None else as_flags(OP, valid)
     boxes, flags = with_class_axes(as_box_rows(boxes, 4), scores, flags)

@@ -1,5 +1,7 @@
 """RoI align on a feature pyramid."""
 
+from __future__ import annotations
+
 import bisect
 import functools
 import math
@@ -101,11 +103,33 @@ def multiscale_roi_align(
     Args:
         features: A list of maps, finest first, with one batch size and channel count. The result
             has the first one's type.
+        boxes: `[K, 5]` rows of `(batch index, x1, y1, x2, y2)`; or a list with one `[L, 4]` array
+            an image; or `[N, K, 4]`. Batch index -1 marks padding. They get no gradient.
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
         scales: Each map's `spatial_scale`. Its level is `-log2(scale)`.
+        sampling_ratio: Samples along each side of a bin. 0 or less takes about one a pixel.
+        aligned: Shifts boxes by half a pixel, so that pixel `i` covers `[i, i + 1)`.
         canonical_scale: The side of a square box that reads `canonical_level`. A box of twice the
             side reads the next level.
+        canonical_level: The level that such a box reads.
+        valid: One flag a box. The others are padding.
+        layout: Where the channels lie in the input and the result: `"NCHW"` or `"NHWC"`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
 
-    The other arguments and the result are as in `roi_align`.
+    Returns:
+        `[K, C, PH, PW]`, or `[N, K, C, PH, PW]` for boxes with a batch axis, in the input's type.
+        Padding gives zeros. A box that is not finite gives NaN, as does a batch index outside the
+        batch.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> maps = [jnp.zeros((1, 1, 32, 32)), jnp.ones((1, 1, 16, 16))]
+        >>> boxes = jnp.array([[0.0, 0, 0, 64, 64], [0, 0, 0, 240, 240]])
+        >>> xla_ops.multiscale_roi_align(maps, boxes, 1, [1 / 8, 1 / 16], 2).flatten().tolist()
+        [0.0, 1.0]
     """
     if not isinstance(features, (list, tuple)):
         raise bad_argument(OP, "features", "be a list of maps", type(features).__name__)

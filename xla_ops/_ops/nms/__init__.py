@@ -1,5 +1,7 @@
 """Non-maximum suppression of upright and of rotated boxes."""
 
+from __future__ import annotations
+
 import functools
 import operator
 from typing import Any, NamedTuple
@@ -51,7 +53,18 @@ NMS, NMS_ROTATED = _define("nms", 4, "batched_nms"), _define("nms_rotated", 5)
 
 
 class NmsResult(NamedTuple):
-    """Kept boxes by falling score: `indices` `[..., M]`, padded with -1, and `count` `[...]`."""
+    """The boxes that NMS keeps, by falling score.
+
+    Attributes:
+        indices: `[..., M]`, padded with -1.
+        count: `[...]`, how many entries are not padding.
+
+    Examples:
+        >>> boxes = jnp.array([[0.0, 0, 10, 10], [1, 1, 10, 10], [20, 20, 30, 30]])
+        >>> kept = xla_ops.nms(boxes, jnp.array([0.8, 0.9, 0.7]), 0.5)
+        >>> kept.mask.tolist(), kept.take(boxes)[:, 0].tolist()
+        ([True, True, False], [1.0, 20.0, 0.0])
+    """
 
     indices: jax.Array
     count: jax.Array  # type: ignore[assignment]
@@ -93,12 +106,21 @@ def nms(
         max_output_size: The length of the result, at which the search stops. `K` by default.
         score_threshold: Only boxes with a score above this take part.
         valid: `[..., K]` flags. Only the boxes marked take part.
-        implementation: `"ffi"` for the kernel, or `"xla"` for the portable form in plain JAX.
-            `None` takes the kernel on each platform that has one.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
 
     Returns:
-        `(indices, count)` in int32. Gather with its `take`: `array[indices]` would read the last
-        row for the padding.
+        `(indices, count)` in int32, padded with -1. Gather with its `take`: `array[indices]` would
+        read the last row for the padding.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes = jnp.array([[0.0, 0, 10, 10], [1, 1, 10, 10], [20, 20, 30, 30]])
+        >>> scores = jnp.array([0.8, 0.9, 0.7])
+        >>> xla_ops.nms(boxes, scores, 0.5).indices.tolist()
+        [1, 2, -1]
     """
     settings = _settings(iou_threshold, score_threshold, max_output_size)
     return _suppress(NMS, settings, boxes, scores, None, valid, implementation)
@@ -115,7 +137,32 @@ def batched_nms(
     valid: ArrayInput | None = None,
     implementation: Implementation = None,
 ) -> NmsResult:
-    """As `nms`, but a box drops only boxes of its own class. `idxs` is `[..., K]` class ids."""
+    """NMS within each class.
+
+    Args:
+        boxes: `[..., K, 4]` as `(x1, y1, x2, y2)`. Leading axes are separate images.
+        scores: `[..., K]`. Among equal scores the lower index comes first.
+        idxs: `[..., K]` class ids. A box drops only boxes of its own class.
+        iou_threshold: An IoU above this drops a box.
+        max_output_size: The length of the result, at which the search stops. `K` by default.
+        score_threshold: Only boxes with a score above this take part.
+        valid: `[..., K]` flags. Only the boxes marked take part.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
+
+    Returns:
+        `(indices, count)` in int32, padded with -1. Gather with its `take`: `array[indices]` would
+        read the last row for the padding.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes = jnp.array([[0.0, 0, 10, 10], [1, 1, 10, 10], [20, 20, 30, 30]])
+        >>> scores = jnp.array([0.8, 0.9, 0.7])
+        >>> xla_ops.batched_nms(boxes, scores, jnp.array([0, 1, 0]), 0.5).indices.tolist()
+        [1, 0, 2]
+    """
     settings = _settings(iou_threshold, score_threshold, max_output_size)
     return _suppress(NMS, settings, boxes, scores, _as_classes(idxs), valid, implementation)
 
@@ -131,7 +178,32 @@ def nms_rotated(
     valid: ArrayInput | None = None,
     implementation: Implementation = None,
 ) -> NmsResult:
-    """`nms` of `[..., K, 5]` boxes `(cx, cy, w, h, degrees)`, or `batched_nms` with `idxs`."""
+    """NMS of rotated boxes, with a result of fixed shape.
+
+    Args:
+        boxes: `[..., K, 5]` as `(cx, cy, w, h, degrees)`, anticlockwise on the screen.
+        scores: `[..., K]`. Among equal scores the lower index comes first.
+        iou_threshold: An IoU above this drops a box.
+        idxs: `[..., K]` class ids. A box drops only boxes of its own class.
+        max_output_size: The length of the result, at which the search stops. `K` by default.
+        score_threshold: Only boxes with a score above this take part.
+        valid: `[..., K]` flags. Only the boxes marked take part.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
+
+    Returns:
+        `(indices, count)` in int32, padded with -1. Gather with its `take`: `array[indices]` would
+        read the last row for the padding.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes = jnp.array([[5.0, 5, 8, 2, 0], [5, 5, 2, 8, 90], [5, 5, 8, 2, 90]])
+        >>> scores = jnp.array([0.8, 0.9, 0.7])
+        >>> xla_ops.nms_rotated(boxes, scores, 0.5).indices.tolist()
+        [1, 2, -1]
+    """
     settings = _settings(iou_threshold, score_threshold, max_output_size)
     classes = None if idxs is None else _as_classes(idxs)
     return _suppress(NMS_ROTATED, settings, boxes, scores, classes, valid, implementation)

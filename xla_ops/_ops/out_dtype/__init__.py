@@ -1,5 +1,7 @@
 """`out_dtype` for JAX."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -198,7 +200,19 @@ def out_dtype(
         dtype: The type of the result. Integers wrap. Floats are truncated toward zero and saturate,
             and NaN becomes 0.
         *args: Those of the ATen operator, such as `input, weight, bias` for "linear".
-        implementation: As in `roi_align`. It concerns the products of integers.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
+
+    Returns:
+        The operator's result, as `dtype`. It has no derivative.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> bytes = jnp.full((1, 64), 127, jnp.int8)
+        >>> xla_ops.out_dtype("linear", "int32", bytes, bytes).item()
+        1032256
     """
     if op not in _OPERATORS:
         raise bad_argument(OP, "op", f"be one of {', '.join(_OPERATORS)}", repr(op))

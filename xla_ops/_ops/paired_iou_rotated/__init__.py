@@ -1,5 +1,7 @@
 """The IoU of matching rotated boxes, with gradients."""
 
+from __future__ import annotations
+
 import jax
 
 from xla_ops._core.arrays import Array, Namespace, Spec
@@ -74,11 +76,20 @@ def paired_iou_rotated(
         boxes1: `[..., 5]` as `(cx, cy, w, h, degrees)`, anticlockwise on the screen.
         boxes2: `[..., 5]`. The two are broadcast.
         mode: `"iof"` divides the overlap by the area of the box from `boxes1`, not by the union.
-        implementation: As for `roi_align`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
 
     Returns:
         `[...]` values, as `box_iou_rotated` gives them. The angle's gradient is for one degree.
         Boxes that are apart, empty or not finite get a gradient of 0.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> flat, upright = jnp.array([5.0, 5, 6, 2, 0]), jnp.array([5.0, 5, 6, 2, 90])
+        >>> round(xla_ops.paired_iou_rotated(flat, upright).item(), 4)
+        0.2
     """
     operands = broadcast_pairs(InJax.xp, as_box_rows(boxes1, 5), as_box_rows(boxes2, 5))
     return InJax(OP, implementation)(PAIRED_IOU_ROTATED, Overlap.of(OP, mode), *operands)[0]

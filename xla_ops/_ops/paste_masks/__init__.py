@@ -1,5 +1,7 @@
 """Pastes small masks into their boxes in an image."""
 
+from __future__ import annotations
+
 import operator
 
 import jax
@@ -66,10 +68,19 @@ def paste_masks(
         image_size: `(H, W)`. It must be static or symbolic.
         padding: The width of a border of zeros that each mask is given first.
         threshold: With it, the result is `pasted > threshold`, and no float image is made.
-        implementation: As for `nms`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
 
     Returns:
         `[..., K, 1, H, W]` in the masks' type, or bool. It passes no gradient.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> masks, boxes = jnp.ones((1, 1, 28, 28)), jnp.array([[1.0, 0, 3, 2]])
+        >>> xla_ops.paste_masks(masks, boxes, (3, 6), threshold=0.5).shape[-2:] == (3, 6)
+        True
     """
     size = pair(
         OP,

@@ -1,5 +1,7 @@
 """The position-sensitive RoI operators."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 
@@ -18,13 +20,13 @@ from xla_ops._ops.roi_align.plain import bilinear_bins
 from xla_ops._ops.roi_pool.plain import pixel_bins
 
 
-def _forward_bytes(cuda: Cuda, _: Pooling, rois: Spec, input: Spec) -> Dim:
-    """A copy of the map with each bin's channels last, unless it would dwarf the result."""
-    pooled = rois.shape[-2] * input.shape[-3]
-    return cuda.least(elements(input), 16 * pooled) * ITEM_BYTES[input.dtype]
+def _forward_bytes(*_: Any) -> Dim:
+    """The handler takes a workspace, since stored programs pass one, and does not use it."""
+    return 0
 
 
 def _backward_bytes(cuda: Cuda, pooling: Pooling, rois: Spec, grad: Spec) -> Dim:
+    """With a copy of the map that has each bin's channels last, unless it would dwarf `grad`."""
     turned = cuda.least(pooling.map_elements, 16 * elements(grad)) * ITEM_BYTES[grad.dtype]
     return turned + scattered_maps_bytes(cuda, pooling, rois, grad)
 
@@ -58,9 +60,34 @@ def ps_roi_align(
     layout: Layout = "NCHW",
     implementation: Implementation = None,
 ) -> jax.Array:
-    """Aligned `roi_align` in which result `(c, p, q)` reads channel `(c * PH + p) * PW + q`.
+    """R-FCN's position-sensitive `roi_align`, in which each bin has channels of its own.
 
-    The arguments are as in `roi_align`. The result has `C / (PH * PW)` channels.
+    Result `(c, p, q)` reads channel `(c * PH + p) * PW + q`. Boxes are always aligned.
+
+    Args:
+        input: `[N, C, H, W]`, or `[N, H, W, C]` with `layout="NHWC"`.
+        boxes: `[K, 5]` rows of `(batch index, x1, y1, x2, y2)`; or a list with one `[L, 4]` array
+            an image; or `[N, K, 4]`. Batch index -1 marks padding. They get no gradient.
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
+        spatial_scale: Takes box coordinates to the map's.
+        sampling_ratio: Samples along each side of a bin. 0 or less takes about one a pixel.
+        valid: One flag a box. The others are padding.
+        layout: Where the channels lie in the input and the result: `"NCHW"` or `"NHWC"`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
+
+    Returns:
+        `[K, C / (PH * PW), PH, PW]`, or `[N, K, C / (PH * PW), PH, PW]` for boxes with a batch
+        axis, in the input's type. Padding gives zeros. A box that is not finite gives NaN, as does
+        a batch index outside the batch.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> maps = jnp.ones((1, 4, 6, 6)) * jnp.arange(4.0).reshape(4, 1, 1)
+        >>> xla_ops.ps_roi_align(maps, jnp.array([[0.0, 1, 1, 5, 5]]), 2).tolist()
+        [[[[0.0, 1.0], [2.0, 3.0]]]]
     """
     launch = InJax("ps_roi_align", implementation, layout)
     options = output_size, spatial_scale, sampling_ratio
@@ -77,6 +104,33 @@ def ps_roi_pool(
     layout: Layout = "NCHW",
     implementation: Implementation = None,
 ) -> jax.Array:
-    """As `ps_roi_align`, but each bin is the mean of whole pixels, or 0 if it has none."""
+    """R-FCN's position-sensitive pooling: the mean of each bin's whole pixels, or 0 for none.
+
+    Result `(c, p, q)` reads channel `(c * PH + p) * PW + q`.
+
+    Args:
+        input: `[N, C, H, W]`, or `[N, H, W, C]` with `layout="NHWC"`.
+        boxes: `[K, 5]` rows of `(batch index, x1, y1, x2, y2)`; or a list with one `[L, 4]` array
+            an image; or `[N, K, 4]`. Batch index -1 marks padding. They get no gradient.
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
+        spatial_scale: Takes box coordinates to the map's.
+        valid: One flag a box. The others are padding.
+        layout: Where the channels lie in the input and the result: `"NCHW"` or `"NHWC"`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
+
+    Returns:
+        `[K, C / (PH * PW), PH, PW]`, or `[N, K, C / (PH * PW), PH, PW]` for boxes with a batch
+        axis, in the input's type. Padding gives zeros. A box that is not finite gives NaN, as does
+        a batch index outside the batch.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> maps = jnp.ones((1, 4, 6, 6)) * jnp.arange(4.0).reshape(4, 1, 1)
+        >>> xla_ops.ps_roi_pool(maps, jnp.array([[0.0, 1, 1, 5, 5]]), 2).tolist()
+        [[[[0.0, 1.0], [2.0, 3.0]]]]
+    """
     launch = InJax("ps_roi_pool", implementation, layout)
     return pool_boxes(PS_ROI_POOL, launch, [input], boxes, valid, output_size, spatial_scale)

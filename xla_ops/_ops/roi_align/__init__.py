@@ -1,5 +1,7 @@
 """RoI align."""
 
+from __future__ import annotations
+
 import jax
 
 from xla_ops._core.checks import Implementation, Layout, Size2d
@@ -34,20 +36,29 @@ def roi_align(
 
     Args:
         input: `[N, C, H, W]`, or `[N, H, W, C]` with `layout="NHWC"`.
-        boxes: `[K, 5]` rows of `(batch index, x1, y1, x2, y2)`; or a list with one `[L, 4]`
-            array an image; or `[N, K, 4]`. Batch index -1 marks padding. They get no gradient.
+        boxes: `[K, 5]` rows of `(batch index, x1, y1, x2, y2)`; or a list with one `[L, 4]` array
+            an image; or `[N, K, 4]`. Batch index -1 marks padding. They get no gradient.
         output_size: The bins of a box, `(PH, PW)` or one number for both.
         spatial_scale: Takes box coordinates to the map's.
         sampling_ratio: Samples along each side of a bin. 0 or less takes about one a pixel.
         aligned: Shifts boxes by half a pixel, so that pixel `i` covers `[i, i + 1)`.
         valid: One flag a box. The others are padding.
         layout: Of the input and the result.
-        implementation: `"ffi"` for the kernel, or `"xla"` for the portable form in plain JAX,
-            which also allows forward mode. `None` takes the kernel on each platform that has one.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
 
     Returns:
-        `[K, C, PH, PW]`, or `[N, K, C, PH, PW]` for `[N, K, 4]` boxes, in the input's type.
-        Padding gives zeros. A box with a bad batch index or coordinate gives NaN.
+        `[K, C, PH, PW]`, or `[N, K, C, PH, PW]` for boxes with a batch axis, in the input's type.
+        Padding gives zeros. A box that is not finite gives NaN, as does a batch index outside the
+        batch.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> image = jnp.arange(16.0).reshape(1, 1, 4, 4)
+        >>> xla_ops.roi_align(image, jnp.array([[0.0, 0, 0, 4, 4]]), 2, aligned=True).tolist()
+        [[[[2.5, 4.5], [10.5, 12.5]]]]
     """
     launch = InJax("roi_align", implementation, layout)
     options = output_size, spatial_scale, sampling_ratio, aligned

@@ -1,5 +1,7 @@
 """RoI max pooling."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 
@@ -75,8 +77,32 @@ def roi_pool(
 ) -> jax.Array:
     """Rounds each box to whole pixels, and takes the maximum of each of its bins.
 
-    The arguments and the result are as in `roi_align`. NaN pixels are skipped, and a bin with no
-    other pixel gives 0. The first maximum in row-major order gets the gradient.
+    NaN pixels are skipped, and a bin with no other pixel gives 0. The first maximum in row-major
+    order gets the gradient.
+
+    Args:
+        input: `[N, C, H, W]`, or `[N, H, W, C]` with `layout="NHWC"`.
+        boxes: `[K, 5]` rows of `(batch index, x1, y1, x2, y2)`; or a list with one `[L, 4]` array
+            an image; or `[N, K, 4]`. Batch index -1 marks padding. They get no gradient.
+        output_size: The bins of a box, `(PH, PW)` or one number for both.
+        spatial_scale: Takes box coordinates to the map's.
+        valid: One flag a box. The others are padding.
+        layout: Where the channels lie in the input and the result: `"NCHW"` or `"NHWC"`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
+
+    Returns:
+        `[K, C, PH, PW]`, or `[N, K, C, PH, PW]` for boxes with a batch axis, in the input's type.
+        Padding gives zeros. A box that is not finite gives NaN, as does a batch index outside the
+        batch.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> image = jnp.arange(16.0).reshape(1, 1, 4, 4)
+        >>> xla_ops.roi_pool(image, jnp.array([[0.0, 0, 0, 3, 3]]), 2).tolist()
+        [[[[5.0, 7.0], [13.0, 15.0]]]]
     """
     launch = InJax("roi_pool", implementation, layout)
     return pool_boxes(_VALUES, launch, [input], boxes, valid, output_size, spatial_scale)

@@ -1,5 +1,7 @@
 """Soft non-maximum suppression."""
 
+from __future__ import annotations
+
 import operator
 from typing import Any, NamedTuple
 
@@ -38,7 +40,18 @@ SOFT_NMS = registry.add(
 
 
 class SoftNmsResult(NamedTuple):
-    """Boxes in the order taken. `indices` is padded with -1 and `scores` with 0, after `count`."""
+    """The boxes that soft NMS keeps, in the order taken.
+
+    Attributes:
+        indices: `[..., M]`, padded with -1.
+        scores: `[..., M]`, as they were lowered, and padded with 0.
+        count: `[...]`, how many entries are not padding.
+
+    Examples:
+        >>> boxes, scores = jnp.array([[0.0, 0, 2, 2], [0, 0, 2, 1]]), jnp.array([1.0, 0.5])
+        >>> xla_ops.soft_nms(boxes, scores).take(boxes)[:, 3].tolist()
+        [2.0, 1.0]
+    """
 
     indices: jax.Array
     scores: jax.Array
@@ -74,10 +87,19 @@ def soft_nms(
         min_score: After each round, boxes with a score below this are dropped.
         method: `"linear"` or `"gaussian"`.
         max_output_size: The length of the result, at which the search stops. `K` by default.
-        implementation: As for `nms`.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
 
     Returns:
         `(indices, scores, count)`, with the lowered scores. They get no gradient.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes, scores = jnp.array([[0.0, 0, 2, 2], [0, 0, 2, 1]]), jnp.array([1.0, 0.5])
+        >>> xla_ops.soft_nms(boxes, scores).scores.tolist()
+        [1.0, 0.25]
     """
     limit = None if max_output_size is None else operator.index(max_output_size)
     numbers = {"iou_threshold": iou_threshold, "sigma": sigma, "min_score": min_score}

@@ -1,0 +1,67 @@
+"""The upsampling operators for which the exporter has no function."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from onnx import TensorProto
+from onnxscript import ir
+from onnxscript import opset18 as op
+
+from torch_bridge._core.overloads import overloads_named
+
+
+def _resize(input: Any, size: Any, align_corners: bool, scales: Any, **how: Any) -> Any:
+    if align_corners and how.get("antialias"):
+        raise NotImplementedError("ONNX has no antialiased resizing with PyTorch's align_corners")
+    if scales:
+        target = [op.Constant(value_floats=scales)]
+    else:
+        target = [None, op.Concat(*[op.Reshape(side, [1]) for side in size], axis=0)]
+    how["coordinate_transformation_mode"] = "align_corners" if align_corners else "half_pixel"
+    return op.Resize(input, None, *target, axes=[*range(2, len(input.shape))], **how)
+
+
+def _resizing(**how: Any) -> Callable[..., Any]:
+    def resize(input: Any, size: Any, align_corners: bool, scales: Any) -> Any:
+        return _resize(input, size, align_corners, scales, **how)
+
+    return resize
+
+
+def _nearest_exact(input: Any, size: Any, scales: Sequence[float | None] | None) -> Any:
+    """Pixel i is pixel floor((i + 0.5) step). Resize rounds in another order, and picks others."""
+    as_float = functools.partial(op.Cast, to=TensorProto.FLOAT)
+    for axis in range(2, len(input.shape)):
+        side, scale = op.Gather(op.Shape(input), axis), scales[axis - 2] if scales else None
+        if size:
+            count = op.Cast(size[axis - 2], to=TensorProto.INT64)
+        else:
+            factor = op.Constant(value=ir.tensor(np.float64(scale)))
+            count = op.Cast(
+                op.Mul(op.Cast(side, to=TensorProto.DOUBLE), factor), to=TensorProto.INT64
+            )
+        step = 1 / scale if scale else op.Div(as_float(side), as_float(count))
+        centres = op.Add(as_float(op.Range(0, count, 1)), 0.5)
+        places = op.Cast(op.Mul(centres, step), to=TensorProto.INT64)
+        input = op.Gather(input, op.Min(places, op.Sub(side, 1)), axis=axis)
+    return input
+
+
+def _nearest_exact_to_size(
+    input: Any, size: Any, a: Any = None, b: Any = None, c: Any = None
+) -> Any:
+    return _nearest_exact(input, size, (a, b, c))
+
+
+aten, _ANTIALIASED = torch.ops.aten, dict(antialias=1, exclude_outside=1)
+_EXACT = overloads_named(" ".join(f"_upsample_nearest_exact{rank}d" for rank in (1, 2, 3)))
+RESIZING = {
+    aten.upsample_linear1d.vec: _resizing(mode="linear"),
+    aten._upsample_bilinear2d_aa.vec: _resizing(mode="linear", **_ANTIALIASED),
+    aten._upsample_bicubic2d_aa.vec: _resizing(mode="cubic", cubic_coeff_a=-0.5, **_ANTIALIASED),
+    **dict.fromkeys(_EXACT, _nearest_exact_to_size),
+    **{overload.overloadpacket.vec: _nearest_exact for overload in _EXACT},
+}
