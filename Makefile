@@ -8,7 +8,7 @@ OPENMMLAB = mmdet==3.3.0 mmsegmentation==1.2.2 mmrotate==1.0.0rc1 e2cnn ftfy reg
     scikit-image scikit-learn "setuptools<81"
 RUN = PYTHONPATH=$(BUILD) $(PYTHON)
 
-.PHONY: build test test-all test-clang build-every-card mmcv-reference test-aarch64 fuzz notebooks bench gpu-check lint format
+.PHONY: build test test-all test-clang build-every-card mmcv-reference test-aarch64 fuzz notebooks docs bench gpu-check lint format
 
 build:
 	cmake -S . -B $(BUILD) -G Ninja -DXLA_OPS_CUDA=OFF \
@@ -59,6 +59,10 @@ fuzz: build
 # Runs them, and stores their pictures in them. It needs the `notebooks` extra.
 notebooks: build
 	PYTHONPATH=$(CURDIR):$(CURDIR)/$(BUILD) $(PYTHON) -m jupyter execute --inplace notebooks/*.ipynb
+
+# The manual as a site, in build/site. A broken link fails it.
+docs:
+	$(PYTHON) -m mkdocs build
 
 bench: build
 	$(RUN) -m benchmarks $(ARGS)

@@ -40,7 +40,7 @@ from xla_ops._ops.roi_align_rotated import roi_align_rotated
 from xla_ops._ops.roi_pool import roi_pool
 from xla_ops._ops.soft_nms import SoftNmsResult, soft_nms
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Assignment",

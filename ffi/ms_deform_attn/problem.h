@@ -99,7 +99,10 @@ struct SampleGradients {
   T x, y, weight;
 };
 
-// From the product of the result's gradient with each corner's pixel.
+// A sample adds weight * v, where v is bilinear in the fractions (fy, fx) of (y H - 0.5, x W -
+// 0.5). With each corner's pixel replaced by its product with the result's gradient:
+//
+//   d/dweight = v      d/dx = weight W dv/dfx      d/dy = weight H dv/dfy
 template <typename T>
 XLA_OPS_ALWAYS_INLINE SampleGradients<T> sample_gradients(T y_fraction, T x_fraction, T height,
                                                           T width, T weight, T top_left,

@@ -5,6 +5,7 @@ Cases may be added, and never changed. Their arrays are large enough that one mo
 element or box does not fit in a workspace's spare 8 KB.
 """
 
+import functools
 import itertools
 import os
 import sys
@@ -96,6 +97,39 @@ def _overlaps(rng, dtype, _):
     return xla_ops.box_iou_rotated, [rng.uniform(1, 20, (100, 5)).astype(dtype) for _ in "ab"]
 
 
+def _sampling(rng, dtype, layout):
+    grid = rng.uniform(-1.1, 1.1, (2, 20, 20, 2)).astype(dtype)
+    return functools.partial(xla_ops.grid_sample, layout=layout), [
+        _map(rng, (2, 16, 22, 24), dtype, layout),
+        grid,
+    ]
+
+
+def _detections(rng, dtype, _):
+    low = rng.uniform(0, 20, (9000, 2))
+
+    def detect(boxes, scores):
+        return xla_ops.multiclass_nms(boxes, scores, 0.3, max_output_size=9).indices
+
+    return detect, [np.hstack([low, low + 25]).astype(dtype), rng.random((9000, 2)).astype(dtype)]
+
+
+def _assignment(rng, dtype, _):
+    return lambda cost: xla_ops.linear_sum_assignment(cost).columns, [
+        rng.random((3, 9000)).astype(dtype)
+    ]
+
+
+def _pasting(rng, dtype, _):
+    low = rng.uniform(0, 20, (5, 2))
+    arrays = [rng.random((5, 1, 28, 28)).astype(dtype), np.hstack([low, low + 25]).astype(dtype)]
+    return lambda masks, boxes: xla_ops.paste_masks(masks, boxes, (50, 60)), arrays
+
+
+def _paired(rng, dtype, layout):
+    return xla_ops.paired_iou_rotated, _overlaps(rng, dtype, layout)[1]
+
+
 _POOLING = "roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool"
 # name: (case, whether it has a gradient, the variants that it has)
 _KINDS = {
@@ -110,6 +144,11 @@ _KINDS = {
     "nms_rotated": (_selection("nms_rotated", 0.3, max_output_size=9), False, VARIANTS[::5]),
     "soft_nms": (_selection("soft_nms", max_output_size=3), False, VARIANTS[::5]),
     "box_iou_rotated": (_overlaps, False, VARIANTS[:1]),
+    "paired_iou_rotated": (_paired, True, VARIANTS[:1]),
+    "grid_sample": (_sampling, True, VARIANTS),
+    "multiclass_nms": (_detections, False, VARIANTS[::5]),
+    "linear_sum_assignment": (_assignment, False, VARIANTS[::5]),
+    "paste_masks": (_pasting, False, VARIANTS[:1]),
     "mm": (_product("mm", (100, 100), (100, 100)), False, VARIANTS[:1]),
     "conv2d": (_product("conv2d", (2, 16, 20, 20), (64, 16, 3, 3)), False, VARIANTS[:1]),
 }

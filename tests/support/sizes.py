@@ -104,6 +104,7 @@ TESTS = {
     "test_examples.py::test_mask_rcnn_*": (0, ALL),
     "test_examples.py::test_two_*": (0, 0),
     "test_examples.py::test_detr_*": (0, 0),
+    "test_new_operator.py::*": (0, 0),
     "test_onnx.py::test_every_operator_*": (["roi_align", "padded_nms"], 4),
     "test_onnx.py::test_the_tables": (ALL, ALL),
     "test_onnx.py::test_preserved_operators_*": (ALL, ALL),

@@ -87,17 +87,20 @@ def _shrink(grad: Array, x: Array, reach: Any) -> Array:
 
 @lowers("_softmax_backward_data")
 def _softmax(grad: Array, y: Array, dim: int, _: Any) -> Array:
+    """dx = y (g - sum(g y))"""
     terms = widened(grad) * y
     return terms - y * with_axis(jnp.sum)(terms, dim, keepdims=True)
 
 
 @lowers("_log_softmax_backward_data")
 def _log_softmax(grad: Array, y: Array, dim: int, _: Any) -> Array:
+    """dx = g - exp(y) sum(g)"""
     return grad - jnp.exp(widened(y)) * with_axis(jnp.sum)(widened(grad), dim, keepdims=True)
 
 
 @lowers("native_layer_norm_backward")
 def _layer_norm(grad: Array, x: Array, shape: Any, mean: Array, scale: Array, *rest: Any) -> Any:
+    """With y = (x - mean) scale and h = g weight: dx = scale (h - mean(h) - y mean(h y))."""
     outer, inner = range(x.ndim - len(shape)), range(x.ndim - len(shape), x.ndim)
     grad, y = widened(grad), (widened(x) - mean) * scale
     of_y = grad if rest[0] is None else grad * rest[0]
@@ -107,6 +110,7 @@ def _layer_norm(grad: Array, x: Array, shape: Any, mean: Array, scale: Array, *r
 
 @lowers("native_batch_norm_backward")
 def _batch_norm(grad: Array, x: Array, weight: Array | None, *rest: Any) -> Any:
+    """As for layer norm, with means over each channel. In eval mode, dx = scale g weight."""
     old_mean, old_variance, mean, scale, training, eps, _ = rest
     if not training:
         mean, scale = old_mean, jax.lax.rsqrt(widened(old_variance) + eps)

@@ -63,7 +63,7 @@ def _over_square_radius(numerator: Array, y: Array, x: Array) -> Array:
     return numerator / jnp.where(square == 0, 1, square)
 
 
-# Its slopes at the origin are 0.
+# d atan2(y, x) = (x dy - y dx) / (x^2 + y^2), and 0 at the origin.
 _atan2 = with_slopes(
     jnp.atan2, lambda y, x: _over_square_radius(x, y, x), lambda y, x: _over_square_radius(-y, y, x)
 )
@@ -75,7 +75,7 @@ lowers("sinc")(lambda x: jnp.sinc(as_float(x)))
 
 
 def _times_log(log: Callable[[Array], Array], shift: int) -> Callable[..., Array]:
-    """x log(y + shift), which is 0 where x is."""
+    """x log(y + shift), which is 0 where x is. d = log(y + shift) dx + x dy / (y + shift)"""
     return with_slopes(
         lambda x, y: jnp.where((x == 0) & (y == y), 0, x * log(y)),
         lambda x, y: jnp.where((x == 0) & (y <= -shift), 0, log(y)),
@@ -87,6 +87,7 @@ lowers("xlogy.Tensor")(_times_log(jnp.log, 0))
 lowers("special_xlog1py")(_times_log(jnp.log1p, 1))
 
 # -y log(x) - (1 - y) log(1 - x), with each log at least -100 and x (1 - x) at least 1e-12.
+# d = (x - y) dx / (x (1 - x)) + log((1 - x) / x) dy
 _cross_entropy = with_slopes(
     lambda x, y: (y - 1) * jnp.maximum(jnp.log1p(-x), -100) - y * jnp.maximum(jnp.log(x), -100),
     lambda x, y: (x - y) / jnp.maximum((1 - x) * x, 1e-12),

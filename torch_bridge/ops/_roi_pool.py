@@ -29,6 +29,7 @@ def _argmax_again(args: Any) -> Tensor:
     return _forward_op(*args._replace(input=args.input.detach()))[1]
 
 
+# A bin is input[argmax]. So its gradient is added at argmax, and its tangent is read from there.
 _backward_op = define_backward(
     f"_roi_pool_backward(Tensor grad, Tensor rois, Tensor argmax, {BINS}, {MAP_SIZES}) -> Tensor",
     lambda launch, args: spread(_BACKWARD, launch, args, args.argmax),

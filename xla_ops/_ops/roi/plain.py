@@ -140,6 +140,7 @@ class WeightedMean:
         return [xp.permute(xp.map_tiles(pool, rois, math.prod(table.block))[0], 0, 3, 1, 2)]
 
     def backward(self, xp: Namespace, pooling: Pooling, rois: Array, grad: Array) -> list[Array]:
+        """A bin is sum(weight * pixel) / divisor, so each pixel gets weight * grad / divisor."""
         table, (rois,) = Table(xp, pooling, self.sensitive), in_compute_type(xp, rois)
 
         def add(row: Array, _: Array, weight: Array, shares: Array, sums: Array) -> tuple[Array]:

@@ -1,0 +1,45 @@
+site_name: xla-ops
+site_dir: build/site
+strict: true
+use_directory_urls: false  # So that it opens with no server.
+validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, navigation.footer, content.code.copy]
+markdown_extensions: [pymdownx.highlight, pymdownx.superfences, {toc: {permalink: true}}]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_options: {returns_multiple_items: false, returns_named_value: false}
+            docstring_section_style: list
+            filters: ["!^_"]
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+nav:
+  - Home: index.md
+  - install.md
+  - Guides: [guide_pytorch.md, guide_jax.md, guide_mixed.md]
+  - Topics:
+      - operators.md
+      - accelerate.md
+      - torchvision.md
+      - mmcv.md
+      - boxes.md
+      - Widened integer products: out_dtype.md
+      - transforms.md
+      - export.md
+      - bridge.md
+      - detectors.md
+      - device.md
+      - cuda.md
+      - speed.md
+  - Reference: [reference/jax.md, reference/ops.md, reference/bridge.md, reference/export.md]
+  - Developing: [architecture.md, testing.md, new_operator.md]
