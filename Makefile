@@ -62,7 +62,7 @@ notebooks: build
 
 # The manual as a site, in build/site. A broken link fails it.
 docs:
-	$(PYTHON) -m mkdocs build
+	NO_MKDOCS_2_WARNING=1 $(PYTHON) -m mkdocs build
 
 bench: build
 	$(RUN) -m benchmarks $(ARGS)

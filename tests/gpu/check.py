@@ -150,9 +150,8 @@ def main():
         )
         deadline = end if is_build else start + STAGES[stage] / shares * (end - start)
         failed += [] if run_stage(steps, environment, deadline, is_build, say) else [stage]
-        say(
-            f"{stage} {'FAILED' if stage in failed else 'passed'} in {time.monotonic() - start:.0f} s"
-        )
+        verdict = "FAILED" if stage in failed else "passed"
+        say(f"{stage} {verdict} in {time.monotonic() - start:.0f} s")
     outcome = f"FAILED in {', '.join(failed)}" if failed else "passed"
     say(f"gpu-check on {card}: {outcome}. The report is {report}")
     sys.exit(bool(failed))

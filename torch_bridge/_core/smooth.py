@@ -88,7 +88,7 @@ def define_smooth(
         return found.to(args[0].dtype) if operator.results[0].like else found
 
     def second(backward_args: Any, _: Any, *cotangents: Any) -> dict[str, Any]:
-        """Backward is J(x)^T grad. For a cotangent u, grad gets J u and x the slope of grad . J u."""
+        """Backward is J(x)^T grad. Given u, grad gets J u and x the slope of grad . J u."""
         grad, *args = backward_args
         present, settings, operands, dots = widened(args, cotangents)
         with _without_autocast(grad.device.type):

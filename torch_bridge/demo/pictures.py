@@ -50,7 +50,8 @@ def draw_labelled(path: Path, image: np.ndarray, boxes: np.ndarray, labels: Sequ
     axes.imshow(image)
     for i, (box, label) in enumerate(zip(boxes, labels, strict=True)):
         _outline(axes, box, f"C{i}")
-        axes.text(*box[:2].clip(0) + 3, label, color="white", va="top", backgroundcolor=f"C{i}")
+        x, y = box[:2].clip(0) + 3
+        axes.text(x, y, label, color="white", va="top", backgroundcolor=f"C{i}")
     axes.set_axis_off()
     _save(figure, path)
 

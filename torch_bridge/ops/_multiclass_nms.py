@@ -70,7 +70,8 @@ class Detections(NamedTuple):
         count: `[...]`, how many entries are not padding.
 
     Examples:
-        >>> found = ops.multiclass_nms(torch.tensor([[0.0, 0, 4, 4]]), torch.tensor([[0.0, 0.5]]), 0.5)
+        >>> boxes, scores = torch.tensor([[0.0, 0, 4, 4]]), torch.tensor([[0.0, 0.5]])
+        >>> found = ops.multiclass_nms(boxes, scores, 0.5)
         >>> found.labels[: found.count].tolist()
         [1]
     """

@@ -17,7 +17,7 @@ from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader
 
-from torch_bridge import ops
+from torch_bridge import device, ops
 
 pytestmark = pytest.mark.usefixtures("strict")
 

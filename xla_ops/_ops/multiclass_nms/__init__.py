@@ -79,7 +79,8 @@ class Detections(NamedTuple):
         count: `[...]`, how many entries are not padding.
 
     Examples:
-        >>> found = xla_ops.multiclass_nms(jnp.array([[0.0, 0, 4, 4]]), jnp.array([[0.0, 0.5]]), 0.5)
+        >>> boxes, scores = jnp.array([[0.0, 0, 4, 4]]), jnp.array([[0.0, 0.5]])
+        >>> found = xla_ops.multiclass_nms(boxes, scores, 0.5)
         >>> found.labels[: found.count].tolist()
         [1]
     """
