@@ -71,6 +71,13 @@ def _attention(rng, dtype, _):
     return attend, [normal(rng, (2, 510, 2, 16), dtype), *samples]
 
 
+def _attention_with_array(rng, dtype, layout):
+    def attend(value, locations, weights):
+        return xla_ops.ms_deform_attn(value, jnp.array([(20, 24), (5, 6)]), locations, weights)
+
+    return attend, _attention(rng, dtype, layout)[1]
+
+
 def _selection(name, *settings, **keywords):
     def case(rng, dtype, _):
         low = rng.uniform(0, 20, (9000, 2))
@@ -120,10 +127,12 @@ def _assignment(rng, dtype, _):
     ]
 
 
-def _pasting(rng, dtype, _):
+def _pasting(rng, dtype, _, threshold=None):
     low = rng.uniform(0, 20, (5, 2))
     arrays = [rng.random((5, 1, 28, 28)).astype(dtype), np.hstack([low, low + 25]).astype(dtype)]
-    return lambda masks, boxes: xla_ops.paste_masks(masks, boxes, (50, 60)), arrays
+    return lambda masks, boxes: xla_ops.paste_masks(
+        masks, boxes, (50, 60), threshold=threshold
+    ), arrays
 
 
 def _paired(rng, dtype, layout):
@@ -149,6 +158,8 @@ _KINDS = {
     "multiclass_nms": (_detections, False, VARIANTS[::5]),
     "linear_sum_assignment": (_assignment, False, VARIANTS[::5]),
     "paste_masks": (_pasting, False, VARIANTS[:1]),
+    "paste_binary_masks": (functools.partial(_pasting, threshold=0.5), False, VARIANTS[:1]),
+    "ms_deform_attn_dynamic": (_attention_with_array, True, VARIANTS[:3]),
     "mm": (_product("mm", (100, 100), (100, 100)), False, VARIANTS[:1]),
     "conv2d": (_product("conv2d", (2, 16, 20, 20), (64, 16, 3, 3)), False, VARIANTS[:1]),
 }

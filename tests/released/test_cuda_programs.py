@@ -41,7 +41,7 @@ def test_a_stored_program_gives_the_cpus_results(name):
         expected = jax.jit(function)(*arrays)
     assert library.library("emulator").emulated_calls() > calls
     for ours, theirs in zip(map(np.asarray, got), map(np.asarray, expected), strict=True):
-        if ours.dtype.kind == "i":
+        if ours.dtype.kind in "ib":
             np.testing.assert_array_equal(ours, theirs, strict=True)
         else:
             assert_close(ours, theirs)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from torch_bridge._core.autograd import Derivatives
-from torch_bridge._core.launch import spec_of
+from torch_bridge._core.launch import launch_in_aten, spec_of
 from torch_bridge._core.library import define
 from torch_bridge._core.namespace import TORCH, compute_dtype
 from torch_bridge._core.vmap import VmapRule
@@ -62,6 +62,8 @@ def define_smooth(
 
     def backward(launch: Launch, grad: Array, *args: Any) -> Any:
         present, settings, operands = bound(launch.xp, args)
+        if launch.reads_memory and not present.backward.has_kernel:
+            launch = launch_in_aten
         gradients = launch(present.backward, settings, *operands, grad)
         return by_argument(launch.xp, present, gradients, args)
 
