@@ -37,7 +37,7 @@ def races(name: str) -> list[Race]:
         Race(
             f"{name} train",
             TARGETS[name],
-            {"plain form": lambda: jax_training(plain, *step)},
+            {"portable form": lambda: jax_training(plain, *step)},
             *ours,
         )
     ]

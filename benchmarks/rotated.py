@@ -18,12 +18,15 @@ TARGETS = {"iou_rotated": 150}
 
 
 def races(name: str) -> list[Race]:
-    boxes, baseline = (
-        workloads.rotated(name),
-        functools.partial(torchvision.ops.box_iou, fmt="cxcywhr"),
-    )
+    boxes = workloads.rotated(name)
+    stock = functools.partial(torchvision.ops.box_iou, fmt="cxcywhr")
+    portable = functools.partial(xla_ops.box_iou_rotated, implementation="xla")
+    if hasattr(torch.ops.torchvision, "box_iou_rotated"):
+        peers = {"torchvision": lambda: torch_run(stock, *boxes)}
+    else:  # As in 0.26.
+        peers = {"portable form": lambda: jax_run(portable, *boxes)}
     ours = torch_run(ops.box_iou_rotated, *boxes), jax_run(xla_ops.box_iou_rotated, *boxes)
-    return [Race(name, TARGETS[name], {"torchvision": lambda: torch_run(baseline, *boxes)}, *ours)]
+    return [Race(name, TARGETS[name], peers, *ours)]
 
 
 def figures(rounds: int) -> Iterator[Figure]:

@@ -1,6 +1,5 @@
 import itertools
 
-import lap
 import numpy as np
 import pytest
 import scipy.optimize
@@ -149,7 +148,7 @@ def test_a_problem_with_no_answer(front, bad, words):
 @pytest.mark.parametrize("shape", [(30, 30), (12, 40), (40, 12)], ids=str)
 def test_a_cost_limit_gives_laps_pairs(front, shape):
     cost = np.random.default_rng(0).random((4, *shape))
-    got = front.call(OP, cost, cost_limit=0.06)
+    got, lap = front.call(OP, cost, cost_limit=0.06), pytest.importorskip("lap")
     for i, matrix in enumerate(cost):
         columns = lap.lapjv(matrix, extend_cost=True, cost_limit=0.06)[1]
         assert pairs_of(got, i) == (

@@ -4,6 +4,7 @@ import sys
 
 import onnx
 import onnxruntime
+import pytest
 import torch
 from torch.testing import assert_close
 from torch.utils._pytree import tree_leaves
@@ -13,7 +14,6 @@ from support.torch_calls import Model, dynamic_shapes
 
 # OpenVINO reports its use over the network whenever it can import this.
 sys.modules["openvino_telemetry"] = None
-import openvino  # noqa: E402
 
 
 def nodes_of(graph):
@@ -30,7 +30,7 @@ class Saved:
         assert not model.functions and {node.domain for node in nodes_of(model.graph)} == {""}
         self.types = [node.op_type for node in nodes_of(model.graph)]
         self.session = onnxruntime.InferenceSession(path)
-        openvino.Core().compile_model(path, "CPU")
+        pytest.importorskip("openvino").Core().compile_model(path, "CPU")
 
     def __call__(self, *tensors):
         pairs = zip(self.session.get_inputs(), tensors, strict=True)

@@ -4,6 +4,9 @@ PyTorch's own autograd is off inside a decomposition, and cannot be entered from
 `torch.func`. What this gives is plain arithmetic, which traces at any shape and has derivatives.
 """
 
+# Dynamo cannot evaluate the annotations of a nested function.
+from __future__ import annotations
+
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -23,34 +26,34 @@ class Traced:
         self.shape, self.dtype, self.ndim = value.shape, value.dtype, value.ndim
         self.sources = [(x, pull) for x, pull in sources if isinstance(x, Traced)]
 
-    def __add__(self, other: Any) -> "Traced":
+    def __add__(self, other: Any) -> Traced:
         return broadcast(self.value + value_of(other), (self, _same), (other, _same))
 
-    def __mul__(self, other: Any) -> "Traced":
+    def __mul__(self, other: Any) -> Traced:
         pulls = (self, lambda g: g * other), (other, lambda g: g * self)
         return broadcast(self.value * value_of(other), *pulls)
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __truediv__(self, other: Any) -> "Traced":
+    def __truediv__(self, other: Any) -> Traced:
         return _divided(self, other)
 
-    def __rtruediv__(self, other: Any) -> "Traced":
+    def __rtruediv__(self, other: Any) -> Traced:
         return _divided(other, self)
 
-    def __neg__(self) -> "Traced":
+    def __neg__(self) -> Traced:
         return linear(self, torch.neg, torch.neg)
 
-    def __sub__(self, other: Any) -> "Traced":
+    def __sub__(self, other: Any) -> Traced:
         return self + -other
 
-    def __rsub__(self, other: Any) -> "Traced":
+    def __rsub__(self, other: Any) -> Traced:
         return -self + other
 
-    def reshape(self, *shape: Any) -> "Traced":
+    def reshape(self, *shape: Any) -> Traced:
         return linear(self, lambda x: x.reshape(*shape), lambda g: g.reshape(self.shape))
 
-    def sum(self, axis: int) -> "Traced":
+    def sum(self, axis: int) -> Traced:
         return linear(self, lambda x: x.sum(axis), lambda g: g.unsqueeze(axis).expand(self.shape))
 
 
