@@ -252,7 +252,9 @@ class JaxFunction:
         )
         with torch.no_grad():
             for name, array in arrays.items():
-                tensors[name].copy_(torch.from_dlpack(jax.device_put(array, jax.devices("cpu")[0])))
+                tensors[name].copy_(
+                    torch.from_dlpack(jax.device_put(array, jax.local_devices(backend="cpu")[0]))
+                )
 
 
 def to_jax(

@@ -17,7 +17,10 @@ def demonstrate(image: np.ndarray, output: Path) -> bool:
     """Whether all results agree."""
     boxes, scores = proposals.propose(image)
     inputs = image.transpose(2, 0, 1)[None].copy(), boxes, scores
-    arrays, tensors = jax.device_put(inputs, jax.devices("cpu")[0]), [*map(torch.tensor, inputs)]
+    arrays, tensors = (
+        jax.device_put(inputs, jax.local_devices(backend="cpu")[0]),
+        [*map(torch.tensor, inputs)],
+    )
     runs: dict[str, Callable[[], Any]] = {
         "torchvision": functools.partial(pipelines.in_torch, torch.ops.torchvision, *tensors),
         "torch.ops.xla_ops": functools.partial(pipelines.in_torch, torch.ops.xla_ops, *tensors),
