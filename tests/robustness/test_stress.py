@@ -85,7 +85,7 @@ def megabytes_gained_over_100_000_calls():
     # The handler itself refuses this one.
     calls.append((pytest.raises, [ValueError, ops.roi_align, features, torch.full((1, 5), 9.0), 2]))
     sizes = []
-    for count in (5000, 100_000):
+    for count in (200_000, 100_000):  # The process grows by 2 MB in the first, and then stops.
         for _ in range(count // len(calls) + 1):
             for function, args in calls:
                 function(*args)
