@@ -122,7 +122,7 @@ def decomposition_table(registry: Any = None) -> Table:
         False
     """
     kept = implemented_overloads(registry)
-    table = {**exporter.PYTORCHS_DECOMPOSITIONS, **decomp.decomposition_table}
+    table = {**private.all_decompositions(), **decomp.decomposition_table}
     return {
         op: f for op, f in table.items() if isinstance(op, private.OpOverload) and op not in kept
     }

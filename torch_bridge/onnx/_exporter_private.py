@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
-from torch._decomp import decomposition_table as _pytorchs_decompositions
 from torch.fx.experimental import _config
 from torch.onnx._internal.exporter import _constants, _core, _registration
 
@@ -12,8 +11,6 @@ ONNXRegistry = _registration.ONNXRegistry
 # The exporter writes this opset, and then converts to the one that is asked for.
 BASE_OPSET: int = _constants.TORCHLIB_OPSET
 TORCH_DTYPES = {onnx: dtype for dtype, onnx in _core._TORCH_DTYPE_TO_ONNX.items()}
-# It has more than `torch.export.default_decompositions`.
-PYTORCHS_DECOMPOSITIONS = _pytorchs_decompositions
 
 
 def registry_with(translations: Mapping[Any, Callable[..., Any]]) -> Any:

@@ -13,26 +13,27 @@ from onnxscript import opset18 as op
 from torch_bridge._core.overloads import overloads_named
 
 
-def _resize(input: Any, size: Any, align_corners: bool, scales: Any, **how: Any) -> Any:
-    if align_corners and how.get("antialias"):
-        raise NotImplementedError("ONNX has no antialiased resizing with PyTorch's align_corners")
-    if scales:
-        target = [op.Constant(value_floats=scales)]
-    else:
-        target = [None, op.Concat(*[op.Reshape(side, [1]) for side in size], axis=0)]
-    how["coordinate_transformation_mode"] = "align_corners" if align_corners else "half_pixel"
-    return op.Resize(input, None, *target, axes=[*range(2, len(input.shape))], **how)
-
-
 def _resizing(**how: Any) -> Callable[..., Any]:
     def resize(input: Any, size: Any, align_corners: bool, scales: Any) -> Any:
-        return _resize(input, size, align_corners, scales, **how)
+        if align_corners and how.get("antialias"):
+            raise NotImplementedError(
+                "ONNX has no antialiased resizing with PyTorch's align_corners"
+            )
+        if scales:
+            target = [op.Constant(value_floats=scales)]
+        else:
+            target = [None, op.Concat(*[op.Reshape(side, [1]) for side in size], axis=0)]
+        axes = [*range(2, len(input.shape))]
+        mode = "align_corners" if align_corners else "half_pixel"
+        return op.Resize(
+            input, None, *target, axes=axes, coordinate_transformation_mode=mode, **how
+        )
 
     return resize
 
 
 def _nearest_exact(input: Any, size: Any, scales: Sequence[float | None] | None) -> Any:
-    """Pixel i is pixel floor((i + 0.5) step). Resize rounds in another order, and picks others."""
+    """Pixel i is pixel floor((i + 0.5) step). Resize rounds in another order, which may differ."""
     as_float = functools.partial(op.Cast, to=TensorProto.FLOAT)
     for axis in range(2, len(input.shape)):
         side, scale = op.Gather(op.Shape(input), axis), scales[axis - 2] if scales else None
