@@ -259,6 +259,10 @@ def test_a_custom_operator_needs_only_a_decomposition(check, monkeypatch):
     check(cube, [torch.rand(3)], [torch.rand(5)])
 
 
+def antialiased_at_corners(x):
+    return torch.nn.functional.interpolate(x, 3, None, "bilinear", True, antialias=True)
+
+
 @pytest.mark.parametrize(
     "function, opset, message",
     [
@@ -266,6 +270,7 @@ def test_a_custom_operator_needs_only_a_decomposition(check, monkeypatch):
         (lambda x, _: ops.deform_conv2d(x, x[:, :2], x[:, :, :1, :1]), 13, "deform_conv2d.* 19"),
         (lambda x, rois: ops.roi_align(x, rois, 2, aligned=True), 11, "too old for.*roi_align"),
         (lambda x, _: cube(x), 20, "onnx_test.cube"),
+        (lambda x, _: antialiased_at_corners(x), 20, "antialiased resizing with.*align_corners"),
     ],
 )
 def test_a_failure_names_the_operator_and_leaves_the_folder_alone(

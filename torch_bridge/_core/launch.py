@@ -151,7 +151,10 @@ class _OnKernel(InTorch):
             specs.append(Spec(operand.shape, DTYPE_NAMES[operand.dtype]))
         for place in operator.gaps:
             specs.insert(place, None)
-        results = written = _empty(operator, operator.shapes(settings, *specs), first, is_last)
+        shapes, is_on_cpu = operator.shapes(settings, *specs), _is_on_cpu(first)
+        if not is_on_cpu and operator.library and operator.library.takes(settings, *specs):
+            return [*operator.library.form(TORCH, settings, *operator.with_gaps(operands))]
+        results = written = _empty(operator, shapes, first, is_last)
         if is_last:
             operands = moved(operator.operands, operands, _as_it_lies)
             written = moved(operator.results, results, _as_it_lies)
@@ -159,12 +162,10 @@ class _OnKernel(InTorch):
         for operand in operands:
             inputs.append(to_dlpack(operand.contiguous()))
         known = _attributes(operator, settings, is_last)
-        if _is_on_cpu(first):
+        if is_on_cpu:
             handler, threads = CPU_HANDLERS[operator.target], torch.get_num_threads()
             xla_ops_ffi.call(handler, inputs, outputs, operator.attributes, known, threads, 0)
             return results
-        if operator.library and operator.library.takes(settings, *specs):
-            return [*operator.library.form(TORCH, settings, *operator.with_gaps(operands))]
         cuda = Cuda(is_last, torch.are_deterministic_algorithms_enabled())
         # The allocator reuses it only in the order of this stream, so it may be freed at once.
         for spec in cuda.workspace(operator, settings, [*filter(None, specs)]):
