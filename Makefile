@@ -26,10 +26,10 @@ test-clang:
 	$(MAKE) test BUILD=build/clang CMAKE_ARGS=-DCMAKE_CXX_COMPILER=$(CLANG) \
 	    ARGS="-n auto tests/operators tests/test_large_nms.py --platform cpu -k torch-"
 
-# It needs nvcc, and fails on a register spill.
+# It needs nvcc, and fails on a register spill. Minor versions spill in other places than major ones.
 build-every-card:
 	$(MAKE) build BUILD=build/every-card TARGET=cuda_kernels \
-	    CMAKE_ARGS="-DXLA_OPS_CUDA=ON -DXLA_OPS_CUDA_EVERY_CARD=ON -DXLA_OPS_CUDA_STRICT=ON"
+	    CMAKE_ARGS="-DXLA_OPS_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=all -DXLA_OPS_CUDA_STRICT=ON"
 
 # A compiled mmcv to compare with. It needs micromamba.
 mmcv-reference: build/mmcv/ready

@@ -1,5 +1,5 @@
 # Adds the CUDA kernels to xla_ops_ffi, and sets cuda_architectures.
-option(XLA_OPS_CUDA_EVERY_CARD "Build machine code for every card that nvcc knows, as a release does" OFF)
+option(XLA_OPS_CUDA_EVERY_CARD "Build machine code for each major version that nvcc knows, as a release does" OFF)
 option(XLA_OPS_CUDA_STRICT "Fail on a register spill, or any other warning, in a CUDA kernel" OFF)
 include("${CMAKE_CURRENT_LIST_DIR}/cuda_architectures.cmake")
 

@@ -10,7 +10,8 @@ namespace paste_cuda {
 constexpr int kThreads = 256, kBand = 32;
 
 template <typename T>
-__global__ void __launch_bounds__(kThreads) draw(const __grid_constant__ Paste problem) {
+__global__ void __launch_bounds__(kThreads, sizeof(T) == 8 ? 2 : 4)
+    draw(const __grid_constant__ Paste problem) {
   Digits<unsigned> block{blockIdx.x};
   const int64_t top = kBand * int64_t{block.next(ceil_div(problem.height, kBand))},
                 mask = block.rest;

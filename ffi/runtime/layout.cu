@@ -23,18 +23,18 @@ __global__ void __launch_bounds__(kThreads)
   const int height = lesser<int64_t>(rows - top, kSide);
   const int width = lesser<int64_t>(columns - left, kSide);
   const int across = block_thread() % kSide, down = block_thread() / kSide;
-  const int64_t source = (block.rest * rows + top) * columns + left + across;
-  const int64_t target = (block.rest * columns + left) * rows + top + across;
+  int64_t source = (block.rest * rows + top + down) * columns + left + across;
+  int64_t target = (block.rest * columns + left + down) * rows + top + across;
 #pragma unroll
-  for (int i = 0; i < kSide; i += kStep) {
+  for (int i = 0; i < kSide; i += kStep, source += kStep * columns) {
     const int row = i + down;
-    if (row < height && across < width) tile.at[row][across] = from[source + row * columns];
+    if (row < height && across < width) tile.at[row][across] = from[source];
   }
   __syncthreads();
 #pragma unroll
-  for (int i = 0; i < kSide; i += kStep) {
+  for (int i = 0; i < kSide; i += kStep, target += kStep * rows) {
     const int column = i + down;
-    if (column < width && across < height) to[target + column * rows] = tile.at[across][column];
+    if (column < width && across < height) to[target] = tile.at[across][column];
   }
 }
 
