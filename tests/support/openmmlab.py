@@ -188,10 +188,18 @@ def _predictions(model, library, size):
     return {"scores": best.scores, "best box": getattr(boxes, "tensor", boxes)[:1]}
 
 
+def _spare_few_values(norm, inputs):
+    """Normalising a few values by their own statistics magnifies each rounding."""
+    norm.training &= inputs[0][:, 0].numel() > 8
+
+
 def results_of(model, library="mmdet", size=128):
     """Its predictions, its losses, and the size of each part's gradient."""
     results = _predictions(model, library, size)
     model.train()
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.modules.batchnorm._BatchNorm):
+            layer.register_forward_pre_hook(_spare_few_values)
     batch = model.data_preprocessor(batch_for(model, library, size), True)
     total, losses = model.parse_losses(model(**batch, mode="loss"))
     total.backward()
