@@ -108,7 +108,7 @@ def preserved_ops() -> set[Any]:
 
 
 def decomposition_table(registry: Any = None) -> Table:
-    """PyTorch's decompositions and ours, but for the operators of `implemented_overloads`.
+    """PyTorch's decompositions and ours, without the operators of `implemented_overloads`.
 
     Args:
         registry: One of the exporter's `ONNXRegistry`s. By default its own, with
