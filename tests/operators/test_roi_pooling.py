@@ -162,6 +162,14 @@ def test_raw_backward_ignores_an_argmax_off_the_map(platform):
     assert gradient.flatten().tolist() == [0, 0, 0, 1]
 
 
+@pytest.mark.parametrize("scale", [np.nan, np.inf, 2.0**25])
+def test_raw_backward_ignores_a_bad_box_whatever_its_argmax(platform, scale):
+    argmax = torch.arange(4, dtype=torch.int32).view(1, 1, 2, 2)
+    tensors = torch.ones(1, 1, 2, 2), torch.tensor([[0.0, 0, 0, 1, 1]]), argmax
+    tensors = [tensor.to(platform.device) for tensor in tensors]
+    assert not torch.ops.xla_ops._roi_pool_backward(*tensors, scale, 2, 2, 1, 1, 2, 2).any()
+
+
 @pytest.mark.parametrize("op", ["ps_roi_align", "ps_roi_pool"])
 @each_layout
 def test_untouched_pixels_do_not_leak(front, op, layout):

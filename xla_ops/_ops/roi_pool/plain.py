@@ -7,6 +7,7 @@ from typing import Any
 from xla_ops._core.arrays import INDEX, Array, Namespace
 from xla_ops._core.checks import in_compute_type
 from xla_ops._ops.roi import Pooling
+from xla_ops._ops.roi.placement import Boxes
 from xla_ops._ops.roi.plain import Axis, Bins, Table
 
 
@@ -76,6 +77,7 @@ def scatter_to_maxima(
     xp: Namespace, pooling: Pooling, rois: Array, grad: Array, argmax: Array
 ) -> Any:
     (terms,), (shape,) = in_compute_type(xp, grad), pooling.map_shapes
+    argmax = xp.where(Boxes(xp, rois, pooling).on_map[:, None, None, None], argmax, -1)
     zeros = xp.full((math.prod(shape) + 1, 1), 0, terms)
     sums = xp.add_rows(zeros, _places(xp, shape, rois, argmax), terms[..., None])
     return [xp.astype(xp.narrow(sums, 0, 0, math.prod(shape)).reshape(shape), grad.dtype)]
