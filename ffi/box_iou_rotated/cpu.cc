@@ -32,7 +32,7 @@ class NearPairs {
     for (int i = 0; i < kCapacity; ++i) {
       RotatedBox<T> a = first_.get(i);
       a.rotation = {cos_[i], sin_[i]};
-      overlaps[i] = rotated_overlap(a, second_.get(i));
+      overlaps[i] = rotated_overlap(a, second_.get(i)).area;
     }
     for (int i = 0; i < kCapacity; ++i)
       ious[i] = overlaps[i] / whole_area(overlaps[i], first_.area[i], second_.area[i], over_first_);

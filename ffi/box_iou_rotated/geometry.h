@@ -72,9 +72,16 @@ XLA_OPS_ALWAYS_INLINE T edge_integral(T x0, T y0, T x1, T y1, T x_limit, T y_lim
 
 }  // namespace rotated_detail
 
-// The area that both cover. It does not read the rotation of `b`.
+// Boxes can meet in an area so small that it is rounded to 0.
 template <typename T>
-XLA_OPS_ALWAYS_INLINE T rotated_overlap(const RotatedBox<T>& a, const RotatedBox<T>& b) {
+struct Overlap {
+  T area;
+  bool meet;
+};
+
+// What both cover. It does not read the rotation of `b`.
+template <typename T>
+XLA_OPS_ALWAYS_INLINE Overlap<T> rotated_overlap(const RotatedBox<T>& a, const RotatedBox<T>& b) {
   constexpr auto times = [](T p, T q)
                              __attribute__((always_inline)) { return rounded_product(p, q); };
   const T dx = b.x - a.x, dy = b.y - a.y, w = a.half_width, h = a.half_height;
@@ -98,7 +105,7 @@ XLA_OPS_ALWAYS_INLINE T rotated_overlap(const RotatedBox<T>& a, const RotatedBox
                     (std::abs(y) < h + (std::abs(uy) + std::abs(vy))) &
                     (std::abs(u) < b.half_width + (times(w, cos) + times(h, sin))) &
                     (std::abs(v) < b.half_height + (times(w, sin) + times(h, cos)));
-  return meet ? lesser(greater(sum, T(0)), lesser(a.area, b.area)) : T(0);
+  return {meet ? lesser(greater(sum, T(0)), lesser(a.area, b.area)) : T(0), meet};
 }
 
 // What the overlap is divided by: the union, or the first area. NaN if either area is.
@@ -111,7 +118,7 @@ XLA_OPS_ALWAYS_INLINE T whole_area(T overlap, T first, T second, bool over_first
 template <typename T>
 XLA_OPS_ALWAYS_INLINE T rotated_iou(const RotatedBox<T>& a, const RotatedBox<T>& b,
                                     bool over_first = false) {
-  const T overlap = rotated_overlap(a, b);
+  const T overlap = rotated_overlap(a, b).area;
   return overlap / whole_area(overlap, a.area, b.area, over_first);
 }
 

@@ -53,7 +53,8 @@ void run(const PairedIou& problem, int64_t first, int count) {
     for (int lane = 0; lane < kLanes<T>; ++lane) {
       const int i = start + lane;
       const RotatedBox<T> one = a.box(i), other = b.box(i);
-      overlaps[i] = rotated_overlap(one, other), areas[0][i] = one.area, areas[1][i] = other.area;
+      overlaps[i] = rotated_overlap(one, other).area;
+      areas[0][i] = one.area, areas[1][i] = other.area;
     }
   }
   for (int i = 0; i < count; ++i)

@@ -81,19 +81,20 @@ struct PairGradients {
   BoxSlopes<T> first, second;
 };
 
-// With W the union or the first area, d(I / W) = (dI - (I / W) dW) / W. It is 0 where I is.
+// With W the union or the first area, d(I / W) = (dI - (I / W) dW) / W. It is 0 for boxes apart.
 // `first_sign` and `second_sign` are those of the widths as given. `in_union` is 1, or 0 for "iof".
 template <typename T>
 XLA_OPS_ALWAYS_INLINE PairGradients<T> iou_gradients(const RotatedBox<T>& a, const RotatedBox<T>& b,
                                                      T first_sign, T second_sign, T in_union,
                                                      T grad) {
-  const T overlap = rotated_overlap(a, b),
-          whole = (a.area - in_union * overlap) + in_union * b.area;
+  const auto [overlap, meet] = rotated_overlap(a, b);
+  const bool has_slope = meet & (a.area > 0) & (b.area > 0);
+  const T whole = (a.area - in_union * overlap) + in_union * b.area;
   const T iou = overlap / whole, scale = grad / whole, of_overlap = scale * (1 + in_union * iou);
   const auto of = [&](BoxSlopes<T> s, const RotatedBox<T>& box, T sign, T of_area)
                       __attribute__((always_inline)) -> BoxSlopes<T> {
     const auto kept = [&](T slope)
-                          __attribute__((always_inline)) { return overlap > 0 ? slope : T(0); };
+                          __attribute__((always_inline)) { return has_slope ? slope : T(0); };
     return {kept(of_overlap * s.x), kept(of_overlap * s.y),
             kept(sign * (of_overlap * s.width + of_area * 2 * box.half_height)),
             kept(sign * (of_overlap * s.height + of_area * 2 * box.half_width)),

@@ -112,6 +112,20 @@ def test_at_a_corner_the_gradient_is_between_the_one_sided_slopes(front, dtype, 
 
 
 @each_mode
+def test_a_corner_that_barely_enters_has_its_gradient(front, mode):
+    """The area falls with the square of the depth and is lost in rounding. The slope is not."""
+    rng, count = np.random.default_rng(0), 200
+    depth, degrees = 10 ** rng.uniform(-4, -2.5, count), rng.uniform(15, 75, count)
+    width, height = rng.uniform(3, 12, (2, count))
+    reach = (width * np.cos(np.radians(degrees)) + height * np.sin(np.radians(degrees))) / 2
+    entering = np.stack([5 + reach - depth, rng.uniform(-2, 2, count), width, height, degrees], -1)
+    both = np.float32([entering, [[0, 0, 10, 20, 0]] * count])
+    pair = [np.concatenate(both), np.concatenate(both[::-1])]
+    expected = (slopes(pair, mode, 1e-6) + slopes(pair, mode, -1e-6)) / 2
+    np.testing.assert_allclose(gradients(front, pair, mode), expected, atol=5e-7)
+
+
+@each_mode
 def test_padding_and_bad_boxes_get_no_gradient(front, mode):
     good, others = (
         [0, 0, 2, 2, 10],

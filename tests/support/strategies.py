@@ -17,7 +17,9 @@ depths = st.sampled_from([1, 3, 4, 8, 16, 17, 33, 70, 0])
 counts = st.sampled_from([3, 1, 7, 20, 40, 0])
 pairs = st.tuples(st.integers(1, 3), st.integers(1, 3))
 scales = st.sampled_from([1.0, 0.5, 0.25, 1 / 3, 2.0, 0.0, -1.0, 1e30, math.nan])
-ratios = st.sampled_from([-1, 2, 0, 1, 3, 18])
+# Past 16 samples a side, those off the map are skipped. It is rare here, as the ATen form is slow.
+DENSE = 18
+ratios = st.sampled_from([-1, 2, 0, 1, 3] * 2 + [DENSE])
 thresholds = st.sampled_from([0.5, 0.3, 0.0, 0.7, 1.0, -0.1, 2.0, math.nan, math.inf])
 
 
@@ -73,7 +75,10 @@ def pooling(draw, name):
     shape[1] *= math.prod(size) if name.startswith("ps_") else 1
     rois = draw(_rois(draw(counts), shape, "rotated" in name))
     settings = [draw(ratios)] * ("align" in name) + [draw(st.booleans())] * (name == "roi_align")
-    return Call(name, [draw(tensors(shape)), rois, size, draw(scales), *settings], {}, (0,))
+    # Each rotated sample is a term of its own. Thousands on one pixel leave float32 four digits.
+    dtypes = [torch.float64] if "rotated" in name and settings == [DENSE] else FLOATS
+    input = draw(tensors(shape, dtypes=dtypes))
+    return Call(name, [input, rois, size, draw(scales), *settings], {}, (0,))
 
 
 @st.composite

@@ -119,8 +119,9 @@ def rotated_iou(
     meet = meet & (abs(x * cos - y * sin) < other_w + (w * abs(cos) + h * abs(sin)))
     meet = meet & (abs(x * sin + y * cos) < other_h + (w * abs(sin) + h * abs(cos)))
     found, least = xp.fixed(overlap), xp.minimum(xp.fixed(area), xp.fixed(other_area))
-    meet = meet & (found > 0) & (least > 0)
-    overlap = xp.where(meet, _with_value(xp, overlap, xp.minimum(found, least)), 0)
+    # A sliver's area may be rounded to 0 or below, and it still has a slope.
+    meet = meet & (found > -math.inf) & (least > 0)
+    overlap = xp.where(meet, _with_value(xp, overlap, xp.minimum(xp.clip(found, 0), least)), 0)
     whole = area if over_first else (area - overlap) + other_area
     return xp.where(xp.isnan(least), math.nan, overlap / xp.where(meet, whole, 1))
 
