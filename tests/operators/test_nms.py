@@ -150,6 +150,7 @@ def test_integer_boxes_and_scores(front):
         (dict(scores=np.ones(2, np.float32)), r"scores must have shape \[3\], got \[2\]"),
         (dict(scores=np.ones((3, 1), np.float32)), r"scores must have shape \[3\]"),
         (dict(idxs=np.ones(4, np.int32)), r"idxs must have shape \[3\]"),
+        (dict(idxs=np.ones(3, np.complex64)), "idxs must be boolean, integers .* got complex64"),
         (dict(valid=np.ones(4, bool)), r"valid must have shape \[3\]"),
         (dict(valid=np.ones(3, np.int32)), "valid must be boolean"),
         (dict(max_output_size=-1), "max_output_size must be at least 0"),

@@ -9,6 +9,7 @@ from xla_ops._core.checks import FLOAT_TYPES, bad_argument, bad_shape, check_flo
 from xla_ops._core.operator import Operand, Operator, Role, Settings, repeated
 
 _BITS = "bits"
+_WHOLE_TYPES = {"bool", *(f"{kind}{n}" for kind in ("int", "uint") for n in (8, 16, 32, 64))}
 
 
 @dataclass(slots=True)
@@ -33,6 +34,9 @@ def _taken_as(op: str, operand: Operand, dtype: str, real: str) -> str:
         raise bad_argument(op, operand.name, "be boolean", dtype)
     if operand.role is Role.LABELS and dtype in FLOAT_TYPES:
         return _BITS
+    if operand.role is Role.LABELS and dtype not in _WHOLE_TYPES:
+        wanted = "be boolean, integers of 8 to 64 bits or floats of 16 to 64"
+        raise bad_argument(op, operand.name, wanted, dtype)
     if operand.role in (Role.FLAGS, Role.LABELS, Role.INTEGERS):
         return "uint8" if dtype == "bool" and operand.role is not Role.FLAGS else dtype
     if operand.role is not Role.DATA and dtype.startswith(("int", "uint")):
