@@ -90,6 +90,17 @@ def test_integers_wrap_as_in_pytorch(either, name, output):
     np.testing.assert_array_equal(either.out_dtype(name, output, *arrays), expected, strict=False)
 
 
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(("channels", "outputs"), [(0, 4), (4, 0)])
+def test_a_float_convolution_with_no_weights_is_its_bias(either, channels, outputs, transposed):
+    first, second = (channels, outputs) if transposed else (outputs, channels)
+    input, weight = np.ones((2, channels, 4, 5), "f"), np.ones((first, second // 2, 3, 2), "f")
+    bias, settings = np.arange(outputs, dtype="f"), ([1], [0], [1], transposed, [0], 2)
+    got = either.out_dtype("convolution", "float32", input, weight, bias, *settings)
+    shape = (2, outputs, 6, 6) if transposed else (2, outputs, 2, 4)
+    np.testing.assert_array_equal(got, np.broadcast_to(bias[:, None, None], shape), strict=True)
+
+
 def test_a_product_of_booleans_is_any_of_both(either):
     input, mat2 = np.ones((1, 256), bool), np.tile([True, False], (256, 1))
     assert either.out_dtype("mm", "bool", input, mat2).tolist() == [[True, False]]

@@ -107,6 +107,11 @@ def conv2d(
 
 def _float_convolution(input: Tensor, weight: Tensor, bias: Tensor | None, w: Window) -> Tensor:
     """Unlike `torch.convolution`, these functions take complex numbers."""
+    if weight.numel() == 0:  # PyTorch would raise, or drop the result's channels.
+        outputs = weight.shape[1] * w.groups if w.transposed else weight.shape[0]
+        sides = [w.out_extent(i, input.shape[i], weight.shape[i]) for i in range(2 - input.ndim, 0)]
+        sums = input.new_zeros(input.shape[0], outputs, *sides)
+        return sums if bias is None else sums + bias.reshape(outputs, *[1] * len(sides))
     args = input, weight, bias, w.stride, w.padding
     if w.transposed:
         function = getattr(torch, f"conv_transpose{len(w.stride)}d")
