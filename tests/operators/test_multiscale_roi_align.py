@@ -87,6 +87,13 @@ def test_levels_match_torchvision_at_their_borders(front, dtype):
     assert_close(got, to_numpy(expected))
 
 
+@pytest.mark.parametrize("level", [np.nan, np.inf])
+def test_bad_arguments_include_a_level_that_is_not_finite(front, level):
+    maps, rois, _ = pyramid()
+    with pytest.raises(ValueError, match="canonical_level must be finite"):
+        front.call(OP, maps, rois, 2, SCALES, canonical_level=level)
+
+
 @pytest.mark.parametrize(
     "change, message",
     [

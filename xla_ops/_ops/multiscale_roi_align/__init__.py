@@ -48,6 +48,8 @@ def area_bounds(
     if not all(0 < scale < math.inf for scale in (*scales, canonical_scale)):
         got = f"{list(scales)} and {canonical_scale}"
         raise bad_argument(OP, "scales and canonical_scale", "be positive", got)
+    if not math.isfinite(canonical_level):
+        raise bad_argument(OP, "canonical_level", "be finite", canonical_level)
     first, last = (int(-np.float32(math.log2(scale))) for scale in (scales[0], scales[-1]))
     if last < first:
         raise bad_argument(OP, "scales", "start with the finest map's", list(scales))
