@@ -72,7 +72,7 @@ def is_refused_for_its_values(error, tensors):
     return any(not -1 <= np.trunc(rois[box, 0].item()) < images for rois in lists)
 
 
-def compare(run, tensors, summed):
+def compare(run, tensors, summed, sampling_ratio):
     """Runs it on the kernels and in the ATen form. Gives what could be compared."""
     got = outcome(run)
     if is_refused_for_its_values(got, tensors):
@@ -81,7 +81,7 @@ def compare(run, tensors, summed):
         expected = outcome(run)
     refusals = [side for side in (got, expected) if isinstance(side, Exception)]
     assert len(refusals) != 1, f"only one side refuses: {refusals[0]}"
-    return "nothing" if refusals else assert_agree(got, expected, summed)
+    return "nothing" if refusals else assert_agree(got, expected, summed, sampling_ratio)
 
 
 @contextlib.contextmanager
@@ -96,9 +96,12 @@ def is_tame(tensor):
     return not tensor.is_floating_point() or bool((tensor.abs() < 1e4).all())
 
 
-def assert_agree(got, expected, summed):
+def assert_agree(got, expected, summed, sampling_ratio=1):
     """`summed` are the inputs whose values go into sums. Huge ones make the sums' order matter."""
     are_tame = all(map(is_tame, summed))
+    # A small box adds all its samples to one pixel's gradient, and they round alike. From float64,
+    # float32 is then off by up to 7e-6 at 3 x 3 samples a bin, and 2e-4 at 18 x 18.
+    single_slack = 2e-5 * max(sampling_ratio / 3, 1) ** 2
     for ours, theirs in zip(got, expected, strict=True):
         assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
         if not are_tame:
@@ -108,7 +111,7 @@ def assert_agree(got, expected, summed):
             continue
         largest = theirs.double().nan_to_num(0, 0, 0).abs().numpy().max(initial=1)
         is_double = all(t.dtype == torch.float64 for t in [*summed, ours])
-        slack = (1e-11 if is_double else 2e-5) * largest
+        slack = (1e-11 if is_double else single_slack) * largest
         rtol = 2 * torch.finfo(ours.dtype).eps
         torch.testing.assert_close(ours, theirs, rtol=rtol, atol=slack, equal_nan=True)
     return "values" if are_tame else "shapes"
@@ -122,8 +125,8 @@ def check_public_function(name, **changes):
     @settings(**changes)
     @given(CALLS[name])
     def check(call):
-        tensors = tensors_in(call.args)
-        compared[compare(lambda: result_and_gradients(call), tensors, summed_by(call))] += 1
+        known = tensors_in(call.args), summed_by(call), call.sampling_ratio
+        compared[compare(lambda: result_and_gradients(call), *known)] += 1
 
     with comparing_at_least(PUBLIC_SHARE) as compared:
         check()
@@ -158,6 +161,10 @@ class Recording(TorchDispatchMode):
 
 @pytest.mark.parametrize("name", CALLS)
 def test_raw_operators_with_one_wrong_argument(kernels, name):
+    def compare_raw(op, args, sampling_ratio):
+        tensors = tensors_in(args)
+        compared[compare(lambda: op(*args), tensors, tensors, sampling_ratio)] += 1
+
     @settings(max_examples=2 * settings().max_examples)  # Most are refused, which is quick.
     @given(CALLS[name], st.data())
     def check(call, data):
@@ -166,10 +173,10 @@ def test_raw_operators_with_one_wrong_argument(kernels, name):
         if not recording.calls:
             return
         op, args = recording.calls[data.draw(st.integers(0, len(recording.calls) - 1))]
-        compared[compare(lambda: op(*args), tensors_in(args), tensors_in(args))] += 1
+        compare_raw(op, args, call.sampling_ratio)
         place = data.draw(st.integers(0, len(args) - 1))
         args[place] = data.draw(strategies.spoilt(args[place]))
-        compared[compare(lambda: op(*args), tensors_in(args), tensors_in(args))] += 1
+        compare_raw(op, args, call.sampling_ratio)
 
     with kernels.active(), comparing_at_least(RAW_SHARE) as compared:
         check()

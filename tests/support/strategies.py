@@ -18,8 +18,7 @@ counts = st.sampled_from([3, 1, 7, 20, 40, 0])
 pairs = st.tuples(st.integers(1, 3), st.integers(1, 3))
 scales = st.sampled_from([1.0, 0.5, 0.25, 1 / 3, 2.0, 0.0, -1.0, 1e30, math.nan])
 # Past 16 samples a side, those off the map are skipped. It is rare here, as the ATen form is slow.
-DENSE = 18
-ratios = st.sampled_from([-1, 2, 0, 1, 3] * 2 + [DENSE])
+ratios = st.sampled_from([-1, 2, 0, 1, 3] * 2 + [18])
 thresholds = st.sampled_from([0.5, 0.3, 0.0, 0.7, 1.0, -0.1, 2.0, math.nan, math.inf])
 
 
@@ -31,6 +30,7 @@ class Call(NamedTuple):
     trained: tuple = ()
     # Those of them that say where to sample, and go into no sum.
     geometry: tuple = ()
+    sampling_ratio: int = 1
 
 
 @st.composite
@@ -75,10 +75,8 @@ def pooling(draw, name):
     shape[1] *= math.prod(size) if name.startswith("ps_") else 1
     rois = draw(_rois(draw(counts), shape, "rotated" in name))
     settings = [draw(ratios)] * ("align" in name) + [draw(st.booleans())] * (name == "roi_align")
-    # Each rotated sample is a term of its own. Thousands on one pixel leave float32 four digits.
-    dtypes = [torch.float64] if "rotated" in name and settings == [DENSE] else FLOATS
-    input = draw(tensors(shape, dtypes=dtypes))
-    return Call(name, [input, rois, size, draw(scales), *settings], {}, (0,))
+    args = [draw(tensors(shape)), rois, size, draw(scales), *settings]
+    return Call(name, args, {}, (0,), sampling_ratio=settings[0] if settings else 1)
 
 
 @st.composite
@@ -88,7 +86,8 @@ def pyramid(draw):
     maps = [draw(tensors([*shape, draw(sides), draw(sides)], dtypes=dtype)) for _ in range(levels)]
     settings = [2.0**-i for i in range(levels)], draw(ratios), draw(st.booleans()), 8, 1
     rois = draw(_rois(draw(counts), [*shape, 20, 20]))
-    return Call("multiscale_roi_align", [maps, rois, draw(pairs), *settings], {}, (0,))
+    args = [maps, rois, draw(pairs), *settings]
+    return Call("multiscale_roi_align", args, {}, (0,), sampling_ratio=settings[1])
 
 
 @st.composite
