@@ -101,6 +101,17 @@ def test_a_float_convolution_with_no_weights_is_its_bias(either, channels, outpu
     np.testing.assert_array_equal(got, np.broadcast_to(bias[:, None, None], shape), strict=True)
 
 
+@pytest.mark.parametrize(
+    "shapes",
+    [[(3, 4), (4,), (3,)], [(2, 3, 4), (4,), (1,)], [(2, 3, 4), (5, 4), (3, 1)]],
+    ids=str,
+)
+def test_a_float_linear_takes_any_bias_that_broadcasts(either, shapes):
+    input, weight, bias = (np.float32(np.random.default_rng(0).integers(9, size=s)) for s in shapes)
+    got = either.out_dtype("linear", "float32", input, weight, bias)
+    np.testing.assert_array_equal(got, input @ weight.T + bias, strict=True)
+
+
 def test_a_product_of_booleans_is_any_of_both(either):
     input, mat2 = np.ones((1, 256), bool), np.tile([True, False], (256, 1))
     assert either.out_dtype("mm", "bool", input, mat2).tolist() == [[True, False]]

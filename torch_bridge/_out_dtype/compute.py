@@ -76,13 +76,20 @@ def mm(launch: Launch, dtype: torch.dtype, input: Tensor, mat2: Tensor) -> Tenso
     return product.cast(launch(products.INT_MATMUL, settings, input, weight, None)[0])
 
 
+def _float_linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """PyTorch's own hands `addmm` a bias of any shape, and then fails on some."""
+    if bias is None or (weight.ndim == 2 and (input.ndim == 2 or bias.shape[:-1] in ((), (1,)))):
+        return torch.nn.functional.linear(input, weight, bias)
+    return torch.nn.functional.linear(input, weight) + bias
+
+
 def linear(
     launch: Launch, dtype: torch.dtype, input: Tensor, weight: Tensor, bias: Tensor | None = None
 ) -> Tensor:
     products.check_linear(input, weight, bias)
     product = _Product(dtype, input, weight, bias)
     if product.is_inexact:
-        return product.in_aten(torch.nn.functional.linear, input, weight, bias)
+        return product.in_aten(_float_linear, input, weight, bias)
     operands = input, weight, product.bias(bias)
     return product.cast(products.integer_linear(launch, product.sum_type, *operands))
 
