@@ -239,6 +239,12 @@ def test_other_operators_are_refused(op, reason):
             [[2], [0], [1], True, [2], 1],
             "output_padding",
         ),
+        (  # Any number of groups fits no channels, and each has outputs of its own.
+            "convolution",
+            [(1, 0, 50), (0, 400, 3), (4,)],
+            [[1], [0], [1], True, [0], 2**31],
+            r"groups must .* below 2\^31",
+        ),
     ],
 )
 def test_wrong_shapes_are_named(either, dtype, name, shapes, settings, message):

@@ -160,8 +160,8 @@ def checked_window(
         _each_axis("output_padding", output_padding, rank, 0) if transposed else (0,) * rank,
         operator.index(groups),
     )
-    if groups < 1:
-        raise bad_argument(OP, "groups", "be at least 1", groups)
+    if not 1 <= groups <= MAX_EXTENT:
+        raise bad_argument(OP, "groups", "be at least 1 and below 2^31", groups)
     channels, outputs = weight.shape[1] * groups, weight.shape[0]
     if transposed:
         channels, outputs = outputs, channels
