@@ -182,6 +182,13 @@ def test_raw_operators_with_one_wrong_argument(kernels, name):
         check()
 
 
+def widens_a_subnormal(tensors):
+    """In JAX the cast to float64 is XLA's, which makes it 0."""
+    singles = [t.abs() for t in tensors if t.dtype == torch.float32]
+    has_one = any(((t > 0) & (t < torch.finfo(t.dtype).tiny)).any() for t in singles)
+    return has_one and any(t.dtype == torch.float64 for t in tensors)
+
+
 @pytest.mark.parametrize(
     "name", [n for n in CALLS if "nms" not in n or n.startswith(("padded", "multi"))]
 )
@@ -200,7 +207,8 @@ def test_jax_gives_pytorchs_result(name):
     @given(CALLS[name])
     def check(call):
         expected = outcome(lambda: result_and_gradients(call._replace(trained=())))
-        if is_refused_for_its_values(expected, tensors_in(call.args)):
+        tensors = tensors_in(call.args)
+        if is_refused_for_its_values(expected, tensors) or widens_a_subnormal(tensors):
             compared["nothing"] += 1
         elif isinstance(expected, Exception):
             with pytest.raises(ValueError, match="must"):
