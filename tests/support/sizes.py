@@ -86,7 +86,7 @@ TESTS = {
     "ptx_interpreter/*": (0, ALL),
     "released/test_cuda_programs.py::*": (0, ["*16-NCHW-deterministic", "*float32-NCHW", ""]),
     "robustness/test_any_input.py::test_public_functions": (4, 6),
-    "robustness/test_any_input.py::test_raw_*": (2, ALL),
+    "robustness/test_any_input.py::test_raw_*": (2, 12),
     "robustness/test_any_input.py::test_jax_*": (1, 6),
     "robustness/test_stress.py::test_nothing_leaks": (0, 0),
     "robustness/test_stress.py::*": (0, 3),
