@@ -72,11 +72,12 @@ XLA_OPS_ALWAYS_INLINE T edge_integral(T x0, T y0, T x1, T y1, T x_limit, T y_lim
 
 }  // namespace rotated_detail
 
-// Boxes can meet in an area so small that it is rounded to 0.
+// Boxes can meet in an area so small that it is rounded to 0. `most` is then still above 0: it is
+// the smaller box's area, or 0 if they are apart. A bool here would keep loops from being
+// vectorised.
 template <typename T>
 struct Overlap {
-  T area;
-  bool meet;
+  T area, most;
 };
 
 // What both cover. It does not read the rotation of `b`.
@@ -105,7 +106,8 @@ XLA_OPS_ALWAYS_INLINE Overlap<T> rotated_overlap(const RotatedBox<T>& a, const R
                     (std::abs(y) < h + (std::abs(uy) + std::abs(vy))) &
                     (std::abs(u) < b.half_width + (times(w, cos) + times(h, sin))) &
                     (std::abs(v) < b.half_height + (times(w, sin) + times(h, cos)));
-  return {meet ? lesser(greater(sum, T(0)), lesser(a.area, b.area)) : T(0), meet};
+  const T most = lesser(a.area, b.area);
+  return {meet ? lesser(greater(sum, T(0)), most) : T(0), meet ? most : T(0)};
 }
 
 // What the overlap is divided by: the union, or the first area. NaN if either area is.

@@ -87,14 +87,14 @@ template <typename T>
 XLA_OPS_ALWAYS_INLINE PairGradients<T> iou_gradients(const RotatedBox<T>& a, const RotatedBox<T>& b,
                                                      T first_sign, T second_sign, T in_union,
                                                      T grad) {
-  const auto [overlap, meet] = rotated_overlap(a, b);
-  const bool has_slope = meet & (a.area > 0) & (b.area > 0);
+  const Overlap<T> found = rotated_overlap(a, b);
+  const T overlap = found.area, most = found.most;
   const T whole = (a.area - in_union * overlap) + in_union * b.area;
   const T iou = overlap / whole, scale = grad / whole, of_overlap = scale * (1 + in_union * iou);
   const auto of = [&](BoxSlopes<T> s, const RotatedBox<T>& box, T sign, T of_area)
                       __attribute__((always_inline)) -> BoxSlopes<T> {
     const auto kept = [&](T slope)
-                          __attribute__((always_inline)) { return has_slope ? slope : T(0); };
+                          __attribute__((always_inline)) { return most > 0 ? slope : T(0); };
     return {kept(of_overlap * s.x), kept(of_overlap * s.y),
             kept(sign * (of_overlap * s.width + of_area * 2 * box.half_height)),
             kept(sign * (of_overlap * s.height + of_area * 2 * box.half_width)),
