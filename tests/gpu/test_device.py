@@ -1,16 +1,14 @@
 """What only a GPU can show. `--device cpu` rehearses it with stand-ins for streams and graphs."""
 
-import contextlib
 import subprocess
 import sys
-from unittest import mock
 
 import jax
 import numpy as np
 import pytest
 import torch
 from support.data import assert_close, normal, random_rois
-from support.platforms import GPUS, has_gpu
+from support.platforms import GPUS
 
 import xla_ops
 from benchmarks import cuda, workloads
@@ -19,22 +17,6 @@ from torch_bridge import ops
 
 # Variable-length NMS reads its count back, which no graph can capture.
 CAPTURABLE = [n for n in cuda.RACES if n not in workloads.NMS or n in workloads.NMS_LIMIT]
-
-
-@pytest.fixture
-def device(request):
-    chosen = request.config.getoption("device")
-    if chosen is None and not has_gpu():
-        pytest.skip("needs a GPU")
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(GPUS[0].active())
-        if chosen == "cpu":
-            for name in ("stream", "graph", "CUDAGraph", "synchronize", "_sleep"):
-                stack.enter_context(mock.patch.object(torch.cuda, name, autospec=True))
-            for name in ("reset_peak_memory_stats", "Stream"):
-                stack.enter_context(mock.patch.object(torch.cuda, name))
-            torch.cuda.stream.return_value = contextlib.nullcontext()
-        yield torch.device(chosen or "cuda")
 
 
 @pytest.fixture
