@@ -17,7 +17,7 @@ def test_arguments_and_results_are_described():
         if not callable(value) or name.endswith("Function"):
             continue
         is_class = inspect.isclass(value)
-        is_module = is_class and not issubclass(value, tuple)
+        is_module = is_class and not hasattr(value, "_fields")
         signature = inspect.signature(value.__init__ if is_module else value)
         wanted = [rf"^ +\**{p}:" for p in signature.parameters if p != "self"]
         if not is_class and signature.return_annotation not in (None, "None"):

@@ -192,6 +192,9 @@ def test_backward_hooks_are_found():
     layer.register_full_backward_pre_hook(min)
     layer.register_full_backward_hook(max)
     assert private.gradient_hooks_of(layer.weight) == [abs]
+    layer.register_forward_hook(len)
+    with torch.nn.modules.module.register_module_forward_pre_hook(any):
+        assert private.hooks_of(layer) == [len, min, max, any]
     assert private.take_backward_hooks(layer) == [[min], [max]]
     assert private.take_backward_hooks(layer) == [[], []]
 

@@ -149,6 +149,26 @@ def take_backward_hooks(module: torch.nn.Module) -> list[list[Any]]:
     return hooks
 
 
+def hooks_of(module: torch.nn.Module) -> list[Any]:
+    """All that calling it would run: its own, and those for every module."""
+    kinds = "forward_pre", "forward", "backward_pre", "backward"
+    tables = [getattr(module, f"_{kind}_hooks") for kind in kinds]
+    tables += [getattr(torch.nn.modules.module, f"_global_{kind}_hooks") for kind in kinds]
+    return [hook for table in tables for hook in table.values()]
+
+
+def register_pytree(kind: Any, fields: tuple[str, ...], stored_name: str) -> None:
+    """For a class that iterates over its fields, and is made from them."""
+    keys = [*map(_pytree.GetAttrKey, fields)]
+    _pytree.register_pytree_node(
+        kind,
+        lambda value: ([*value], None),
+        lambda values, _: kind(*values),
+        serialized_type_name=stored_name,
+        flatten_with_keys_fn=lambda value: ([*zip(keys, value, strict=True)], None),
+    )
+
+
 def gradient_hooks_of(tensor: torch.Tensor) -> list[Any]:
     return [*(tensor._backward_hooks or {}).values()]
 

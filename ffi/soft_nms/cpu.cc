@@ -26,8 +26,12 @@ class Remaining {
         keys_(room_),
         best_keys_(room_ / kRun),
         indices_(room_) {
-    for (int64_t i = 0, first = image * size_; i < size_; ++i)
+    bool is_hopeless = true;
+    for (int64_t i = 0, first = image * size_; i < size_; ++i) {
       put(i, i, read_corners<T>(problem.boxes, first + i), problem.scores.get<T>(first + i));
+      is_hopeless &= keeps_nothing(problem, field(kScore)[i]);
+    }
+    if (is_hopeless) live_ = 0;
     close_runs();
   }
 

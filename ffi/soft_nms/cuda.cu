@@ -25,6 +25,7 @@ __global__ void __launch_bounds__(kMostThreads, 1)
   for (; count < problem.limit; ++count) {
     const auto best = least_of_block(mine, shared_memory<LeastOfWarps<ScoreKey<T>>>(), count);
     if (best.key == kRemoved<T>) break;
+    if (count == 0 && keeps_nothing(problem, problem.scores.get<T>(first + best.index))) break;
     const Corners<T> box = read_corners<T>(problem.boxes, first + best.index);
     mine = none;
     for (int64_t i = block_thread(); i < size; i += blockDim.x) {

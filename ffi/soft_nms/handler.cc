@@ -8,7 +8,8 @@ namespace {
 SoftNms parse(const Call& call) {
   require(call.operands.size() == 2, "there must be 2 operands, got ", call.operands.size());
   SoftNms problem{parse_nms_call(call, false), call.attribute<bool>("gaussian"),
-                  call.attribute<double>("sigma"), call.attribute<double>("min_score")};
+                  call.attribute<double>("sigma"), call.attribute<double>("min_score"),
+                  call.optional_attribute<bool>("keep_best").value_or(true)};
   require(!problem.gaussian || problem.sigma > 0, "sigma must be above 0, got ", problem.sigma);
   problem.kept_scores = call.result(2, "kept scores")
                             .require_dtype(problem.in_double ? DType::kF64 : DType::kF32)

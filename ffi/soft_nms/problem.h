@@ -9,8 +9,15 @@ namespace xla_ops {
 struct SoftNms : Nms {
   bool gaussian;
   double sigma, min_score;
+  bool keep_best;     // Whether an image's best box is kept even below `min_score`, as in mmcv.
   void* kept_scores;  // [images, limit] in the compute type, padded with 0.
 };
+
+// Whether an image whose best box has this score keeps nothing.
+template <typename T>
+XLA_OPS_HOST_DEVICE bool keeps_nothing(const SoftNms& problem, T best_score) {
+  return !problem.keep_best && best_score < static_cast<T>(problem.min_score);
+}
 
 // What taking `best` multiplies the score of `box` by. A NaN IoU changes nothing.
 template <typename T>

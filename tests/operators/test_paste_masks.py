@@ -41,7 +41,15 @@ def _example(name, calls=None, **options):
     def through(module):
         return lambda *arrays, **more: module.paste_masks(*arrays, (11, 13), **options, **more)
 
-    return Operator(name, make, through(xla_ops), through(ops), calls=calls)
+    return Operator(
+        name,
+        make,
+        through(xla_ops),
+        through(ops),
+        () if options else (0,),
+        has_own_gradient=False,
+        calls=calls,
+    )
 
 
 EXAMPLES = [_example(OP, calls()), _example(f"{OP}-binary", threshold=0.5)]
@@ -124,3 +132,15 @@ def test_empty_axes(front):
 def test_bad_arguments(front, masks, boxes, size, words):
     with pytest.raises(ValueError, match=words):
         front.call(OP, np.ones(masks), np.ones(boxes), size)
+
+
+@pytest.mark.parametrize("padding", [0, 1])
+def test_the_masks_gradient_is_torchvisions(front, padding):
+    rng = np.random.default_rng(0)
+    (masks, boxes), grad = make(rng, 4), rng.standard_normal((4, 1, 13, 14))
+    trained = torch.tensor(masks, requires_grad=True)
+    paste_masks_in_image(trained, torch.tensor(boxes), (13, 14), padding).backward(
+        torch.tensor(grad)
+    )
+    (got,) = front.vjp(OP, grad, masks, boxes, (13, 14), padding=padding)
+    np.testing.assert_allclose(got, trained.grad, atol=1e-12)

@@ -1,8 +1,13 @@
+import jax
 import numpy as np
 import pytest
+import torch
 from reference.nms import soft_nms
 from support.data import assert_close
 from support.fronts import FLOAT_TYPES
+
+import xla_ops
+from torch_bridge import ops
 
 
 def detections(count, side, dtype=np.float32, seed=0):
@@ -39,8 +44,42 @@ def test_an_iou_equal_to_the_threshold_lowers_and_a_score_equal_to_the_least_sta
     assert got.scores.tolist() == [1, 0.25]
 
 
-def test_the_best_box_is_taken_whatever_its_score(front):
-    assert front.padded("soft_nms", *detections(5, 90), min_score=2.0).count == 1
+def test_an_image_with_no_score_as_high_as_the_least_keeps_nothing(front):
+    boxes, scores = detections(10, 90)
+    scores = np.float32([[0.1, 0.2, 0, 0, 0], [0.1, 0.25, 0, 0, 0]])
+    got = front.padded("soft_nms", boxes.reshape(2, 5, 4), scores, min_score=0.25)
+    assert got.count.tolist() == [0, 1] and got.indices[:, 0].tolist() == [-1, 1]
+    assert not got.scores[0].any()
+
+
+def test_a_stored_program_still_keeps_the_best_box():
+    arguments = torch.ones(1, 4), torch.zeros(1), 0.3, 0.5, 0.25, "linear", None
+    assert torch.ops.xla_ops.soft_nms(*arguments)[0].tolist() == [0]
+    for function in (ops.soft_nms, torch.jit.script(ops.soft_nms)):
+        assert function(*arguments[:2])[0].tolist() == []
+
+
+@pytest.mark.parametrize("method", ["linear", "gaussian"])
+def test_gradients_are_the_slopes_of_the_scores(method):
+    arrays = detections(9, 12, np.float64)
+    weights, settings = np.arange(1.0, 10), dict(method=method, min_score=0.05)
+    tensors = [torch.tensor(x, requires_grad=True) for x in arrays]
+    assert torch.autograd.gradcheck(lambda *xs: ops.soft_nms(*xs, **settings)[1], tensors)
+    (ops.padded_soft_nms(*tensors, **settings).scores @ torch.tensor(weights)).backward()
+    with jax.enable_x64():
+        got = jax.grad(lambda *xs: xla_ops.soft_nms(*xs, **settings).scores @ weights, (0, 1))(
+            *arrays
+        )
+    for gradient, tensor in zip(got, tensors, strict=True):
+        assert tensor.grad.any()
+        np.testing.assert_allclose(gradient, tensor.grad, atol=1e-12)
+
+
+def test_odd_boxes_spoil_no_gradient():
+    boxes = [[0, 0, 2, 2], [0, 0, 2, 2], [np.nan, 0, 2, 2], [0, 0, np.inf, 2], [1, 1, 1, 1]]
+    arrays = np.float32(boxes), np.float32([0.9, 0.8, 0.7, 0.6, 0.5])
+    got = jax.grad(lambda *xs: xla_ops.soft_nms(*xs, min_score=0).scores.sum(), (0, 1))(*arrays)
+    assert not got[0].any() and got[1].tolist() == [1, 0, 1, 1, 1]
 
 
 def test_odd_boxes_and_scores(front):

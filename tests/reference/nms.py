@@ -29,7 +29,7 @@ def soft_nms(boxes, scores, iou_threshold=0.3, sigma=0.5, min_score=1e-3, method
     """A plain loop in the compute type. NaN ranks first, and a NaN IoU changes nothing."""
     real = np.float64 if np.float64 in (boxes.dtype, scores.dtype) else np.float32
     boxes, left, kept = boxes.astype(real), dict(enumerate(scores.astype(real))), {}
-    while left:
+    while not all(score < real(min_score) for score in left.values()):
         best = min(left, key=lambda i: (0, 0, i) if np.isnan(left[i]) else (1, -left[i], i))
         kept[best] = left.pop(best)
         with np.errstate(all="ignore"):

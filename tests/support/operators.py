@@ -161,7 +161,13 @@ OPERATORS = [
     ),
     Operator("ms_deform_attn", _attention, _attend(xla_ops), _attend(ops), (0, 1, 2)),
     Operator(
-        "box_iou_rotated", _two_sets, xla_ops.box_iou_rotated, ops.box_iou_rotated, typed_like=None
+        "box_iou_rotated",
+        _two_sets,
+        xla_ops.box_iou_rotated,
+        ops.box_iou_rotated,
+        (0, 1),
+        typed_like=None,
+        has_own_gradient=False,
     ),
     Operator(
         "padded_nms_rotated",
@@ -174,7 +180,9 @@ OPERATORS = [
         lambda *sizes: _detections(*sizes)[:2],
         lambda *arrays, **more: xla_ops.soft_nms(*arrays, min_score=0.1, **more).scores,
         lambda *tensors: ops.padded_soft_nms(*tensors, min_score=0.1).scores,
+        (0, 1),
         typed_like=1,
+        has_own_gradient=False,
     ),
     Operator(
         "nms_rotated",

@@ -77,6 +77,12 @@ class _Torch:
     def maximum(self, a: Array, b: Array) -> Array:
         return _either(torch.maximum(value_of(a), value_of(b)), a, b)
 
+    def exp(self, x: Array) -> Array:
+        return broadcast(value_of(x).exp(), (x, lambda g: g * self.exp(x)))
+
+    def log(self, x: Array) -> Array:
+        return broadcast(value_of(x).log(), (x, lambda g: g / x))
+
     def astype(self, x: Array, dtype: Any) -> Array:
         dtype = DTYPES.get(dtype, dtype)
         return x if x.dtype == dtype else linear(x, lambda y: y.to(dtype), lambda g: g.to(x.dtype))

@@ -20,6 +20,7 @@ from torch_bridge.lowering._integers import narrowed, needs_64_bits, run_with_wi
 from torch_bridge.lowering._refusals import line_of
 from torch_bridge.lowering._shapes import cast
 from torch_bridge.lowering._table import as_numpy, jax_dtype, table, tensors_of
+from xla_ops._door import explicitly_sharded, on_automatic_axes
 
 aten = torch.ops.aten
 # Under this key of `meta["custom"]`, a node has the numbers of the checkpoints around it.
@@ -137,6 +138,16 @@ def in_types_of(results: Any, expected: Any) -> Any:
     return cast(results, jax_dtype(expected.dtype)) if is_array else results
 
 
+def _on_any_mesh(function: Any, args: Sequence[Any], kwargs: Any) -> Any:
+    """A PyTorch model says nothing of sharding, so XLA decides wherever JAX's types cannot."""
+    try:
+        return function(*args, **kwargs)
+    except Exception:  # JAX refuses in several ways. Any other failure comes again.
+        if not explicitly_sharded((args, [*kwargs.values()])):
+            raise
+    return on_automatic_axes(lambda args, named: function(*args, **named), args, dict(kwargs))
+
+
 def _run(node: Any, value_of: Callable[[fx.Node], Any]) -> Any:
     if "array" in node.meta:
         return jnp.asarray(node.meta["array"])
@@ -144,7 +155,7 @@ def _run(node: Any, value_of: Callable[[fx.Node], Any]) -> Any:
     args, kwargs = fx.node.map_arg((node.args, node.kwargs), value_of)
     plain = [list(arg) if isinstance(arg, list) else arg for arg in args]
     try:
-        return in_types_of(function(*plain, **kwargs), node.meta.get("val"))
+        return in_types_of(_on_any_mesh(function, plain, kwargs), node.meta.get("val"))
     except Exception as error:
         error.add_note(f"In {node.target}, at {line_of(node)}")
         raise

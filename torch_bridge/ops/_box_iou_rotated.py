@@ -1,11 +1,14 @@
 """`box_iou_rotated` for PyTorch."""
 
-from typing import Literal
+from typing import Any, Literal
 
+import torch
 from torch import Tensor
 
+from torch_bridge._core.autograd import Derivatives
 from torch_bridge._core.library import define
-from xla_ops._door import Launch, registry
+from torch_bridge._core.namespace import compute_dtype
+from xla_ops._door import Launch, iou_of_all_pairs, registry
 
 _RECORD = registry.operators["box_iou_rotated"]
 
@@ -14,21 +17,53 @@ def _iou(launch: Launch, boxes1: Tensor, boxes2: Tensor, mode: str = "iou") -> T
     return launch(_RECORD, _RECORD.settings.of(_RECORD.name, mode), boxes1, boxes2)[0]
 
 
+def _in_jax(_: Launch, boxes1: Any, boxes2: Any, mode: str = "iou") -> Any:
+    return iou_of_all_pairs(None, _RECORD.settings.of(_RECORD.name, mode), boxes1, boxes2)
+
+
+def _slopes(args: Any, grad: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """`[..., N, M, 5]` for each set: the gradients of each pair, from `paired_iou_rotated`."""
+    real = compute_dtype(args.boxes1, args.boxes2)
+    rows, columns = torch.broadcast_tensors(
+        args.boxes1.to(real).unsqueeze(-2), args.boxes2.to(real).unsqueeze(-3)
+    )
+    grad = rows.new_ones(rows.shape[:-1]) if grad is None else grad.to(real)
+    mode = getattr(args, "mode", "iou")
+    return torch.ops.xla_ops._paired_iou_rotated_backward(grad, rows, columns, mode)
+
+
+def _gradients(args: Any, _: Any, grad: Tensor) -> dict[str, Tensor]:
+    first, second = _slopes(args, grad)
+    return {"boxes1": first.sum(-2), "boxes2": second.sum(-3)}
+
+
+def _tangent(args: Any, _: Any, dots: Any) -> Any:
+    parts = zip(_slopes(args), dots[:2], (-2, -3), strict=True)
+    return sum((s * dot.unsqueeze(axis)).sum(-1) for s, dot, axis in parts if dot is not None)
+
+
+_KEPT = "boxes1", "boxes2"
 _op = define(
-    'box_iou_rotated(Tensor boxes1, Tensor boxes2, str mode="iou") -> Tensor', _iou, _RECORD
+    'box_iou_rotated(Tensor boxes1, Tensor boxes2, str mode="iou") -> Tensor',
+    _iou,
+    _RECORD,
+    derivatives=Derivatives(_gradients, _tangent, _KEPT),
+    in_jax=_in_jax,
 )
 # torchvision's gives float32 for float64 too.
 define(
     "box_iou_rotated.as_torchvision(Tensor boxes1, Tensor boxes2) -> Tensor",
     lambda launch, *boxes: launch.xp.astype(_iou(launch, *boxes), "float32"),
     _RECORD,
+    derivatives=Derivatives(_gradients, lambda *args: _tangent(*args).float(), _KEPT),
+    in_jax=lambda *args: _in_jax(*args).astype("float32"),
 )
 
 
 def box_iou_rotated(
     boxes1: Tensor, boxes2: Tensor, *, mode: Literal["iou", "iof"] = "iou"
 ) -> Tensor:
-    """The IoU of each pair of rotated boxes. They get no gradient: `paired_iou_rotated` gives one.
+    """The IoU of each pair of rotated boxes. Both sets get `paired_iou_rotated`'s gradients.
 
     Args:
         boxes1: `[..., N, 5]` as `(cx, cy, w, h, degrees)`, anticlockwise on the screen.

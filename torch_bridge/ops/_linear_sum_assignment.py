@@ -1,10 +1,11 @@
 """`linear_sum_assignment` for PyTorch."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from torch import Tensor
 
 from torch_bridge._core.library import define
+from torch_bridge.ops._results import TorchResult
 from xla_ops._door import Launch, registry
 
 _RECORD = registry.operators["linear_sum_assignment"]
@@ -25,7 +26,7 @@ _op = define(
 )
 
 
-class Assignment(NamedTuple):
+class Assignment(TorchResult):
     """The pairs of `linear_sum_assignment`, sorted by row.
 
     Attributes:
@@ -41,7 +42,7 @@ class Assignment(NamedTuple):
 
     rows: Tensor
     columns: Tensor
-    count: Tensor  # type: ignore[assignment]
+    count: Tensor
 
 
 def linear_sum_assignment(

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,6 +10,7 @@ from torch.nn.functional import pad
 
 from torch_bridge._core.library import define
 from torch_bridge.ops._nms_in_aten import suppress
+from torch_bridge.ops._results import TorchResult
 from xla_ops._door import Launch, multiclass, registry
 
 _RECORD = registry.operators[multiclass.OP]
@@ -59,7 +60,7 @@ _op = define(
 )
 
 
-class Detections(NamedTuple):
+class Detections(TorchResult):
     """The result of `multiclass_nms`, best first.
 
     Attributes:
@@ -80,7 +81,7 @@ class Detections(NamedTuple):
     scores: Tensor
     labels: Tensor
     indices: Tensor
-    count: Tensor  # type: ignore[assignment]
+    count: Tensor
 
 
 def multiclass_nms(

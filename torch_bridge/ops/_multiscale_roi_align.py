@@ -22,6 +22,7 @@ from xla_ops._door import (
     area_bounds,
     bad_argument,
     check_float,
+    check_index_type,
     check_map_count,
     registry,
 )
@@ -54,6 +55,8 @@ def _is_double(launch: Launch, rois: Tensor, values: Sequence[Tensor]) -> bool:
 def _forward(launch: Launch, features: Sequence[Tensor], rois: Tensor, *settings: Any) -> Tensor:
     shapes = [level.shape for level in features]
     pooling = _pooling(shapes, _is_double(launch, rois, features), *settings)
+    if features[0].ndim == 4:  # The launch refuses any other.
+        check_index_type(OP, launch.xp.type_name(rois), shapes[0][0])
     return launch(_RECORD, pooling, rois, *features)[0]
 
 

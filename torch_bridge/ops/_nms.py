@@ -1,7 +1,7 @@
 """Non-maximum suppression for PyTorch."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,6 +9,7 @@ from torch import Tensor
 from torch_bridge._core.launch import InTorch
 from torch_bridge._core.library import define, take_quantized
 from torch_bridge.ops._nms_in_aten import suppress
+from torch_bridge.ops._results import TorchResult
 from xla_ops._door import Launch, Operator, Suppression, bad_shape, registry
 
 _RECORD = registry.operators["nms"]
@@ -88,7 +89,7 @@ take_quantized(_nms_op)
 take_quantized(_batched_nms_op)
 
 
-class NmsResult(NamedTuple):
+class NmsResult(TorchResult):
     """The boxes that NMS keeps, by falling score.
 
     Attributes:
@@ -103,7 +104,7 @@ class NmsResult(NamedTuple):
     """
 
     indices: Tensor
-    count: Tensor  # type: ignore[assignment]
+    count: Tensor
 
     @property
     def mask(self) -> Tensor:
@@ -192,8 +193,7 @@ def padded_nms(
         valid: `[..., K]` flags. Only the boxes marked take part.
 
     Returns:
-        `(indices, count)` in int64, padded with -1. Gather with its `take`: `array[indices]` would
-        read the last row for the padding.
+        `(indices, count)` in int64, padded with -1. Gather with its `take`.
 
     Raises:
         ValueError: For a wrong shape, type or value. The message names the argument.

@@ -5,23 +5,39 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from torch_bridge._core.autograd import Derivatives
+from torch_bridge._core.launch import launch_in_aten
 from torch_bridge._core.library import define
 from torch_bridge.ops._rois import size_pair
 from xla_ops._door import Launch, Size2d, registry
 
-_RECORD, _BINARY = registry.operators["paste_masks"], registry.operators["paste_binary_masks"]
+_RECORD: Any = registry.operators["paste_masks"]
+_BINARY = registry.operators["paste_binary_masks"]
 
 
 def _paste(launch: Launch, masks: Tensor, boxes: Tensor, *settings: Any) -> Tensor:
-    pasting = _RECORD.settings(*settings)
+    pasting = _RECORD.settings(*settings, *masks.shape[-1:])
     return launch(_RECORD if pasting.threshold is None else _BINARY, pasting, masks, boxes)[0]
 
 
-_op = define(
+def _gradient(args: Any, _: Any, grad: Tensor) -> dict[str, Tensor]:
+    pasting = _RECORD.settings(*args[2:], args.masks.shape[-1])
+    return {"masks": launch_in_aten(_RECORD.derivative.transpose, pasting, grad, args.boxes)[0]}
+
+
+def _tangent(args: Any, _: Any, dots: Any) -> Tensor | None:
+    if args.threshold is not None:
+        return None
+    masks = args.boxes.new_zeros(args.masks.shape) if dots.masks is None else dots.masks
+    return _op.by_name(args, masks=masks)
+
+
+_op: Any = define(
     "paste_masks(Tensor masks, Tensor boxes, SymInt height, SymInt width, int padding,"
     " float? threshold) -> Tensor",
     _paste,
     _RECORD,
+    derivatives=Derivatives(_gradient, _tangent, ("boxes",)),
 )
 
 
@@ -44,7 +60,8 @@ def paste_masks(
         threshold: With it, the result is `pasted > threshold`, and no float image is made.
 
     Returns:
-        `[..., K, 1, H, W]` in the masks' type, or bool. It passes no gradient.
+        `[..., K, 1, H, W]` in the masks' type, or bool. The masks get a gradient. The boxes are
+        cut to whole pixels, so they have none.
 
     Raises:
         ValueError: For a wrong shape, type or value. The message names the argument.

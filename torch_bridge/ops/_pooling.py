@@ -10,7 +10,7 @@ from torch_bridge._core.autograd import Derivatives
 from torch_bridge._core.launch import is_channels_last
 from torch_bridge._core.library import define
 from torch_bridge.ops._roi_vmap import vmap_pooling, vmap_spreading
-from xla_ops._door import Launch, Operator, Pooling
+from xla_ops._door import Launch, Operator, Pooling, check_index_type
 
 # The parts of schemas.
 BINS = "float spatial_scale, SymInt pooled_height, SymInt pooled_width"
@@ -28,6 +28,8 @@ def pool(
     sampling_ratio: int = 0,
     aligned: bool = True,
 ) -> Any:
+    if input.ndim == 4:  # The launch refuses any other.
+        check_index_type(operator.public_names[0], launch.xp.type_name(rois), input.shape[0])
     size = pooled_height, pooled_width
     pooling = Pooling((input.shape,), size, spatial_scale, sampling_ratio, aligned)
     results = launch(operator, pooling, rois, input)

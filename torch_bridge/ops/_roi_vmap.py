@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_bridge._core.namespace import compute_dtype
+from torch_bridge._core.namespace import DTYPE_NAMES, compute_dtype
 from torch_bridge._core.vmap import Batch, Mapped
-from xla_ops._door import bad_shape
+from xla_ops._door import bad_shape, check_index_type
 
 
 def _stacked_rois(batch: Batch, rois: Any) -> Tensor:
@@ -19,6 +19,7 @@ def _stacked_rois(batch: Batch, rois: Any) -> Tensor:
 
 def _on_own_images(rois: Tensor, images: int, features: Tensor) -> Tensor:
     """Points each element's boxes at its images. Padding stays so, and bad indices stay bad."""
+    check_index_type("vmap", DTYPE_NAMES[rois.dtype], images)
     rois = rois.to(compute_dtype(rois, features))
     index, count = rois[..., :1].trunc(), rois.shape[0]
     element = torch.arange(count, dtype=rois.dtype, device=rois.device)[:, None, None]

@@ -1,14 +1,18 @@
 """`soft_nms` for PyTorch."""
 
-from typing import Any, NamedTuple
+import functools
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from torch_bridge._core.autograd import Derivatives
 from torch_bridge._core.launch import InTorch
 from torch_bridge._core.library import define
+from torch_bridge._core.namespace import TORCH
 from torch_bridge.ops._nms import NmsResult, check_one_image
-from xla_ops._door import Launch, registry
+from torch_bridge.ops._results import TorchResult
+from xla_ops._door import Launch, kept_softly, lowered_scores, registry
 
 _RECORD = registry.operators["soft_nms"]
 
@@ -20,24 +24,57 @@ def _padded(launch: Launch, boxes: Tensor, scores: Tensor, *decay: Any) -> tuple
 
 def _kept(launch: InTorch, boxes: Tensor, scores: Tensor, *settings: Any) -> tuple[Tensor, ...]:
     check_one_image(_RECORD, boxes)
-    *decay, max_output_size = settings
-    limit = None if max_output_size is None else torch.sym_min(max_output_size, boxes.shape[0])
-    indices, kept, count = _padded(launch, boxes, scores, *decay, limit)
+    decay, most, rest = settings[:4], settings[4], settings[5:]
+    limit = None if most is None else torch.sym_min(most, boxes.shape[0])
+    indices, kept, count = _padded(launch, boxes, scores, *decay, limit, *rest)
     return tuple(launch.trimmed(_RECORD, count, indices, kept))
 
 
+def _pulled_back(args: Any, indices: Tensor, grad: Any) -> list[Any]:
+    lowered = functools.partial(lowered_scores, TORCH, _RECORD.settings(*args[2:]), indices)
+    arrays = [x if x.is_floating_point() else x.float() for x in args[:2]]
+    return TORCH.pull_back(lambda *xs: [lowered(*xs)], arrays, [grad])
+
+
+def _gradients(args: Any, kept: Any, _: Any, grad: Tensor, *count: Any) -> dict[str, Tensor]:
+    boxes, scores = _pulled_back(args, kept[0], grad)
+    return {"boxes": boxes.contiguous(), "scores": scores.contiguous()}
+
+
+def _tangents(args: Any, kept: Any, dots: Any) -> tuple[Any, ...]:
+    """The gradients are linear in `grad`, and their transpose gives the scores' tangent."""
+    indices, scores = kept
+    given = [torch.zeros_like(x) if d is None else d for x, d in zip(args[:2], dots, strict=False)]
+    pull = functools.partial(_pulled_back, args, indices)
+    return None, *TORCH.pull_back(pull, [torch.zeros_like(scores)], given)
+
+
+# `keep_best` keeps the best box even below `min_score`, as mmcv does.
 _ARGUMENTS = (
     "Tensor boxes, Tensor scores, float iou_threshold, float sigma, float min_score, str method,"
-    " SymInt? max_output_size"
+    " SymInt? max_output_size, bool keep_best=True"
 )
 _RESULTS = "Tensor indices, Tensor kept_scores"
-_op = define(f"soft_nms({_ARGUMENTS}) -> ({_RESULTS})", _kept, _RECORD, is_trimmed=True)
+_KEPT = ("boxes", "scores"), (0, 1)
+_op = define(
+    f"soft_nms({_ARGUMENTS}) -> ({_RESULTS})",
+    _kept,
+    _RECORD,
+    derivatives=Derivatives(_gradients, _tangents, *_KEPT),
+    is_trimmed=True,
+)
 _padded_op = define(
-    f"padded_soft_nms({_ARGUMENTS}) -> ({_RESULTS}, Tensor count)", _padded, _RECORD
+    f"padded_soft_nms({_ARGUMENTS}) -> ({_RESULTS}, Tensor count)",
+    _padded,
+    _RECORD,
+    derivatives=Derivatives(_gradients, lambda *args: (*_tangents(*args), None), *_KEPT),
+    in_jax=lambda _, boxes, scores, *decay: kept_softly(
+        None, _RECORD.settings(*decay), boxes, scores
+    ),
 )
 
 
-class SoftNmsResult(NamedTuple):
+class SoftNmsResult(TorchResult):
     """The boxes that soft NMS keeps, in the order taken.
 
     Attributes:
@@ -53,7 +90,7 @@ class SoftNmsResult(NamedTuple):
 
     indices: Tensor
     scores: Tensor
-    count: Tensor  # type: ignore[assignment]
+    count: Tensor
 
     @property
     def mask(self) -> Tensor:
@@ -81,12 +118,13 @@ def soft_nms(
         scores: `[K]`. Among equal scores the lower index comes first.
         iou_threshold: From this IoU up, `"linear"` multiplies a score by `1 - IoU`.
         sigma: `"gaussian"` multiplies every score by `exp(-IoU^2 / sigma)`.
-        min_score: After each round, boxes with a score below this are dropped.
+        min_score: A box is dropped as soon as its score is below this.
         method: `"linear"` or `"gaussian"`.
         max_output_size: The search stops at this many boxes.
 
     Returns:
-        The int64 indices in the order taken, and their lowered scores, which get no gradient.
+        The int64 indices in the order taken, and their lowered scores. Those pass gradients to the
+        scores and the boxes.
 
     Raises:
         ValueError: For a wrong shape, type or value. The message names the argument.
@@ -97,7 +135,7 @@ def soft_nms(
         >>> lowered.tolist()
         [1.0, 0.25]
     """
-    return _op(boxes, scores, iou_threshold, sigma, min_score, method, max_output_size)
+    return _op(boxes, scores, iou_threshold, sigma, min_score, method, max_output_size, False)
 
 
 def padded_soft_nms(
@@ -117,12 +155,13 @@ def padded_soft_nms(
         scores: `[..., K]`. Among equal scores the lower index comes first.
         iou_threshold: From this IoU up, `"linear"` multiplies a score by `1 - IoU`.
         sigma: `"gaussian"` multiplies every score by `exp(-IoU^2 / sigma)`.
-        min_score: After each round, boxes with a score below this are dropped.
+        min_score: A box is dropped as soon as its score is below this.
         method: `"linear"` or `"gaussian"`.
         max_output_size: The length of the result, at which the search stops. `K` by default.
 
     Returns:
-        `(indices, scores, count)`, with the lowered scores. They get no gradient.
+        `(indices, scores, count)`, with the lowered scores. Those pass gradients to the scores and
+        the boxes.
 
     Raises:
         ValueError: For a wrong shape, type or value. The message names the argument.
@@ -132,5 +171,5 @@ def padded_soft_nms(
         >>> ops.padded_soft_nms(boxes, scores, min_score=0.3).indices.tolist()
         [0, -1]
     """
-    settings = iou_threshold, sigma, min_score, method, max_output_size
+    settings = iou_threshold, sigma, min_score, method, max_output_size, False
     return SoftNmsResult(*_padded_op(boxes, scores, *settings))

@@ -59,7 +59,7 @@ def soft_nms(
     max_output_size: int | None = None,
 ) -> tuple[Tensor, Tensor]:
     return torch.ops.xla_ops.soft_nms(
-        boxes, scores, iou_threshold, sigma, min_score, method, max_output_size
+        boxes, scores, iou_threshold, sigma, min_score, method, max_output_size, False
     )
 
 

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from xla_ops._boxes.formats import as_boxes, box_convert, guarded, ratio
 from xla_ops._boxes.overlaps import in_compute_type
 from xla_ops._core.checks import bad_shape
-from xla_ops._jax.arrays import ArrayInput
+from xla_ops._jax.arrays import ArrayInput, as_array, in_given_precision
 
 _LARGEST_LOG_GROWTH = math.log(1000 / 16)
 
@@ -27,6 +27,7 @@ def _weights_for(op: str, weights: ArrayInput, codes: jax.Array) -> jax.Array:
     return jax.lax.broadcast_to_rank(weights, codes.ndim)
 
 
+@in_given_precision
 def encode_boxes(
     reference_boxes: ArrayInput,
     proposals: ArrayInput,
@@ -83,7 +84,7 @@ def decode_boxes(
         >>> xla_ops.decode_boxes(jnp.array([0.5, 0, 0, 0]), jnp.array([0.0, 0, 2, 2])).tolist()
         [1.0, 0.0, 3.0, 2.0]
     """
-    codes = jnp.asarray(rel_codes)
+    codes = as_array(rel_codes)
     if codes.ndim == 0 or codes.shape[-1] % 4 != 0:
         raise bad_shape("decode_boxes", "rel_codes", "[..., 4 * classes]", codes.shape)
     columns = codes.shape[-1]

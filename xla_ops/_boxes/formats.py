@@ -8,14 +8,14 @@ import jax
 import jax.numpy as jnp
 
 from xla_ops._core.checks import bad_argument, bad_shape
-from xla_ops._jax.arrays import ArrayInput, as_floats
+from xla_ops._jax.arrays import ArrayInput, as_array, as_floats, in_given_precision
 
 UPRIGHT_FORMATS = {"xyxy": 4, "xywh": 4, "cxcywh": 4}
 ROTATED_FORMATS = {"xywhr": 5, "cxcywhr": 5, "xyxyxyxy": 8}
 
 
 def as_boxes(op: str, name: str, boxes: ArrayInput, columns: int = 4) -> jax.Array:
-    array = jnp.asarray(boxes)
+    array = as_array(boxes)
     if array.shape == (0,):
         return array.reshape(0, columns)
     if array.shape[-1:] != (columns,):
@@ -43,6 +43,7 @@ def check_format(op: str, name: str, fmt: str, formats: Collection[str]) -> None
         raise bad_argument(op, name, f"be one of {', '.join(formats)}", repr(fmt))
 
 
+@in_given_precision
 def box_convert(boxes: ArrayInput, in_fmt: str, out_fmt: str) -> jax.Array:
     """Rewrites boxes in another format of the same kind.
 

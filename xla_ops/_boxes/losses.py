@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Literal
 
 import jax
@@ -17,8 +17,9 @@ from xla_ops._boxes.overlaps import (
     pair_areas,
 )
 from xla_ops._core.checks import bad_argument, bad_shape, check_choice
-from xla_ops._jax.arrays import ArrayInput, as_flags, compute_dtype
-from xla_ops._ops.linear_sum_assignment import linear_sum_assignment
+from xla_ops._jax.arrays import ArrayInput, as_array, as_flags, compute_dtype, in_given_precision
+from xla_ops._jax.meshes import manual_axes_of, on_automatic_axes
+from xla_ops._ops.linear_sum_assignment import Assignment, linear_sum_assignment
 
 Reduction = Literal["none", "mean", "sum"]
 
@@ -30,6 +31,7 @@ def _reducer(op: str, reduction: str) -> Callable[[jax.Array], jax.Array]:
     return lambda loss: loss.sum() if reduction == "sum" or loss.size == 0 else loss.mean()
 
 
+@in_given_precision
 def generalized_box_iou_loss(
     boxes1: ArrayInput, boxes2: ArrayInput, reduction: Reduction = "none", eps: float = 1e-7
 ) -> jax.Array:
@@ -67,6 +69,7 @@ def _distance_terms(
     return 1 - iou + centre_penalty(first, second, eps, clip_hull=False), iou, first, second
 
 
+@in_given_precision
 def distance_box_iou_loss(
     boxes1: ArrayInput, boxes2: ArrayInput, reduction: Reduction = "none", eps: float = 1e-7
 ) -> jax.Array:
@@ -93,6 +96,7 @@ def distance_box_iou_loss(
     return _reducer(op, reduction)(_distance_terms(op, boxes1, boxes2, eps)[0])
 
 
+@in_given_precision
 def complete_box_iou_loss(
     boxes1: ArrayInput, boxes2: ArrayInput, reduction: Reduction = "none", eps: float = 1e-7
 ) -> jax.Array:
@@ -147,7 +151,7 @@ def sigmoid_focal_loss(
         >>> round(xla_ops.sigmoid_focal_loss(jnp.zeros(1), jnp.ones(1)).item(), 4)
         0.0433
     """
-    op, logits, targets = "sigmoid_focal_loss", jnp.asarray(inputs), jnp.asarray(targets)
+    op, logits, targets = "sigmoid_focal_loss", as_array(inputs), as_array(targets)
     if isinstance(alpha, (int, float)) and not (0 <= alpha <= 1 or alpha == -1):
         raise bad_argument(op, "alpha", "be from 0 to 1, or -1", alpha)
     if targets.shape != logits.shape:
@@ -166,6 +170,20 @@ def _corners(boxes: jax.Array) -> jax.Array:
     return box_convert(boxes, "cxcywh", "xyxy")
 
 
+def _for_each_query(
+    pairs: Assignment, labels: jax.Array, wanted: jax.Array, queries: int, no_object: int
+) -> tuple[jax.Array, jax.Array]:
+    """The label and box of its target. Padding, at -1, is written nowhere."""
+    images = labels.shape[0]
+    image, query = jnp.arange(images)[:, None], jnp.where(pairs.rows < 0, queries, pairs.rows)
+    empty = jnp.full((images, queries), no_object), jnp.ones((images, queries, 4), wanted.dtype)
+    own_labels, own_boxes = (
+        own.at[image, query].set(given[image, pairs.columns], mode="drop")
+        for own, given in zip(empty, (labels, wanted), strict=True)
+    )
+    return own_labels, own_boxes
+
+
 def set_loss(
     logits: ArrayInput,
     boxes: ArrayInput,
@@ -177,6 +195,7 @@ def set_loss(
     bbox_cost: float = 5,
     giou_cost: float = 2,
     no_object_weight: float = 0.1,
+    axis_name: Hashable | None = None,
 ) -> dict[str, jax.Array]:
     """DETR's loss. Each target is assigned one query, and the other queries learn "no object".
 
@@ -190,6 +209,9 @@ def set_loss(
         bbox_cost: That of the boxes' L1 distance.
         giou_cost: That of their generalized IoU.
         no_object_weight: In the cross entropy, the weight of a query that has no target.
+        axis_name: The mapped axis, or tuple of axes, over which the batch is split. By default
+            they are those of a `shard_map` or `pmap` along which the targets differ. Each shard
+            gets the losses of the whole batch. With `()`, each gets its own.
 
     Returns:
         The scalars `loss_ce`, `loss_bbox` and `loss_giou`, which DETR adds with weights 1, 5 and 2.
@@ -203,7 +225,7 @@ def set_loss(
         >>> xla_ops.set_loss(jnp.zeros((1, 1, 2)), boxes, labels, boxes, valid)["loss_bbox"].item()
         0.0
     """
-    op, logits, labels = "set_loss", jnp.asarray(logits), jnp.asarray(target_labels)
+    op, logits, labels = "set_loss", as_array(logits), as_array(target_labels)
     boxes, wanted = as_boxes(op, "boxes", boxes), as_boxes(op, "target_boxes", target_boxes)
     valid = as_flags(op, valid)
     if logits.ndim != 3:
@@ -236,21 +258,24 @@ def set_loss(
     cost = bbox_cost * distances - class_cost * chances - giou_cost * overlaps
     pairs = linear_sum_assignment(jax.lax.stop_gradient(cost), valid_columns=is_used)
 
-    # For each query, the label and box of its target. Padding, at -1, is written nowhere.
-    image, query = jnp.arange(images)[:, None], jnp.where(pairs.rows < 0, queries, pairs.rows)
-    own_labels = jnp.full((images, queries), classes - 1)
-    own_labels = own_labels.at[image, query].set(labels[image, pairs.columns], mode="drop")
-    own_boxes = jnp.ones_like(boxes).at[image, query].set(wanted[image, pairs.columns], mode="drop")
+    own_labels, own_boxes = on_automatic_axes(
+        _for_each_query, pairs, labels, wanted, queries, classes - 1
+    )
     has_target = own_labels < classes - 1
     weights = jnp.where(has_target, 1, no_object_weight).astype(real)
     errors = -jnp.take_along_axis(log_p, own_labels[..., None], 2)[..., 0]
-    objects = jnp.maximum(valid.sum(), 1).astype(real)
     per_box = {
         "loss_bbox": jnp.abs(boxes - own_boxes).sum(2),
         "loss_giou": generalized_box_iou_loss(_corners(boxes), _corners(own_boxes), eps=0),
     }
-    losses = {"loss_ce": ratio((weights * errors).sum(), weights.sum())} | {
-        name: jnp.where(has_target, loss, 0).sum() / objects for name, loss in per_box.items()
+    axes = manual_axes_of(labels, wanted, valid) if axis_name is None else axis_name
+
+    def total(array: jax.Array) -> jax.Array:
+        return jax.lax.psum(array.sum(dtype=real), axes)
+
+    objects = jnp.maximum(total(valid), 1)
+    losses = {"loss_ce": ratio(total(weights * errors), total(weights))} | {
+        name: total(jnp.where(has_target, loss, 0)) / objects for name, loss in per_box.items()
     }
-    is_bad = (valid & ~is_used).any() | (pairs.count < 0).any()
+    is_bad = total((valid & ~is_used).any(1) | (pairs.count < 0)) > 0
     return {name: loss * jnp.where(is_bad, jnp.nan, 1) for name, loss in losses.items()}

@@ -16,7 +16,7 @@ from xla_ops._boxes.formats import (
     ratio,
 )
 from xla_ops._core.checks import bad_shape
-from xla_ops._jax.arrays import ArrayInput, compute_dtype
+from xla_ops._jax.arrays import ArrayInput, as_array, compute_dtype, in_given_precision
 
 
 def in_compute_type(op: str, **named: ArrayInput) -> list[jax.Array]:
@@ -47,6 +47,7 @@ def _pairs(op: str, boxes1: ArrayInput, boxes2: ArrayInput) -> tuple[jax.Array, 
     return first[..., :, None, :], second[..., None, :, :]
 
 
+@in_given_precision
 def box_area(boxes: ArrayInput, fmt: str = "xyxy") -> jax.Array:
     """The area of each box.
 
@@ -71,6 +72,7 @@ def box_area(boxes: ArrayInput, fmt: str = "xyxy") -> jax.Array:
     return _area(*jnp.split(boxes, 2, -1)) if fmt == "xyxy" else boxes[..., 2] * boxes[..., 3]
 
 
+@in_given_precision
 def box_iou(boxes1: ArrayInput, boxes2: ArrayInput, fmt: str = "xyxy") -> jax.Array:
     """The intersection over union of each pair of boxes.
 
@@ -96,6 +98,7 @@ def box_iou(boxes1: ArrayInput, boxes2: ArrayInput, fmt: str = "xyxy") -> jax.Ar
     return ratio(overlap, union)
 
 
+@in_given_precision
 def generalized_box_iou(boxes1: ArrayInput, boxes2: ArrayInput) -> jax.Array:
     """The IoU of each pair, less the share of the box around both that neither covers.
 
@@ -141,6 +144,7 @@ def aspect_penalty(a: jax.Array, b: jax.Array, iou: jax.Array, eps: float) -> ja
     return guarded(penalty, jnp.isnan(turn + iou), turn, iou)
 
 
+@in_given_precision
 def distance_box_iou(boxes1: ArrayInput, boxes2: ArrayInput, eps: float = 1e-7) -> jax.Array:
     """The IoU of each pair, less the square of the centres' distance over the diagonal around both.
 
@@ -164,6 +168,7 @@ def distance_box_iou(boxes1: ArrayInput, boxes2: ArrayInput, eps: float = 1e-7) 
     return ratio(*pair_areas(first, second)[:2]) - centre_penalty(first, second, eps)
 
 
+@in_given_precision
 def complete_box_iou(boxes1: ArrayInput, boxes2: ArrayInput, eps: float = 1e-7) -> jax.Array:
     """`distance_box_iou`, less a term for the difference of each pair's aspect ratios.
 
@@ -206,7 +211,7 @@ def clip_boxes_to_image(boxes: ArrayInput, size: Any) -> jax.Array:
         [0.0, 1.0, 6.0, 4.0]
     """
     boxes = as_boxes("clip_boxes_to_image", "boxes", boxes)
-    size = jnp.asarray(size)
+    size = as_array(size)
     if size.shape != (2,):
         raise bad_shape("clip_boxes_to_image", "size", "[2]", size.shape)
     if jnp.issubdtype(boxes.dtype, jnp.integer) and boxes.dtype.itemsize < 4:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 import jax
@@ -9,7 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from xla_ops._core.checks import Size2d, bad_argument, bad_shape, pair
-from xla_ops._jax.arrays import ArrayInput, as_flags, compute_dtype
+from xla_ops._jax.arrays import ArrayInput, as_array, as_flags, compute_dtype, in_given_precision
+from xla_ops._jax.meshes import on_automatic_axes
 
 _BACKGROUND, _IGNORED = -1, -2
 
@@ -61,6 +63,7 @@ def grid_anchors(
     return jnp.concatenate(levels)
 
 
+@in_given_precision
 def match_boxes(
     quality: ArrayInput,
     high_threshold: float,
@@ -89,7 +92,7 @@ def match_boxes(
         >>> xla_ops.match_boxes(jnp.array([[0.9, 0.5, 0.1]]), 0.7, 0.3).tolist()
         [0, -2, -1]
     """
-    op, quality = "match_boxes", jnp.asarray(quality)
+    op, quality = "match_boxes", as_array(quality)
     if quality.ndim < 2:
         raise bad_shape(op, "quality", "[..., G, A]", quality.shape)
     if low_threshold > high_threshold:
@@ -113,7 +116,8 @@ def _luckiest(luck: jax.Array, flags: jax.Array, most: int, limit: jax.Array | i
     values, chosen = jax.lax.top_k(jnp.where(flags, luck, -1), min(most, luck.shape[-1]))
     ranks = jax.lax.broadcasted_iota(jnp.int32, values.shape, values.ndim - 1)
     is_taken = (values >= 0) & (ranks < limit)
-    return jnp.put_along_axis(jnp.zeros_like(flags), chosen, is_taken, -1, inplace=False)
+    put = functools.partial(jnp.put_along_axis, axis=-1, inplace=False)
+    return on_automatic_axes(put, jnp.zeros_like(flags), chosen, is_taken)
 
 
 def balanced_sample(
@@ -140,7 +144,7 @@ def balanced_sample(
         >>> positive.sum().item(), negative.sum().item()
         (1, 3)
     """
-    op, labels = "balanced_sample", jnp.asarray(labels)
+    op, labels = "balanced_sample", as_array(labels)
     if labels.ndim == 0:
         raise bad_shape(op, "labels", "[..., A]", labels.shape)
     if batch_size_per_image < 0:
@@ -154,6 +158,7 @@ def balanced_sample(
     return positives, _luckiest(luck, labels == 0, batch_size_per_image, rest)
 
 
+@in_given_precision
 def masks_to_boxes(masks: ArrayInput) -> jax.Array:
     """The box around each mask.
 
@@ -171,7 +176,7 @@ def masks_to_boxes(masks: ArrayInput) -> jax.Array:
         >>> xla_ops.masks_to_boxes(jnp.array([[0, 0, 0], [0, 1, 1]])).tolist()
         [1.0, 1.0, 2.0, 1.0]
     """
-    is_set = jnp.asarray(masks).astype(bool)
+    is_set = as_array(masks).astype(bool)
     if is_set.ndim < 2:
         raise bad_shape("masks_to_boxes", "masks", "[..., H, W]", is_set.shape)
     lines = is_set.any(-2), is_set.any(-1)

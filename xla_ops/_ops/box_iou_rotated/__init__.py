@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import functools
+from typing import Any
+
 import jax
 
 from xla_ops._core.arrays import Array, Namespace, Spec
 from xla_ops._core.checks import Implementation, bad_shape, compute_type_of, in_compute_type
-from xla_ops._core.operator import Operand, Operator, Role, Settings
+from xla_ops._core.operator import Operand, Operator, Settings
 from xla_ops._core.registry import registry
 from xla_ops._core.rotated import Overlap, OverlapMode, pairwise_rotated_iou
-from xla_ops._jax.arrays import ArrayInput, as_box_rows
+from xla_ops._jax.arrays import ArrayInput, as_box_rows, in_given_precision
 from xla_ops._jax.launch import InJax
+from xla_ops._jax.meshes import explicitly_sharded
+from xla_ops._ops.paired_iou_rotated import PAIRED_IOU_ROTATED, broadcast_pairs
 
 OP = "box_iou_rotated"
 
@@ -28,12 +33,12 @@ def _plain(xp: Namespace, overlap: Overlap, boxes1: Array, boxes2: Array) -> lis
     return [pairwise_rotated_iou(xp, first, second, overlap.over_first)]
 
 
-_BOXES = Operand("boxes1", "... N 5", Role.FIXED), Operand("boxes2", "... M 5", Role.FIXED)
+_BOXES = Operand("boxes1", "... N 5"), Operand("boxes2", "... M 5")
 BOX_IOU_ROTATED = registry.add(
     Operator(
         OP,
         _BOXES,
-        (Operand("iou", "... N M", Role.FIXED),),
+        (Operand("iou", "... N M"),),
         _shapes,
         _plain,
         Overlap,
@@ -42,6 +47,31 @@ BOX_IOU_ROTATED = registry.add(
 )
 
 
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
+def iou_of_all_pairs(
+    implementation: Implementation, overlap: Overlap, boxes1: jax.Array, boxes2: jax.Array
+) -> jax.Array:
+    return InJax(OP, implementation)(BOX_IOU_ROTATED, overlap, boxes1, boxes2)[0]
+
+
+@iou_of_all_pairs.defjvp
+def _as_paired(implementation: Implementation, overlap: Overlap, boxes: Any, dots: Any) -> Any:
+    """Its derivatives are those of `paired_iou_rotated`, which has a backward kernel."""
+    iou = iou_of_all_pairs(implementation, overlap, *boxes)
+    launch = InJax(OP, implementation, has_forward_mode=True)
+
+    def paired(*boxes: jax.Array) -> jax.Array:
+        rows, columns = (x.astype(iou.dtype) for x in boxes)
+        pairs = broadcast_pairs(launch.xp, rows[..., :, None, :], columns[..., None, :, :])
+        return launch(PAIRED_IOU_ROTATED, overlap, *pairs)[0]
+
+    tangent = jax.jvp(paired, boxes, dots)[1]
+    if explicitly_sharded(tangent):  # The kernel's result is split along its batch axes alone.
+        tangent = jax.reshard(tangent, jax.typeof(iou).sharding)
+    return iou, tangent
+
+
+@in_given_precision
 def box_iou_rotated(
     boxes1: ArrayInput,
     boxes2: ArrayInput,
@@ -49,7 +79,7 @@ def box_iou_rotated(
     mode: OverlapMode = "iou",
     implementation: Implementation = None,
 ) -> jax.Array:
-    """The IoU of each pair of rotated boxes. They get no gradient: `paired_iou_rotated` gives one.
+    """The IoU of each pair of rotated boxes. Both sets get `paired_iou_rotated`'s gradients.
 
     Args:
         boxes1: `[..., N, 5]` as `(cx, cy, w, h, degrees)`, anticlockwise on the screen.
@@ -71,4 +101,4 @@ def box_iou_rotated(
         0.2
     """
     operands = as_box_rows(boxes1, 5), as_box_rows(boxes2, 5)
-    return InJax(OP, implementation)(BOX_IOU_ROTATED, Overlap.of(OP, mode), *operands)[0]
+    return iou_of_all_pairs(implementation, Overlap.of(OP, mode), *operands)

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import jax
-import jax.numpy as jnp
 
 from xla_ops._core.arrays import INDEX, Spec
 from xla_ops._core.checks import Implementation, check_shape
 from xla_ops._core.operator import Operand, Operator, Role
 from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_flags
+from xla_ops._jax.arrays import ArrayInput, as_array, as_flags, in_given_precision
 from xla_ops._jax.launch import InJax
+from xla_ops._jax.results import JaxResult
 from xla_ops._ops.linear_sum_assignment.plain import OP, Matching, assign
 
 
@@ -49,7 +47,7 @@ LINEAR_SUM_ASSIGNMENT = registry.add(
 )
 
 
-class Assignment(NamedTuple):
+class Assignment(JaxResult):
     """The pairs of `linear_sum_assignment`, sorted by row.
 
     Attributes:
@@ -65,9 +63,10 @@ class Assignment(NamedTuple):
 
     rows: jax.Array
     columns: jax.Array
-    count: jax.Array  # type: ignore[assignment]
+    count: jax.Array
 
 
+@in_given_precision
 def linear_sum_assignment(
     cost: ArrayInput,
     maximize: bool = False,
@@ -104,6 +103,6 @@ def linear_sum_assignment(
     named = {"valid_rows": valid_rows, "valid_columns": valid_columns}
     flags = [None if valid is None else as_flags(OP, valid, name) for name, valid in named.items()]
     limit = None if cost_limit is None else float(cost_limit)
-    cost, launch = jnp.asarray(cost), InJax(OP, implementation)
+    cost, launch = as_array(cost), InJax(OP, implementation)
     matching = Matching.of(launch.xp, cost, bool(maximize), flags[0], flags[1], limit)
     return Assignment(*launch(LINEAR_SUM_ASSIGNMENT, matching, cost, *flags))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -19,8 +19,16 @@ from xla_ops._core.checks import (
 )
 from xla_ops._core.operator import Operand, Operator, Role
 from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_box_rows, as_flags, compute_dtype
+from xla_ops._jax.arrays import (
+    ArrayInput,
+    as_array,
+    as_box_rows,
+    as_flags,
+    compute_dtype,
+    in_given_precision,
+)
 from xla_ops._jax.launch import InJax
+from xla_ops._jax.results import JaxResult
 from xla_ops._ops.multiclass_nms.plain import OP, Choosing, choose, with_class_axes
 from xla_ops._ops.nms import NmsResult
 from xla_ops._ops.nms.plain import suppress
@@ -68,7 +76,7 @@ MULTICLASS_NMS = registry.add(
 )
 
 
-class Detections(NamedTuple):
+class Detections(JaxResult):
     """The result of `multiclass_nms`, best first.
 
     Attributes:
@@ -89,9 +97,10 @@ class Detections(NamedTuple):
     scores: jax.Array
     labels: jax.Array
     indices: jax.Array
-    count: jax.Array  # type: ignore[assignment]
+    count: jax.Array
 
 
+@in_given_precision
 def multiclass_nms(
     boxes: ArrayInput,
     scores: ArrayInput,
@@ -134,7 +143,7 @@ def multiclass_nms(
         >>> found.indices.tolist(), found.labels.tolist()
         ([1, 2, 0, -1], [0, 1, 1, -1])
     """
-    scores, flags = jnp.asarray(scores), None if valid is None else as_flags(OP, valid)
+    scores, flags = as_array(scores), None if valid is None else as_flags(OP, valid)
     boxes, flags = with_class_axes(as_box_rows(boxes, 4), scores, flags)
     *batch, rows, classes = scores.shape
     given = {"iou_threshold": iou_threshold, "score_threshold": score_threshold}

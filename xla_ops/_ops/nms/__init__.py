@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,8 +15,9 @@ from xla_ops._core.checks import Implementation, bad_shape
 from xla_ops._core.cuda import Cuda
 from xla_ops._core.operator import Operand, Operator, Role
 from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_box_rows, as_flags
+from xla_ops._jax.arrays import ArrayInput, as_array, as_box_rows, as_flags, in_given_precision
 from xla_ops._jax.launch import InJax
+from xla_ops._jax.results import JaxResult
 from xla_ops._ops.nms.plain import suppress
 from xla_ops._ops.nms.selection import KEPT, Suppression, kept_shapes
 
@@ -52,7 +53,7 @@ def _define(name: str, columns: int, *other_names: str) -> Operator:
 NMS, NMS_ROTATED = _define("nms", 4, "batched_nms"), _define("nms_rotated", 5)
 
 
-class NmsResult(NamedTuple):
+class NmsResult(JaxResult):
     """The boxes that NMS keeps, by falling score.
 
     Attributes:
@@ -67,7 +68,7 @@ class NmsResult(NamedTuple):
     """
 
     indices: jax.Array
-    count: jax.Array  # type: ignore[assignment]
+    count: jax.Array
 
     @property
     def mask(self) -> jax.Array:
@@ -76,7 +77,7 @@ class NmsResult(NamedTuple):
 
     def take(self, array: ArrayInput, fill: Any = 0) -> jax.Array:
         """Gathers `[..., K, *rest]` into `[..., M, *rest]`, with `fill` for the padding."""
-        array, axis = jnp.asarray(array), self.indices.ndim - 1
+        array, axis = as_array(array), self.indices.ndim - 1
         if array.ndim <= axis or array.shape[:axis] != self.indices.shape[:axis]:
             wanted = f"[{', '.join([*map(str, self.indices.shape[:axis]), 'K', '...'])}]"
             raise bad_shape("take", "array", wanted, array.shape)
@@ -87,6 +88,7 @@ class NmsResult(NamedTuple):
         return jnp.where(indices >= 0, jnp.take_along_axis(array, indices, axis), fill)
 
 
+@in_given_precision
 def nms(
     boxes: ArrayInput,
     scores: ArrayInput,
@@ -110,8 +112,7 @@ def nms(
             kernel wherever there is one.
 
     Returns:
-        `(indices, count)` in int32, padded with -1. Gather with its `take`: `array[indices]` would
-        read the last row for the padding.
+        `(indices, count)` in int32, padded with -1. Gather with its `take`.
 
     Raises:
         ValueError: For a wrong shape, type or value. The message names the argument.
@@ -126,6 +127,7 @@ def nms(
     return _suppress(NMS, settings, boxes, scores, None, valid, implementation)
 
 
+@in_given_precision
 def batched_nms(
     boxes: ArrayInput,
     scores: ArrayInput,
@@ -151,8 +153,7 @@ def batched_nms(
             kernel wherever there is one.
 
     Returns:
-        `(indices, count)` in int32, padded with -1. Gather with its `take`: `array[indices]` would
-        read the last row for the padding.
+        `(indices, count)` in int32, padded with -1. Gather with its `take`.
 
     Raises:
         ValueError: For a wrong shape, type or value. The message names the argument.
@@ -167,6 +168,7 @@ def batched_nms(
     return _suppress(NMS, settings, boxes, scores, _as_classes(idxs), valid, implementation)
 
 
+@in_given_precision
 def nms_rotated(
     boxes: ArrayInput,
     scores: ArrayInput,
@@ -192,8 +194,7 @@ def nms_rotated(
             kernel wherever there is one.
 
     Returns:
-        `(indices, count)` in int32, padded with -1. Gather with its `take`: `array[indices]` would
-        read the last row for the padding.
+        `(indices, count)` in int32, padded with -1. Gather with its `take`.
 
     Raises:
         ValueError: For a wrong shape, type or value. The message names the argument.
@@ -249,4 +250,4 @@ def _suppress(
     rows = as_box_rows(boxes, int(kind.operands[0].own_axes[-1]))
     flags = None if valid is None else as_flags(kind.name, valid)
     launch = InJax(kind.name, implementation)
-    return NmsResult(*launch(kind, settings, rows, jnp.asarray(scores), classes, flags))
+    return NmsResult(*launch(kind, settings, rows, as_array(scores), classes, flags))

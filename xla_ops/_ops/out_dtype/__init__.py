@@ -12,7 +12,7 @@ import numpy as np
 
 from xla_ops._core.arrays import Spec
 from xla_ops._core.checks import Implementation, bad_argument
-from xla_ops._jax.arrays import ArrayInput
+from xla_ops._jax.arrays import ArrayInput, as_array
 from xla_ops._jax.launch import InJax
 from xla_ops._jax.namespace import quotient
 from xla_ops._ops.out_dtype import products
@@ -41,7 +41,7 @@ def _refuse_derivative(*_: Any) -> NoReturn:
 
 
 def _as_operand(value: ArrayInput) -> jax.Array:
-    array = jnp.asarray(value)
+    array = as_array(value)
     return _without_derivative(array) if jnp.issubdtype(array.dtype, jnp.inexact) else array
 
 
@@ -85,7 +85,7 @@ class _Call:
         dilation: Any = 1,
         groups: int = 1,
     ) -> jax.Array:
-        input, weight = jnp.asarray(input), jnp.asarray(weight)
+        input, weight = as_array(input), as_array(weight)
         products.check_conv2d(input, weight)
         rest = weight, bias, stride, padding, dilation, False, 0, groups
         if input.ndim == 3:

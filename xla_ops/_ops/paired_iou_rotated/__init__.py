@@ -15,7 +15,7 @@ from xla_ops._core.checks import (
 from xla_ops._core.operator import Operand, Operator, Smooth
 from xla_ops._core.registry import registry
 from xla_ops._core.rotated import Overlap, OverlapMode, rotated_columns, rotated_iou
-from xla_ops._jax.arrays import ArrayInput, as_box_rows
+from xla_ops._jax.arrays import ArrayInput, as_box_rows, in_given_precision
 from xla_ops._jax.launch import InJax
 
 OP = "paired_iou_rotated"
@@ -63,6 +63,7 @@ PAIRED_IOU_ROTATED = registry.add(
 )
 
 
+@in_given_precision
 def paired_iou_rotated(
     boxes1: ArrayInput,
     boxes2: ArrayInput,

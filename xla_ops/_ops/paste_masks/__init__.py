@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 
 import jax
-import jax.numpy as jnp
 
 from xla_ops._core.arrays import Spec
 from xla_ops._core.checks import (
@@ -17,11 +16,11 @@ from xla_ops._core.checks import (
     check_shape,
     pair,
 )
-from xla_ops._core.operator import Operand, Operator, Role
+from xla_ops._core.operator import Operand, Operator, Role, make_transposes
 from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_box_rows
+from xla_ops._jax.arrays import ArrayInput, as_array, as_box_rows
 from xla_ops._jax.launch import InJax
-from xla_ops._ops.paste_masks.plain import Pasting, paste
+from xla_ops._ops.paste_masks.plain import Pasting, paste, paste_transposed
 
 OP = "paste_masks"
 
@@ -39,16 +38,28 @@ def _shapes(pasting: Pasting, masks: Spec, boxes: Spec) -> list[Spec]:
     return [Spec((*shape[:-2], pasting.height, pasting.width), dtype)]
 
 
-def _define(name: str, like: str | None, *attributes: str) -> Operator:
-    operands = Operand("masks", "... 1 M M", Role.FIXED), Operand("boxes", "... 4", Role.FIXED)
-    result = Operand("pasted", "... C H W", Role.FIXED, like)
+def _define(name: str, role: Role, like: str | None, *attributes: str) -> Operator:
+    operands = Operand("masks", "... 1 M M", role), _BOXES
+    result = Operand("pasted", "... C H W", role, like)
     return registry.add(
         Operator(name, operands, (result,), _shapes, paste, Pasting, attributes, public_names=(OP,))
     )
 
 
-PASTE_MASKS = _define(OP, "masks", "padding")
-PASTE_BINARY_MASKS = _define("paste_binary_masks", None, "padding", "threshold")
+_BOXES = Operand("boxes", "... 4", Role.FIXED)
+PASTE_MASKS = _define(OP, Role.TRAINED, "masks", "padding")
+PASTE_BINARY_MASKS = _define("paste_binary_masks", Role.FIXED, None, "padding", "threshold")
+_TRANSPOSE = Operator(
+    f"{OP}_backward",
+    (Operand("grad", "... 1 H W"), _BOXES),
+    (Operand("masks", "... C M M", like="grad"),),
+    lambda pasting, grad, _: [Spec((*grad.shape[:-2], pasting.side, pasting.side), grad.dtype)],
+    paste_transposed,
+    Pasting,
+    has_kernel=False,
+    public_names=(OP,),
+)
+make_transposes(PASTE_MASKS, _TRANSPOSE, slice(0, 1))
 
 
 def paste_masks(
@@ -72,7 +83,8 @@ def paste_masks(
             kernel wherever there is one.
 
     Returns:
-        `[..., K, 1, H, W]` in the masks' type, or bool. It passes no gradient.
+        `[..., K, 1, H, W]` in the masks' type, or bool. The masks get a gradient. The boxes are
+        cut to whole pixels, so they have none.
 
     Raises:
         ValueError: For a wrong shape, type or value. The message names the argument.
@@ -88,8 +100,8 @@ def paste_masks(
         image_size,
         lambda n: n if jax.export.is_symbolic_dim(n) else operator.index(n),
     )
-    pasting = Pasting(
-        *size, operator.index(padding), None if threshold is None else float(threshold)
-    )
+    masks, bar = as_array(masks), None if threshold is None else float(threshold)
+    pasting = Pasting(*size, operator.index(padding), bar, *masks.shape[-1:])
     record = PASTE_MASKS if threshold is None else PASTE_BINARY_MASKS
-    return InJax(OP, implementation)(record, pasting, jnp.asarray(masks), as_box_rows(boxes, 4))[0]
+    launch = InJax(OP, implementation, has_forward_mode=True)
+    return launch(record, pasting, masks, as_box_rows(boxes, 4))[0]

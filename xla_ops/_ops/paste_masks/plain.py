@@ -14,6 +14,8 @@ class Pasting(Settings):
     width: Dim
     padding: int
     threshold: float | None
+    # The masks', which the transpose cannot tell from its operands.
+    side: Dim = 0
 
 
 def _resized(
@@ -49,3 +51,15 @@ def paste(xp: Namespace, pasting: Pasting, masks: Array, boxes: Array) -> list[A
     return [
         xp.astype(pasted, masks.dtype) if pasting.threshold is None else pasted > pasting.threshold
     ]
+
+
+def paste_transposed(xp: Namespace, pasting: Pasting, grad: Array, boxes: Array) -> list[Array]:
+    """An image is `down @ mask @ across.T`, where each factor is a resized identity."""
+    values, boxes = in_compute_type(xp, grad[..., 0, :, :], boxes)
+    cells, shape = xp.arange(pasting.side, boxes), (*boxes.shape[:-1], pasting.side, pasting.side)
+    identity = xp.tiled(xp.astype(cells[:, None] == cells, values.dtype), shape)
+    x1, y1, x2, y2 = (boxes[..., i] for i in range(4))
+    across, in_columns = _resized(xp, identity, x1, x2, pasting.width, pasting.padding)
+    down, in_rows = _resized(xp, identity, y1, y2, pasting.height, pasting.padding)
+    values = xp.where(in_rows[..., None] & in_columns[..., None, :], values, 0)
+    return [xp.astype(xp.matmul(xp.matmul(down.mT, values), across)[..., None, :, :], grad.dtype)]

@@ -20,6 +20,8 @@ from xla_ops._core.operator import (
 from xla_ops._core.registry import registry
 
 MAX_SAMPLING_RATIO = 1024
+# The largest batch whose every index a type can hold.
+MOST_IMAGES = {"bfloat16": 2**8 + 1, "float16": 2**11 + 1, "float32": 2**24 + 1}
 MAP = Operand("input", "N C H W", Role.DATA, has_layout=True)
 POOLED = Operand("output", "K C PH PW", Role.DATA, like="input", has_layout=True)
 GRAD = Operand("grad", "K C PH PW", Role.DATA, has_layout=True)
@@ -49,6 +51,14 @@ def rois_of(columns: int) -> Operand:
 
 def attributes_with(*names: str) -> tuple[str, ...]:
     return "channels_last", "raise_on_bad_index", *names
+
+
+def check_index_type(op: str, dtype: str, images: Dim) -> None:
+    """A rounded batch index would name another image."""
+    if isinstance(images, int) and images > MOST_IMAGES.get(dtype, images):
+        wanted = f"have a type that holds each batch index of {images} images, or be a list"
+        got = f"{dtype}, which serves {MOST_IMAGES[dtype]}"
+        raise bad_argument(op, "boxes", wanted, got)
 
 
 def pooled_shapes(op: str, columns: int, pooling: Pooling, rois: Spec, input: Spec) -> list[Spec]:

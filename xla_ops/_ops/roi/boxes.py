@@ -18,10 +18,10 @@ from xla_ops._core.checks import (
     pair,
 )
 from xla_ops._core.operator import Operator
-from xla_ops._jax.arrays import ArrayInput, as_flags, compute_dtype
+from xla_ops._jax.arrays import ArrayInput, as_array, as_flags, compute_dtype
 from xla_ops._jax.call import with_channels_at
 from xla_ops._jax.launch import InJax
-from xla_ops._ops.roi import Pooling
+from xla_ops._ops.roi import MOST_IMAGES, Pooling, check_index_type
 
 
 def pool_boxes(
@@ -37,7 +37,7 @@ def pool_boxes(
     pyramid: Callable[[bool], tuple[Any, ...]] = lambda in_double: (),
 ) -> jax.Array:
     """Runs a RoI operator on boxes in any of their forms. `pyramid` gives the last settings."""
-    op, maps = operator.public_names[0], [jnp.asarray(level) for level in features]
+    op, maps = operator.public_names[0], [as_array(level) for level in features]
     options = pair(op, "output_size", output_size), float(spatial_scale), index(sampling_ratio)
     for level in maps:
         check_float(op, "input", level.dtype.name)
@@ -83,6 +83,10 @@ def _as_rois(op: str, boxes: Any, features: jax.Array, columns: int) -> jax.Arra
         return jnp.concatenate([with_index(part.astype(dtype), i) for i, part in enumerate(parts)])
     array = _as_box_array(op, boxes, columns + 1)
     if array.ndim == 2 and array.shape[1] == columns + 1:
+        images, dtype = features.shape[0], array.dtype.name
+        check_index_type(op, dtype, images)
+        if not isinstance(images, int) and array.dtype.itemsize == 2 and dtype in MOST_IMAGES:
+            array = jnp.where(jnp.asarray(images) > MOST_IMAGES[dtype], jnp.nan, array)
         return array.astype(compute_dtype(array, features))
     if array.ndim == 3 and array.shape[0] == features.shape[0] and array.shape[2] == columns:
         return with_index(array, 0)
@@ -92,7 +96,7 @@ def _as_rois(op: str, boxes: Any, features: jax.Array, columns: int) -> jax.Arra
 
 
 def _as_box_array(op: str, boxes: Any, columns: int) -> jax.Array:
-    array = jnp.asarray(boxes)
+    array = as_array(boxes)
     if not jnp.issubdtype(array.dtype, np.integer):
         check_float(op, "boxes", array.dtype.name)
     return array.reshape(0, columns) if array.shape == (0,) else array

@@ -6,16 +6,19 @@ from typing import Any
 
 from xla_ops._core.arrays import INDEX, Array, Namespace
 from xla_ops._core.checks import in_compute_type
-from xla_ops._ops.roi import Pooling
+from xla_ops._ops.roi import MOST_IMAGES, Pooling
 
 
 class Boxes:
     """Each attribute has a row for each box. One that is on no map gets harmless values."""
 
     def __init__(self, xp: Namespace, rois: Array, pooling: Pooling) -> None:
+        most_images = MOST_IMAGES[xp.type_name(rois)] if rois.dtype.itemsize == 2 else None
         self.xp, (rois,), shapes = xp, in_compute_type(xp, rois), pooling.map_shapes
         index, corners = rois[:, 0], rois[:, 1:5]
         has_image = (index > -1) & (xp.clip(index, 0) < xp.full((), shapes[0][0], index))
+        if most_images:  # An exported graph cannot raise.
+            has_image = has_image & (xp.full((), shapes[0][0], index) <= most_images)
         is_padding = (index <= -1) & (index > -2)
         self.level = xp.astype(xp.zeros_like(index), INDEX)
         if len(shapes) > 1:

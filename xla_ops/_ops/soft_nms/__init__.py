@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import operator
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 
 from xla_ops._core.arrays import Spec
 from xla_ops._core.checks import Implementation, compute_type_of
 from xla_ops._core.operator import Operand, Operator, Role
 from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_box_rows
+from xla_ops._jax.arrays import ArrayInput, as_array, as_box_rows, in_given_precision
 from xla_ops._jax.launch import InJax
+from xla_ops._jax.results import JaxResult
 from xla_ops._ops.nms import NmsResult, static_threshold
 from xla_ops._ops.nms.selection import KEPT, kept_shapes
+from xla_ops._ops.soft_nms.derivative import lowered_scores
 from xla_ops._ops.soft_nms.plain import OP, Decay, suppress_softly
 
 
@@ -27,19 +29,19 @@ def _shapes(decay: Decay, boxes: Spec, scores: Spec) -> list[Spec]:
 SOFT_NMS = registry.add(
     Operator(
         OP,
-        (Operand("boxes", "... K 4", Role.FIXED), Operand("scores", "... K", Role.FIXED)),
+        (Operand("boxes", "... K 4"), Operand("scores", "... K")),
         (*KEPT, Operand("kept_scores", "... M", Role.FIXED, like="scores")),
         _shapes,
         suppress_softly,
         Decay,
-        ("iou_threshold", "sigma", "min_score", "gaussian"),
+        ("iou_threshold", "sigma", "min_score", "gaussian", "keep_best"),
         lambda cuda, decay, boxes, scores: 16 * boxes.shape[-2],
         has_varying_length=True,
     )
 )
 
 
-class SoftNmsResult(NamedTuple):
+class SoftNmsResult(JaxResult):
     """The boxes that soft NMS keeps, in the order taken.
 
     Attributes:
@@ -55,7 +57,7 @@ class SoftNmsResult(NamedTuple):
 
     indices: jax.Array
     scores: jax.Array
-    count: jax.Array  # type: ignore[assignment]
+    count: jax.Array
 
     @property
     def mask(self) -> jax.Array:
@@ -66,6 +68,23 @@ class SoftNmsResult(NamedTuple):
         return NmsResult(self.indices, self.count).take(array, fill)
 
 
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
+def kept_softly(
+    implementation: Implementation, decay: Decay, boxes: jax.Array, scores: jax.Array
+) -> tuple[jax.Array, ...]:
+    indices, count, kept = InJax(OP, implementation)(SOFT_NMS, decay, boxes, scores)
+    return indices, kept, count
+
+
+@kept_softly.defjvp
+def _in_that_order(implementation: Implementation, decay: Decay, arrays: Any, dots: Any) -> Any:
+    indices, _, count = results = kept_softly(implementation, decay, *arrays)
+    # Computed again in the backward pass, so that no value is held for each pair of boxes.
+    lowered = jax.checkpoint(functools.partial(lowered_scores, InJax.xp, decay, indices))
+    return results, jax.jvp(lambda *xs: (indices, lowered(*xs), count), arrays, dots)[1]
+
+
+@in_given_precision
 def soft_nms(
     boxes: ArrayInput,
     scores: ArrayInput,
@@ -84,14 +103,15 @@ def soft_nms(
         scores: `[..., K]`. Among equal scores the lower index comes first.
         iou_threshold: From this IoU up, `"linear"` multiplies a score by `1 - IoU`.
         sigma: `"gaussian"` multiplies every score by `exp(-IoU^2 / sigma)`.
-        min_score: After each round, boxes with a score below this are dropped.
+        min_score: A box is dropped as soon as its score is below this.
         method: `"linear"` or `"gaussian"`.
         max_output_size: The length of the result, at which the search stops. `K` by default.
         implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
             kernel wherever there is one.
 
     Returns:
-        `(indices, scores, count)`, with the lowered scores. They get no gradient.
+        `(indices, scores, count)`, with the lowered scores. Those pass gradients to the scores and
+        the boxes.
 
     Raises:
         ValueError: For a wrong shape, type or value. The message names the argument.
@@ -107,7 +127,8 @@ def soft_nms(
         **{n: static_threshold(n, x) for n, x in numbers.items()},
         method=method,
         max_output_size=limit,
+        keep_best=False,
     )
-    launch = InJax(OP, implementation)
-    indices, count, kept = launch(SOFT_NMS, decay, as_box_rows(boxes, 4), jnp.asarray(scores))
-    return SoftNmsResult(indices, kept, count)
+    return SoftNmsResult(
+        *kept_softly(implementation, decay, as_box_rows(boxes, 4), as_array(scores))
+    )

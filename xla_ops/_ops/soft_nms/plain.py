@@ -19,6 +19,8 @@ class Decay(Settings):
     min_score: float
     method: str
     max_output_size: Dim | None
+    # Whether the best box is kept even below `min_score`, as in mmcv and in stored programs.
+    keep_best: bool = True
 
     def __post_init__(self) -> None:
         check_choice(OP, "method", self.method, ("linear", "gaussian"))
@@ -62,6 +64,8 @@ def suppress_softly(xp: Namespace, decay: Decay, boxes: Array, scores: Array) ->
         return turn + 1, remains, scores, xp.where(slot, best, indices), xp.where(slot, score, kept)
 
     remains, none = xp.tiled(places < count, shape), xp.full(shape, -1, places)
+    if not decay.keep_best:
+        remains = remains & (remains & ~(scores < least)).any(1)[:, None]
     state = xp.full((), 0, places), remains, scores, none, xp.full(shape, 0, scores)
     columns = (xp.tiled(boxes[..., i], shape) for i in range(4))
     *_, indices, kept = xp.loop(

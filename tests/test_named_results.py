@@ -1,0 +1,103 @@
+"""The padded results unpack and cross every transform, and cannot be mistaken for an index."""
+
+import copy
+import io
+import pickle
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+from support.torch_calls import Model
+from torch.testing import assert_close
+
+import torch_bridge
+import xla_ops
+from torch_bridge import ops
+
+BOXES = np.float32([[0, 0, 10, 10], [1, 1, 10, 10], [20, 20, 30, 30]])
+SCORES = np.float32([0.8, 0.9, 0.7])
+TENSORS = [torch.from_numpy(BOXES), torch.from_numpy(SCORES)]
+CALLS = {
+    "nms": lambda f, boxes, scores: f(boxes, scores, 0.5),
+    "soft_nms": lambda f, boxes, scores: f(boxes, scores),
+    "multiclass_nms": lambda f, boxes, scores: f(boxes, scores[:, None], 0.5, max_output_size=3),
+    "linear_sum_assignment": lambda f, boxes, _: f(boxes),
+}
+each_result = pytest.mark.parametrize("name", CALLS)
+
+
+def in_jax(name):
+    return lambda *arrays: CALLS[name](getattr(xla_ops, name), *arrays)
+
+
+def in_torch(name):
+    function = getattr(ops, f"padded_{name}" if name in ("nms", "soft_nms") else name)
+    return lambda *tensors: CALLS[name](function, *tensors)
+
+
+def assert_same(got, expected):
+    assert got._fields == expected._fields
+    for a, b in zip(got, expected, strict=True):
+        np.testing.assert_allclose(a, b, rtol=1e-6)
+
+
+@each_result
+@pytest.mark.parametrize("xp", [np, jnp, torch], ids=lambda xp: xp.__name__)
+def test_it_is_no_index(name, xp):
+    result = in_torch(name)(*TENSORS) if xp is torch else in_jax(name)(BOXES, SCORES)
+    array = xp.zeros((4,) * 5)
+    for index in (result, (result, slice(None)), (slice(None), result)):
+        with pytest.raises((TypeError, IndexError), match=type(result).__name__):
+            array[index]
+    if xp is not jnp:
+        with pytest.raises(TypeError, match="is no index"):
+            array[result] = 1
+
+
+@each_result
+def test_it_unpacks_and_has_fields(name):
+    for result in (in_jax(name)(BOXES, SCORES), in_torch(name)(*TENSORS)):
+        first, *_, count = result
+        assert first is result[0] is getattr(result, result._fields[0]) and count is result.count
+        assert result._replace(count=7)[-1] == 7 and repr(result).endswith(f"count={count!r})")
+        for same in (pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):
+            assert_same(same, result)
+
+
+def test_a_pickle_of_the_named_tuple_opens():
+    stored = b"\x80\x02cxla_ops._ops.nms\nNmsResult\nK\x01K\x02\x86\x81."
+    assert pickle.loads(stored)._asdict() == {"indices": 1, "count": 2}
+
+
+@each_result
+def test_a_jax_program_that_returns_it_is_stored(name):
+    converted, params = torch_bridge.to_jax(Model(in_torch(name)), (TENSORS,))
+    for function in (in_jax(name), lambda *arrays: converted(params, [*arrays])):
+        export = jax.export.export(
+            jax.jit(function), disabled_checks=xla_ops.disabled_export_checks()
+        )
+        loaded = jax.export.deserialize(export(BOXES, SCORES).serialize())
+        assert_same(loaded.call(BOXES, SCORES), in_jax(name)(BOXES, SCORES))
+
+
+@each_result
+def test_a_pytorch_program_that_returns_it_is_stored(name):
+    torch.export.save(torch.export.export(Model(in_torch(name)), (TENSORS,)), file := io.BytesIO())
+    file.seek(0)
+    assert_same(torch.export.load(file).module()(TENSORS), in_torch(name)(*TENSORS))
+
+
+def test_it_crosses_compile_vmap_and_from_jax():
+    def unpacked(boxes, scores):
+        indices, count = kept = ops.padded_nms(boxes, scores, 0.5)
+        return kept, kept.take(boxes), indices + kept[1] * count
+
+    expected = unpacked(*TENSORS)
+    got = torch.compile(unpacked, fullgraph=True, backend="eager")(*TENSORS)
+    assert_same(got[0], expected[0])
+    assert_close(got[1:], expected[1:])
+    mapped = torch.vmap(in_torch("nms"))(*(x[None] for x in TENSORS))
+    assert mapped.indices.tolist() == [[1, 2, -1]]
+    assert_same(torch_bridge.from_jax(in_jax("nms"))(*TENSORS), expected[0])

@@ -1,0 +1,61 @@
+"""The base of the results that have named fields."""
+
+import inspect
+from collections.abc import Iterator
+from typing import Any, ClassVar, NoReturn, Self, dataclass_transform
+
+
+@dataclass_transform()
+class NamedResult:
+    """It unpacks as a named tuple does, but is none: `boxes[result]` would index an axis by each
+    of a tuple's fields."""
+
+    _fields: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls) -> None:
+        cls._fields += tuple(inspect.get_annotations(cls))
+        cls.__match_args__ = cls._fields  # type: ignore[attr-defined, misc]
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        cls.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+            [inspect.Parameter(name, kind) for name in cls._fields]
+        )
+
+    def __new__(cls, *values: Any, **named: Any) -> Self:
+        result = object.__new__(cls)
+        # A pickle of a named tuple, as earlier releases wrote it, calls nothing but this.
+        for name, value in zip(cls._fields, values, strict=False):
+            setattr(result, name, value)
+        return result
+
+    def __init__(self, *values: Any, **named: Any) -> None:
+        rest = self._fields[len(values) :]
+        if len(values) > len(self._fields) or set(named) != set(rest):
+            raise TypeError(f"{type(self).__name__} takes {', '.join(self._fields)}")
+        for name in rest:
+            setattr(self, name, named[name])
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter([getattr(self, name) for name in self._fields])
+
+    def __getitem__(self, place: int | slice) -> Any:
+        return tuple(self)[place]
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in self._asdict().items())
+        return f"{type(self).__name__}({fields})"
+
+    def _asdict(self) -> dict[str, Any]:
+        return dict(zip(self._fields, self, strict=True))
+
+    def _replace(self, **changes: Any) -> Self:
+        return type(self)(**self._asdict() | changes)
+
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        raise self._misuse()
+
+    def _misuse(self) -> TypeError:
+        advice = "Gather with its take(array)" if hasattr(self, "take") else "Use those fields"
+        return TypeError(
+            f"{type(self).__name__} is no index and no array: it holds"
+            f" ({', '.join(self._fields)}), with padding after the first `count` entries. {advice}"
+        )
