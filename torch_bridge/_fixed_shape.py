@@ -1,19 +1,25 @@
 """A torchvision detector with results and targets of fixed shape."""
 
 import math
-import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
-from torch_bridge._detectors import bypassed_methods, kind_of, masks
+from torch_bridge._detectors import check_stock, kind_of, masks
 from torch_bridge._detectors.canvas import on_canvas
 from torch_bridge._detectors.truth import truth_of
 
 
-class FixedShapeDetector(nn.Module):
+class _Wrapper(nn.Module):
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        # Dynamo must run the check, not trace it. Saying so imports the compiler, so it waits.
+        torch.compiler.assume_constant_result(check_stock)
+        return super().__new__(cls)
+
+
+class FixedShapeDetector(_Wrapper):
     """See `fixed_shape`."""
 
     def __init__(self, detector: Any, max_detections: int, paste_masks: bool) -> None:
@@ -24,6 +30,18 @@ class FixedShapeDetector(nn.Module):
     def forward(self, images: Tensor, image_sizes: Tensor | None = None) -> dict[str, Tensor]:
         if self.training:
             raise RuntimeError("fixed_shape: the module only detects. Train with fixed_shape_loss")
+        check_stock("fixed_shape", self.detector, False)
+        # A loss module may share the detector, and has its own use for the modes.
+        training = [m for m in self.detector.modules() if m.training and self.detector.training]
+        for module in training:
+            module.training = False
+        try:
+            return self._detect(images, image_sizes)
+        finally:
+            for module in training:
+                module.training = True
+
+    def _detect(self, images: Tensor, image_sizes: Tensor | None) -> dict[str, Tensor]:
         kind = kind_of("fixed_shape", self.detector)
         canvas = on_canvas("fixed_shape", self.detector.transform, images, image_sizes)
         found = kind.detect(self.detector, canvas, self.max_detections)
@@ -35,7 +53,7 @@ class FixedShapeDetector(nn.Module):
         return found
 
 
-class FixedShapeLoss(nn.Module):
+class FixedShapeLoss(_Wrapper):
     """See `fixed_shape_loss`."""
 
     def __init__(self, detector: Any) -> None:
@@ -47,9 +65,15 @@ class FixedShapeLoss(nn.Module):
     def forward(
         self, images: Tensor, targets: Mapping[str, Tensor], image_sizes: Tensor | None = None
     ) -> dict[str, Tensor]:
-        kind, transform = kind_of("fixed_shape_loss", self.detector), self.detector.transform
-        resize = not getattr(transform, "_skip_resize", False)
-        canvas = on_canvas("fixed_shape_loss", transform, images, image_sizes, resize)
+        if self.training != self.detector.training:
+            raise RuntimeError(
+                "fixed_shape_loss: this module and its detector are in different modes, as after"
+                " fixed_shape(detector). Call this module's train(), or its eval() for losses that"
+                " update no batch norm"
+            )
+        check_stock("fixed_shape_loss", self.detector, True)
+        kind = kind_of("fixed_shape_loss", self.detector)
+        canvas = on_canvas("fixed_shape_loss", self.detector.transform, images, image_sizes)
         truth = truth_of(targets, canvas)
         losses = kind.losses(self.detector, canvas, truth)
         # A product, so that the gradients are NaN too.
@@ -76,7 +100,8 @@ def fixed_shape(
         `keypoints_scores` `[N, D, K]`. All are padded with zeros.
 
     Raises:
-        TypeError: For any other kind of module.
+        TypeError: For any other kind of module, and for an override, a hook or a replaced function
+            that this module would never call.
 
     Examples:
         >>> from torchvision.models.detection import ssdlite320_mobilenet_v3_large as ssdlite
@@ -84,9 +109,7 @@ def fixed_shape(
         >>> model(torch.rand(1, 3, 64, 64))["boxes"].shape
         torch.Size([1, 5, 4])
     """
-    kind_of("fixed_shape", detector)
-    if names := [name for name in bypassed_methods(detector) if "loss" not in name]:
-        warnings.warn(f"fixed_shape never calls {', '.join(names)}", stacklevel=2)
+    check_stock("fixed_shape", detector, False)
     heads: Any = getattr(detector, "roi_heads", detector)
     limit = heads.detections_per_img if max_detections is None else max_detections
     return FixedShapeDetector(detector, limit, paste_masks)
@@ -95,7 +118,8 @@ def fixed_shape(
 def fixed_shape_loss(detector: nn.Module) -> FixedShapeLoss:
     """A torchvision detector's training losses, as a module that compiles and converts to JAX.
 
-    It shares the detector's weights, and puts it in training mode.
+    It shares the detector's weights, and puts it in training mode. If something else changes the
+    detector's mode, call this module's `train()` or `eval()` before its next use.
 
     Args:
         detector: Any that `fixed_shape` takes.
@@ -107,7 +131,7 @@ def fixed_shape_loss(detector: nn.Module) -> FixedShapeLoss:
         `keypoints` `[N, G, K, 3]`. A bad target raises `ValueError`, or gives NaN once compiled.
 
     Raises:
-        TypeError: If a subclass overrides a step that this module would never call.
+        TypeError: For an override, a hook or a replaced function that this module would never call.
 
     Examples:
         >>> from torchvision.models.detection import ssdlite320_mobilenet_v3_large as ssdlite
@@ -117,9 +141,5 @@ def fixed_shape_loss(detector: nn.Module) -> FixedShapeLoss:
         >>> sorted(losses(torch.rand(2, 3, 64, 64), targets))
         ['bbox_regression', 'classification']
     """
-    kind_of("fixed_shape_loss", detector)
-    if names := bypassed_methods(detector):
-        raise TypeError(
-            f"fixed_shape_loss gives torchvision's losses, and would never call {', '.join(names)}"
-        )
+    check_stock("fixed_shape_loss", detector, True)
     return FixedShapeLoss(detector)

@@ -7,7 +7,6 @@ import pytest
 import torch
 from support.detectors import KINDS, MOST, SIZES, cut_to_sizes, photographs, small_detector
 from torch import nn
-from torchvision.models import detection
 
 import torch_bridge
 from torch_bridge import fixed_shape, to_jax
@@ -127,10 +126,3 @@ def test_options_and_refusals():
         module.train()(images)
     with pytest.raises(TypeError, match="got Linear"):
         fixed_shape(nn.Linear(1, 1))
-
-    class Mine(detection.roi_heads.RoIHeads):
-        def postprocess_detections(self): ...
-
-    module.detector.roi_heads.__class__ = Mine
-    with pytest.warns(UserWarning, match="never calls Mine.postprocess_detections"):
-        fixed_shape(module.detector)

@@ -203,9 +203,38 @@ def test_refusals():
     with pytest.raises(TypeError, match="valid bool"):
         module(IMAGES, targets | {"valid": targets["valid"].int()})
 
-    class Mine(detection.retinanet.RetinaNetClassificationHead):
-        def compute_loss(self): ...
 
-    (detector := small_detector("RetinaNet")).head.classification_head.__class__ = Mine
-    with pytest.raises(TypeError, match=r"never call Mine\.compute_loss"):
-        fixed_shape_loss(detector)
+@pytest.mark.parametrize("kind", ["MaskRCNN", "KeypointRCNN", "RetinaNet", "FCOS"])
+def test_each_image_draws_a_size_as_in_stock(kind):
+    detector, targets = small_detector(kind), padded_targets()
+    detector.transform.min_size = (130, 64, 100)
+    torch.manual_seed(0)
+    assert len({detector.transform.torch_choice([0, 1, 2]) for _ in IMAGES}) == 3
+    torch.manual_seed(0)
+    got = outcome(fixed_shape_loss(copy.deepcopy(detector)), IMAGES, targets)
+    torch.manual_seed(0)
+    assert_stock(jax.tree.map(narrowed, got), detector, IMAGES, as_lists(targets))
+
+
+def test_so_it_does_in_jax():
+    detector, batch = small_detector("MaskRCNN"), (IMAGES[:1], first_of(padded_targets()))
+    # Both sizes are padded to one canvas, so stock gives the two possible losses.
+    detector.transform.size_divisible, expected = 128, []
+    for size in (96, 64):
+        detector.transform.min_size = (size,)
+        expected.append(detector.train()([*batch[0]], as_lists(batch[1])))
+    detector.transform.min_size = 96, 64
+    function, params = to_jax(fixed_shape_loss(detector), batch)
+    step = jax.jit(lambda key: function(params, *batch, buffers=function.buffers, key=key)[0])
+    drawn = set()
+    for seed in range(8):
+        got = step(jax.random.key(seed))
+        (number,) = (
+            i for i in (0, 1) if all(abs(got[n] - x.item()) < 1e-4 for n, x in expected[i].items())
+        )
+        drawn.add(number)
+    assert drawn == {0, 1}
+
+
+def first_of(targets):
+    return {name: array[:1] for name, array in targets.items()}

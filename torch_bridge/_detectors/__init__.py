@@ -1,11 +1,12 @@
 """torchvision's detectors in fixed shapes. Each kind has a module with `detect` and `losses`.
 
-They run the stock model's layers, and replace only the Python between them.
+They run the stock model's layers, and replace only the Python between them. `SKIPPED` lists that.
 """
 
 from typing import Any
 
 from torch_bridge._detectors import fcos, rcnn, retinanet, ssd
+from torch_bridge._detectors.skipped import skipped_code
 
 # By the parts that tell each kind, so that torchvision need not be imported.
 _KINDS = (
@@ -14,10 +15,7 @@ _KINDS = (
     (ssd, ("head", "anchor_generator", "neg_to_pos_ratio")),
     (retinanet, ("head", "anchor_generator", "proposal_matcher")),
 )
-_REPLACED_PARTS = (
-    *("transform", "anchor_generator", "proposal_matcher", "roi_heads", "rpn"),
-    *("fg_bg_sampler", "box_roi_pool", "mask_roi_pool", "keypoint_roi_pool"),
-)
+_SKIPPED = {"": ("", "forward"), "transform": ("GeneralizedRCNNTransform", "forward postprocess")}
 
 
 def kind_of(caller: str, detector: Any) -> Any:
@@ -30,25 +28,9 @@ def kind_of(caller: str, detector: Any) -> Any:
     )
 
 
-def _overrides(part: Any) -> list[str]:
-    classes = type(part).__mro__
-    stock = [cls for cls in classes if cls.__module__.startswith("torchvision.")]
-    methods = {name for cls in stock for name, value in vars(cls).items() if callable(value)}
-    return [
-        f"{cls.__name__}.{name}"
-        for cls in classes
-        if cls not in stock and not cls.__module__.startswith(("torch.", "torch_bridge.", "built"))
-        for name in vars(cls)
-        if name in methods and (name == "__call__" or not name.startswith("__"))
-    ]
-
-
-def bypassed_methods(owner: Any) -> list[str]:
-    """Those that a subclass overrides, and that fixed shapes would never call."""
-    found = _overrides(owner)
-    for part in filter(None, (getattr(owner, name, None) for name in _REPLACED_PARTS)):
-        found += bypassed_methods(part)
-    for layer in owner.head.modules() if hasattr(owner, "head") else ():
-        if not getattr(layer, "compute_loss", _overrides).__module__.startswith("torch"):
-            found.append(f"{type(layer).__name__}.compute_loss")
-    return found
+def check_stock(caller: str, detector: Any, is_training: bool) -> None:
+    if names := skipped_code(detector, _SKIPPED | kind_of(caller, detector).SKIPPED, is_training):
+        raise TypeError(
+            f"{caller} does torchvision's own steps between the layers, and would never call"
+            f" {', '.join(names)}"
+        )

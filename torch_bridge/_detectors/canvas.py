@@ -1,5 +1,6 @@
 """A batch of images as a detector's backbone takes it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,24 +22,27 @@ class Canvas:
     sizes: Tensor
     # `[N]` flags, if the images have sizes of their own: whether that size is possible.
     fits: Tensor | None
+    # If each image drew one of several sizes: those, and `[N]` numbers of the ones drawn.
+    choices: Sequence[Any] = ()
+    chosen: Tensor | None = None
 
     def clipped(self, boxes: Tensor) -> Tensor:
         """For `[N, ..., 4]` boxes."""
         limits = self.sizes.flip(1).repeat(1, 2).to(boxes.dtype)
         return boxes.clamp(min=0).minimum(limits.view(-1, *[1] * (boxes.dim() - 2), 4))
 
-    def _scaled(self, points: Tensor, old: Any, new: Any) -> Tensor:
+    def _scaled(self, points: Tensor, old: Tensor, new: Tensor) -> Tensor:
         if self.fits is not None:
             return points
-        ratio = (_as_tensor(new, points) / _as_tensor(old, points)).flip(0)
-        return points * ratio.repeat(points.shape[-1] // 2).to(points.dtype)
+        ratio = (new / old).flip(-1).repeat(1, points.shape[-1] // 2).to(points.dtype)
+        return points * ratio.view(-1, *[1] * (points.dim() - 2), points.shape[-1])
 
     def from_image(self, points: Tensor) -> Tensor:
         """For rows of one or more (x, y)."""
-        return self._scaled(points, self.given, self.resized)
+        return self._scaled(points, _as_tensor(self.given, points), self.sizes)
 
     def to_image(self, points: Tensor) -> Tensor:
-        return self._scaled(points, self.resized, self.given)
+        return self._scaled(points, self.sizes, _as_tensor(self.given, points))
 
     def maps_from(self, backbone: Any) -> dict[str, Tensor]:
         features = backbone(self.pixels)
@@ -55,8 +59,8 @@ def is_inside(sizes: Tensor, size: Any) -> Tensor:
     return rows[:, :, None] & columns[:, None]
 
 
-def _resized_size(transform: Any, images: Tensor) -> list[Any]:
-    sides, limits = images.shape[2:], (transform.min_size[-1], transform.max_size)
+def _resized_size(transform: Any, images: Tensor, min_size: int) -> list[Any]:
+    sides, limits = images.shape[2:], (min_size, transform.max_size)
     if transform.fixed_size is not None:
         return [*transform.fixed_size[::-1]]
     if not (torch.compiler.is_exporting() and any(isinstance(n, torch.SymInt) for n in sides)):
@@ -89,17 +93,45 @@ def _checked_sizes(caller: str, images: Tensor, sizes: Any) -> tuple[Tensor, Ten
     return sizes, fits
 
 
-def on_canvas(caller: str, transform: Any, images: Any, sizes: Any, resize: bool = True) -> Canvas:
+def _drawn_sizes(transform: Any, images: Tensor) -> tuple[list[int], Tensor]:
+    """Some `min_size`s in rising order, and the number of the one that each image draws."""
+    offered, count = transform.min_size, images.shape[0]
+    if torch.compiler.is_compiling():  # A graph has room for the largest, drawn or not.
+        return sorted(offered), torch.randint(len(offered), (count,), device=images.device)
+    drawn = [transform.torch_choice(offered) for _ in range(count)]
+    used = sorted({*drawn})
+    return used, torch.tensor([*map(used.index, drawn)], device=images.device)
+
+
+def _padded(pixels: Tensor, size: Any, step: int) -> Tensor:
+    """To the first multiples of `step` that hold `size`."""
+    rows, columns = ((side + step - 1) // step * step for side in size)
+    return functional.pad(pixels, (0, columns - pixels.shape[3], 0, rows - pixels.shape[2]))
+
+
+def _at_random_sizes(transform: Any, pixels: Tensor) -> Canvas:
+    min_sizes, chosen = _drawn_sizes(transform, pixels)
+    choices, canvas = [_resized_size(transform, pixels, n) for n in min_sizes], pixels.new_zeros(())
+    for number, size in enumerate(choices):
+        resized = functional.interpolate(pixels, size, mode="bilinear")
+        resized = _padded(resized, choices[-1], transform.size_divisible)
+        canvas = torch.where(chosen[:, None, None, None] == number, resized, canvas)
+    sizes = torch.stack([_as_tensor(size, pixels) for size in choices])[chosen]
+    return Canvas(canvas, pixels.shape[2:], choices[-1], sizes, None, choices, chosen)
+
+
+def on_canvas(caller: str, transform: Any, images: Any, sizes: Any) -> Canvas:
     if not isinstance(images, Tensor) or images.dim() != 4 or not images.is_floating_point():
         raise ValueError(f"{caller}: images must be one floating tensor [N, C, H, W]")
     pixels, given, fits = transform.normalize(images), images.shape[2:], None
-    size = _resized_size(transform, images) if resize and sizes is None else given
+    resize = sizes is None and not (transform.training and transform._skip_resize)
+    if resize and transform.training and len({*transform.min_size}) > 1:
+        return _at_random_sizes(transform, pixels)
+    size = _resized_size(transform, images, transform.min_size[-1]) if resize else given
     if sizes is None:
         pixels = functional.interpolate(pixels, size, mode="bilinear")
         sizes = _as_tensor(size, images)[None]
     else:
         sizes, fits = _checked_sizes(caller, images, sizes)
         pixels = torch.where(is_inside(sizes, given)[:, None], pixels, 0)
-    step = transform.size_divisible
-    below, right = ((side + step - 1) // step * step - side for side in size)
-    return Canvas(functional.pad(pixels, (0, right, 0, below)), given, size, sizes, fits)
+    return Canvas(_padded(pixels, size, transform.size_divisible), given, size, sizes, fits)

@@ -12,6 +12,8 @@ from torch_bridge._detectors.canvas import Canvas
 from torch_bridge._detectors.dense import best_detections, predict
 from torch_bridge._detectors.truth import Truth, focal_losses, mean_of
 
+SKIPPED = {"anchor_generator": ("AnchorGenerator", "forward"), "head": ("FCOSHead", "compute_loss")}
+
 
 def detect(detector: Any, canvas: Canvas, limit: int) -> dict[str, Tensor]:
     outputs, levels = predict(detector, canvas)

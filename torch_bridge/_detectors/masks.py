@@ -1,13 +1,10 @@
 """Mask R-CNN's masks."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from torch_bridge import ops
-from torch_bridge._detectors.boxes import centres, sides
 from torch_bridge._detectors.canvas import Canvas, is_inside
 from torch_bridge._detectors.regions import Regions
 from torch_bridge._detectors.truth import Truth, mean_of
@@ -24,41 +21,35 @@ def detect(regions: Regions, boxes: Tensor, labels: Tensor) -> Tensor:
     return torch.where((labels > 0)[..., None, None, None], masks, 0)
 
 
-def _resampling(low: Tensor, high: Tensor, side: int, pixels: int) -> Tensor:
-    """`[..., pixels, side]` weights that stretch a mask over whole pixels `low` to `high`."""
-    low, high = low.trunc()[..., None], high.trunc()[..., None]
-    pixel = torch.arange(pixels, dtype=low.dtype, device=low.device)
-    length = (high - low + 1).clamp(min=1)
-    at = (torch.full_like(length, side) / length * (pixel - low + 0.5) - 0.5).clamp(0, side - 1)
-    distance = (at[..., None] - torch.arange(side, dtype=low.dtype, device=low.device)).abs()
-    return torch.where(((pixel >= low) & (pixel <= high))[..., None], (1 - distance).relu(), 0)
-
-
-def _pasted_with_gradient(masks: Tensor, boxes: Tensor, size: Any) -> Tensor:
-    """`paste_masks` as two matrix products, since that operator passes no gradient."""
-    side, boxes = masks.shape[-1] + 2, boxes.detach()[:, :, None]
-    half = sides(boxes) / 2 * (side / (side - 2))
-    low, high = centres(boxes) - half, centres(boxes) + half
-    across, down = (_resampling(low[..., i], high[..., i], side, size[1 - i]) for i in (0, 1))
-    return down.to(masks.dtype) @ functional.pad(masks, [1] * 4) @ across.to(masks.dtype).mT
-
-
 def pasted(masks: Tensor, boxes: Tensor, canvas: Canvas) -> Tensor:
-    paste = _pasted_with_gradient if masks.requires_grad else ops.paste_masks
-    images = paste(masks, boxes, canvas.given)
+    images = ops.paste_masks(masks, boxes, canvas.given)
     if canvas.fits is None:
         return images
     return torch.where(is_inside(canvas.sizes, canvas.given)[:, None, None], images, 0)
 
 
+def _sources(canvas: Canvas, axis: int) -> Tensor:
+    """`[N, L]`: for each row (axis 0) or column of the canvas, the one that it shows of a mask.
+
+    Past an image's end the last is repeated, as `roi_align` would read that image on its own.
+    """
+    places = torch.arange(canvas.resized[axis], device=canvas.sizes.device)
+    if canvas.chosen is None:
+        return places.minimum((canvas.sizes[:, axis, None].long() - 1).clamp(min=0))
+    line = torch.arange(canvas.given[axis], dtype=torch.float32, device=places.device)
+    lines = (
+        functional.interpolate(line[None, None], size[axis])[0, 0][places.clamp(max=size[axis] - 1)]
+        for size in canvas.choices
+    )
+    return torch.stack([*lines]).long()[canvas.chosen]
+
+
 def _on_canvas(masks: Tensor, canvas: Canvas) -> Tensor:
-    if canvas.fits is None:
+    if canvas.fits is None and canvas.chosen is None:
         return functional.interpolate(masks.byte().float(), canvas.resized)
-    # Each image's last row and column are repeated, as `roi_align` would read them on their own.
-    for axis in (2, 3):
-        last = (canvas.sizes[:, axis - 2, None].long() - 1).clamp(min=0)
-        kept = torch.arange(masks.shape[axis], device=masks.device).minimum(last)[:, None]
-        masks = masks.gather(axis, kept.unsqueeze(5 - axis).expand_as(masks))
+    rows = _sources(canvas, 0)[:, None, :, None]
+    masks = masks.gather(2, rows.expand(-1, masks.shape[1], -1, masks.shape[3]))
+    masks = masks.gather(3, _sources(canvas, 1)[:, None, None].expand(*masks.shape[:3], -1))
     return masks.byte().float()
 
 

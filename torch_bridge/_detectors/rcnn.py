@@ -21,6 +21,17 @@ from torch_bridge._detectors.truth import (
     sample,
 )
 
+SKIPPED = {
+    "rpn": ("RegionProposalNetwork", "forward"),
+    "rpn.anchor_generator": ("AnchorGenerator", "forward"),
+    "roi_heads": ("RoIHeads", "forward"),
+}
+for _stage in ("rpn", "roi_heads"):
+    SKIPPED[f"{_stage}.box_coder"] = "BoxCoder", "encode decode"
+    SKIPPED[f"{_stage}.proposal_matcher"] = "Matcher", "__call__"
+    SKIPPED[f"{_stage}.fg_bg_sampler"] = "BalancedPositiveNegativeSampler", "__call__"
+for _task in ("box", "mask", "keypoint"):
+    SKIPPED[f"roi_heads.{_task}_roi_pool"] = "MultiScaleRoIAlign", "forward"
 # torchvision drops detections with a shorter side.
 _LEAST_SIDE = 1e-2
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch_bridge import _torch_private as private
 from torch_bridge import ops
 from torch_bridge._detectors.canvas import Canvas
+from torch_bridge._detectors.skipped import skipped_hooks
 
 _BATCH_NORMS = nn.BatchNorm1d, nn.BatchNorm2d
 
@@ -48,13 +49,15 @@ def _mixes_rows(layer: nn.Module) -> bool:
 def _run(head: nn.Module, rows: Tensor, is_used: Tensor) -> Any:
     if not any(_mixes_rows(layer) for layer in head.modules()):
         return head(rows)
-    if isinstance(head, _BATCH_NORMS):
+    forward, name = getattr(head.forward, "__func__", None), type(head).__name__
+    hooks = skipped_hooks(head, name)
+    if isinstance(head, _BATCH_NORMS) and forward is nn.BatchNorm2d.forward and not hooks:
         return _normalised(head, rows, is_used)
-    if type(head).forward is not nn.Sequential.forward:
+    if forward is not nn.Sequential.forward or hooks:
         raise NotImplementedError(
             f"fixed_shape_loss: padded boxes would enter the batch statistics of"
-            f" {type(head).__name__}. Put its batch norms in eval mode, or use BatchNorm2d in a"
-            " Sequential"
+            f" {name}, unless {', '.join(hooks) or 'its forward'} were skipped. Put its batch norms"
+            " in eval mode, or use a plain BatchNorm2d in a Sequential"
         )
     for layer in head:  # type: ignore[attr-defined]
         rows = _run(layer, rows, is_used)

@@ -11,6 +11,13 @@ from torch_bridge._detectors.canvas import Canvas
 from torch_bridge._detectors.dense import best_detections, predict
 from torch_bridge._detectors.truth import IGNORED, Truth, focal_losses, matches, qualities
 
+SKIPPED = {
+    "anchor_generator": ("AnchorGenerator", "forward"),
+    "proposal_matcher": ("Matcher", "__call__"),
+    "head": ("RetinaNetHead", "compute_loss"),
+    "head.classification_head": ("RetinaNetClassificationHead", "compute_loss"),
+    "head.regression_head": ("RetinaNetRegressionHead", "compute_loss"),
+}
 _CODE_LOSSES: dict[str, Any] = {"l1": functional.l1_loss, "smooth_l1": functional.smooth_l1_loss}
 
 

@@ -12,6 +12,8 @@ from torch_bridge._detectors.boxes import decoded, encoded, take
 from torch_bridge._detectors.canvas import Canvas
 from torch_bridge._detectors.truth import Truth, matches, mean_of, qualities
 
+SKIPPED = {"proposal_matcher": ("SSDMatcher", "__call__")}
+
 
 class _ImageList(NamedTuple):
     tensors: Tensor

@@ -12,7 +12,8 @@ from xla_ops_ffi import ArgumentError
 from xla_ops._core.checks import bad_argument
 
 ArrayInput = jax.typing.ArrayLike | Sequence[Any]
-_Arguments, _Result = ParamSpec("_Arguments"), TypeVar("_Result")
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 def compute_dtype(*arrays: jax.Array) -> Any:
@@ -62,7 +63,7 @@ def in_given_precision(function: Callable[_Arguments, _Result]) -> Callable[_Arg
 
     @functools.wraps(function)
     def call(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-        given = [*args, *kwargs.values()]
+        given: list[Any] = [*args, *kwargs.values()]
         if not any(np.ndim(x) for x in filter(_is_too_wide, given)) or any(
             isinstance(x, jax.core.Tracer) for x in (jax.device_put(0), *jax.tree.leaves(given))
         ):
