@@ -6,7 +6,8 @@
 
 namespace xla_ops::host {
 
-// Takes the runtime that this loaded library uses. Returns whether it has one.
+// Takes the runtime that this loaded library uses, and makes it safe to fork. Returns whether it
+// has one.
 bool adopt_openmp_of(const char* library);
 
 // The pool of the calling thread, which has `count` threads. One thread if none was adopted.
