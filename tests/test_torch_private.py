@@ -212,3 +212,49 @@ def test_a_back_end_gets_both_graphs_with_their_strides():
     )
     compiled(torch.ones(2, 5, requires_grad=True)).sum().backward()
     assert strides == [[5, 1], [5, 1]]
+
+
+def test_what_intercepts_an_operator():
+    assert not private.is_intercepted() and private.is_ordinary(torch.ones(1))
+    assert not private.is_ordinary(torch.ones(1).to_sparse())
+    with torch.device("cpu"), torch.profiler.profile():
+        assert not private.is_intercepted()
+    with Passing():
+        assert private.is_intercepted() and not private.only_fakes()
+    with torch.overrides.BaseTorchFunctionMode():
+        assert private.is_intercepted()
+    with torch._subclasses.FakeTensorMode():
+        assert private.is_intercepted() and private.only_fakes()
+    assert torch.vmap(lambda x: x * private.is_intercepted())(torch.ones(1)) == 1
+
+
+def test_a_subclass_can_be_set_aside():
+    tensor = torch.nn.Parameter(torch.ones(1))
+    base = private.as_base_tensor(tensor)
+    assert type(base) is torch.Tensor and base.data_ptr() == tensor.data_ptr()
+
+
+def test_what_dynamo_is_told_of_a_function():
+    def is_compiled(x):
+        return x + torch.compiler.is_dynamo_compiling()
+
+    @private.hidden_from_dynamo
+    def hidden(x):
+        return is_compiled(x)
+
+    @private.constant_to_dynamo
+    def constant():
+        return int(torch.compiler.is_dynamo_compiling())
+
+    assert torch.compile(hidden, backend="eager")(torch.zeros(1)) == 0
+    assert torch.compile(lambda x: x + constant(), backend="eager")(torch.zeros(1)) == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+def test_a_trace_can_be_paused():
+    def traced(x):
+        with private.tracing_paused():
+            assert not torch.jit.is_tracing()
+        return -x
+
+    assert torch.jit.trace(traced, torch.ones(1))(torch.ones(1) * 2) == -2

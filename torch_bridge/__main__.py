@@ -2,11 +2,10 @@
 
 import argparse
 import os
-import runpy
 import sys
 from pathlib import Path
 
-from torch_bridge import accelerate
+from torch_bridge._accelerate import EXTENSIONS
 
 
 def _parse() -> argparse.Namespace:
@@ -22,31 +21,33 @@ def _parse() -> argparse.Namespace:
     options = parser.parse_args()
     if not (options.is_module or Path(options.command[0]).exists()):
         parser.error(f"there is no file {options.command[0]}")
+    if sys.flags.ignore_environment or sys.flags.no_site:
+        parser.error("it works through PYTHONPATH and sitecustomize, so leave out -E, -I and -S")
     return options
 
 
-def _tell_workers(replace_compiled: bool) -> None:
-    startup = str(Path(__file__).with_name("_accelerate") / "startup")
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [startup, os.getenv("PYTHONPATH")]))
-    os.environ["XLA_OPS_WORKER_PREFIX"] = sys.prefix
-    os.environ["XLA_OPS_REPLACE_COMPILED"] = "1" if replace_compiled else ""
+def _interpreter_options() -> list[str]:
+    """Those before `-m torch_bridge`, which may also be spelt as `-umtorch_bridge`."""
+    *options, last = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]
+    flags = last.removesuffix("torch_bridge") or options.pop()
+    return options if flags == "-m" else [*options, flags.removesuffix("m")]
 
 
 def main() -> None:
-    options = _parse()
-    sys.argv = options.command
-    _tell_workers(options.replace_compiled)
-    handle = accelerate(replace_compiled=options.replace_compiled)
-    try:
-        if options.is_module:
-            runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
-        else:
-            if not sys.flags.safe_path:
-                sys.path[0] = str(Path(sys.argv[0]).resolve().parent)
-            runpy.run_path(os.path.abspath(sys.argv[0]), run_name="__main__")
-    finally:
-        if options.report:
-            print(handle, file=sys.stderr)
+    """A fresh interpreter takes this one's place, so the script starts and ends as it always does.
+
+    `startup/sitecustomize.py` reads these settings there.
+    """
+    options, startup = _parse(), str(Path(__file__).with_name("_accelerate") / "startup")
+    settings = {
+        "PYTHONPATH": os.pathsep.join(filter(None, [startup, os.getenv("PYTHONPATH")])),
+        "XLA_OPS_WORKER_PREFIX": sys.prefix,
+        "XLA_OPS_EXTENSIONS": " ".join(EXTENSIONS),
+        "XLA_OPS_REPLACE_COMPILED": "1" if options.replace_compiled else "",
+        "XLA_OPS_REPORTING_PROCESS": str(os.getpid()) if options.report else "",
+    }
+    command = [*_interpreter_options(), *["-m"] * options.is_module, *options.command]
+    os.execve(sys.executable, [sys.executable, *command], os.environ | settings)
 
 
 if __name__ == "__main__":

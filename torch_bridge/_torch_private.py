@@ -15,6 +15,7 @@ from torch._subclasses.fake_tensor import (
     DataDependentOutputException,
     DynamicOutputShapeException,
     FakeTensor,
+    FakeTensorMode,
 )
 from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.autograd import forward_ad
@@ -23,7 +24,7 @@ from torch.fx.experimental.symbolic_shapes import (
     ConstraintViolationError,
     GuardOnDataDependentSymNode,
 )
-from torch.utils import _python_dispatch, _pytree, checkpoint
+from torch.utils import _device, _python_dispatch, _pytree, checkpoint
 
 # An autograd.Function that acts as a C++ autograd kernel does: on the one level of `torch.func`
 # that the dispatcher is at. The public one refuses to run there.
@@ -46,6 +47,9 @@ pytorchs_out_dtype = out_dtype
 # For every device at once.
 autocast_disabled = torch._C._DisableAutocast
 
+# It has `alert_not_deterministic`, which raises or warns in deterministic mode.
+alerts = torch._prims_common
+
 # What `no_grad` and its like call. A torch function mode sees it.
 set_grad_enabled = torch._C._set_grad_enabled
 # `checkpoint(use_reentrant=False)` runs its function between the two steps of one of these.
@@ -60,9 +64,11 @@ DATA_DEPENDENT_ERRORS = (
 
 _only_device_by_keyset: dict[int, bool] = {}
 _USUAL_KEYS = "CPU", "BackendSelect", "ADInplaceOrView", "AutogradCPU", "AutocastCPU"
-_UNUSUAL_KEYS = ~functools.reduce(
-    operator.or_,
-    (torch.DispatchKeySet(getattr(torch.DispatchKey, k)).raw_repr() for k in _USUAL_KEYS),
+_UNUSUAL_KEYS, _UNUSUAL_ON_GPU = (
+    ~functools.reduce(
+        operator.or_, (torch.DispatchKeySet(getattr(torch.DispatchKey, k)).raw_repr() for k in keys)
+    )
+    for keys in (_USUAL_KEYS, (*_USUAL_KEYS, "CUDA", "AutocastCUDA"))
 )
 
 
@@ -105,6 +111,60 @@ def no_modes() -> Iterator[None]:
     """Within it, tensors are real and on the CPU, whatever default device or fake mode is on."""
     with torch._C.DisableTorchFunction(), _python_dispatch._disable_current_modes():
         yield
+
+
+def is_ordinary(tensor: torch.Tensor) -> bool:
+    """As `is_ordinary_on_cpu`, on a GPU too."""
+    return not torch._C._dispatch_keys(tensor).raw_repr() & _UNUSUAL_ON_GPU
+
+
+def is_intercepted() -> bool:
+    """Whether a mode or a transform must see this thread's operators. A default device need not."""
+    if torch._C._dispatch_tls_local_include_set().raw_repr() & _UNUSUAL_KEYS:
+        return True
+    return torch._C._is_torch_function_mode_enabled() and not all(
+        isinstance(mode, _device.DeviceContext)
+        for mode in torch.overrides._get_current_function_mode_stack()
+    )
+
+
+def only_fakes() -> bool:
+    """Whether `FakeTensorMode` is the one dispatch mode, so that no graph is being recorded."""
+    modes = _python_dispatch._get_current_dispatch_mode_stack()
+    return all(isinstance(mode, FakeTensorMode) for mode in modes)
+
+
+def as_base_tensor(tensor: torch.Tensor) -> torch.Tensor:
+    with torch._C.DisableTorchFunction():
+        return torch.Tensor.as_subclass(tensor, torch.Tensor)
+
+
+def hidden_from_dynamo(function: Any) -> Any:
+    """When it runs after a graph break, Dynamo compiles neither it nor what it calls.
+
+    Unlike `torch.compiler.disable`, this costs a call nothing, and Dynamo may still inline it.
+    """
+    frames = torch._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+    return function
+
+
+def constant_to_dynamo(function: Any) -> Any:
+    """As `torch.compiler.assume_constant_result`, which imports Dynamo."""
+    function._dynamo_marked_constant = True
+    return function
+
+
+@contextlib.contextmanager
+def tracing_paused() -> Iterator[None]:
+    """That of `torch.jit.trace`."""
+    state = torch._C._get_tracing_state()
+    torch._C._set_tracing_state(None)  # type: ignore[attr-defined]
+    try:
+        yield
+    finally:
+        torch._C._set_tracing_state(state)  # type: ignore[attr-defined]
 
 
 def call_below_autograd(op: Any, keyset: Any, *args: Any) -> Any:

@@ -3,6 +3,9 @@
 import importlib
 import itertools
 import math
+import pickle
+import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,8 +13,10 @@ import torch
 from reference.attention import attend
 from support import mmcv_cases
 from support.mmcv_cases import with_gradients
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import torch_bridge
+from torch_bridge._accelerate.for_mmcv import convolutions
 
 pytest.importorskip("mmcv")
 
@@ -122,6 +127,132 @@ def test_attention_by_its_function_and_by_its_cpu_form(ops):
         torch.testing.assert_close(
             with_gradients(function, *arrays), expected, rtol=1e-4, atol=1e-5
         )
+
+
+def layers(ops):
+    """Each that has a `Function`, as a function of tensors, with those."""
+    maps, logits, target = torch.randn(2, 4, 6, 7), torch.randn(5, 4), torch.tensor([0, 3, 1, 1, 2])
+    rois = torch.tensor([[1, 1.3, 2.6, 13.1, 9.9], [0, -7, 5, 30, 6], [0, 1, 1, 4, 12]])
+    turned = torch.cat([rois.abs(), torch.rand(3, 1)], 1)
+    offset, weight = torch.randn(2, 18, 3, 9).round(), torch.randn(6, 2, 3, 3)
+    window, modulation = ((2, 1), (1, 3), (1, 2), 2), torch.rand(2, 9, 3, 9)
+    masked, mask = ops.MaskedConv2d(4, 3, 3, padding=1), torch.randn(1, 6, 7)
+    return {
+        "align": (lambda x: ops.RoIAlign((2, 3), 0.5)(x, rois), maps),
+        "max": (lambda x: ops.RoIAlign((2, 3), 0.5, 0, "max")(x, rois), maps),
+        "unaligned max": (lambda x: ops.RoIAlign(2, 0.5, 3, "max", False)(x, rois), maps),
+        "pool": (lambda x: ops.RoIPool((2, 3), 0.5)(x, rois), maps),
+        "rotated": (lambda x: ops.RoIAlignRotated((2, 3), 0.5)(x, turned), maps),
+        "deformable": (lambda *xs: ops.deform_conv2d(*xs, *window), maps, offset, weight),
+        "modulated": (
+            lambda *xs: ops.modulated_deform_conv2d(*xs, *window),
+            *(maps, offset, modulation, weight, torch.randn(6)),
+        ),
+        "unbiased": (
+            lambda *xs: ops.modulated_deform_conv2d(*xs, None, *window),
+            *(maps, offset, modulation, weight),
+        ),
+        "masked": (lambda x: masked(maps[:1], mask).detach() * x, torch.ones(1)),
+        "sigmoid": (lambda x: ops.SigmoidFocalLoss(1.5, 0.3, maps[0, :, 0, 0])(x, target), logits),
+        "softmax": (lambda x: ops.SoftmaxFocalLoss(1.5, 0.3)(x, target), logits),
+    }
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_trace_runs_mmcvs_own_python_with_the_same_results(ops):
+    for name, (layer, *tensors) in layers(ops).items():
+        with torch.no_grad():
+            traced = layer if name == "masked" else torch.jit.trace(layer, tuple(tensors))
+        assert name == "masked" or "PythonOp" in {node.kind()[6:] for node in traced.graph.nodes()}
+        others = [tensor.detach().flip(-1) for tensor in tensors]
+        expected = with_gradients(layer, *others)
+        with mock.patch.object(torch.jit, "is_tracing", return_value=name == "masked"):
+            got = with_gradients(traced, *others)
+        torch.testing.assert_close(got, expected, rtol=1e-4, atol=1e-5, msg=name)
+
+
+def test_a_subclass_or_a_patch_of_a_function_is_heeded(ops, monkeypatch):
+    function = sys.modules["mmcv.ops.roi_align"].RoIAlignFunction
+    maps, args = torch.rand(1, 2, 5, 5), (torch.tensor([[0.0, 0, 0, 3, 4]]), 2, 1.0, 0, "avg", True)
+    result, gradient = with_gradients(lambda x: ops.roi_align(x, *args), maps)
+
+    class Doubled(function):
+        @staticmethod
+        def forward(ctx, *args):
+            return 2 * function.forward(ctx, *args)
+
+    got = with_gradients(lambda x: Doubled.apply(x, *args), maps)
+    torch.testing.assert_close(got, [2 * result, gradient])
+    monkeypatch.setattr(function, "backward", staticmethod(lambda *_: (maps, *[None] * 6)))
+    torch.testing.assert_close(with_gradients(lambda x: ops.roi_align(x, *args), maps)[1], maps)
+
+
+def test_aliases_pickle(ops):
+    for alias in (ops.roi_align, ops.deform_conv2d, ops.sigmoid_focal_loss):
+        assert pickle.loads(pickle.dumps(alias)) == alias.__self__.apply
+
+
+@pytest.mark.parametrize("kind", ["nms", "soft_nms"])
+@pytest.mark.parametrize("split", [50, 10000])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16], ids=str)
+def test_batched_nms_of_half_types_keeps_what_float32_does(ops, kind, split, dtype):
+    boxes = (torch.rand(120, 2, 2).cumsum(1) * 500).flatten(1).to(dtype)
+    scores, labels = ((torch.randperm(120) + 8) / 128).bfloat16(), torch.arange(120) % 3 * 39
+    settings = dict(type=kind, iou_threshold=0.4, split_thr=split)
+    found, kept = ops.batched_nms(boxes.float(), scores.float(), labels, settings)
+    got = ops.batched_nms(boxes, scores, labels, settings)
+    expected = found.to(torch.promote_types(dtype, scores.dtype)), kept
+    torch.testing.assert_close(got, expected, rtol=0, atol=0)
+
+
+def test_equal_scores_are_in_the_order_of_pytorchs_sort(ops):
+    """mmcv's kernels call it, and it is not stable."""
+    corner, scores = torch.arange(100.0)[:, None].expand(-1, 2) * 9, torch.arange(100.0) % 3
+    upright, order = torch.cat([corner, corner + 1], 1), scores.sort(descending=True).indices
+    turned = torch.cat([corner, torch.ones(100, 3)], 1)
+    assert torch.equal(ops.nms(upright, scores, 0.5)[1], order)
+    assert torch.equal(ops.nms_rotated(turned, scores, 0.5)[1], order)
+    assert torch.equal(
+        torch.cat(ops.nms_match(torch.cat([upright, scores[:, None]], 1), 0.5)), order
+    )
+
+
+@pytest.mark.parametrize("method", ["naive", "linear", "gaussian"])
+def test_soft_nms_keeps_the_best_box_whatever_its_score(ops, method):
+    boxes, scores = torch.tensor([[0.0, 0, 1, 1], [5, 5, 6, 6]]), torch.tensor([0.1, 0.2])
+    assert ops.soft_nms(boxes, scores, min_score=0.5, method=method)[1].tolist() == [1]
+
+
+class Launches(TorchDispatchMode):
+    count = 0
+
+    def __torch_dispatch__(self, op, types, args, kwargs=None):
+        self.count += not (op.is_view or op is torch.ops.aten.scalar_tensor.default)
+        return op(*args, **(kwargs or {}))
+
+
+def test_the_focal_loss_launches_few_operators_and_saves_one_array(ops):
+    logits, target, saved = torch.randn(9, 4, requires_grad=True), torch.arange(9) % 5, []
+    hooks = torch.autograd.graph.saved_tensors_hooks(lambda x: saved.append(x) or x, lambda x: x)
+    with Launches() as launches, hooks:
+        losses = ops.sigmoid_focal_loss(logits, target, 2.0, 0.25, None, "none")
+        (slopes,) = torch.autograd.grad(losses, logits, logits, create_graph=True)
+    assert launches.count <= 15 and saved[0].nbytes == logits.nbytes
+    with pytest.raises(RuntimeError, match="no second derivative"):
+        slopes.sum().backward()
+    offset = torch.zeros(1, 18, 4, 4, requires_grad=True)
+    with Launches() as launches:
+        convolutions._with_no_slope_at_minus_one(offset, (3, 3), [(1, 1)] * 3)
+    assert launches.count <= 6
+
+
+def test_the_focal_loss_under_a_transform(ops):
+    def loss(logits):
+        return ops.sigmoid_focal_loss(logits, torch.arange(6) % 5, 0.5, 0.25, None, "sum")
+
+    logits = torch.randn(6, 4) * torch.tensor([1, 1, 30, 1e4])
+    expected = torch.autograd.grad(loss(logits.requires_grad_()), logits)[0]
+    torch.testing.assert_close(torch.func.grad(loss)(logits), expected)
 
 
 def test_no_boxes(ops):

@@ -2,8 +2,6 @@
 
 import importlib
 import inspect
-import os
-import subprocess
 import sys
 import threading
 import types
@@ -13,6 +11,8 @@ import torch
 import torchvision
 from reference.attention import attend
 from support.mmcv_cases import with_gradients
+from support.scripts import run_python
+from torch.compiler import config
 from torch.nn import functional
 from torch.nn.functional import grid_sample
 
@@ -30,9 +30,11 @@ MAPS, GRID = torch.rand(2, 3, 4, 5), torch.rand(2, 6, 7, 2) * 3 - 1.5
 
 
 def ours_is_active():
-    """torchvision's CPU kernel drops an IoU of exactly 0.3 at that threshold, and ours keeps it."""
-    boxes = torch.tensor([[0.0, 0, 10, 1], [0, 0, 3, 1]])
-    return len(torchvision.ops.nms(boxes, torch.tensor([2.0, 1]), 0.3)) == 2
+    """torchvision's own kernel refuses bfloat16."""
+    try:
+        return len(torchvision.ops.nms(torch.ones(1, 4).bfloat16(), torch.ones(1).bfloat16(), 0.3))
+    except RuntimeError:
+        return False
 
 
 @pytest.mark.filterwarnings("error")
@@ -56,7 +58,7 @@ def test_undoing_restores_everything():
         values = [value for module in modules for value in vars(module).values()]
         functions = [f for f in values if isinstance(f, types.FunctionType)]
         parts = [(f, f.__code__, f.__kwdefaults__, dict(vars(f))) for f in functions]
-        return parts, [*sys.meta_path], EXTENSION in sys.modules
+        return parts, len(values), [*sys.meta_path], EXTENSION in sys.modules, config.cache_key_tag
 
     before, source = state(), inspect.getsource(grid_sample)
     with torch_bridge.accelerate():
@@ -67,7 +69,7 @@ def test_undoing_restores_everything():
         extension.ms_deform_attn_forward()
 
 
-def test_switching_while_other_threads_are_inside():
+def test_switching_while_other_threads_are_inside(at_any_size):
     boxes, scores, stop, results = (
         torch.rand(200, 4).cumsum(1),
         torch.rand(200),
@@ -166,14 +168,6 @@ def test_the_attention_extension():
     torch.testing.assert_close(got, expected, rtol=1e-4, atol=1e-5)
 
 
-def run_python(folder, *args):
-    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    done = subprocess.run(
-        [sys.executable, *args], cwd=folder, env=env, text=True, capture_output=True
-    )
-    return done.returncode, done.stdout, done.stderr
-
-
 def test_a_compiled_extension_is_left_alone_unless_asked(tmp_path):
     (tmp_path / f"{EXTENSION}.py").write_text("ms_deform_attn_forward = other = 'real'")
     (package := tmp_path / "groundingdino").mkdir()
@@ -193,65 +187,3 @@ with torch_bridge.accelerate() as handle:
 assert real.ms_deform_attn_forward == "real"
 """
     assert run_python(tmp_path, "-c", script) == (0, "", "")
-
-
-@pytest.mark.parametrize("command", [["train.py"], ["-m", "train"]], ids=["script", "module"])
-def test_the_command_covers_a_script_and_its_workers(tmp_path, command):
-    (tmp_path / "beside.py").write_text(f"import {EXTENSION} as extension")
-    (tmp_path / "train.py").write_text("""
-import multiprocessing, sys
-from beside import extension
-def work():
-    print(extension.ms_deform_attn_forward.__name__, flush=True)
-if __name__ == "__main__":
-    print(*sys.argv[1:], flush=True)
-    (worker := multiprocessing.get_context("spawn").Process(target=work)).start()
-    worker.join()
-    sys.exit(3)
-""")
-    status, output, report = run_python(
-        tmp_path, "-m", "torch_bridge", "--report", *command, "--report", "-m", "x"
-    )
-    assert (status, output) == (3, "--report -m x\nextension_forward\n"), report
-    assert "covered  torchvision.ops.nms" in report
-
-
-@pytest.mark.parametrize("mode", ["bilinear", "nearest", "bicubic"])
-def test_grid_sample_under_any_name(targets, mode):
-    maps = MAPS.contiguous(memory_format=torch.channels_last)
-
-    def run():
-        return with_gradients(
-            lambda *xs: grid_sample(*xs, mode, align_corners=True), maps, GRID.clone()
-        )
-
-    expected = run()
-    with torch_bridge.accelerate():
-        got = run()
-    assert targets == {"grid_sample", "grid_sample_backward"} and got[0].is_contiguous()
-    torch.testing.assert_close(got, expected, rtol=1e-4, atol=1e-5)
-
-
-class Sampler(torch.nn.Module):
-    def forward(self, maps, grid):
-        return functional.grid_sample(maps, grid, align_corners=False)
-
-
-@pytest.mark.filterwarnings("ignore:.*deprecated")
-def test_grid_sample_keeps_its_types_and_errors_and_what_is_saved_does_not_name_ours():
-    expected = Sampler()(MAPS, GRID)
-    with torch_bridge.accelerate():
-        with torch.autocast("cpu"):
-            assert Sampler()(MAPS.bfloat16(), GRID.bfloat16()).dtype == torch.float32
-        with pytest.raises(RuntimeError, match="same batch size"):
-            Sampler()(MAPS, GRID[:1])
-        assert Sampler()(MAPS.to("meta"), GRID.to("meta")).shape == expected.shape
-        saved = [
-            torch.jit.script(Sampler()).inlined_graph,
-            torch.jit.trace(Sampler(), (MAPS, GRID)).graph,
-            torch.export.export(Sampler(), (MAPS, GRID)).graph,
-            torch.fx.symbolic_trace(Sampler()).graph,
-        ]
-        assert all("grid_sample" in text and "xla_ops" not in text for text in map(str, saved))
-        compiled = torch.compile(Sampler(), backend="aot_eager", fullgraph=True)
-        torch.testing.assert_close(compiled(MAPS, GRID), expected)

@@ -1,10 +1,12 @@
 import sys
 
+import numpy as np
 import pytest
 import torch
 import torchvision
 from support.deform import problem
 from support.fronts import map_arrays
+from support.mmcv_cases import with_gradients
 from torchvision.models import detection
 
 import torch_bridge
@@ -117,7 +119,7 @@ def test_detectors_give_the_same_detections_losses_and_gradients(targets, kind):
     torch.testing.assert_close(got, expected)
 
 
-def test_batched_nms_compares_class_ids():
+def test_batched_nms_of_half_boxes_compares_class_ids():
     """Stock's shift by class rounds bfloat16 boxes apart, or onto one another."""
     torch.manual_seed(0)
     boxes, scores = (torch.rand(200, 4).cumsum(1) * 30).bfloat16(), torch.randperm(200).bfloat16()
@@ -125,6 +127,118 @@ def test_batched_nms_compares_class_ids():
     expected = torchvision.ops.batched_nms(boxes.double(), scores.double(), classes, 0.3)
     with torch_bridge.accelerate():
         assert torch.equal(torchvision.ops.batched_nms(boxes, scores, classes, 0.3), expected)
+
+
+def whole_boxes(count, dtype=torch.float32):
+    """With equal scores, and IoUs such as 3/5. A few are empty."""
+    boxes = torch.randint(9, (count, 2, 2)).cumsum(1).flatten(1)
+    return boxes.to(dtype), torch.randint(9, (count,)).to(dtype)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+@pytest.mark.parametrize("threshold", [0.6, 0.3, 1 / 3, 0.7, 0.5, 0, -1, np.float32(0.6), np.inf])
+def test_nms_of_whole_boxes_and_equal_scores(same, dtype, threshold):
+    def run():
+        few, many = whole_boxes(300, dtype), whole_boxes(1500, dtype)
+        few[0][:3, 2], few[1][5] = torch.tensor([torch.nan, torch.inf, -9]), torch.nan
+        return [
+            torchvision.ops.nms(*few, threshold),
+            torchvision.ops.batched_nms(*many, torch.randint(-1, 3, (1500,)), threshold),
+            # Stock's shift by class rounds these.
+            torchvision.ops.batched_nms(
+                many[0][:900] / 7, many[1][:900], torch.randint(3, (900,)) * 9000, threshold
+            ),
+        ]
+
+    assert "nms" in same(run)
+
+
+class Strict(torch.Tensor):
+    """As MONAI's `MetaTensor`, it overrides a method with one that takes less."""
+
+    def new_empty(self, size, dtype=None):
+        return super().new_empty(size, dtype=dtype)
+
+
+FAR = torch.tensor([[0, 0, 0, 1e9, 1e9]])
+PYRAMID = {"a": torch.rand(1, 2, 16, 16), "b": torch.rand(1, 2, 8, 8)}
+BOXES, MASKS = torch.rand(20, 4).cumsum(1) * 8, torch.rand(20, 1, 4, 4)
+
+
+def pool_levels(boxes):
+    pool = torchvision.ops.MultiScaleRoIAlign(
+        [*PYRAMID], 2, 2, canonical_scale=8, canonical_level=2
+    )
+    return pool(PYRAMID, [boxes], [(32, 32)])
+
+
+def paste(masks=MASKS, boxes=BOXES):
+    return detection.roi_heads.paste_masks_in_image(masks, boxes, (32, 32))
+
+
+UNUSUAL = {
+    "no boxes": lambda: torchvision.ops.batched_nms(torch.empty(0), None, None, None),
+    "subclass": lambda: torchvision.ops.nms(BOXES.as_subclass(Strict), BOXES[:, 0], 0.5),
+    "subclass of maps": lambda: torchvision.ops.roi_pool(FEATURES.as_subclass(Strict), ROIS, 2),
+    "subclass of masks": lambda: paste(MASKS.as_subclass(Strict)),
+    "float16": lambda: with_gradients(
+        lambda x: torchvision.ops.roi_align(x, ROIS.half(), 3, 0.3), FEATURES.half()
+    ),
+    "far box": lambda: with_gradients(
+        lambda x: torchvision.ops.roi_align(x, FAR, 2, 1.0, 2), FEATURES.clone()
+    ),
+    "no bins": lambda: torchvision.ops.roi_align(FEATURES, ROIS, 0),
+    "many samples": lambda: torchvision.ops.roi_align(FEATURES[:, :1], ROIS[:1], 1, 1.0, 1025),
+    "whole boxes of masks": lambda: paste(boxes=BOXES.long()),
+    "float64 masks": lambda: paste(MASKS.double()),
+    "oblong masks": lambda: paste(MASKS[:, :, :3]),
+}
+
+
+@pytest.mark.parametrize("name", UNUSUAL)
+def test_unusual_input_is_left_to_stock(same, name):
+    assert not same(UNUSUAL[name], tolerance=0)
+
+
+def test_our_own_operators_take_a_subclass():
+    got = torch_bridge.ops.roi_align(FEATURES.as_subclass(Strict), ROIS, 2)
+    assert type(got) is Strict and torch.equal(got, torch_bridge.ops.roi_align(FEATURES, ROIS, 2))
+
+
+def test_boxes_that_are_not_finite(same):
+    boxes = torch.cat([BOXES, torch.tensor([[0, 0, torch.nan, 9]])])
+    assert same(lambda: pool_levels(boxes)) == {"roi_align"}
+    if hasattr(TV, "box_iou_rotated"):
+        turned = torch.nn.functional.pad(boxes, (0, 1))
+        assert not same(lambda: torchvision.ops.box_iou(turned, turned, "cxcywhr"))
+
+
+def test_a_bad_batch_index_raises_where_stock_reads_outside_the_tensor():
+    with torch_bridge.accelerate(), pytest.raises(RuntimeError, match="batch index 1"):
+        torchvision.ops.roi_align(FEATURES[:1], ROIS, 2)
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "change", "call"),
+    [
+        ("ops.poolers", "roi_align", torch.neg, lambda: pool_levels(BOXES)),
+        ("ops.poolers", "box_area", torch.sqrt, lambda: pool_levels(BOXES)),
+        ("models.detection.roi_heads", "paste_mask_in_image", torch.round, paste),
+        (
+            "ops.boxes",
+            "nms",
+            lambda kept: kept[:2],
+            lambda: torchvision.ops.batched_nms(*whole_boxes(1500), torch.arange(1500) % 2, 0.5),
+        ),
+    ],
+)
+def test_a_function_that_the_user_has_patched_is_not_skipped(
+    same, monkeypatch, module, name, change, call
+):
+    assert same(call)
+    stock = getattr(owner := sys.modules[f"torchvision.{module}"], name)
+    monkeypatch.setattr(owner, name, lambda *args, **kwargs: change(stock(*args, **kwargs)))
+    same(call)
 
 
 def test_deterministic_roi_align_needs_no_python_form(targets):

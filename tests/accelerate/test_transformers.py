@@ -5,9 +5,11 @@ from pathlib import Path
 import pytest
 import torch
 import transformers
+from support.mmcv_cases import with_gradients
 from support.models import unsettled
 
 import torch_bridge
+from torch_bridge._accelerate import attention
 
 BACKBONE = dict(embedding_size=8, hidden_sizes=[8, 8, 16, 16], depths=[1] * 4, layer_type="basic")
 STAGES = [f"stage{number}" for number in range(1, 5)]
@@ -53,7 +55,7 @@ MODELS = {
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_outputs_losses_and_gradients_are_stocks(targets, name):
+def test_outputs_losses_and_gradients_are_stocks(targets, at_any_size, name):
     torch.manual_seed(0)
     model, images = unsettled(MODELS[name]()), torch.randn(2, 3, 64, 96)
     classes = [torch.tensor([0, 2, 1]), torch.tensor([1])]
@@ -101,7 +103,7 @@ def test_every_family_is_covered():
     assert set(wanted) <= {name.removesuffix(".forward") for name in handle.covered}
 
 
-def test_a_matcher_keeps_scipys_types_and_errors():
+def test_a_matcher_keeps_scipys_types_and_errors(at_any_size):
     from scipy import optimize
     from transformers.loss import loss_for_object_detection as loss
 
@@ -113,3 +115,36 @@ def test_a_matcher_keeps_scipys_types_and_errors():
         with pytest.raises(ValueError, match="invalid numeric entries"):
             loss.linear_sum_assignment(cost * torch.nan)
     assert loss.linear_sum_assignment is stock
+
+
+@pytest.mark.parametrize("maximize", [False, True])
+def test_a_matcher_chooses_among_equals_as_scipy_does(same, at_any_size, maximize):
+    from transformers.loss import loss_for_object_detection as loss
+
+    def solve(costs):
+        return [loss.linear_sum_assignment(cost, maximize=maximize) for cost in costs]
+
+    twins = torch.rand(30, 9, 4)[..., [0, 1, 0, 2, 3, 2]]  # Two targets are annotated twice.
+    tied = [*torch.randint(3, (30, 6, 9)).float(), *twins, torch.zeros(3, 5)]
+    same(lambda: solve(tied))
+    assert same(lambda: solve([torch.rand(7, 3)]))
+
+
+def test_a_small_assignment_is_left_to_scipy(same):
+    from transformers.loss import loss_for_object_detection as loss
+
+    assert not same(lambda: loss.linear_sum_assignment(torch.rand(100, 7)))
+    assert same(lambda: loss.linear_sum_assignment(torch.rand(200, 300)))
+
+
+@pytest.mark.parametrize("place", [0.5, 1e30, torch.nan, torch.inf])
+def test_attention_at_any_location(same, place):
+    from transformers.models.deformable_detr import modeling_deformable_detr as family
+
+    value, shapes, locations, weights = attention.sample(torch.rand)
+    locations[0, 1, 1, 0, 2, 0] = place
+
+    def attend(value, *points):
+        return family.MultiScaleDeformableAttention()(value, None, shapes, None, *points, 64)
+
+    assert bool(same(lambda: with_gradients(attend, value, locations, weights))) == (place < 1e31)

@@ -38,10 +38,15 @@ RAISING_IN_PYTHON = ("test_bad_arguments*", "test_upright_boxes_are_refused")
 # The same two limits for costly tests, by the first pattern that fits. In place of a number, a
 # list of patterns names the cases.
 TESTS = {
+    "accelerate/test_compiler.py::test_inductors_*": (0, 0),
+    "accelerate/test_compiler.py::test_a_compiled_*": (1, ALL),
+    "accelerate/test_compiler.py::test_switching_*": (0, ALL),
     "accelerate/test_mmcv.py::test_results_*": (12, ALL),
     "accelerate/test_openmmlab.py::*": (0, 0),
+    "accelerate/test_processes.py::test_forked_*": (0, ALL),
+    "accelerate/test_processes.py::test_the_command_covers_*": (0, ["script"]),
+    "accelerate/test_processes.py::test_the_command_runs_*": (0, ["torch"]),
     "accelerate/test_switching.py::test_a_compiled_*": (0, ALL),
-    "accelerate/test_switching.py::test_the_command_*": (0, ["script"]),
     "accelerate/test_torchvision.py::test_detectors_*": (0, 1),
     "accelerate/test_torchvision.py::test_a_detector_*": (0, 0),
     "accelerate/test_transformers.py::test_outputs_*": (["deformable_detr"], ALL),

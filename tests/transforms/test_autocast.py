@@ -108,6 +108,8 @@ def test_torchvision_under_accelerate_gives_the_same(name, half):
             return op.torch(first, list(second)).unflatten(0, second.shape[:2])
 
     for tensors in mixtures(op, half):
+        if all(tensor.dtype == torch.float16 for tensor in tensors):
+            continue  # Stock has a kernel for that, which is left to run.
         with torch_bridge.accelerate():
             got = with_gradients(op, torch.autocast("cpu", half)(stock), tensors)
         assert_close(got, with_gradients(op, in_float32(op), tensors), rtol=0, atol=0)

@@ -2,14 +2,17 @@
 
 import importlib
 import importlib.util
+import threading
 
 from torch_bridge._accelerate import (
+    compile_cache,
     for_extensions,
     for_mmcv,
     for_torch,
     for_torchvision,
     for_transformers,
     for_ultralytics,
+    gpus,
 )
 from torch_bridge._accelerate.imports import Watcher
 from torch_bridge._accelerate.patches import PATCHES, Report
@@ -23,18 +26,17 @@ _ADAPTERS = (
     for_extensions.DEFORMABLE_DETR,
     for_extensions.GROUNDING_DINO,
 )
+EXTENSIONS = [adapter.extension for adapter in _ADAPTERS if adapter.extension]
 _WATCHER = Watcher(_ADAPTERS)
 _requests: list["Acceleration"] = []
 
 
-def _import_torchvision() -> str | None:
-    """It defines `torch.ops.torchvision`, which a loaded program may call. Gives any failure."""
+def _import_torchvision() -> None:
     try:
         if importlib.util.find_spec("torchvision"):
             importlib.import_module("torchvision")
     except (ImportError, RuntimeError) as error:  # The second, if it was built for another PyTorch.
-        return f"it fails to import: {error}"
-    return None
+        PATCHES.leave(for_torchvision.ADAPTER, "torchvision", f"it fails to import: {error}")
 
 
 class Acceleration:
@@ -57,7 +59,6 @@ class Acceleration:
         self._replace_compiled, self._report = replace_compiled, Report()
 
     def __enter__(self) -> "Acceleration":
-        failure = _import_torchvision()
         with PATCHES.lock:
             if self not in _requests:
                 _requests.append(self)
@@ -65,8 +66,7 @@ class Acceleration:
                     PATCHES.begin()
                 self._report = PATCHES.report
                 try:
-                    if failure:
-                        PATCHES.leave(for_torchvision.ADAPTER, "torchvision", failure)
+                    compile_cache.mark()
                     PATCHES.replace_compiled |= self._replace_compiled
                     _WATCHER.watch()
                 except BaseException:
@@ -85,17 +85,32 @@ class Acceleration:
                 if not _requests:
                     PATCHES.end()
 
+    def _names_off_the_gpu(self) -> dict[str, str]:
+        """Brings the report up to date, and gives what would be covered but for a GPU in use.
+
+        `accelerate()` itself imports no library, since Ultralytics acts on what has been imported.
+        """
+        if self in _requests and threading.main_thread().is_alive():  # Not while Python exits.
+            _import_torchvision()
+            gpus.ask_the_current_gpu()
+        reasons = [f"on {gpu} xla-ops {why}" for gpu, why in self._report.unserved_gpus.items()]
+        names = [name for name in sorted(self._report.covered) if not name.startswith("torch.")]
+        reason = f"{', and '.join(reasons)}, so only calls on the CPU get our kernels"
+        return dict.fromkeys(names if reasons else [], reason)
+
     @property
     def covered(self) -> list[str]:
         """The full name of each function that runs on our kernels. It grows with later imports."""
-        return sorted(self._report.covered)
+        off_the_gpu = self._names_off_the_gpu()
+        return sorted(self._report.covered.difference(off_the_gpu))
 
     @property
     def left(self) -> dict[str, str]:
         """The reason for each library or function that does not."""
+        off_the_gpu = self._names_off_the_gpu()
         seen = {name.partition(".")[0] for name in (*self._report.covered, *self._report.left)}
         unseen = {a.library: a.why_unseen() for a in _ADAPTERS if a.library not in seen}
-        return self._report.left | unseen
+        return self._report.left | off_the_gpu | unseen
 
     def __str__(self) -> str:
         left = [f"left     {name}: {reason}" for name, reason in self.left.items()]
@@ -107,7 +122,8 @@ def accelerate(*, replace_compiled: bool = False) -> Acceleration:
 
     It covers torchvision, transformers, Ultralytics, mmcv-lite, the attention extensions of
     Deformable DETR and GroundingDINO, and `F.grid_sample` on the CPU. It needs none of them, they
-    may be imported before or after, and it holds in every thread.
+    may be imported before or after, and it holds in every thread. A call on which ours would differ
+    from the library's own code goes to that code.
 
     Args:
         replace_compiled: Also stands in for an extension that has been compiled, such as mmcv's.

@@ -4,15 +4,28 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from torch_bridge import ops
+from torch_bridge._accelerate.choice import PLAIN
+
+# Below this, scipy takes less time than our two solutions.
+LEAST_SIDE = 200
 
 
-def assign(cost_matrix: Any, maximize: bool = False) -> Any:
-    if isinstance(cost_matrix, np.ndarray) and cost_matrix.dtype in (np.float32, np.float64):
-        cost_matrix = torch.from_numpy(np.require(cost_matrix, requirements=["C", "W"]))
-    if not isinstance(cost_matrix, Tensor) or cost_matrix.dim() != 2 or not cost_matrix.is_cpu:
+def is_large(cost_matrix: Any, maximize: Any) -> bool:
+    is_matrix = type(cost_matrix) in (*PLAIN, np.ndarray) and cost_matrix.ndim == 2
+    return is_matrix and min(cost_matrix.shape) >= LEAST_SIDE
+
+
+def assign(cost_matrix: Any, maximize: bool) -> Any:
+    """Only if one answer is the best, since scipy chooses otherwise among equals."""
+    given = np.asarray(cost_matrix)
+    if given.dtype not in (np.float32, np.float64) or not (largest := np.abs(given).max()) < 1e30:
         return NotImplemented
-    rows, columns, _ = ops.linear_sum_assignment(cost_matrix, bool(maximize))
-    return rows.numpy(), columns.numpy()
+    cost = torch.from_numpy(given.astype(np.float64, order="C"))
+    rows, columns, _ = ops.linear_sum_assignment(cost, bool(maximize))
+    # If it still wins when each of its pairs is made a little worse, nothing ties with it.
+    cost[rows, columns] += (-1e-10 if maximize else 1e-10) * (float(largest) or 1)
+    rows_again, columns_again, _ = ops.linear_sum_assignment(cost, bool(maximize))
+    is_unique = torch.equal(rows, rows_again) and torch.equal(columns, columns_again)
+    return (rows.numpy(), columns.numpy()) if is_unique else NotImplemented

@@ -8,10 +8,14 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from torch_bridge import ops
-from torch_bridge._accelerate.site import has_kernels_for
+from torch_bridge._accelerate.choice import has_values
+from torch_bridge._accelerate.site import Site
 from torch_bridge.ops._ms_deform_attn import attention_gradients
 
 SAMPLE_SHAPES = [(3, 4), (2, 1)]
+OFF_THE_MAP = -2.0
+# With fewer channels a head, stock is faster.
+_LEAST_DEPTH = 4
 
 
 def sample(rand: Callable[..., Tensor]) -> tuple[Tensor, Any, Tensor, Tensor]:
@@ -20,17 +24,30 @@ def sample(rand: Callable[..., Tensor]) -> tuple[Tensor, Any, Tensor, Tensor]:
     return rand(2, 14, 2, 4), SAMPLE_SHAPES, locations, rand(2, 3, 2, 2, 4)
 
 
+def _without_nan(locations: Tensor) -> Tensor:
+    """To CUDA kernels and to Inductor's, such a point is off the map."""
+    return locations.nan_to_num(OFF_THE_MAP, OFF_THE_MAP, OFF_THE_MAP)
+
+
 def attend(
     value: Tensor, value_spatial_shapes: Any, sampling_locations: Tensor, attention_weights: Tensor
 ) -> Any:
     """In place of a loop over `F.grid_sample`, and in the type that such a loop gives."""
-    if not has_kernels_for(value):
+    if value.dim() != 4 or value.shape[3] < _LEAST_DEPTH:
+        return NotImplemented
+    if not (value.is_cpu and has_values(value)):
+        sampling_locations = _without_nan(sampling_locations)
+    elif not sampling_locations.detach().sum(dtype=torch.float32).isfinite():
         return NotImplemented
     result = ops.ms_deform_attn(value, value_spatial_shapes, sampling_locations, attention_weights)
     least = torch.float32 if torch.is_autocast_enabled(value.device.type) else value.dtype
     return result.to(
         torch.promote_types(torch.promote_types(least, value.dtype), attention_weights.dtype)
     )
+
+
+def swap_attention(site: Site, name: str) -> None:
+    site.swap(name, attend, lambda rand: [sample(rand)], is_traceable=True)
 
 
 def by_level(points: Tensor, counts: Sequence[int], fill: float) -> Tensor:
@@ -50,7 +67,7 @@ def extension_forward(
     weights: Tensor,
     im2col_step: int,
 ) -> Tensor:
-    return ops.MSDeformAttnFunction.apply(value, shapes, starts, locations, weights)
+    return ops.MSDeformAttnFunction.apply(value, shapes, starts, _without_nan(locations), weights)
 
 
 def extension_backward(
@@ -62,4 +79,4 @@ def extension_backward(
     grad: Tensor,
     im2col_step: int,
 ) -> list[Tensor]:
-    return [*attention_gradients(grad, value, shapes, starts, locations, weights)]
+    return [*attention_gradients(grad, value, shapes, starts, _without_nan(locations), weights)]

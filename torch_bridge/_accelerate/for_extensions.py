@@ -2,7 +2,7 @@
 
 import importlib
 
-from torch_bridge._accelerate.attention import attend, extension_backward, extension_forward, sample
+from torch_bridge._accelerate.attention import extension_backward, extension_forward, swap_attention
 from torch_bridge._accelerate.patches import PATCHES, Adapter
 from torch_bridge._accelerate.site import Site
 
@@ -16,7 +16,7 @@ def _adapt_grounding_dino(site: Site) -> None:
     """It carries on without its extension, if it is imported first, and has a form for the CPU."""
     if "_C" not in vars(site.module):
         PATCHES.put(site.module, "_C", importlib.import_module("groundingdino._C"))
-    site.swap("multi_scale_deformable_attn_pytorch", attend, lambda rand: [sample(rand)])
+    swap_attention(site, "multi_scale_deformable_attn_pytorch")
 
 
 _NAME = "MultiScaleDeformableAttention"

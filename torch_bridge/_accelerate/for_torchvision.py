@@ -1,84 +1,50 @@
-"""torchvision's kernels, and the Python around them."""
+"""torchvision's Python around its kernels."""
 
-import functools
-import warnings
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
-from xla_ops_ffi import ArgumentError
 
 from torch_bridge import _torch_private as private
 from torch_bridge import ops
+from torch_bridge._accelerate import torchvision_kernels as kernels
+from torch_bridge._accelerate.choice import FULL_FLOATS, Choice
 from torch_bridge._accelerate.patches import PATCHES, Adapter
-from torch_bridge._accelerate.site import Site, either, has_kernels_for
-from torch_bridge._accelerate.torchvision_errors import torchvisions_words
-from torch_bridge._core.launch import CUDA_HANDLERS
-from torch_bridge._core.stock import namesake_of, stock_operators
-from xla_ops._door import registry
-
-
-def _switchable(op: Any, stock: Any) -> Callable[..., Any]:
-    name, direct = op.overloadpacket.__name__, registry.overloads[namesake_of(op)].direct
-
-    def kernel(keyset: Any, *args: Any) -> Any:
-        if not (PATCHES.is_active and has_kernels_for(args[0])):
-            return stock.call_boxed(keyset, *args)
-        try:
-            results = direct.on_kernel(args)
-        except ArgumentError as error:
-            words = torchvisions_words(name, args, str(error))
-            raise RuntimeError(f"{words} ({error})" if words else str(error)) from None
-        if isinstance(results, Tensor):
-            return results.contiguous()
-        return tuple(result.contiguous() for result in results)
-
-    return kernel
-
-
-@functools.cache
-def _register_kernels() -> tuple[torch.library.Library, dict[str, str | None]]:
-    """For good, since removing a kernel crashes a thread that is inside it. Gives each failure."""
-    library, failures = torch.library.Library("torchvision", "IMPL"), dict[str, str | None]()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"(?s).*Overriding a previously registered kernel")
-        for op in stock_operators():
-            failures[name := op.overloadpacket.__name__] = None
-            for device in ("CPU", "CUDA") if CUDA_HANDLERS else ("CPU",):
-                if private.has_kernel(op, device):
-                    kernel = _switchable(op, torch.library.get_kernel(op, device))
-                    try:
-                        library.impl(op, kernel, device, with_keyset=True)
-                    except RuntimeError:
-                        failures[name] = "another library has replaced its kernel"
-    return library, failures
-
-
-def _adapt_kernels(site: Site) -> None:
-    for name, failure in _register_kernels()[1].items():
-        if failure:
-            site.leave(name, failure)
-        elif not name.startswith("_"):
-            PATCHES.cover(f"torchvision.ops.{name}")
+from torch_bridge._accelerate.site import Site
+from torch_bridge._accelerate.suppression import as_torchvision_compares, kept_by_class
+from torch_bridge.ops import deform_conv2d
 
 
 def _boxes(rand: Callable[..., Tensor], count: int, size: float) -> Tensor:
     return (rand(count, 2, 2).cumsum(1) * size / 2).flatten(1)
 
 
-def _batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Any:
-    if not has_kernels_for(boxes):
+def _nms_of_half_boxes(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Any:
+    """Stock moves each class's boxes apart, which in a half type rounds them onto one another."""
+    if boxes.dtype not in (torch.float16, torch.bfloat16):
         return NotImplemented
-    return ops.batched_nms(boxes, scores, idxs.to(boxes.device), iou_threshold)
+    threshold = as_torchvision_compares(iou_threshold, boxes)
+    return ops.batched_nms(boxes, scores, idxs.to(boxes.device), threshold)
+
+
+def _nms_of_each_class(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Any:
+    if boxes.dtype != scores.dtype or boxes.dtype not in FULL_FLOATS:
+        return NotImplemented
+    threshold = as_torchvision_compares(iou_threshold, boxes)
+    return kept_by_class(boxes, scores, idxs.to(boxes.device), threshold)
 
 
 def _adapt_boxes(site: Site) -> None:
-    site.swap(
-        "batched_nms",
-        _batched_nms,
-        lambda rand: [(_boxes(rand, 20, 9), rand(20), torch.arange(20) % 2, 0.2)],
-    )
+    def samples(rand: Callable[..., Tensor]) -> Any:
+        return [(_boxes(rand, 20, 9), rand(20), torch.arange(20) % 2, 0.2)]
+
+    # For few boxes stock makes one call of `nms`, which is on our kernel already.
+    unpatched = site.unpatched("nms")
+    loop = "_batched_nms_vanilla.__wrapped__"
+    site.swap(loop, _nms_of_each_class, samples, unpatched, shown_as="batched_nms")
+    site.swap("batched_nms", _nms_of_half_boxes, lambda _: [], unpatched)
 
 
 def _pool_levels(
@@ -91,11 +57,14 @@ def _pool_levels(
 ) -> Any:
     # Stock numbers the levels by their place in the list, and a subclass may choose otherwise.
     is_usual = (
-        type(mapper).__name__ == "LevelMapper"
+        type(mapper).__module__ == "torchvision.ops.poolers"
         and mapper.eps == 1e-6
         and scales == [2.0**-level for level in range(mapper.k_min, mapper.k_max + 1)]
     )
-    if not (is_usual and has_kernels_for(x_filtered[0])):
+    # The type of the boxes decides how their levels are rounded.
+    first, corners = x_filtered[0], torch.cat([part.detach() for part in boxes])
+    real = torch.float64 if first.dtype == torch.float64 else torch.float32
+    if not (is_usual and corners.dtype == real and (corners.abs() < 2**22).all()):
         return NotImplemented
     settings = sampling_ratio, False, mapper.s0, mapper.lvl0
     return ops.multiscale_roi_align(x_filtered, boxes, output_size, scales, *settings).contiguous()
@@ -106,10 +75,11 @@ def _adapt_poolers(site: Site) -> None:
         maps, mapper = [rand(1, 2, 8, 8), rand(1, 2, 4, 4)], site.module.LevelMapper(1, 2, 4, 2)
         return [(maps, [_boxes(rand, 9, 16)], (2, 2), 2, [0.5, 0.25], mapper)]
 
-    site.swap("_multiscale_roi_align", _pool_levels, samples)
+    skipped = "roi_align", "box_area", "_convert_to_roi_format", "LevelMapper.__call__"
+    site.swap("_multiscale_roi_align", _pool_levels, samples, site.unpatched(*skipped))
 
 
-def _align_on_kernel(
+def _align_repeatably(
     input: Tensor,
     rois: Tensor,
     spatial_scale: float,
@@ -118,24 +88,64 @@ def _align_on_kernel(
     sampling_ratio: int,
     aligned: bool,
 ) -> Any:
-    if not has_kernels_for(input):
+    # Stock's Python form passes a gradient to the boxes too.
+    if private.needs_derivative((rois,)) or not kernels.has_served_types((input, rois)):
         return NotImplemented
-    settings = spatial_scale, pooled_height, pooled_width, sampling_ratio, aligned
-    return torch.ops.torchvision.roi_align(input, rois, *settings)
+    size = pooled_height, pooled_width
+    settings = float(spatial_scale), sampling_ratio, bool(aligned)
+    return ops.roi_align(input, rois, size, *settings).contiguous()
 
 
 def _adapt_deterministic_align(site: Site) -> None:
     """In deterministic mode on a GPU, torchvision compiles a slow Python form. Ours needs none."""
-    if callable(stock := site.find("_roi_align")):
-        site.put("_roi_align", either(_align_on_kernel, stock))
-    else:
-        site.leave("_roi_align", "no such function is there")
+    if not callable(compiling := site.find("_roi_align")):
+        return site.leave("_roi_align", "no such function is there")
+
+    def stock(*args: Any) -> Any:
+        try:
+            return compiling(*args)
+        finally:
+            if PATCHES.is_active:  # It has put its compiled form in our place.
+                site.module._roi_align = choice
+
+    choice = Choice(_align_repeatably, stock, is_traceable=True)
+    return site.put("_roi_align", choice)
+
+
+def _deform(
+    input: Tensor,
+    offset: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    mask: Tensor | None,
+) -> Any:
+    """Above its kernel, stock asks for every gradient, and under autocast makes float32 copies."""
+    is_widened = input.is_cuda and torch.is_autocast_enabled("cuda")
+    if not (is_widened or kernels.has_served_types((input, offset, weight))):
+        return NotImplemented
+    if not input.dim() == offset.dim() == weight.dim() == 4:
+        return NotImplemented
+    settings = stride, padding, dilation
+    return deform_conv2d(input, offset, weight, bias, *settings, mask).contiguous()
+
+
+def _adapt_deform(site: Site) -> None:
+    def samples(rand: Callable[..., Tensor]) -> Any:
+        arrays = rand(1, 2, 4, 5), rand(1, 8, 5, 3), rand(2, 1, 2, 2), rand(2)
+        return [(*arrays, (1, 2), 1, 1, rand(1, 4, 5, 3))]
+
+    site.swap("deform_conv2d", _deform, samples, lambda *_: kernels.is_ours("deform_conv2d"))
 
 
 def _paste(masks: Tensor, boxes: Tensor, img_shape: Any, padding: int) -> Any:
-    if not has_kernels_for(masks) or private.needs_derivative((masks,)):  # Ours has no gradient.
+    # Stock cuts the boxes to whole pixels, so the type in which it scales them shows.
+    real = torch.float64 if masks.dtype == torch.float64 else torch.float32
+    if boxes.dtype != real or masks.dim() != 4 or private.needs_derivative((masks,)):
         return NotImplemented
-    return ops.paste_masks(masks, boxes, img_shape, padding=padding)
+    return ops.paste_masks(masks, boxes.detach(), img_shape, padding=padding)
 
 
 def _adapt_heads(site: Site) -> None:
@@ -143,17 +153,26 @@ def _adapt_heads(site: Site) -> None:
         "paste_masks_in_image",
         _paste,
         lambda rand: [(rand(3, 1, 4, 4), _boxes(rand, 3, 9), (9, 11))],
+        site.unpatched("expand_masks", "expand_boxes", "paste_mask_in_image"),
     )
 
 
-ADAPTER = Adapter(
-    "torchvision",
-    "0.29",
-    {
-        "torchvision.ops": _adapt_kernels,
-        "torchvision.ops.boxes": _adapt_boxes,
-        "torchvision.ops.poolers": _adapt_poolers,
-        "torchvision.ops.roi_align": _adapt_deterministic_align,
-        "torchvision.models.detection.roi_heads": _adapt_heads,
-    },
-)
+_MODULES = {
+    "_autograd_registrations": kernels.move_alerts,
+    "ops": kernels.adapt_kernels,
+    "ops.boxes": _adapt_boxes,
+    "ops.deform_conv": _adapt_deform,
+    "ops.poolers": _adapt_poolers,
+    "ops.roi_align": _adapt_deterministic_align,
+    "models.detection.roi_heads": _adapt_heads,
+}
+
+
+def _adapt(site: Site) -> None:
+    """The package imports all of those, and their functions run only once it has finished."""
+    for name, adapt in _MODULES.items():
+        if module := sys.modules.get(f"torchvision.{name}"):
+            adapt(Site(site.adapter, module))
+
+
+ADAPTER = Adapter("torchvision", "0.29", {"torchvision": _adapt})

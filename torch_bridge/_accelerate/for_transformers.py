@@ -6,23 +6,22 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_bridge._accelerate.assignment import assign
-from torch_bridge._accelerate.attention import attend, by_level, sample
+from torch_bridge._accelerate.assignment import assign, is_large
+from torch_bridge._accelerate.attention import OFF_THE_MAP, attend, by_level, sample, swap_attention
+from torch_bridge._accelerate.choice import Choice
 from torch_bridge._accelerate.patches import Adapter
-from torch_bridge._accelerate.site import Site, either
-
-_OFF_THE_MAP = -2.0
+from torch_bridge._accelerate.site import Site
 
 
 def _forward(
     self: Any,
     value: Tensor,
-    value_spatial_shapes: Tensor,
-    value_spatial_shapes_list: list[tuple[int, int]],
-    level_start_index: Tensor,
+    value_spatial_shapes: Any,
+    value_spatial_shapes_list: Any,
+    level_start_index: Any,
     sampling_locations: Tensor,
     attention_weights: Tensor,
-    im2col_step: int,
+    im2col_step: Any,
 ) -> Any:
     return attend(value, value_spatial_shapes_list, sampling_locations, attention_weights)
 
@@ -49,7 +48,7 @@ def _attend_v2(
 ) -> Any:
     if method not in ("default", "discrete"):
         return NotImplemented
-    locations = by_level(sampling_locations, num_points_list, _OFF_THE_MAP)
+    locations = by_level(sampling_locations, num_points_list, OFF_THE_MAP)
     if method == "discrete":
         locations = _at_pixel_centres(locations, value_spatial_shapes)
     weights = by_level(attention_weights.flatten(3), num_points_list, 0)
@@ -62,17 +61,24 @@ def _v2_samples(rand: Callable[..., Tensor]) -> Any:
     return [(*arrays, [3, 5], "default"), (*arrays, [4, 4], "discrete")]
 
 
+def _assigning(stock: Any) -> Any:
+    choice = Choice(assign, stock, is_large)
+    return lambda cost_matrix, maximize=False: choice(cost_matrix, maximize)
+
+
 def _adapt(site: Site) -> None:
     names = vars(site.module)
     if "MultiScaleDeformableAttention" in names:
-        site.swap("MultiScaleDeformableAttention.forward", _forward, _forward_samples)
+        site.swap(
+            "MultiScaleDeformableAttention.forward", _forward, _forward_samples, is_traceable=True
+        )
     if "multi_scale_deformable_attention" in names:
-        site.swap("multi_scale_deformable_attention", attend, lambda rand: [sample(rand)])
+        swap_attention(site, "multi_scale_deformable_attention")
     if "multi_scale_deformable_attention_v2" in names:
-        site.swap("multi_scale_deformable_attention_v2", _attend_v2, _v2_samples)
+        site.swap("multi_scale_deformable_attention_v2", _attend_v2, _v2_samples, is_traceable=True)
     stock: Any = names.get("linear_sum_assignment")
     if getattr(stock, "__module__", "").startswith("scipy."):
-        site.put("linear_sum_assignment", either(assign, stock))
+        site.put("linear_sum_assignment", _assigning(stock))
 
 
 ADAPTER = Adapter(

@@ -1,15 +1,19 @@
 """Ultralytics' deformable attention and NMS."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from torch_bridge import _torch_private as private
 from torch_bridge import ops
 from torch_bridge._accelerate.attention import attend, sample
+from torch_bridge._accelerate.choice import FULL_FLOATS, is_plain
 from torch_bridge._accelerate.patches import Adapter
-from torch_bridge._accelerate.site import Site, has_kernels_for
+from torch_bridge._accelerate.site import Site
+from torch_bridge._accelerate.suppression import as_sorted, as_torchvision_compares
 
 
 def _attend(
@@ -28,7 +32,7 @@ def _adapt_attention(site: Site) -> None:
         value, shapes, *points = sample(rand)
         return [(value, shapes, *(x.flatten(3, 4) for x in points))]
 
-    site.swap("multi_scale_deformable_attn_pytorch", _attend, samples)
+    site.swap("multi_scale_deformable_attn_pytorch", _attend, samples, is_traceable=True)
 
 
 def _wanted(scores: Tensor, classes: Any, multi_label: bool) -> Tensor:
@@ -36,6 +40,11 @@ def _wanted(scores: Tensor, classes: Any, multi_label: bool) -> Tensor:
     labels = torch.arange(scores.shape[2], device=scores.device)
     is_wanted = torch.isin(labels, torch.as_tensor(classes, device=scores.device))
     return is_wanted.expand_as(scores) if multi_label else is_wanted[scores.max(2).indices]
+
+
+def _has_ties(scores: Tensor) -> bool:
+    """Among those of real candidates, which are in order. Padding is 0."""
+    return bool(((scores[:, 1:] == scores[:, :-1]) & (scores[:, 1:] > 0)).any())
 
 
 def _detections(
@@ -47,46 +56,63 @@ def _detections(
     multi_label: bool,
     max_det: int,
     nc: int,
-    max_time_img: float,
+    max_time_img: Any,
     max_nms: int,
-    max_wh: int,
+    max_wh: float,
     rotated: bool,
     end2end: bool,
     return_idxs: bool,
 ) -> Any:
     """From `[B, 4 + nc + extra, N]`, rows of (corners, score, class, extra) for each image.
 
-    There is no time limit, so no image is dropped.
+    It suppresses among the best few candidates, and fetches more only if too few are kept.
     """
     table = prediction[0] if isinstance(prediction, (list, tuple)) else prediction
-    is_in_range = 0 <= conf_thres <= 1 and 0 <= iou_thres <= 1
-    if rotated or end2end or not (is_in_range and has_kernels_for(table)) or table.shape[-1] == 6:
+    is_in_range = 0 <= conf_thres <= 1 and 0 <= iou_thres <= 1 and min(max_det, max_nms) > 0
+    if rotated or end2end or not (is_in_range and is_plain(table) and table.dim() == 3):
         return NotImplemented
     end = 4 + nc if nc else table.shape[1]
+    if table.shape[2] == 6 or not (4 < end <= table.shape[1] and table.numel()):
+        return NotImplemented
+    # Stock drops a box if any of its scores is NaN.
+    if private.needs_derivative((table,)) or table[:, 4:end].sum().isnan():
+        return NotImplemented
     centres, reach = table[:, :2], table[:, 2:4] / 2
+    corners = torch.cat([centres - reach, centres + reach], 1).mT
     scores, extra = table[:, 4:end].mT, table[:, end:].mT
-    found = ops.multiclass_nms(
-        torch.cat([centres - reach, centres + reach], 1).mT,
-        scores,
-        iou_thres,
+    settings: Any = dict(
         score_threshold=torch.tensor(conf_thres, dtype=table.dtype, device="cpu").item(),
-        max_output_size=min(max_det, max_nms),
-        max_candidates=max_nms,
         multi_label=bool(multi_label),
-        class_agnostic=bool(agnostic or not max_wh),
         valid=None if classes is None else _wanted(scores, classes, multi_label),
     )
-    extra = extra.take_along_dim(found.indices.clamp(min=0)[..., None], 1)
-    rows = torch.cat(
-        [found.boxes, found.scores[..., None], found.labels[..., None].float(), extra], 2
-    )
-    counts = found.count.tolist()
-    # Callers scale each image's boxes in place.
-    images = [image[:count].clone() for image, count in zip(rows, counts, strict=True)]
-    if not return_idxs:
-        return images
-    none = torch.zeros(0, 1, device=table.device)
-    return images, [kept[:n] if n else none for kept, n in zip(found.indices, counts, strict=True)]
+    most = min(max_nms, scores[0].numel() if multi_label else scores.shape[1])
+    fetched = min(4 * max_det, most)
+    while True:
+        best = ops.multiclass_nms(corners, scores, 1.0, max_output_size=fetched, **settings)
+        rows = torch.cat([best.boxes, best.scores[..., None], best.labels[..., None].float()], 2)
+        # Stock moves each class's boxes apart, and that rounding decides some pairs.
+        apart = rows[..., :4] + rows[..., 5:] * (0 if agnostic else max_wh)
+        threshold = as_torchvision_compares(iou_thres, apart)
+        limits: Any = dict(max_output_size=min(max_det, fetched), valid=best.indices >= 0)
+        kept = ops.padded_nms(apart, rows[..., 4], threshold, **limits)
+        if fetched == most or ((kept.count == max_det) | (best.count < fetched)).all():
+            break
+        fetched = min(8 * fetched, most)
+    # With too many candidates stock sorts them, and on the CPU that shuffles equal scores.
+    if table.is_cpu and most == max_nms and (fetched == most or _has_ties(best.scores)):
+        candidates = scores if multi_label else scores.amax(2, keepdim=True)
+        if (candidates > conf_thres).sum((1, 2)).max() > max_nms:
+            return NotImplemented
+    indices, counts = kept.take(best.indices), kept.count.tolist()
+    rows = torch.cat([kept.take(rows), extra.take_along_dim(indices[..., None], 1)], 2)
+
+    def trimmed(batch: Tensor, width: int) -> list[Tensor]:
+        """Copies, since callers scale each image's boxes in place."""
+        none = torch.zeros(0, width, device=table.device)
+        return [x[:n].clone() if n else none for x, n in zip(batch, counts, strict=True)]
+
+    images = trimmed(rows, rows.shape[2])
+    return (images, trimmed(indices, 1)) if return_idxs else images
 
 
 def _detection_samples(rand: Callable[..., Tensor]) -> Any:
@@ -101,11 +127,24 @@ def _detection_samples(rand: Callable[..., Tensor]) -> Any:
 
 
 def _nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Any:
-    return ops.nms(boxes, scores, iou_threshold) if has_kernels_for(boxes) else NotImplemented
+    if boxes.dtype not in FULL_FLOATS or boxes.shape[1:] != (4,) or scores.dim() != 1:
+        return NotImplemented
+    # Stock drops a box whose IoU is NaN, and we keep it.
+    sides = boxes[:, 2:] - boxes[:, :2]
+    if not (iou_threshold >= 0 and ((sides > 1e-18) & (sides < 1e18)).all()):
+        return NotImplemented
+    return ops.nms(boxes, as_sorted(scores), iou_threshold)
 
 
 def _adapt_nms(site: Site) -> None:
-    site.swap("non_max_suppression", _detections, _detection_samples)
+    is_unpatched = site.unpatched("xywh2xyxy")
+
+    def calls_torchvision(*_: Any) -> bool:
+        """Stock takes torchvision's `nms` if that has been imported, and otherwise `TorchNMS`."""
+        theirs = Site(site.adapter, sys.modules.get("torchvision"))
+        return is_unpatched() and theirs.unpatched("ops.nms", homes=("torchvision.",))()
+
+    site.swap("non_max_suppression", _detections, _detection_samples, calls_torchvision)
     site.swap(
         "TorchNMS.nms", _nms, lambda rand: [(rand(20, 2, 2).cumsum(1).flatten(1), rand(20), 0.2)]
     )

@@ -31,6 +31,8 @@ class Adapter:
 class Report:
     covered: set[str] = field(default_factory=set)
     left: dict[str, str] = field(default_factory=dict)
+    # The reason for each GPU in use that our kernels do not run on.
+    unserved_gpus: dict[str, str] = field(default_factory=dict)
 
 
 class Patches:

@@ -9,40 +9,19 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from xla_ops_ffi import ArgumentError
 
 from torch_bridge import _torch_private as private
+from torch_bridge._accelerate.choice import Choice, Function
+from torch_bridge._accelerate.gpus import has_kernels_for  # noqa: F401
 from torch_bridge._accelerate.patches import PATCHES, Adapter
-from torch_bridge._core.launch import why_no_kernels
 
-Function = Callable[..., Any]
 # Given a source of random tensors, like `torch.rand`, the arguments of a few small calls.
 Samples = Callable[[Callable[..., Tensor]], Iterable[Sequence[Any]]]
 
-
-def has_kernels_for(tensor: Any) -> bool:
-    if not isinstance(tensor, Tensor):
-        return False
-    return tensor.is_cpu or (tensor.is_cuda and not why_no_kernels(tensor.device))
-
-
-def either(ours: Function, stock: Function) -> Function:
-    """Stock gets what ours refuses or answers with `NotImplemented`, so that its errors stay.
-
-    It also gets whatever is traced or exported, so that a saved graph does not need this package.
-    """
-
-    def chosen(*args: Any, **kwargs: Any) -> Any:
-        if PATCHES.is_active and not (torch.jit.is_tracing() or torch.compiler.is_exporting()):
-            try:
-                result = ours(*args, **kwargs)
-            except ArgumentError:
-                result = NotImplemented
-            if result is not NotImplemented:
-                return result
-        return stock(*args, **kwargs)
-
-    return chosen
+# By the number of each function that has been swapped. A thread may be inside it after the undo.
+CHOICES: dict[int, Choice] = {}
+_numbers: dict[Function, int] = {}
+_agreements: dict[tuple[types.CodeType, types.CodeType], bool] = {}
 
 
 def _copy_of(function: Any, defaults_of: Any) -> Any:
@@ -52,11 +31,21 @@ def _copy_of(function: Any, defaults_of: Any) -> Any:
     return copy
 
 
-def _forward(*args: Any, _replacement: Function, **kwargs: Any) -> Any:
-    return _replacement(*args, **kwargs)
+@functools.cache
+def _choosing_code(stock: types.CodeType, number: int) -> types.CodeType:
+    """Code with stock's own parameters, since Dynamo remembers those of each function.
 
-
-_agreements: dict[tuple[types.CodeType, types.CodeType], bool] = {}
+    It runs among stock's globals, so it imports what it needs. It is one line, where stock begins.
+    """
+    args = ", ".join(stock.co_varnames[: stock.co_argcount])
+    source = (
+        f"def choose({args}): import {__name__} as _site; _choice = _site.CHOICES[{number}];"
+        f" _result = _choice.attempt({args});"
+        f" return _choice.stock({args}) if _result is NotImplemented else _result"
+    )
+    exec(source, names := dict[str, Any]())
+    place = ("co_name", "co_qualname", "co_filename", "co_firstlineno")
+    return names["choose"].__code__.replace(**{name: getattr(stock, name) for name in place})
 
 
 def _agree(ours: Any, stock: Any, samples: Samples) -> bool:
@@ -91,34 +80,61 @@ class Site:
     def find(self, name: str) -> Any:
         return functools.reduce(lambda x, n: getattr(x, n, None), name.split("."), self.module)
 
+    def unpatched(self, *names: str, homes: tuple[str, ...] = ()) -> Function:
+        """A test that these functions, which ours would skip, are still the library's own."""
+        homes = homes or (f"{self.adapter.library}.",)
+
+        def test(*_: Any) -> bool:
+            found = (getattr(self.find(name), "__globals__", {}) for name in names)
+            return all(home.get("__name__", "").startswith(homes) for home in found)
+
+        return test
+
     def fitted(self, name: str, ours: Function, skipped: int = 0) -> Any:
         """Ours with the defaults of stock, if their parameters agree after stock's first few."""
         if not isinstance(stock := self.find(name), types.FunctionType):
             return self.leave(name, "no such Python function is there")
-        found = [*inspect.signature(stock, follow_wrapped=False).parameters][skipped:]
-        if found != [*inspect.signature(ours).parameters]:
-            return self.leave(name, f"it has other parameters, {', '.join(found)}")
+        found = [*inspect.signature(stock, follow_wrapped=False).parameters.values()][skipped:]
+        names = [p.name for p in found if p.kind is p.POSITIONAL_OR_KEYWORD]
+        if len(names) != len(found) or names != [*inspect.signature(ours).parameters]:
+            return self.leave(name, f"it has other parameters, {', '.join(p.name for p in found)}")
         return _copy_of(ours, defaults_of=stock)
 
-    def swap(self, name: str, ours: Function, samples: Samples) -> None:
+    def _install(self, name: str, ours: Function, choose: Function, shown_as: str = "") -> None:
         """Replaces a function's code, and so reaches every name that it was imported under."""
-        function, full_name = self.find(name), f"{self.module.__name__}.{name}"
-        if getattr(function, "__code__", None) is _forward.__code__:  # Through another module.
-            return PATCHES.cover(full_name)
+        function, full_name = self.find(name), f"{self.module.__name__}.{shown_as or name}"
+        if "_choice" in getattr(getattr(function, "__code__", None), "co_varnames", ()):
+            return PATCHES.cover(full_name)  # It was swapped through another module.
         if not (fitted := self.fitted(name, ours)):
             return None
         stock = _copy_of(function, defaults_of=function)
-        if stock.__closure__ or not _agree(fitted, stock, samples):
+        if stock.__closure__ or not (choice := choose(fitted, stock)):
             return self.leave(name, "it does not compute what ours does")
-
-        def undo() -> None:
-            function.__code__, function.__kwdefaults__ = stock.__code__, stock.__kwdefaults__
-
+        CHOICES[number := _numbers.setdefault(function, len(_numbers))] = choice
         # `inspect` and TorchScript go on reading stock's source.
         PATCHES.put(function, "__wrapped__", stock)
-        PATCHES.on_end(undo)
-        # In this order, another thread's call finds the defaults that its code needs.
-        keywords = stock.__kwdefaults__ or {}
-        function.__kwdefaults__ = keywords | {"_replacement": either(fitted, stock)}
-        function.__code__ = _forward.__code__
+        PATCHES.on_end(lambda: setattr(function, "__code__", stock.__code__))
+        function.__code__ = _choosing_code(stock.__code__, number)
         return PATCHES.cover(full_name)
+
+    def swap(
+        self,
+        name: str,
+        ours: Function,
+        samples: Samples,
+        wants: Function | None = None,
+        *,
+        is_traceable: bool = False,
+        shown_as: str = "",
+    ) -> None:
+        """Puts a `Choice` in the function's place, if ours agrees with it on the samples."""
+
+        def choose(fitted: Function, stock: Function) -> Choice | None:
+            agrees = _agree(fitted, stock, samples)
+            return Choice(ours, stock, wants, is_traceable) if agrees else None
+
+        self._install(name, ours, choose, shown_as)
+
+    def replace(self, name: str, ours: Function) -> None:
+        """For a function that cannot run without its extension, so that ours takes every call."""
+        self._install(name, ours, lambda *_: Choice(ours, ours))

@@ -16,8 +16,10 @@ from torch_bridge._core.vmap import VmapRule, apply_vmap_rule, usual_vmap_rule
 from xla_ops._door import InJax, Operator, registry
 
 LIBRARY = torch.library.Library("xla_ops", "DEF")
+_TENSORS = (torch.Tensor, torch.nn.Parameter)
 # (launch, *args) -> results
 Compute = Callable[..., Any]
+private.hidden_from_dynamo(Direct.__call__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,14 @@ def _in_jax(op: Any, compute: Compute, arguments: Any, /, *args: Any, **kwargs: 
     pairs = zip(private.schema_of(op).arguments, arguments(*args, **kwargs), strict=True)
     typed = [_as_floats(x) if "float" in str(a.type) else x for a, x in pairs]
     return compute(InJax(op.name()), *typed)
+
+
+def _without_subclass(arg: Any) -> Any:
+    """A subclass has had its turn by now, and may override what a launch calls, as MONAI's does."""
+    if type(arg) is list:
+        return [*map(_without_subclass, arg)]
+    is_subclass = type(arg) not in _TENSORS and isinstance(arg, torch.Tensor)
+    return private.as_base_tensor(arg) if is_subclass else arg
 
 
 def _on_other_device(name: str, compute: Compute, *args: Any) -> Any:
@@ -96,8 +106,9 @@ def define(
     arguments = collections.namedtuple("Arguments", [a.name for a in declared], defaults=defaults)  # type: ignore[misc]
     direct = Direct(name, compute, declared, arguments, derivatives, is_trimmed)
 
+    @private.hidden_from_dynamo
     def kernel(*args: Any, **kwargs: Any) -> Any:
-        return compute(launch_for(args[0]), *args, **kwargs)
+        return compute(launch_for(args[0]), *map(_without_subclass, args), **kwargs)
 
     for device in ("CPU", "CUDA"):
         LIBRARY.impl(name, kernel, device)
@@ -110,6 +121,7 @@ def define(
         torch.library.register_vmap(op, batched, lib=LIBRARY)
     with_derivatives = derivatives and differentiable(name, op, arguments, derivatives)
 
+    @private.hidden_from_dynamo
     def autograd_kernel(keyset: Any, *args: Any) -> Any:
         if with_derivatives and private.needs_derivative(args):
             return with_derivatives(keyset, args)

@@ -11,8 +11,8 @@ from xla_ops._door import registry
 
 
 def namesake_of(op: Any) -> Any:
-    """Ours for one of torchvision's, with the same schema. Any other stands for itself."""
-    if getattr(op, "namespace", "") != "torchvision":
+    """Ours for one of torchvision's or `accelerate()`'s. Any other stands for itself."""
+    if getattr(op, "namespace", "") not in ("torchvision", "xla_ops_accelerate"):
         return op
     packet = getattr(torch.ops.xla_ops, op.overloadpacket.__name__, None)
     return op if packet is None else getattr(packet, "as_torchvision", packet.default)

@@ -1,7 +1,7 @@
 """mmcv's kinds of NMS and its rotated IoU."""
 
+import importlib
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from torch_bridge import ops
-from torch_bridge._accelerate.site import has_kernels_for
+from torch_bridge._accelerate.suppression import as_sorted, ranks_of
 from torch_bridge._core.namespace import TORCH, compute_dtype
 from xla_ops._door import upright_iou
 
@@ -36,7 +36,7 @@ def _just_below(threshold: float, boxes: Tensor) -> float:
 
 
 def nms(boxes: Tensor, scores: Tensor, iou_threshold: float, offset: int) -> Tensor:
-    return ops.nms(_with_offset(boxes, offset), scores, iou_threshold)
+    return ops.nms(_with_offset(boxes, offset), as_sorted(scores), float(np.float32(iou_threshold)))
 
 
 def _naive_soft_nms(boxes: Tensor, scores: Tensor, threshold: float, least: float) -> Any:
@@ -61,10 +61,13 @@ def softnms(
     offset: int,
 ) -> Tensor:
     """Writes the kept boxes and their lowered scores into `dets`."""
+    boxes, scores = boxes.detach(), scores.detach()
     arrays = _with_offset(boxes, offset), scores, iou_threshold
-    if method in _SOFT_METHODS:
-        settings: Any = dict(sigma=sigma, min_score=min_score, method=_SOFT_METHODS[method])
-        kept, lowered = ops.soft_nms(*arrays, **settings)
+    if (
+        method in _SOFT_METHODS
+    ):  # The operator takes the first box whatever its score, as mmcv does.
+        settings = sigma, min_score, _SOFT_METHODS[method], None
+        kept, lowered = torch.ops.xla_ops.soft_nms(*arrays, *settings)
     else:
         kept, lowered = _naive_soft_nms(*arrays, min_score)
     dets[: len(kept)] = torch.cat([boxes[kept], lowered[:, None]], 1)
@@ -73,24 +76,16 @@ def softnms(
 
 def nms_match(dets: Tensor, iou_threshold: float) -> list[list[int]]:
     """For each kept box, itself and then those that it dropped, by falling score."""
-    boxes, scores = dets[:, :4].to(compute_dtype(dets)), dets[:, 4]
+    boxes, scores = dets[:, :4].to(compute_dtype(dets)), as_sorted(dets[:, 4])
     kept = ops.nms(boxes, scores, threshold := _just_below(iou_threshold, boxes))
     groups = [[index] for index in kept.tolist()]
-    order = scores.argsort(descending=True, stable=True)
+    order = scores.argsort(descending=True)
     for dropped in order[~torch.isin(order, kept)].split(256):
         iou = upright_iou(TORCH, boxes[dropped, None].unbind(2), boxes[kept].unbind(1))
         first = torch.where(iou > threshold, 2, iou.nan_to_num()).argmax(1)
         for index, group in zip(dropped.tolist(), first.tolist(), strict=True):
             groups[group].append(index)
     return groups
-
-
-def _kept_rotated(
-    boxes: Tensor, scores: Tensor, idxs: Any, iou_threshold: float, clockwise: bool = True
-) -> Tensor:
-    boxes = in_degrees(boxes, clockwise)
-    threshold = _just_below(iou_threshold, boxes) if boxes.is_cpu else iou_threshold
-    return ops.nms_rotated(boxes, scores, threshold, idxs)
 
 
 def nms_rotated(
@@ -103,56 +98,22 @@ def nms_rotated(
     multi_label: bool,
 ) -> Tensor:
     """mmcv's kernels take no notice of the labels."""
-    return _kept_rotated(dets[:, :5], scores, None, iou_threshold)
+    boxes = in_degrees(dets[:, :5])
+    threshold = _just_below(iou_threshold, boxes) if boxes.is_cpu else iou_threshold
+    return ops.nms_rotated(boxes, ranks_of(order), threshold)
 
 
-def _kept_upright(
-    boxes: Tensor,
-    scores: Tensor,
-    idxs: Any,
-    iou_threshold: float,
-    offset: int = 0,
-    score_threshold: float = 0,
-    max_num: int = -1,
-) -> Tensor:
-    indices, count = ops.padded_nms(
-        _with_offset(boxes, offset),
-        scores,
-        iou_threshold,
-        idxs=idxs,
-        max_output_size=min(max_num, len(boxes)) if max_num > 0 else None,
-        score_threshold=score_threshold if score_threshold > 0 else None,
-    )
-    return indices[: int(count)]
+def batched_nms(boxes: Tensor, scores: Tensor, idxs: Any, nms_cfg: Any, class_agnostic: Any) -> Any:
+    """Half types go through float32.
 
-
-_BY_CLASS: dict[Any, tuple[Callable[..., Tensor], set[str]]] = {
-    "nms": (_kept_upright, {"iou_threshold", "offset", "score_threshold", "max_num"}),
-    "nms_rotated": (_kept_rotated, {"iou_threshold", "clockwise"}),
-}
-
-
-def batched_nms(
-    boxes: Tensor, scores: Tensor, idxs: Tensor, nms_cfg: Any, class_agnostic: bool
-) -> Any:
-    """Compares class ids, where stock moves each class's boxes apart or loops over the classes."""
-    settings = dict(nms_cfg or {})
-    choose, known = _BY_CLASS.get(settings.pop("type", "nms"), (None, set()))
-    is_agnostic = settings.pop("class_agnostic", class_agnostic)
-    # From this many boxes on, stock keeps the classes apart even when asked not to.
-    is_split = len(boxes) >= settings.pop("split_thr", 10000)
-    if not (choose and {"iou_threshold"} <= settings.keys() <= known and has_kernels_for(boxes)):
+    Stock moves each class's boxes apart, which in a half type rounds them onto one another.
+    """
+    if nms_cfg is None or {boxes.dtype, scores.dtype}.isdisjoint((torch.float16, torch.bfloat16)):
         return NotImplemented
-    kept = choose(boxes, scores, None if is_agnostic and not is_split else idxs, **settings)
-    return torch.cat([boxes[kept], scores[kept, None]], 1), kept
-
-
-def batched_nms_samples(rand: Callable[..., Tensor]) -> Any:
-    arrays = rand(20, 2, 2).cumsum(1).flatten(1), rand(20), torch.arange(20) % 2
-    return [
-        (*arrays, {"iou_threshold": 0.2, "max_num": 9}),
-        (*arrays, {"iou_threshold": 0.2}, True),
-    ]
+    widened = (x.to(compute_dtype(boxes, scores)) for x in (boxes, scores))
+    stock = importlib.import_module("mmcv.ops.nms").batched_nms
+    found, kept = stock(*widened, idxs, nms_cfg, class_agnostic)
+    return found.to(torch.promote_types(boxes.dtype, scores.dtype)), kept
 
 
 def box_iou_rotated(

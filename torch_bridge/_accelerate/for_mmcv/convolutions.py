@@ -22,23 +22,25 @@ def _window(stride: Any, padding: Any, dilation: Any) -> list[tuple[int, int]]:
 
 def _with_no_slope_at_minus_one(offset: Tensor, kernel: Any, window: Any) -> Tensor:
     """mmcv gives none to a sample exactly one pixel off the map, as a fresh padded layer has."""
-    if not private.needs_derivative((offset,)):
+    if not (private.needs_derivative((offset,)) and offset.dim() == 4 and offset.numel()):
         return offset
-    places = []
-    for taps, outputs, stride, padding, dilation in zip(
-        kernel, offset.shape[2:], *window, strict=True
-    ):
-        tap, output = (torch.arange(n, device=offset.device) for n in (taps, outputs))
-        places.append(
-            (tap[:, None] * dilation + output * stride - padding).to(compute_dtype(offset))
+    counts = [
+        (outputs - 1) * stride + (taps - 1) * dilation + 1
+        for taps, outputs, stride, _, dilation in zip(
+            kernel, offset.shape[2:], *window, strict=True
         )
-    by_tap = offset.unflatten(1, (-1, *kernel, 2))
-    rows, columns = places[0][:, None, :, None], places[1][:, None]
-    at_edge = [
-        by_tap.detach()[:, :, :, :, axis] + start == -1
-        for axis, start in enumerate((rows, columns))
     ]
-    return torch.where(torch.stack(at_edge, 4).flatten(1, 4), offset.detach(), offset)
+    # Where each tap of each output starts is a view of one line of numbers.
+    first = -max(window[1])
+    line = torch.arange(first, max(counts), dtype=compute_dtype(offset), device=offset.device)
+    rows, columns = (
+        line.narrow(0, -padding - first, count).unfold(0, (taps - 1) * dilation + 1, stride)
+        for count, taps, stride, padding, dilation in zip(counts, kernel, *window, strict=True)
+    )
+    rows, columns = rows.T[:: window[2][0], None, :, None], columns.T[:: window[2][1], None]
+    down, right = offset.detach().unflatten(1, (-1, *kernel, 2)).unbind(4)
+    at_edge = torch.stack([down + rows, right + columns], 4) == -1
+    return torch.where(at_edge.flatten(1, 4), offset.detach(), offset)
 
 
 def _convolve(

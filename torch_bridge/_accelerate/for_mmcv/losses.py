@@ -1,9 +1,13 @@
 """mmcv's focal losses: `-alpha (1 - p)^gamma log(p)`, where `p` is that of the right answer."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
-from torch.nn.functional import logsigmoid, pad
+from torch.nn.functional import logsigmoid, pad, softplus
 
+from torch_bridge import _torch_private as private
+from torch_bridge._accelerate.choice import has_values, is_plain
 from torch_bridge._core.namespace import compute_dtype
 from xla_ops._door import bad_argument, bad_shape, check_choice
 
@@ -23,24 +27,69 @@ def _check(input: Tensor, target: Tensor, weight: Tensor | None, reduction: str)
 
 def _reduced(losses: Tensor, reduction: str) -> Tensor:
     """The mean is over the rows alone."""
-    return (
-        losses
-        if reduction == "none"
-        else losses.sum() / (len(losses) if reduction == "mean" else 1)
-    )
+    if reduction == "none":
+        return losses
+    return losses.sum() / len(losses) if reduction == "mean" else losses.sum()
+
+
+def sigmoid_terms(
+    input: Tensor,
+    target: Tensor,
+    gamma: float,
+    alpha: float,
+    weight: Tensor | None,
+    with_slopes: bool = False,
+) -> tuple[Tensor, Any]:
+    """The losses, and their slopes if asked for, in few operators: each is a launch on a GPU.
+
+    A target of `C` is the background, whose weight is 1.
+    """
+    is_target = target[:, None] == torch.arange(input.shape[1], device=input.device)
+
+    def either(of_target: float, of_others: float) -> Tensor:
+        """`torch.where` would fill a tensor on the GPU for each number."""
+        others = torch.scalar_tensor(of_others, dtype=compute_dtype(input), device="cpu")
+        return torch.add(others, is_target, alpha=of_target - of_others)
+
+    signs, shares = either(-1, 1), either(alpha, 1 - alpha)
+    if weight is not None:
+        shares = shares * pad(weight.detach(), (0, 1), value=1)[target, None]
+    wrong = input * signs  # The logit of the wrong answer.
+    surprise = softplus(wrong, threshold=40)
+    if not with_slopes:  # In this form autograd finds a finite slope where the power's base is 0.
+        return (gamma * logsigmoid(wrong)).exp() * shares * surprise, None
+    missed = wrong.sigmoid()
+    focus = missed.pow(gamma).mul_(shares)
+    slopes = torch.add(missed, surprise.addcmul(surprise, missed, value=-1), alpha=gamma)
+    return focus * surprise, slopes.mul_(focus).mul_(signs)
+
+
+class _SigmoidFocal(torch.autograd.Function):
+    """It saves the slopes alone. They are a result too, so that a second derivative is noticed."""
+
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
+        losses, slopes = sigmoid_terms(input, *rest, with_slopes=True)  # type: ignore[misc]
+        ctx.save_for_backward(slopes)
+        ctx.set_materialize_grads(False)
+        return losses, slopes
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor | None, of_slopes: Tensor | None) -> tuple[Any, ...]:
+        if of_slopes is not None:
+            raise RuntimeError("sigmoid_focal_loss has no second derivative, as in mmcv")
+        return None if grad is None else grad * ctx.saved_tensors[0], None, None, None, None
 
 
 def sigmoid_focal(
     input: Tensor, target: Tensor, gamma: float, alpha: float, weight: Tensor | None, reduction: str
 ) -> Tensor:
-    """A target of `C` is the background, whose weight is 1."""
     _check(input, target, weight, reduction)
-    is_target = target[:, None] == torch.arange(input.shape[1], device=input.device)
-    logits = torch.where(is_target, input, -input).to(compute_dtype(input))
-    focused = -torch.exp(gamma * logsigmoid(-logits)) * logsigmoid(logits)
-    losses = torch.where(is_target, alpha * focused, (1 - alpha) * focused)
-    if weight is not None:
-        losses = losses * pad(weight.detach(), (0, 1), value=1)[target, None]
+    args = input, target, float(gamma), float(alpha), weight
+    # A tracer or a transform differentiates the operators for itself.
+    is_eager = has_values(input) and is_plain(input) and not private.is_in_forward_mode()
+    has_slopes = is_eager and private.needs_derivative((input,))
+    losses = (_SigmoidFocal.apply if has_slopes else sigmoid_terms)(*args)[0]
     return _reduced(losses, reduction).to(input.dtype)
 
 

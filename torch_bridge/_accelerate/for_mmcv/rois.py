@@ -1,10 +1,11 @@
 """mmcv's RoI operators."""
 
+import itertools
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import max_pool2d
+from torch.nn.functional import max_pool2d_with_indices
 
 from torch_bridge import ops
 from torch_bridge._accelerate.for_mmcv.boxes import in_degrees
@@ -19,23 +20,51 @@ def _checked(op: str, rois: Tensor, columns: int) -> Tensor:
     return rois.detach().to(compute_dtype(rois))
 
 
-def _largest_samples(
+def largest_samples(
     input: Tensor, rois: Tensor, size: tuple[int, int], scale: float, ratio: int, aligned: bool
-) -> Tensor:
-    """Each sample is made a bin of its own. Boxes with as many samples share a call."""
-    sides = ((rois[:, 3:] * scale - rois[:, 1:3] * scale).flip(1) / rois.new_tensor(size)).ceil()
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The largest sample of each bin, with its y and x.
+
+    Each sample is made a bin of its own. Boxes with as many samples share a call.
+    """
+    rois, shift = _checked("roi_align", rois, 5), 0.5 if aligned else 0.0
+    starts, ends = ((rois[:, n : n + 2] * scale - shift).flip(1) for n in (1, 3))
+    bins = (ends - starts if aligned else (ends - starts).clamp(min=1)) / rois.new_tensor(size)
     samples = (
-        sides.nan_to_num(1, 1, 1).clamp(min=1) if ratio <= 0 else torch.full_like(sides, ratio)
+        bins.ceil().nan_to_num(1, 1, 1).clamp(min=1) if ratio <= 0 else torch.full_like(bins, ratio)
     )
     pooled = ops.roi_align(input, rois[:0], size).new_zeros(len(rois), input.shape[1], *size)
+    best = torch.zeros_like(pooled, dtype=torch.int64)
     grids, grid_of_box = samples.long().unique(dim=0, return_inverse=True)
     for number, grid in enumerate(grids.tolist()):
         members = grid_of_box == number
         fine = size[0] * grid[0], size[1] * grid[1]
-        pooled[members] = max_pool2d(
-            ops.roi_align(input, rois[members], fine, scale, 1, aligned), grid
+        pooled[members], best[members] = max_pool2d_with_indices(
+            ops.roi_align(input, rois[members], fine, scale, 1, bool(aligned)), grid
         )
-    return pooled
+    starts, steps, samples = (x.T[..., None, None, None] for x in (starts, bins / samples, samples))
+    width = samples[1].long() * size[1]
+    y, x = starts + steps * (torch.stack([best // width, best % width]) + 0.5)
+    return pooled, y, x
+
+
+def planes_of(input: Tensor, rois: Tensor) -> tuple[Tensor, Tensor]:
+    """Indices of the image and the channel of each pooled value."""
+    channels = torch.arange(input.shape[1], device=input.device)
+    return rois[:, 0, None, None, None].long(), channels[:, None, None]
+
+
+def samples_at(input: Tensor, rois: Tensor, y: Tensor, x: Tensor) -> Tensor:
+    """`roi_align`'s samples, where each channel has places of its own."""
+
+    def taps(at: Tensor, side: int) -> list[tuple[Tensor, Tensor]]:
+        is_on_map, at = (at >= -1) & (at <= side), at.nan_to_num().clamp(0, side - 1)
+        low, share = at.long(), at.frac()
+        return [(low, (1 - share) * is_on_map), ((low + 1).clamp(max=side - 1), share * is_on_map)]
+
+    corners = itertools.product(taps(y, input.shape[2]), taps(x, input.shape[3]))
+    planes = planes_of(input, rois)
+    return torch.stack([input[*planes, i, j] * a * b for (i, a), (j, b) in corners]).sum(0)
 
 
 def align(
@@ -49,8 +78,9 @@ def align(
 ) -> Tensor:
     check_choice("roi_align", "pool_mode", pool_mode, ("avg", "max"))
     rois, size = _checked("roi_align", rois, 5), size_pair("roi_align", "output_size", output_size)
-    pooling = _largest_samples if pool_mode == "max" and len(rois) else ops.roi_align
-    return pooling(input, rois, size, spatial_scale, sampling_ratio, bool(aligned)).contiguous()
+    args: Any = input, rois, size, spatial_scale, sampling_ratio, bool(aligned)
+    is_max = pool_mode == "max" and len(rois)
+    return (largest_samples(*args)[0] if is_max else ops.roi_align(*args)).contiguous()
 
 
 def _bin_edges(low: Tensor, high: Tensor, bins: int, pixels: int) -> tuple[Tensor, Tensor]:
@@ -62,7 +92,7 @@ def _bin_edges(low: Tensor, high: Tensor, bins: int, pixels: int) -> tuple[Tenso
     return first, torch.where((high > low)[:, None], end - 1, -1)
 
 
-def pool(input: Tensor, rois: Tensor, output_size: Any, spatial_scale: float) -> Tensor:
+def bins_as_boxes(input: Tensor, rois: Tensor, output_size: Any, spatial_scale: float) -> Tensor:
     """mmcv rounds each bin to whole pixels, not the box. So each bin is pooled as a box."""
     image, x1, y1, x2, y2 = _checked("roi_pool", rois, 5).unbind(1)
     rows, columns = size_pair("roi_pool", "output_size", output_size)
@@ -71,8 +101,16 @@ def pool(input: Tensor, rois: Tensor, output_size: Any, spatial_scale: float) ->
     corners = left[:, None], top[..., None], right[:, None], bottom[..., None]
     is_empty = (corners[2] < corners[0]) | (corners[3] < corners[1])
     bins = torch.broadcast_tensors(torch.where(is_empty, -1, image[:, None, None]), *corners)
-    pooled = ops.roi_pool(input, torch.stack(bins, 3).view(-1, 5), 1)
-    return pooled.view(len(rois), rows, columns, input.shape[1]).permute(0, 3, 1, 2).contiguous()
+    return torch.stack(bins, 3)
+
+
+def by_box(pooled: Tensor, bins: Tensor) -> Tensor:
+    return pooled.view(*bins.shape[:3], pooled.shape[1]).permute(0, 3, 1, 2)
+
+
+def pool(input: Tensor, rois: Tensor, output_size: Any, spatial_scale: float) -> Tensor:
+    bins = bins_as_boxes(input, rois, output_size, spatial_scale)
+    return by_box(ops.roi_pool(input, bins.view(-1, 5), 1), bins).contiguous()
 
 
 def align_rotated(
