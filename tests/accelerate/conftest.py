@@ -12,6 +12,7 @@ from torch_bridge._core import launch
 def targets(monkeypatch):
     """The FFI targets that have been called."""
     called = set()
+    torch_bridge.accelerate().undo()  # The first one tries each function on a sample.
 
     class Recording(dict):
         def __getitem__(self, target):
@@ -26,6 +27,7 @@ def targets(monkeypatch):
 def at_any_size(monkeypatch):
     """Ours also takes the small calls on which stock is faster."""
     monkeypatch.setattr(for_torch, "LEAST_RESULT", 0)
+    monkeypatch.setattr(for_torch, "LEAST_POINTS", 0)
     monkeypatch.setattr(assignment, "LEAST_SIDE", 1)
 
 

@@ -45,10 +45,14 @@ def test_an_identity_warp_has_stocks_slopes(same, at_any_size, padding, align_co
 
 
 def test_only_calls_that_gain_are_served(same):
-    image, grids = torch.rand(1, 3, 256, 256), torch.rand(200, 7, 7, 2)
+    image, grids = torch.rand(1, 3, 256, 256), torch.rand(300, 7, 7, 2)
     assert not same(sample)
-    assert not same(lambda: sample(image.expand(200, -1, -1, -1), grids)[0])
+    assert not same(lambda: sample(image.expand(300, -1, -1, -1), grids)[0])
     assert same(lambda: sample(image, grids.view(1, -1, 7, 2)))
+    with torch.inference_mode():
+        assert same(lambda: Sampler()(image, grids.view(1, -1, 7, 2)))
+        last = image.to(memory_format=torch.channels_last)
+        assert not same(lambda: Sampler()(last, grids.view(1, -1, 7, 2)))
 
 
 class Marked(torch.Tensor):
@@ -78,7 +82,7 @@ def test_types_layout_warnings_and_errors_are_stocks(same, at_any_size):
     with torch.autocast("cpu"), torch.device("cpu"):
         assert same(lambda: Sampler()(MAPS.bfloat16(), GRID.bfloat16()))
     with torch_bridge.accelerate():
-        assert Sampler()(MAPS.to(memory_format=torch.channels_last), GRID).is_contiguous()
+        assert sample(MAPS.to(memory_format=torch.channels_last))[0].is_contiguous()
         assert Sampler()(MAPS.to("meta"), GRID.to("meta")).shape == (2, 3, 6, 7)
         with pytest.warns(UserWarning, match="align_corners"):
             grid_sample(MAPS, GRID)

@@ -138,7 +138,7 @@ def layers(ops):
     window, modulation = ((2, 1), (1, 3), (1, 2), 2), torch.rand(2, 9, 3, 9)
     masked, mask = ops.MaskedConv2d(4, 3, 3, padding=1), torch.randn(1, 6, 7)
     return {
-        "align": (lambda x: ops.RoIAlign((2, 3), 0.5)(x, rois), maps),
+        "align": (lambda x: ops.roi_align(x, rois, (2, 3), 0.5), maps),
         "max": (lambda x: ops.RoIAlign((2, 3), 0.5, 0, "max")(x, rois), maps),
         "unaligned max": (lambda x: ops.RoIAlign(2, 0.5, 3, "max", False)(x, rois), maps),
         "pool": (lambda x: ops.RoIPool((2, 3), 0.5)(x, rois), maps),
@@ -189,7 +189,16 @@ def test_a_subclass_or_a_patch_of_a_function_is_heeded(ops, monkeypatch):
 
 def test_aliases_pickle(ops):
     for alias in (ops.roi_align, ops.deform_conv2d, ops.sigmoid_focal_loss):
-        assert pickle.loads(pickle.dumps(alias)) == alias.__self__.apply
+        assert pickle.loads(pickle.dumps(alias)) is alias
+    function = sys.modules["mmcv.ops.roi_align"].RoIAlignFunction
+    assert pickle.loads(pickle.dumps(function.apply)) == function.apply
+
+
+@pytest.mark.parametrize("name", ["align", "modulated", "sigmoid"])
+def test_a_layer_compiles_whole(ops, name):
+    layer, *tensors = layers(ops)[name]
+    compiled = torch.compile(layer, backend="aot_eager", fullgraph=True)
+    torch.testing.assert_close(with_gradients(compiled, *tensors), with_gradients(layer, *tensors))
 
 
 @pytest.mark.parametrize("kind", ["nms", "soft_nms"])

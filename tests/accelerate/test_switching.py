@@ -89,10 +89,12 @@ def test_switching_while_other_threads_are_inside(at_any_size):
     threads = [threading.Thread(target=work) for _ in range(2)]
     for thread in threads:
         thread.start()
-    while len(results) < 500:
-        with torch_bridge.accelerate():
-            stop.wait(0.001)
-    stop.set()
+    try:
+        while len(results) < 500:
+            with torch_bridge.accelerate():
+                stop.wait(0.001)
+    finally:
+        stop.set()
     for thread in threads:
         thread.join()
     assert set(results) == {(2, 3, 6, 7)}

@@ -160,6 +160,7 @@ class Strict(torch.Tensor):
         return super().new_empty(size, dtype=dtype)
 
 
+torch.manual_seed(0)
 FAR = torch.tensor([[0, 0, 0, 1e9, 1e9]])
 PYRAMID = {"a": torch.rand(1, 2, 16, 16), "b": torch.rand(1, 2, 8, 8)}
 BOXES, MASKS = torch.rand(20, 4).cumsum(1) * 8, torch.rand(20, 1, 4, 4)
@@ -211,6 +212,12 @@ def test_boxes_that_are_not_finite(same):
     if hasattr(TV, "box_iou_rotated"):
         turned = torch.nn.functional.pad(boxes, (0, 1))
         assert not same(lambda: torchvision.ops.box_iou(turned, turned, "cxcywhr"))
+
+
+def test_a_list_of_bfloat16_boxes_never_pools_from_another_image():
+    boxes = [ROIS[:1, 1:].bfloat16()] * 258  # torchvision numbers them in that type.
+    with torch_bridge.accelerate(), pytest.raises(RuntimeError, match="BFloat16"):
+        torchvision.ops.roi_align(torch.ones(258, 1, 4, 4).bfloat16(), boxes, 1)
 
 
 def test_a_bad_batch_index_raises_where_stock_reads_outside_the_tensor():

@@ -1,5 +1,6 @@
 """PyTorch's `grid_sample`, on the CPU."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ from torch_bridge._accelerate.patches import PATCHES, Adapter
 from torch_bridge._accelerate.site import Site
 
 # Stock is as fast for a smaller result.
-LEAST_RESULT = 2**14
+LEAST_RESULT = 2**15
+# For fewer points an image, it is faster unless there is a backward pass.
+LEAST_POINTS = 32
 _REACH = 2.0**20
 # PyTorch's numbers. "nearest" is left to it, since it rounds a position otherwise than we do.
 _MODES, _PADDINGS = {"bilinear": 0, "bicubic": 2}, {"zeros": 0, "border": 1, "reflection": 2}
@@ -85,6 +88,12 @@ _when_run.register_autograd(
 )
 
 
+def _is_faster(input: Tensor, grid: Tensor) -> bool:
+    """Forward alone, ours does not make up for copying a channels-last result to stock's layout."""
+    has_few_points = statically_known_true(math.prod(grid.shape[1:-1]) < LEAST_POINTS)
+    return private.needs_derivative((input, grid)) or (input.is_contiguous() and not has_few_points)
+
+
 def _in_graph(input: Tensor, grid: Tensor, *settings: Any) -> Any:
     is_small = statically_known_true(input.shape[1] * grid.numel() < 2 * LEAST_RESULT)
     wastes_a_gradient = private.needs_derivative((grid,)) and not input.requires_grad
@@ -107,7 +116,7 @@ def _grid_sample(
         input, grid = (x.float() if x.dtype in halves else x for x in (input, grid))
     if input.dtype != grid.dtype or input.dtype not in FULL_FLOATS:
         return NotImplemented
-    if not (align_corners is None or isinstance(align_corners, bool)):
+    if not (isinstance(align_corners, bool | None) and _is_faster(input, grid)):
         return NotImplemented
     settings: Any = mode, padding_mode, bool(align_corners)
     if not has_values(input):
@@ -123,7 +132,7 @@ def _adapt(site: Site) -> None:
     site.swap(
         "grid_sample",
         _grid_sample,
-        lambda rand: [(rand(1, 2, 3, 4), rand(1, 2, 5, 2) * 3 - 1.5, "bilinear", "zeros", False)],
+        lambda rand: [(rand(1, 2, 3, 4), rand(1, 8, 5, 2) * 3 - 1.5, "bilinear", "zeros", False)],
         _may_pay,
         is_traceable=True,
     )

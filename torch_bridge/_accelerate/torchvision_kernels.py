@@ -1,6 +1,7 @@
 """Our kernels under `torch.ops.torchvision`, where scripted and compiled programs reach them."""
 
 import functools
+import itertools
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -48,9 +49,13 @@ def has_served_types(tensors: Sequence[Tensor]) -> bool:
 
 def is_out_of_reach(rois: Tensor, scale: float) -> bool:
     """Whether a finite box lies where ours gives NaN. Asking would make a GPU wait."""
-    if not (rois.is_cpu and rois.is_floating_point() and rois.numel()):
+    if not (rois.is_cpu and rois.dim() == 2 and rois.is_floating_point() and rois.numel()):
         return False
-    return 2**24 <= torch.linalg.vector_norm(rois.detach(), torch.inf).item() * scale < torch.inf
+    if rois.numel() <= 40:  # An operator would take longer.
+        largest = max(map(abs, itertools.chain(*rois.tolist())))
+    else:
+        largest = torch.linalg.vector_norm(rois.detach(), torch.inf).item()
+    return 2**24 <= largest * scale < torch.inf
 
 
 def _nms_arguments(args: tuple[Any, ...]) -> tuple[Any, ...] | None:

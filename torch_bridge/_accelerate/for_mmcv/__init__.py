@@ -5,12 +5,14 @@ the usual call of each `autograd.Function` takes a short way, which saves copies
 A subclass, a patched class and `torch.jit.trace` run mmcv's own Python, on `extension`.
 """
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
+from torch_bridge import _torch_private as private
 from torch_bridge._accelerate import attention
 from torch_bridge._accelerate.choice import Function
 from torch_bridge._accelerate.for_mmcv import boxes, convolutions, extension, losses, rois
@@ -30,26 +32,37 @@ def _serve(site: Site) -> None:
     )
 
 
+@functools.cache
+def _alias_of(site: Site, name: str, ours: Function) -> Any:
+    """For the class's bound `apply`. Dynamo would pass by a method of that name."""
+    owner, fitted = site.find(name), site.fitted(f"{name}.forward", ours, skipped=1)
+    homes = "mmcv.", "torch."  # The second decorates `backward`.
+    is_unpatched = site.unpatched(f"{name}.forward", f"{name}.backward", homes=homes)
+    private.constant_to_dynamo(is_unpatched)
+
+    def alias(*args: Any, **kwargs: Any) -> Any:
+        if PATCHES.is_active and not torch.jit.is_tracing() and is_unpatched():
+            return fitted(*args, **kwargs)
+        return super(owner, owner).apply(*args, **kwargs)
+
+    return alias
+
+
 def _shorten(site: Site, name: str, ours: Function) -> None:
     """With the module's and the package's names for its `apply`."""
-    if not (fitted := site.fitted(f"{name}.forward", ours, skipped=1)):
+    if not site.fitted(f"{name}.forward", ours, skipped=1):
         return
-    owner = site.find(name)
-    is_unpatched = site.unpatched(f"{name}.forward")
-    forward, backward = (owner.forward, owner.backward) if is_unpatched() else (None, None)
+    owner, alias = site.find(name), _alias_of(site, name, ours)
 
     def apply(cls: Any, *args: Any, **kwargs: Any) -> Any:
-        is_usual = cls is owner and cls.forward is forward and cls.backward is backward
-        if is_usual and PATCHES.is_active and not torch.jit.is_tracing():
-            return fitted(*args, **kwargs)
-        return super(owner, cls).apply(*args, **kwargs)
+        return (alias if cls is owner else super(owner, cls).apply)(*args, **kwargs)
 
     PATCHES.put(owner, "apply", classmethod(apply))
-    shortened = owner.apply
     for module in filter(None, (site.module, sys.modules.get("mmcv.ops"))):
-        for alias, value in [*vars(module).items()]:
+        for key, value in [*vars(module).items()]:
             if getattr(value, "__self__", None) is owner:
-                PATCHES.put(module, alias, shortened)
+                alias.__module__, alias.__qualname__ = owner.__module__, key  # For pickles.
+                PATCHES.put(module, key, alias)
     PATCHES.cover(f"{site.module.__name__}.{name}")
 
 

@@ -22,7 +22,8 @@ def _window(stride: Any, padding: Any, dilation: Any) -> list[tuple[int, int]]:
 
 def _with_no_slope_at_minus_one(offset: Tensor, kernel: Any, window: Any) -> Tensor:
     """mmcv gives none to a sample exactly one pixel off the map, as a fresh padded layer has."""
-    if not (private.needs_derivative((offset,)) and offset.dim() == 4 and offset.numel()):
+    is_trained = offset.requires_grad or private.is_in_forward_mode()
+    if not (is_trained and offset.dim() == 4 and offset.numel()):
         return offset
     counts = [
         (outputs - 1) * stride + (taps - 1) * dilation + 1
