@@ -185,6 +185,14 @@ def test_backward_operators_become_core_aten(op):
     assert_close(traced(*tensors), backward(*tensors))
 
 
+@each_operator("trained")
+def test_gradients_pass_through_the_core_program(op):
+    tensors = tensors_of(op)
+    module = decomposed(op.torch, tensors, tensors)
+    got = with_gradients(op, lambda *xs: module([*xs]), tensors)
+    assert_close(got, with_gradients(op, op.torch, tensors))
+
+
 def test_requantising_becomes_core_aten():
     def requantise(sums, scale):
         halves = out_dtype(aten.div.Scalar, torch.int16, sums, 2)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from support.torch_calls import Model
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 import torch_bridge
@@ -98,6 +99,7 @@ def test_it_crosses_compile_vmap_and_from_jax():
     got = torch.compile(unpacked, fullgraph=True, backend="eager")(*TENSORS)
     assert_same(got[0], expected[0])
     assert_close(got[1:], expected[1:])
+    assert_same(make_fx(in_torch("nms"))(*TENSORS)(*TENSORS), expected[0])
     mapped = torch.vmap(in_torch("nms"))(*(x[None] for x in TENSORS))
     assert mapped.indices.tolist() == [[1, 2, -1]]
     assert_same(torch_bridge.from_jax(in_jax("nms"))(*TENSORS), expected[0])

@@ -45,6 +45,8 @@ def test_float64_boxes_and_scores_choose_as_they_do_in_pytorch():
     "call",
     [
         lambda: jax.jit(lambda: xla_ops.linear_sum_assignment(HUGE))(),
+        lambda: xla_ops.linear_sum_assignment([[2**32, 5], [5, 2**32]]),
+        lambda: xla_ops.linear_sum_assignment([[1e300, 1e301]]),
         lambda: xla_ops.box_area(np.int64([0, 0, 50_000, 50_000])),
         lambda: xla_ops.box_convert(HUGE, "xyxy", "xywh"),
         lambda: xla_ops.clip_boxes_to_image(HUGE, (4, 4)),

@@ -1,4 +1,4 @@
-"""Each export is checked, holds standard nodes alone, and runs in ONNX Runtime as eager does."""
+"""Each export is checked, holds standard nodes alone, and runs in each runtime as eager does."""
 
 import contextlib
 import functools
@@ -9,10 +9,9 @@ import pytest
 import torch
 import torchvision
 from support.data import normal, random_integers, random_rois
-from support.exports import Saved, check_onnx
+from support.exports import RUNTIMES, Runtimes, check_onnx
 from support.operators import each_operator
 from support.torch_calls import Model, tensors_of
-from torch.testing import assert_close
 
 import torch_bridge.onnx
 from benchmarks import workloads
@@ -20,6 +19,7 @@ from torch_bridge import decomp, ops, out_dtype
 from torch_bridge.onnx import _exporter_private as exporter
 
 aten = torch.ops.aten
+NOT_FINITE = [math.nan, math.inf, -math.inf]
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
 
@@ -46,7 +46,18 @@ STANDARD_NODES = {
 @each_operator()
 def test_every_operator_on_other_sizes(check, op):
     inputs = [tensors_of(op, images=n, size=size, dtype="float32") for n, size in [(3, 7), (2, 9)]]
-    types = check(op.torch, *inputs)
+    between = tensors_of(op, images=3, size=9, dtype="float32")
+    # With no boxes or columns, and with no images.
+    for full in inputs[: 1 if op.name == "ms_deform_attn-shapes" else 2]:
+        pairs = zip(full, between, strict=True)
+        empty = [
+            a[*(slice(None if m == n else 0) for m, n in zip(a.shape, b.shape, strict=True))]
+            for a, b in pairs
+        ]
+        with contextlib.suppress(ValueError):  # A map must have pixels.
+            op.torch(*empty)
+            inputs.append(empty)
+    types = check(op.torch, *inputs, inputs[0])
     listed = STANDARD_NODES.get(op.name, STANDARD_NODES.get(op.name.partition("-")[0]))
     if node := op.onnx_node or listed:
         assert node in types and "Loop" not in types
@@ -86,7 +97,9 @@ def test_other_float_types(check, dtype):
         pooled = [pool(x, rois, 2, 0.5) for pool in (ops.roi_align, ops.roi_pool)]
         return kept, pooled, ops.deform_conv2d(x, offset, weight)
 
-    check(every, scene(5, dtype), scene(20, dtype))
+    # OpenVINO has no float64.
+    runtimes = RUNTIMES[: 1 if dtype == np.float64 else None]
+    check(every, scene(5, dtype), scene(20, dtype), runtimes=runtimes)
 
 
 def test_both_results_of_the_raw_operators(check):
@@ -139,7 +152,7 @@ def detections(count):
     if count > 20:
         boxes[:4], boxes[4, 0], boxes[5, 2] = boxes[:4][:, [2, 1, 0, 3]], np.nan, np.inf
         scores[6:12] = [np.inf, np.nan, -np.inf, np.nan, -0.0, -np.inf]
-    return boxes, scores, 2**40 * (classes % 3), rng.random(count) < 0.8
+    return boxes, scores, 2**20 * (classes % 3), rng.random(count) < 0.8
 
 
 @pytest.mark.parametrize("threshold", [0.5, 0.0, 1.5, -0.1])
@@ -153,6 +166,84 @@ def test_nms_on_any_boxes(check, threshold):
         )
 
     check(every, *map(detections, [7, 300, 1, 0]))
+
+
+def test_an_iou_equal_to_the_threshold_drops_nothing(check):
+    def every(boxes, scores):
+        found = ops.multiclass_nms(boxes, scores[:, None], 0.5)
+        return ops.nms(boxes, scores, 0.5), ops.nms(boxes, scores, 0.4999), found.indices
+
+    check(every, [np.float32([[0, 0, 4, 4], [0, 0, 4, 2], [0, 0, 4, 3]]), np.float32([3, 2, 1])])
+
+
+def test_values_that_are_not_finite_spoil_what_they_do_in_the_operators(check):
+    def every(x, rois, offset):
+        maps, weight = [x, x[..., ::2, ::2]], torch.arange(48.0).view(4, 3, 2, 2) / 48
+        return (
+            ops.roi_align(x, rois, 2, 1.0, 2),
+            ops.multiscale_roi_align(maps, rois, 2, [1.0, 0.5], 2, False, 6, 1),
+            ops.roi_pool(x, rois, 2),
+            ops.deform_conv2d(x.nan_to_num(0, 0, 0), offset, weight),
+            ops.deform_conv2d(x.where(x.isfinite(), math.nan), offset.nan_to_num(0, 0, 0), weight),
+        )
+
+    rng = np.random.default_rng(0)
+    x, offset = normal(rng, (1, 6, 8, 8), np.float32), normal(rng, (1, 24, 7, 7), np.float32)
+    x[0, :3, 0, 0] = x[0, 3:, 4, 3] = offset[0, 3, 2, :3] = offset[0, 9, 3, :3] = NOT_FINITE
+    rois = np.float32(
+        [[0, 5, 5, 12, 12], [0, 0, 0, 3, 3], [0, 1.5, 1.5, 5.5, 5.5], [0, 3, 4, 3, 4]]
+    )
+    check(every, [x, rois, offset])
+
+
+def _sampled(x, rois):
+    grid = rois[:, 1:].view(1, 2, -1, 2) / 500 - 1
+    return ops.grid_sample(x, grid)
+
+
+def _attended(x, rois):
+    locations = (rois[:, 1:] / 1000).view(1, 2, 1, 1, 2, 2)
+    value = x.flatten(2).mT[:, :, None]
+    attended = ops.ms_deform_attn(value, [x.shape[2:]], locations, locations[..., 0])
+    return attended.mT[..., None]
+
+
+FAR_FROM_THE_ORIGIN = {
+    "roi_align": lambda x, rois: ops.roi_align(x, rois, 2, 1.0, 2),
+    "multiscale": lambda x, rois: ops.multiscale_roi_align([x, x], rois, 2, [1.0, 0.5], 2),
+    "roi_pool": lambda x, rois: ops.roi_pool(x, rois, (1, 4)),
+    "ps_roi_align": lambda x, rois: ops.ps_roi_align(x, rois, 1, 1.0, 1),
+    "roi_align_rotated": lambda x, rois: ops.roi_align_rotated(
+        x, torch.cat([rois[:, :3], rois[:, 4:].expand(-1, 3)], 1), 2
+    ),
+    "grid_sample": _sampled,
+    "ms_deform_attn": _attended,
+    "paste_masks": lambda x, rois: ops.paste_masks(
+        x[0, :2, None, :4, :4], rois[:, 1:], (4, 1000)
+    ).expand(-1, 4, -1, -1),
+    "nms": lambda x, rois: x[:, ops.padded_nms(rois[:, 1:], rois[:, 2], 0.3).indices.repeat(2)],
+}
+
+
+@pytest.mark.parametrize("name", FAR_FROM_THE_ORIGIN)
+def test_bfloat16_between_convolutions_spoils_no_coordinate(check, name):
+    def model(x, rois):
+        mix = functools.partial(torch.conv2d, weight=torch.eye(4).flip(0)[..., None, None] / 2)
+        return mix(FAR_FROM_THE_ORIGIN[name](mix(x), rois * 1.001))
+
+    x = (torch.arange(1000) + torch.arange(4)[:, None, None]) % 3 * torch.ones(1, 4, 600, 1)
+    rois = torch.tensor([[0, 800.2, 1.5, 802.2, 3], [0, 801.6, 1, 804, 3.5]])
+    check(model, [x, rois], runtimes=["openvino"])
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.int64], ids=str)
+def test_nor_when_no_result_is_a_float(check, dtype):
+    def model(x, rois):
+        pooled = ops.roi_align(x, rois + 0.25, 1)
+        return (torch.conv2d(pooled, torch.ones(2, 1, 1, 1)) > 0.5).to(dtype)
+
+    x = (torch.arange(1000) % 4 == 2) * torch.ones(1, 1, 2, 1)
+    check(model, [x, torch.tensor([[0, 801.25, 0, 802.25, 1], [0, 803.25, 0, 804.25, 1]])])
 
 
 def test_boxes_that_nms_chose(check):
@@ -241,7 +332,7 @@ def test_the_table_serves_pytorchs_own_function(tmp_path):
     tensors, table = [*map(torch.from_numpy, scene(5))], torch_bridge.onnx.translation_table()
     model = Model(lambda x, rois: ops.ps_roi_align(x, rois, 2))
     torch.onnx.export(model, (tensors,), tmp_path / "m.onnx", custom_translation_table=table)
-    assert_close(Saved(tmp_path / "m.onnx")(*tensors), [model(tensors)])
+    Runtimes(tmp_path / "m.onnx").check(tensors, [model(tensors)])
 
 
 @torch.library.custom_op("onnx_test::cube", mutates_args=())
@@ -301,7 +392,7 @@ def test_external_weights_lie_beside_the_model(tmp_path):
     model, input = torch.nn.Linear(64, 64).eval(), torch.rand(2, 64)
     torch_bridge.onnx.export(model, (input,), str(tmp_path / "m.onnx"), external_data=True)
     assert {path.name for path in tmp_path.iterdir()} == {"m.onnx", "m.onnx.data"}
-    assert_close(Saved(tmp_path / "m.onnx")(input), [model(input).detach()])
+    Runtimes(tmp_path / "m.onnx").check([input], [model(input).detach()])
 
 
 def test_the_tables():

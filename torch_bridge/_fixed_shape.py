@@ -50,6 +50,8 @@ class FixedShapeDetector(_Wrapper):
             found["masks"] = masks.pasted(found["masks"], found["boxes"], canvas)
         if canvas.fits is not None:
             found["count"] = torch.where(canvas.fits, found["count"], -1)
+            found["boxes"] = torch.where(canvas.fits[:, None, None], found["boxes"], math.nan)
+            found["scores"] = torch.where(canvas.fits[:, None], found["scores"], math.nan)
         return found
 
 

@@ -38,6 +38,7 @@ from xla_ops._ops.out_dtype.settings import Product, Window
 from xla_ops._ops.paired_iou_rotated import broadcast_pairs
 from xla_ops._ops.roi import Pooling, check_index_type
 from xla_ops._ops.roi.placement import Boxes
+from xla_ops._ops.roi_pool.plain import round_away_from_zero
 from xla_ops._ops.soft_nms import kept_softly
 from xla_ops._ops.soft_nms.derivative import lowered_scores
 from xla_ops._requirements import require

@@ -1,11 +1,11 @@
-"""A stock detector's detections, in fixed shapes, in PyTorch, ONNX Runtime and JAX."""
+"""A stock detector's detections, in fixed shapes, in PyTorch, ONNX and JAX."""
 
 import jax
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from support.detectors import KINDS, MOST, SIZES, cut_to_sizes, photographs, small_detector
+from support.exports import Runtimes
 from torch import nn
 
 import torch_bridge
@@ -81,11 +81,16 @@ def test_onnx_with_a_dynamic_batch_height_and_width(scene, tmp_path):
     names, path = [*module(images)], tmp_path / "detector.onnx"
     axes = ({0: FREE, 2: FREE, 3: FREE},)
     torch_bridge.onnx.export(module, (images[:2],), path, dynamic_shapes=axes)
-    session = onnxruntime.InferenceSession(path)
+    saved = Runtimes(path)
     # In float64, 97 (100 / 97) is below 100. The last is held by `max_size`.
     for given in (images, photographs((120, 97))[:1], photographs((40, 150))[:3]):
-        results = session.run(None, {"images": given.numpy()})
-        assert_stock(dict(zip(names, results, strict=True)), module.detector([*given]))
+        for runtime in ("onnxruntime", "openvino-f32"):
+            results = saved.run(runtime, given)
+            assert_stock(dict(zip(names, results, strict=True)), module.detector([*given]))
+    # bfloat16 in the layers reorders close scores, but moves few boxes.
+    given = photographs((350, 450))
+    apart = saved.run("openvino", given)[0][:, :, None] - module(given)["boxes"][:, None]
+    assert apart.abs().amax(3).amin(2).median() < 0.25
 
 
 def test_jit_and_vmap(scene):
@@ -98,7 +103,9 @@ def test_jit_and_vmap(scene):
 def on_four_devices(detector, mode):
     images = photographs()
     function, params = to_jax(fixed_shape(detector), images[:1])
-    mesh = jax.make_mesh((4,), ("batch",), (jax.sharding.AxisType.Auto,))
+    mesh = jax.make_mesh(
+        (4,), ("batch",), (jax.sharding.AxisType["Explicit" if mode == "explicit" else "Auto"],)
+    )
     if mode == "shard_map":
         specs = dict(in_specs=(jax.P(), jax.P("batch")), out_specs=jax.P("batch"))
         function = jax.shard_map(function, mesh=mesh, **specs)
@@ -106,10 +113,18 @@ def on_four_devices(detector, mode):
     return jax.tree.map(np.asarray, jax.jit(function)(params, placed))
 
 
-@pytest.mark.parametrize("mode", ["jit", "shard_map"])
+@pytest.mark.parametrize("mode", ["jit", "explicit", "shard_map"])
 def test_sharded(scene, in_other_process, mode):
     module, _, stock = scene
     assert_stock(in_other_process(on_four_devices, module.detector, mode), stock)
+
+
+@torch.no_grad()
+def test_a_compiled_module_gives_no_box_for_a_size_that_does_not_fit():
+    module = torch.compile(fixed_shape(small_detector("SSD")), fullgraph=True, backend="eager")
+    got = module(photographs()[:2], torch.tensor([[70, 90], [71, 90]]))
+    assert got["count"][0] > 0 and got["boxes"][0].isfinite().all()
+    assert got["count"][1] == -1 and got["boxes"][1].isnan().all()
 
 
 def test_options_and_refusals():

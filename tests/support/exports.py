@@ -1,4 +1,4 @@
-"""Exports a function to ONNX, and runs that in ONNX Runtime."""
+"""Exports a function to ONNX, and runs that in ONNX Runtime and OpenVINO."""
 
 import sys
 
@@ -14,6 +14,7 @@ from support.torch_calls import Model, dynamic_shapes
 
 # OpenVINO reports its use over the network whenever it can import this.
 sys.modules["openvino_telemetry"] = None
+RUNTIMES = "onnxruntime", "openvino-f32", "openvino"
 
 
 def nodes_of(graph):
@@ -23,30 +24,54 @@ def nodes_of(graph):
             yield from nodes_of(attribute.g)
 
 
-class Saved:
+class Runtimes:
+    """A model in ONNX Runtime, and in OpenVINO both in float32 and as it chooses by itself."""
+
     def __init__(self, path):
         onnx.checker.check_model(path, full_check=True)
         model = onnx.load(path)
         assert not model.functions and {node.domain for node in nodes_of(model.graph)} == {""}
         self.types = [node.op_type for node in nodes_of(model.graph)]
-        self.session = onnxruntime.InferenceSession(path)
-        pytest.importorskip("openvino").Core().compile_model(path, "CPU")
+        self._session = onnxruntime.InferenceSession(path)
+        core = pytest.importorskip("openvino").Core()
+        # With one thread each call reuses the buffers of the last, so stale values show.
+        exact = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+        self._compiled = {
+            "openvino-f32": core.compile_model(path, "CPU", exact),
+            "openvino": core.compile_model(path, "CPU"),
+        }
 
-    def __call__(self, *tensors):
-        pairs = zip(self.session.get_inputs(), tensors, strict=True)
-        return [
-            *map(torch.from_numpy, self.session.run(None, {i.name: t.numpy() for i, t in pairs}))
-        ]
+    def run(self, runtime, *tensors):
+        arrays = [tensor.contiguous().numpy() for tensor in tensors]
+        if runtime == "onnxruntime":
+            names = [i.name for i in self._session.get_inputs()]
+            results = self._session.run(None, dict(zip(names, arrays, strict=True)))
+        else:
+            results = self._compiled[runtime](arrays).to_tuple()
+        return [*map(torch.tensor, results)]
+
+    def check(self, inputs, expected, runtimes=RUNTIMES):
+        for runtime in runtimes:
+            # bfloat16 rounds the features of these nodes.
+            rounds = runtime == "openvino" and {"Conv", "Gemm", "MatMul", "MaxRoiPool", "Resize"}
+            tolerance = dict(rtol=0.02, atol=0.02) if rounds and rounds & set(self.types) else {}
+            assert_close(
+                self.run(runtime, *inputs),
+                expected,
+                equal_nan=True,
+                msg=lambda text, runtime=runtime: f"In {runtime}: {text}",
+                **tolerance,
+            )
 
 
-def check_onnx(folder, function, example, *others, **options):
+def check_onnx(folder, function, example, *others, runtimes=RUNTIMES, **options):
     """Exports on the first inputs and runs all. The axes on which the next differ are dynamic."""
     example, *others = ([*map(torch.as_tensor, inputs)] for inputs in (example, *others))
     shapes = dynamic_shapes(example, others[0]) if others else None
     path = folder / "model.onnx"
     torch_bridge.onnx.export(Model(function), (example,), path, dynamic_shapes=shapes, **options)
     assert list(folder.iterdir()) == [path]
-    saved = Saved(path)
+    saved = Runtimes(path)
     for inputs in (example, *others):
-        assert_close(saved(*inputs), tree_leaves(function(*inputs)), equal_nan=True)
+        saved.check(inputs, tree_leaves(function(*inputs)), runtimes)
     return saved.types

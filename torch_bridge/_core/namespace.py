@@ -29,11 +29,25 @@ def compute_dtype(*tensors: Tensor) -> torch.dtype:
 
 def quotient(a: Tensor, b: Any) -> Tensor:
     """A GPU would multiply by the reciprocal of a Python number, which can move a bin's edge."""
-    return a / (b if isinstance(b, Tensor) else torch.full_like(a, b))
+    result = a / (b if isinstance(b, Tensor) else torch.full_like(a, b))
+    if not (isinstance(b, int) and torch.onnx.is_in_onnx_export()):
+        return result
+    # OpenVINO does so for any divisor. In two parts, the product with it leaves an exact remainder.
+    high = (result * 1024).floor() * (1 / 1024)
+    rest = (a - high * b) - (result - high) * b
+    return torch.where(rest.abs() < 1, result + rest * (1 / b), result)
 
 
 def is_traced(tensor: Tensor) -> bool:
     return get_proxy_mode() is not None or private.is_fake(tensor)
+
+
+def _tied(state: Sequence[Tensor], constants: Sequence[Tensor]) -> list[Tensor]:
+    """The same values, with each float a function of all. PyTorch's loop gives a wrong gradient
+    through a state that does not require one from the start."""
+    floats = (x for x in (*state, *constants) if x.is_floating_point() and x.ndim)
+    zero: Any = sum(x.narrow(0, 0, 0).sum() for x in floats)
+    return [x - zero.to(x.dtype) if x.is_floating_point() and x.ndim else x for x in state]
 
 
 def loop(
@@ -43,6 +57,7 @@ def loop(
     constants: Sequence[Tensor],
 ) -> Sequence[Tensor]:
     if is_traced(state[0]):
+        state = state if torch.onnx.is_in_onnx_export() else _tied(state, constants)
         # The operator refuses inputs that share memory.
         own = (tuple(tensor.clone() for tensor in tensors) for tensors in (state, constants))
         return private.while_loop(proceeds, step, *own)

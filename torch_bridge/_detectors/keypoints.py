@@ -36,9 +36,11 @@ def detect(regions: Regions, boxes: Tensor, is_used: Tensor) -> dict[str, Tensor
     )
     peaks = []
     for maps in heat.to(real).unbind(1):  # In turn, since each is as large as the image for a time.
-        wide = maps @ across.mT
-        row = (down @ wide.detach()).amax(2).argmax(1, keepdim=True)
-        score, column = (take(down, row) @ wide).max(2)
+        wide = maps.detach() @ across.mT
+        row = (down @ wide).amax(2).argmax(1, keepdim=True)
+        column = (take(down, row) @ wide).argmax(2)
+        # With no matrix product, so that OpenVINO keeps the weights' positions in float32.
+        score = (take(down, row).mT * maps * take(across, column)).sum((1, 2))[:, None]
         peaks.append(torch.cat([column.to(real), row.to(real), score.to(real)], 1))
     found = torch.stack(peaks, 1)
     pixel = found[..., :2].minimum(pixels[:, None] - 1)

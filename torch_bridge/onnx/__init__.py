@@ -24,6 +24,7 @@ from torch_bridge._core.stock import namesake_of, stock_operators
 from torch_bridge.onnx import _exporter_private as exporter
 from torch_bridge.onnx._nesting import translation_of
 from torch_bridge.onnx._nodes import AsNodes
+from torch_bridge.onnx._precision import keep_coordinates_exact
 from torch_bridge.onnx._resizing import RESIZING
 from xla_ops import _door
 
@@ -172,6 +173,7 @@ def export(
         )
     assert program is not None
     _check_opset(program, table, options.get("opset_version"))
+    keep_coordinates_exact(program.model.graph)
     target = Path(path or "model.onnx").absolute()
     with tempfile.TemporaryDirectory(dir=target.parent if path else None) as folder:
         staged = Path(folder, target.name)

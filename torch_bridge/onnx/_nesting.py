@@ -14,8 +14,11 @@ from torch import Tensor
 from torch_bridge import _torch_private as private
 from torch_bridge.onnx import _exporter_private as exporter
 from torch_bridge.onnx._nodes import HELPERS
+from torch_bridge.onnx._precision import OURS
 
 _DOMAIN = "xla_ops.inlined"
+# In OpenVINO the first of each pair is true beside NaN.
+_MIRRORED = {"Greater": "Less", "GreaterOrEqual": "LessOrEqual"}
 _numbers = itertools.count()
 
 
@@ -95,6 +98,12 @@ def _exported(function: Callable[..., Any], args: Any, keywords: tuple[str, ...]
     if lifted:
         model.graph.insert_before(model.graph[0], lifted)
     for graph in model.graphs():
+        for node in graph:
+            node.metadata_props[OURS] = "1"
+            if node.op_type in _MIRRORED:
+                node.op_type, (left, right) = _MIRRORED[node.op_type], node.inputs
+                node.replace_input_with(0, right)
+                node.replace_input_with(1, left)
         for value in (*graph.inputs, *(output for node in graph for output in node.outputs)):
             if value.shape is not None:
                 value.shape = ir.Shape([s if isinstance(s, int) else None for s in value.shape])
@@ -120,6 +129,7 @@ def translation_of(op: Any, function_for: Callable[..., Any]) -> Callable[..., A
         graph.opset_imports[""] = exporter.BASE_OPSET
         body = ir.Function(_DOMAIN, f"call_{next(_numbers)}", graph=graph, attributes=[])
         call = ir.Node(_DOMAIN, body.name, values, num_outputs=len(graph.outputs))
+        call.metadata_props[OURS] = "1"  # It stays a call if the model is not optimised.
         recorder.functions[body.identifier()] = body
         recorder.nodes.append(call)
         is_single = [str(result.type) for result in schema.returns] == ["Tensor"]

@@ -7,14 +7,17 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
+from onnx import TensorProto
 from onnxscript import opset18
 from torch import Tensor
 from torch.nn.functional import pad
 
 from torch_bridge._core.launch import InTorch, in_aten
 from torch_bridge._core.namespace import TORCH, compute_dtype
-from torch_bridge.ops._nms_in_aten import Candidates
+from torch_bridge._core.overloads import overloads_named
+from torch_bridge.ops._nms_in_aten import Candidates, ranking
 from xla_ops._door import (
     Boxes,
     Dim,
@@ -25,16 +28,19 @@ from xla_ops._door import (
     Window,
     multiclass,
     registry,
+    round_away_from_zero,
 )
 
 _LARGEST = torch.finfo(torch.float32).max
 _BYTES = (torch.int8, torch.uint8)
 # ONNX Runtime lacks RoiAlign and MaxRoiPool from this opset on.
 _WITHOUT_ROI_NODES = 22
+# bfloat16 holds every whole number up to this.
+_EXACT_IN_BFLOAT16 = 256
 
 # `torch.onnx.ops.symbolic` cannot give a result whose length depends on the values.
 _LIBRARY = torch.library.Library("xla_ops_onnx", "DEF")
-_LIBRARY.define("select(Tensor boxes, Tensor scores, Tensor limit, float threshold) -> Tensor")
+_LIBRARY.define("select(Tensor boxes, Tensor scores, Tensor limit, Tensor threshold) -> Tensor")
 _LIBRARY.define("unique(Tensor values) -> Tensor")
 _own = torch.ops.xla_ops_onnx
 
@@ -47,15 +53,22 @@ torch.library.register_fake(_own.select.default, lambda *a: _some_rows(a[2], 3),
 torch.library.register_fake(_own.unique.default, _some_rows, lib=_LIBRARY)
 
 
-def _select(boxes: Any, scores: Any, limit: Any, threshold: float) -> Any:
-    bounds = (opset18.Constant(value_floats=[bound]) for bound in (threshold, -torch.inf))
-    return opset18.NonMaxSuppression(boxes, scores, limit, *bounds)
+def _select(*inputs: Any) -> Any:
+    return opset18.NonMaxSuppression(*inputs, opset18.Constant(value_floats=[-torch.inf]))
 
 
-HELPERS: dict[Any, Callable[..., Any]] = {
+def _any(flags: Any, dim: Any = None, keepdim: bool = False) -> Any:
+    """The exporter's takes a maximum, which for no flags is true. A loop would then never end."""
+    axes = [] if dim is None else [opset18.Constant(value_ints=np.ravel(dim).tolist())]
+    ones = opset18.Cast(opset18.Cast(flags, to=TensorProto.BOOL), to=TensorProto.FLOAT)
+    return opset18.Cast(opset18.ReduceSum(ones, *axes, keepdims=int(keepdim)), to=TensorProto.BOOL)
+
+
+HELPERS: dict[Any, Any] = {
     _own.select.default: _select,
     _own.unique.default: lambda values: opset18.Unique(values)[0],
 }
+HELPERS.update(dict.fromkeys(overloads_named("any any.dim any.dims"), _any))
 
 
 class AsNodes(InTorch):
@@ -93,16 +106,38 @@ def _node(
 
 def _as_onnx_takes(boxes: Tensor) -> Tensor:
     """ONNX would turn an inverted box the right way round. An empty one meets no other."""
-    is_sound = (boxes[..., 2:3] > boxes[..., 0:1]) & (boxes[..., 3:4] > boxes[..., 1:2])
-    return torch.where(is_sound, boxes, 0)
+    width, height = (boxes[..., 2:] - boxes[..., :2]).split(1, -1)
+    return torch.where((width > 0) & (height > 0) & (width * height < math.inf), boxes, 0)
+
+
+def _selected(boxes: Tensor, scores: Tensor, limit: Dim, threshold: float) -> Tensor:
+    """OpenVINO also drops a box whose IoU equals the threshold. A pair of such boxes tells."""
+
+    def select(boxes: Tensor, scores: Tensor, limit: Dim, threshold: Tensor) -> Tensor:
+        return _own.select(boxes, scores, boxes.new_full((1,), limit, dtype=torch.int64), threshold)
+
+    # It depends on the input, or the exporter would work it out beforehand.
+    two = 2 + boxes.sum().isnan().float()
+    corners = torch.arange(8, device=boxes.device)
+    pair = torch.where(corners % 4 < 2, 0, torch.where(corners == 7, 2 * two, two)).view(1, 2, 4)
+    kept = select(pair, two.expand(1, 1, 2), 2, two.new_full((1,), 0.5))
+    keeps_equal = kept[:, 2].sum() > 0
+    bar = np.float32(min(threshold, 1.0))
+    above = max(np.nextafter(bar, np.float32(2)), np.finfo(np.float32).tiny)
+    given, raised = (two.new_full((1,), float(x)) for x in (bar, above))
+    return select(boxes, scores, limit, torch.where(keeps_equal, given, raised))
 
 
 def _best_of(scores: Tensor, places: Tensor, limit: Dim) -> Tensor:
-    """Each row's best `limit` among some places of all rows, or -1 where it has fewer."""
-    flat = scores.flatten()
-    kept = torch.full_like(flat, -torch.inf).scatter(0, places, flat.gather(0, places))
-    # ONNX's TopK puts the lower index first among equals.
-    best, order = kept.view(scores.shape).topk(torch.sym_min(limit, scores.shape[1]), 1)
+    """At least each row's best `limit` among some places of all rows, or -1 where it has fewer."""
+    flat = pad(scores.flatten(), (0, 1), value=-torch.inf)
+    places = torch.cat([places, places.new_full((1,), scores.numel())]).sort()[0]
+    # Ranks stand in for the scores, since OpenVINO's TopK takes equals in any order.
+    places = places[ranking(flat[places][None])[0]]
+    ranks = torch.ones_like(places).cumsum(0).float()
+    kept = torch.full_like(flat, -torch.inf).scatter(0, places, -ranks).narrow(0, 0, scores.numel())
+    count = torch.sym_min(limit + 1, scores.shape[1])  # OpenVINO's takes no count of 0.
+    best, order = kept.view(scores.shape).topk(count, 1)
     return torch.where(best > -torch.inf, order, -1)
 
 
@@ -117,10 +152,9 @@ def _suppress(_: int, settings: Suppression, *operands: Any) -> Any:
     scores = torch.where(given.eligible, scores, -torch.inf)
     by_class = scores[:, None]
     for classes in given.classes:
-        is_member = classes[:, None] == _own.unique(classes.flatten())[:, None]
+        is_member = classes[:, None] == _own.unique(pad(classes.flatten(), (0, 1)))[:, None]
         by_class = torch.where(is_member, by_class, -torch.inf)
-    limit = torch.full((1,), given.limit, dtype=torch.int64, device=boxes.device)
-    selected = _own.select(boxes, by_class, limit, min(settings.iou_threshold, 1.0))
+    selected = _selected(boxes, by_class, given.limit, settings.iou_threshold)
     if not given.batch and not given.classes:
         return given.results(selected[None, :, 2])
     return given.results(_best_of(scores, selected[:, 0] * count + selected[:, 2], given.limit))
@@ -143,9 +177,8 @@ def _choose(opset: int, choosing: Any, boxes: Tensor, scores: Tensor, valid: Any
     flat = pad(flat.reshape(images, count * classes), (0, classes), value=-torch.inf)
     boxes = pad(_as_onnx_takes(boxes.float()).reshape(images, count, sets, 4), (0, 0, 0, 0, 0, 1))
     by_class = flat.view(images, rows, classes).mT.reshape(images * sets, classes // sets, rows)
-    most = torch.full((1,), limit, dtype=torch.int64, device=boxes.device)
-    selected = _own.select(
-        boxes.transpose(1, 2).flatten(0, 1), by_class, most, min(choosing.iou_threshold, 1.0)
+    selected = _selected(
+        boxes.transpose(1, 2).flatten(0, 1), by_class, limit, choosing.iou_threshold
     )
     line = selected[:, 0] * (classes // sets) + selected[:, 1]
     places = (line // classes * rows + selected[:, 2]) * classes + line % classes
@@ -163,13 +196,15 @@ def _align(opset: int, pooling: Pooling, rois: Tensor, *maps: Tensor) -> Any:
         return NotImplemented
     boxes, (rows, columns) = Boxes(TORCH, rois, pooling), pooling.output_size
     corners, ratio, real = boxes.corners, max(pooling.sampling_ratio, 0), boxes.corners.dtype
-    if pooling.aligned and ratio == 0:  # Such a box has no samples, and ONNX takes none inverted.
-        corners = torch.where((corners[:, 2:] > corners[:, :2]).all(1, keepdim=True), corners, 0)
+    if pooling.aligned and ratio == 0:  # An empty box has no samples, and OpenVINO divides by 0.
+        is_empty = (corners[:, 2:] - 0.5 <= corners[:, :2] - 0.5).any(1)
+        boxes.leave_out(is_empty, 0)
+        corners = torch.where(is_empty[:, None], torch.arange(4, device=rois.device) // 2, corners)
 
     def align(features: Tensor, corners: Tensor, images: Tensor) -> Tensor:
         return _node(
             "RoiAlign",
-            [features.to(real), corners, images],
+            [features, corners, images],
             real,
             (corners.shape[0], features.shape[1], rows, columns),
             output_height=rows,
@@ -178,26 +213,77 @@ def _align(opset: int, pooling: Pooling, rois: Tensor, *maps: Tensor) -> Any:
             coordinate_transformation_mode="half_pixel" if pooling.aligned else "output_half_pixel",
         )
 
-    if len(maps) == 1:
-        pooled = align(maps[0], corners, boxes.image)
-    else:
-        level = boxes.level.clamp(0, len(maps) - 1)
+    def on_levels(corners: Tensor, images: Tensor, level: Tensor, *maps: Tensor) -> Tensor:
+        if len(maps) == 1:
+            return align(maps[0], corners, images)
         chosen = [(level == i).nonzero()[:, 0] for i in range(len(maps))]
-        parts = [align(m, corners[c], boxes.image[c]) for m, c in zip(maps, chosen, strict=True)]
+        parts = [align(m, corners[c], images[c]) for m, c in zip(maps, chosen, strict=True)]
         order = torch.cat(chosen)
         places = level.scatter(0, order, torch.ones_like(order).cumsum(0) - 1)
-        pooled = torch.cat(parts).index_select(0, places)
-    return [boxes.filled(pooled).to(maps[0].dtype)]
+        return torch.cat(parts).index_select(0, places)
+
+    def again(_: Tensor, *operands: Tensor) -> Tensor:
+        return _apart_from_infinities(lambda *xs: on_levels(*operands[:3], *xs), operands[3:])
+
+    operands = corners, boxes.image, boxes.level.clamp(0, len(maps) - 1)
+    operands += tuple(level.to(real) for level in maps)
+    pooled = on_levels(*operands)
+    return [boxes.filled(_unless_finite(pooled, again, *operands)).to(maps[0].dtype)]
+
+
+def _unless_finite(result: Tensor, again: Callable[..., Tensor], *operands: Tensor) -> Tensor:
+    """`again(result, *operands)` in place of a result that is not finite, or nearly not."""
+    branches = lambda result, *_: (result.clone(),), lambda *xs: (again(*xs),)
+    is_finite = result.sum().abs() < _LARGEST / 2
+    return torch.ops.higher_order.cond(is_finite, *branches, (result, *operands))[0]
+
+
+def _apart_from_infinities(mean: Callable[..., Tensor], maps: Sequence[Tensor]) -> Tensor:
+    """A node multiplies some pixels by 0 that ours never reads, such as the first for each sample
+    off the map. So it gets the finite values, and flags of the others."""
+    parts = (
+        (torch.where(x.abs() < math.inf, x, 0), ~(x < math.inf), ~(x > -math.inf)) for x in maps
+    )
+    means = mean(*(torch.cat([x.to(part[0].dtype) for x in part], 1) for part in parts))
+    finite, above, below = means.unflatten(1, (3, maps[0].shape[1])).unbind(1)
+    return finite + torch.where(above > 0, math.inf, 0) - torch.where(below > 0, math.inf, 0)
+
+
+def _max_pool(input: Tensor, rois: Tensor, *size: int) -> Tensor:
+    shape = rois.shape[0], input.shape[1], *size
+    return _node("MaxRoiPool", [input, rois], torch.float32, shape, pooled_shape=[*size])
 
 
 @_nodes_of("roi_pool_values")
 def _pool(opset: int, pooling: Pooling, rois: Tensor, input: Tensor) -> Any:
     if opset >= _WITHOUT_ROI_NODES or input.dtype == torch.float64:
         return NotImplemented
-    boxes, size = Boxes(TORCH, rois, pooling), list(pooling.output_size)
-    inputs = input.float(), torch.cat([boxes.image[:, None].float(), boxes.corners], 1)
-    shape = rois.shape[0], input.shape[1], *size
-    pooled = _node("MaxRoiPool", inputs, torch.float32, shape, pooled_shape=size)
+    boxes = Boxes(TORCH, rois, pooling)
+    corners = round_away_from_zero(TORCH, boxes.corners)
+    whole = torch.cat([boxes.image[:, None], corners], 1).float()
+    # OpenVINO may run this node in bfloat16, boxes and all. A pixel just above 1 tells.
+    pixel = 1 + boxes.on_map.any().float().view(1, 1, 1, 1) / 1024
+    is_narrow = _max_pool(pixel, whole.new_zeros(1, 5), 1, 1).view(()) == 1
+    is_lost = (whole.abs() > _EXACT_IN_BFLOAT16).any(1) & is_narrow
+    operands = input.float(), torch.where(is_lost[:, None], 0, whole)
+
+    def again(_: Tensor, input: Tensor, rois: Tensor) -> Tensor:
+        """The node has no rule for NaN, and starts from the least finite number."""
+        kinds = torch.cat([~input.isnan(), input > -math.inf, input == math.inf], 1)
+        values = torch.where(input.abs() < math.inf, input, -_LARGEST)
+        parts = _max_pool(torch.cat([values, kinds.float()], 1), rois, *pooling.output_size)
+        best, *flags = parts.unflatten(1, (4, input.shape[1])).unbind(1)
+        best = torch.where(flags[2] > 0, math.inf, torch.where(flags[1] > 0, best, -math.inf))
+        return torch.where(flags[0] > 0, best, 0)
+
+    pooled = _unless_finite(_max_pool(*operands, *pooling.output_size), again, *operands)
+    if all(isinstance(n, int) and n <= _EXACT_IN_BFLOAT16 // 2 for n in input.shape[2:]):
+        # Such a box lies far off the map, which is not worth a loop in every export.
+        boxes.leave_out(is_lost, math.nan)
+    else:
+        lost = is_lost.nonzero()[:, 0]
+        exact = registry.operators["roi_pool"].plain(TORCH, pooling, rois[lost], input)[0]
+        pooled = pooled.index_put((lost,), exact.float())
     return [boxes.filled(pooled).to(input.dtype)]
 
 
@@ -219,18 +305,38 @@ def _deform(opset: int, window: Any, *operands: Any) -> list[Tensor]:
     real = compute_dtype(operands[0])
     input, offset, weight, *mask, bias = (x.to(real) for x in operands if x is not None)
     groups, outputs, _, rows, columns = map(int, weight.shape)
-    result = _node(
-        "DeformConv",
-        [input, weight.flatten(0, 1), offset, bias, *mask],
-        input.dtype,
-        (input.shape[0], groups * outputs, *offset.shape[2:]),
-        kernel_shape=[rows, columns],
-        group=groups,
-        offset_group=int(offset.shape[1]) // (2 * rows * columns),
-        strides=[*window.stride],
-        pads=[*window.padding] * 2,
-        dilations=[*window.dilation],
-    )
+    sets = int(offset.shape[1]) // (2 * rows * columns)
+    # The node makes integers of positions, and has no rule for those that are not finite.
+    is_nan, offset = offset.isnan(), offset.nan_to_num(0).clamp(-(2**25), 2**25)
+
+    def convolve(input: Tensor, weight: Tensor, offset: Tensor, *rest: Tensor) -> Tensor:
+        return _node(
+            "DeformConv",
+            [input, weight, offset, *rest],
+            input.dtype,
+            (input.shape[0], groups * outputs, *offset.shape[2:]),
+            kernel_shape=[rows, columns],
+            group=groups,
+            offset_group=sets,
+            strides=[*window.stride],
+            pads=[*window.padding] * 2,
+            dilations=[*window.dilation],
+        )
+
+    def again(_: Tensor, input: Tensor, weight: Tensor, offset: Tensor, *rest: Tensor) -> Tensor:
+        """A node may read the first pixel for a corner off the map, and multiply it by 0."""
+        is_finite = input.abs() < math.inf
+        spoilt = convolve((~is_finite).to(real), torch.ones_like(weight), offset.floor() + 0.5)
+        finite = convolve(torch.where(is_finite, input, 0), weight, offset, *rest)
+        return torch.where(spoilt > 0, math.nan, finite)
+
+    arrays = input, weight.flatten(0, 1), offset, bias, *mask
+    result = _unless_finite(convolve(*arrays), again, *arrays)
+    # A group of weights reads the offset groups whose channels it shares.
+    is_nan = is_nan.unflatten(1, (sets, 2 * rows * columns)).any(2)
+    is_nan = is_nan[:, torch.arange(sets * groups, device=input.device) // groups]
+    is_nan = is_nan.unflatten(1, (groups, sets)).any(2)[:, :, None]
+    result = torch.where(is_nan, math.nan, result.unflatten(1, (groups, outputs))).flatten(1, 2)
     return [result.to(operands[0].dtype)]
 
 
@@ -256,6 +362,9 @@ def _multiply(_: int, product: Product, input: Tensor, weight: Tensor, bias: Any
     if not _takes_bytes(product.dtype, input, weight):
         return NotImplemented
     weight = weight.t() if product.transposed else weight
+    if not (isinstance(depth := input.shape[1], int) and depth > 0):
+        # ONNX Runtime leaves a sum of nothing unwritten.
+        input, weight = pad(input, (0, 1)), pad(weight, (0, 0, 0, 1))
     sums = _byte_product("MatMulInteger", input, weight, (input.shape[0], weight.shape[1]))
     return [sums if bias is None else sums + bias]
 

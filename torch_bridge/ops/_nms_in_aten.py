@@ -19,14 +19,18 @@ from xla_ops._door import Suppression, rotated_columns, rotated_iou, upright_iou
 TILE = 32
 
 
-def _ranking(scores: Tensor) -> Tensor:
+def ranking(scores: Tensor) -> Tensor:
     """NaN first, then falling scores, and rising indices among equals. Core ATen's sort is not
     stable, so a second one settles the ties."""
     is_nan, count = scores != scores, scores.shape[1]
     falling, order = torch.where(is_nan, torch.inf, scores).sort(1, descending=True)
-    rank = pad((falling[:, 1:] != falling[:, :-1]).long(), (1, 0), value=1).cumsum(1)
-    keys = torch.where(is_nan.gather(1, order), 0, rank) * count + order
-    return order.gather(1, keys.sort(1)[1])
+    is_same = (falling[:, 1:] == falling[:, :-1]).long()
+    follows, leads = pad(is_same, (1, 0)), pad(is_same, (0, 1))
+    # Only the runs of equals are numbered, so that the keys fit OpenVINO's 32 bits.
+    is_tied, run = follows + leads > 0, (leads > follows).long().cumsum(1)
+    keys = torch.where(is_tied, torch.where(is_nan.gather(1, order), 0, run), run[:, -1:] + 1)
+    tied = order.gather(1, (keys * count + order).sort(1)[1])
+    return torch.where(is_tied, tied.gather(1, (is_tied.long().cumsum(1) - 1).clamp(min=0)), order)
 
 
 def _rotated_iou(kept: Sequence[Tensor], candidates: Sequence[Tensor]) -> Tensor:
@@ -100,7 +104,7 @@ class Candidates:
 
 def suppress(_: Any, settings: Suppression, *operands: Any) -> list[Tensor]:
     given = Candidates(TILE, settings, *operands)
-    order, rotated = _ranking(given.scores), given.boxes.shape[2] == 5
+    order, rotated = ranking(given.scores), given.boxes.shape[2] == 5
     coordinates = rotated_columns(TORCH, given.boxes) if rotated else given.boxes.unbind(2)
     columns = [c.gather(1, order) for c in (*coordinates, *given.classes)]
     limit = order.new_full((), given.limit)

@@ -22,6 +22,10 @@ class TorchResult(NamedResult):
     def __bool__(self) -> bool:
         return True
 
+    def __fx_create_arg__(self, tracer: Any) -> Any:
+        """How `torch.fx` writes it into a graph."""
+        return tracer.create_node("call_function", type(self), (*map(tracer.create_arg, self),), {})
+
 
 _kind: Any
 for _kind in (xla_ops.Assignment, xla_ops.Detections, xla_ops.NmsResult, xla_ops.SoftNmsResult):

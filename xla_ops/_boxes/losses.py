@@ -242,6 +242,8 @@ def set_loss(
     ):
         if array.shape != shape:
             raise bad_shape(op, name, str(list(shape)), array.shape)
+    if labels.dtype.itemsize == 8:  # One that is out of range must stay so in 32 bits.
+        labels = jnp.where((labels >= 0) & (labels < classes), labels, classes)
     real, labels = compute_dtype(logits, boxes, wanted), labels.astype(jnp.int32)
     log_p, boxes, wanted = (
         jax.nn.log_softmax(logits.astype(real)),

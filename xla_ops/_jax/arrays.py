@@ -43,7 +43,9 @@ def _check_fits(wide: np.ndarray[Any, Any], subject: str) -> None:
 def as_array(array: ArrayInput) -> jax.Array:
     """As `jnp.asarray`, but no integer wraps and no float overflows."""
     if not isinstance(array, jax.Array):
-        for wide in filter(_is_too_wide, jax.tree.leaves(array)):
+        leaves = jax.tree.leaves(array)
+        numbers = np.asarray([x for x in leaves if isinstance(x, (int, float))])
+        for wide in filter(_is_too_wide, [numbers, *leaves]):
             _check_fits(np.asarray(wide), "an argument")
     return jnp.asarray(array)
 

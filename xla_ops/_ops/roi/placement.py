@@ -23,7 +23,8 @@ class Boxes:
         self.level = xp.astype(xp.zeros_like(index), INDEX)
         if len(shapes) > 1:
             area = xp.product(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])
-            reached = (xp.astype(area >= bound, INDEX) for bound in pooling.area_bounds)
+            bounds = (bound for bound in pooling.area_bounds if not math.isnan(bound))
+            reached = (xp.astype(area >= bound, INDEX) for bound in bounds)
             self.level = sum(reached, self.level - 1)
             has_no_map = (self.level < 0) | (self.level >= len(shapes))
             is_padding = is_padding | has_image & (abs(corners) < math.inf).all(1) & has_no_map
@@ -43,6 +44,11 @@ class Boxes:
         for level, value in enumerate(values[1:], 1):
             chosen = self.xp.where(self.level == level, self.xp.full((), value, like), chosen)
         return chosen
+
+    def leave_out(self, flags: Array, fill: float) -> None:
+        """`filled` gives `fill` for those of these that were on a map."""
+        self._fill = self.xp.where(flags & self.on_map, fill, self._fill)
+        self.on_map = self.on_map & ~flags
 
     def filled(self, pooled: Array) -> Array:
         """With zeros for padding, and NaN for any other box that is on no map."""

@@ -11,7 +11,7 @@ from xla_ops._ops.roi.placement import Boxes
 from xla_ops._ops.roi.plain import Axis, Bins, Table
 
 
-def _round_away_from_zero(xp: Namespace, x: Array) -> Array:
+def round_away_from_zero(xp: Namespace, x: Array) -> Array:
     whole = xp.astype(x, INDEX)
     rest = x - xp.astype(whole, x.dtype)
     return whole + xp.astype(rest >= 0.5, INDEX) - xp.astype(rest <= -0.5, INDEX)
@@ -24,7 +24,7 @@ def _tap(xp: Namespace, step: Array, begin: Array, end: Array, size: Array) -> t
 def _axis(
     left_out: int, xp: Namespace, _: Pooling, low: Array, high: Array, side: Array, bins: int
 ) -> Axis:
-    start, stop = _round_away_from_zero(xp, low), _round_away_from_zero(xp, high)
+    start, stop = round_away_from_zero(xp, low), round_away_from_zero(xp, high)
     size = xp.quotient(xp.astype(xp.clip(stop - start + (1 - left_out), 1), low.dtype), bins)
     numbers = xp.astype(xp.arange(bins, low), low.dtype)
     begin, end = (
