@@ -32,7 +32,9 @@ function(xla_ops_choose_architectures result known cards)
     endforeach()
   endif()
   if(NOT chosen)
-    set(chosen ${XLA_OPS_OLDEST_CARD}-virtual)
+    # The driver takes the newest that suits the card. sm_80 adds tensor cores for bfloat16 and
+    # TF32, and sm_90 atomics of 16 bytes.
+    set(chosen ${XLA_OPS_OLDEST_CARD}-virtual 80-virtual 90-virtual)
   endif()
   list(REMOVE_DUPLICATES chosen)
   set(${result} "${chosen}" PARENT_SCOPE)

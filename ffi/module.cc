@@ -87,6 +87,9 @@ NB_MODULE(xla_ops_ffi, module) {
   module.attr("CUDA_LEFT_OUT") = XLA_OPS_CUDA_LEFT_OUT;
   module.def("handlers", handlers);
   module.def("call", call);
+#ifdef XLA_OPS_WITH_CUDA
+  module.def("cuda_load_failure", cuda_load_failure, nb::call_guard<nb::gil_scoped_release>());
+#endif
   module.def("adopt_openmp_of", host::adopt_openmp_of);
   module.def("supported_isas", supported_isas);
   module.def("selected_isa", selected_isa_name);

@@ -30,6 +30,9 @@ def call(
     `attributes` names, in sorted order, the `values` to pass. Absent and None ones are left out.
     """
 
+def cuda_load_failure(device: int, /) -> str:
+    """CUDA's reason why the kernels do not load on a card, or "". Only a build with CUDA has it."""
+
 def adopt_openmp_of(library: str, /) -> bool:
     """Makes `call` use the OpenMP runtime of a loaded library, if it has one."""
 

@@ -1,5 +1,6 @@
 """What a build chooses, what it says of itself, and a jaxlib that does not take it."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -7,18 +8,25 @@ import sys
 import sysconfig
 import textwrap
 import tomllib
+import types
 import warnings
 from pathlib import Path
 
+import jax
+import numpy as np
 import pytest
 import xla_ops_ffi
 from packaging.requirements import Requirement
+from support.platforms import cpu_programs_as_cuda
 
+import xla_ops
 from xla_ops import __main__
-from xla_ops._installation import cards_served, serves_card
+from xla_ops._installation import cards_served, serves_card, why_backend_refuses
+from xla_ops._jax import lowering
 
 ROOT = Path(__file__).parents[1]
 KNOWN = "75;80;86;87;89;90;100;110;103;120;121"
+NO_CARD = ["75-virtual", "80-virtual", "90-virtual"]
 
 
 def chosen_architectures(folder, cards):
@@ -37,12 +45,12 @@ def chosen_architectures(folder, cards):
 @pytest.mark.parametrize(
     "nvidia_smi, expected",
     [
-        (None, ["75-virtual"]),
-        ("echo 'Failed to initialize NVML: version 580.9'; exit 18", ["75-virtual"]),
+        (None, NO_CARD),
+        ("echo 'Failed to initialize NVML: version 580.9'; exit 18", NO_CARD),
         ("echo 9.0; echo 9.0", ["90-real", "90-virtual"]),
         ("echo 12.0; echo 8.6", ["120-real", "120-virtual", "86-real", "86-virtual"]),
         ("echo 13.0", ["121-real", "121-virtual"]),
-        ("echo 7.0", ["75-virtual"]),
+        ("echo 7.0", NO_CARD),
     ],
     ids=["no driver", "no card", "twins", "two kinds", "newer than nvcc", "too old"],
 )
@@ -129,6 +137,7 @@ def test_which_cards_a_build_serves(architectures, cards):
         ("6.4", {"": 0}, (9, 0), "no kernels for ROCm"),
         (None, {}, (9, 0), "built without CUDA"),
         (None, {"": 0}, (8, 6), "not built for sm_86"),
+        (None, {"": 0}, (10, 0), "cannot load its kernels on GPU 0 (the driver is too old."),
         (None, {"": 0}, (9, 0), None),
     ],
 )
@@ -146,6 +155,8 @@ def test_a_gpu_with_no_kernels_runs_the_plain_form(monkeypatch, hip, handlers, c
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: card)
     monkeypatch.setattr(launch, "CUDA_HANDLERS", handlers)
     monkeypatch.setattr(launch.xla_ops_ffi, "CUDA_ARCHITECTURES", "90")
+    failure = "the driver is too old" if card == (10, 0) else ""
+    monkeypatch.setattr(xla_ops_ffi, "cuda_load_failure", lambda _: failure, raising=False)
     tensor = torch.ones(1).as_subclass(OnGpu)
     try:
         with warnings.catch_warnings(record=True) as caught:
@@ -157,3 +168,55 @@ def test_a_gpu_with_no_kernels_runs_the_plain_form(monkeypatch, hip, handlers, c
         launch.warn_once.cache_clear()
     assert chosen == {launch.launch_in_aten if words else launch.launch}
     assert [words in str(warning.message) for warning in caught] == [True] * bool(words)
+
+
+@pytest.mark.skipif("cuda" not in xla_ops_ffi.handlers(), reason="needs a build with CUDA")
+def test_kernels_do_not_load_on_a_card_that_is_not_there():
+    assert xla_ops_ffi.cuda_load_failure(999).startswith("CUDA failed while")
+
+
+def lowered_for_a_card(monkeypatch, kind, failure, **keywords):
+    """On a stand-in for the backend of a machine whose second card gives this failure."""
+    cards = [types.SimpleNamespace(platform="gpu", local_hardware_id=i) for i in range(2)]
+    backend = types.SimpleNamespace(local_devices=lambda: cards)
+    monkeypatch.setattr(lowering, "why_backend_refuses", lambda _: why_backend_refuses(backend))
+    monkeypatch.setattr(xla_ops_ffi, "cuda_load_failure", lambda i: failure * i, raising=False)
+    lowering.warn_once.cache_clear()
+    with cpu_programs_as_cuda("emulator") if kind == "cpu" else contextlib.nullcontext():
+        traced = jax.jit(lambda x: xla_ops.nms(x, x[:, 0], 0.5, **keywords)).trace(np.ones((3, 4)))
+        return traced.lower(lowering_platforms=(kind,)).as_text()
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"), [("rocm", "no kernels for ROCm"), ("cpu", r"GPU 1 \(too old.*driver")]
+)
+def test_jax_runs_the_plain_form_on_a_gpu_with_no_kernels(monkeypatch, kind, words):
+    with pytest.warns(RuntimeWarning, match=words):
+        assert "xla_ops_nms" not in lowered_for_a_card(monkeypatch, kind, "too old")
+    with pytest.raises(NotImplementedError, match=words):
+        lowered_for_a_card(monkeypatch, kind, "too old", implementation="ffi")
+
+
+@pytest.mark.filterwarnings("error")
+def test_jax_runs_the_kernels_where_they_load(monkeypatch):
+    assert "xla_ops_nms" in lowered_for_a_card(monkeypatch, "cpu", "")
+
+
+@pytest.mark.parametrize(
+    ("chosen", "expected"),
+    [
+        ({}, "False"),
+        ({"XLA_PYTHON_CLIENT_PREALLOCATE": "true"}, "True"),
+        ({"XLA_CLIENT_MEM_FRACTION": ".5"}, "None"),
+    ],
+    ids=["by default", "asked for", "a share"],
+)
+def test_jax_beside_pytorch_preallocates_only_if_asked(chosen, expected):
+    program = """
+        import jax, torch_bridge
+        from jaxlib import xla_client
+        print(xla_client.generate_pjrt_gpu_plugin_options().get("preallocate"))
+    """
+    others = {name: value for name, value in os.environ.items() if "_CLIENT_" not in name}
+    command = [sys.executable, "-c", textwrap.dedent(program)]
+    assert subprocess.check_output(command, env=others | chosen, text=True) == f"{expected}\n"

@@ -1,6 +1,7 @@
 """The kernels of xla-ops for PyTorch. Importing this registers `torch.ops.xla_ops`."""
 
 import importlib
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,11 @@ __all__ = [
     "replace_out_dtype",
     "to_jax",
 ]
+
+# JAX would take 75% of a card, which it shares with PyTorch here. It reads this at its first use.
+_SHARES = "XLA_CLIENT_MEM_FRACTION", "XLA_PYTHON_CLIENT_MEM_FRACTION"
+if not any(map(os.environ.get, ("XLA_PYTHON_CLIENT_PREALLOCATE", *_SHARES))):
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 # These load PyTorch's compiler or ONNX, so only when asked for.
 _SUBPACKAGES = ("decomp", "device", "lowering", "onnx")

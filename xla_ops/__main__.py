@@ -8,7 +8,7 @@ import jax
 import xla_ops_ffi
 
 import xla_ops
-from xla_ops._installation import cards_served, why_jaxlib_refuses
+from xla_ops._installation import cards_served, why_backend_refuses, why_jaxlib_refuses
 
 
 def installed_version(distribution: str) -> str:
@@ -37,6 +37,8 @@ def main() -> None:
         print(f"{name:16} {value}")
     if refusal := why_jaxlib_refuses():
         sys.exit(refusal)
+    if "cuda" in platforms and (refusal := why_backend_refuses(jax.devices()[0].client)):
+        sys.exit(f"xla-ops {refusal}")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,14 @@
-"""What this build holds, and whether the installed jaxlib takes it."""
+"""What this build holds, and whether the installed jaxlib and driver take it."""
+
+from typing import Any
 
 import jax
 import jaxlib
 import xla_ops_ffi
+
+# Each reason why a GPU has no kernels follows "xla-ops".
+NO_CUDA = "was built without CUDA (reinstall it with nvcc on the PATH)"
+NO_ROCM = "has no kernels for ROCm"
 
 
 def cards_served(architectures: str) -> str:
@@ -26,6 +32,22 @@ def serves_card(architectures: str, card: int) -> bool:
         if built <= card and (is_portable or is_kin):
             return True
     return False
+
+
+def why_card_refuses(ordinal: int) -> str | None:
+    """Tries one kernel now. A driver that is older than the build loads none."""
+    if failure := xla_ops_ffi.cuda_load_failure(ordinal):
+        return (
+            f"cannot load its kernels on GPU {ordinal} ({failure}. Update the driver, or reinstall"
+            " it on this machine with an nvcc that is no newer than the driver)"
+        )
+    return None
+
+
+def why_backend_refuses(backend: Any) -> str | None:
+    """For one of JAX's. An export has None, since it runs later and perhaps elsewhere."""
+    cards = [card for card in backend.local_devices() if card.platform == "gpu"] if backend else []
+    return next(filter(None, (why_card_refuses(card.local_hardware_id) for card in cards)), None)
 
 
 def why_jaxlib_refuses() -> str | None:

@@ -4,6 +4,12 @@
 #include "runtime/target.h"
 
 namespace xla_ops {
+namespace launch_cuda {
+
+// All kernels are one module, so they load if this does.
+__global__ void probe() {}
+
+}  // namespace launch_cuda
 
 void check_cuda(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
@@ -28,6 +34,16 @@ void on_cuda_device(int device, const std::function<void()>& work) {
     ~Restore() { cudaSetDevice(device); }
   } restore{current};
   work();
+}
+
+std::string cuda_load_failure(int device) try {
+  on_cuda_device(device, [] {
+    cudaFuncAttributes attributes;
+    check_cuda(cudaFuncGetAttributes(&attributes, launch_cuda::probe), "loading a kernel");
+  });
+  return "";
+} catch (const std::runtime_error& failure) {
+  return failure.what();
 }
 
 }  // namespace xla_ops

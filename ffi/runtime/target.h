@@ -1,6 +1,7 @@
 // Turns an operator's parser and kernels into XLA FFI handlers, and lists them by name.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "runtime/call.h"
@@ -27,6 +28,9 @@ std::vector<Target>& targets();
 
 // Runs `work` with the device current. Defined beside the CUDA kernels.
 void on_cuda_device(int device, const std::function<void()>& work);
+
+// Why the kernels do not load on the device, or nothing if they do. Defined there too.
+std::string cuda_load_failure(int device);
 
 namespace detail {
 

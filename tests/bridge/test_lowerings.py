@@ -19,12 +19,15 @@ from torch.utils._pytree import tree_flatten, tree_leaves, tree_map_only
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp, lowering
 from torch_bridge.lowering import _graph, _indexing
+from torch_bridge.lowering._attention import FUSED_ATTENTION
 from torch_bridge.lowering._creation import drawing_from
 
 aten = torch.ops.aten
 CALLS_EACH = int(os.environ.get("LOWERING_SAMPLES", 6))
 # The tests of the jax device cover the backward operators.
 LOWERED = [op for op in lowering.table if op.namespace == "aten" and "backward" not in op.name()]
+# No CPU runs these, so test_on_a_card.py has them.
+LOWERED = [op for op in LOWERED if op not in FUSED_ATTENTION]
 RANDOM = [op for op in LOWERED if torch.Tag.nondeterministic_seeded in op.tags]
 UNINITIALISED = [op for op in LOWERED if "empty" in op.name()]
 UNRELATED = ("jiterator", "sparse", "special.", "signal.", "masked.", "linalg.", "polygamma")

@@ -81,6 +81,10 @@ cudaError_t cudaSetDevice(int device) {
   return attempt([&] { cuda_emulator::current_device = device; });
 }
 
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, const void* on_host) {
+  return attempt([&] { program().names.at(on_host); });
+}
+
 cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t stream) {
   return attempt([&] {
     check_stream(stream);

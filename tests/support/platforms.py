@@ -139,7 +139,7 @@ def _cpu_tensors_as_cuda(handlers, ffi):
 
 
 @contextlib.contextmanager
-def _cpu_programs_as_cuda(build):
+def cpu_programs_as_cuda(build):
     real = jax.ffi.ffi_lowering
 
     def emulated(target, **options):
@@ -178,7 +178,7 @@ class Emulator:
         with (
             cuda_modes(self),
             _cpu_tensors_as_cuda(library.handlers(self.build), xla_ops_ffi),
-            _cpu_programs_as_cuda(self.build),
+            cpu_programs_as_cuda(self.build),
             jax.default_device(jax.devices("cpu")[0]),
         ):
             yield

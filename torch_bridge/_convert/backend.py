@@ -17,16 +17,18 @@ from torch_bridge import _torch_private as private
 from torch_bridge._convert.containers import Static
 from torch_bridge._convert.sharing import sharding_of, shared, taken
 from torch_bridge._core.stock import namesake_of, stock_operators
+from torch_bridge.lowering._attention import FUSED_ATTENTION
 from torch_bridge.lowering._capture import decompositions
 from torch_bridge.lowering._creation import drawing_from
 from torch_bridge.lowering._graph import has_dynamic_shape, obstacle, run_nodes
-from torch_bridge.lowering._table import as_pytorch_computes, tensors_of
+from torch_bridge.lowering._precision import Precision, as_pytorch_computes
+from torch_bridge.lowering._table import tensors_of
 from xla_ops._door import registry
 
 aten = torch.ops.aten
 Tensors = dict[fx.Node, Any]
-# One gives a Python number, and the other's lowering leaves out what its backward pass reads.
-_LEFT_TO_PYTORCH = (aten._local_scalar_dense.default, aten._embedding_bag.default)
+# The first gives a Python number. The others' lowerings leave out what a backward pass reads.
+_LEFT_TO_PYTORCH = (aten._local_scalar_dense.default, aten._embedding_bag.default, *FUSED_ATTENTION)
 
 
 def _operator_of(node: Any) -> Any:
@@ -113,15 +115,19 @@ class _Stretch:
     @functools.cached_property
     def _compiled(self) -> Any:
         """Made at the first call, when tensors are real again."""
-        return jax.jit(self._on_arrays, static_argnums=0, out_shardings=sharding_of(self._place))
+        return jax.jit(
+            self._on_arrays, static_argnums=(0, 1), out_shardings=sharding_of(self._place)
+        )
 
-    def _on_arrays(self, orders: Any, seed: Any, inputs: Sequence[Any]) -> list[Any]:
+    def _on_arrays(
+        self, precision: Precision, orders: Any, seed: Any, inputs: Sequence[Any]
+    ) -> list[Any]:
         values = {
             node: x.value if isinstance(x, Static) else x.transpose(_inverse(order)) if order else x
             for node, x, order in zip(self._inputs, inputs, orders, strict=True)
         }
         key = None if seed is None else jax.random.wrap_key_data(seed, impl="threefry2x32")
-        with as_pytorch_computes(), drawing_from(key):
+        with as_pytorch_computes(precision), drawing_from(key):
             run_nodes(self._nodes, values)
         # Each result gets memory of its own, since PyTorch may write to it.
         return [
@@ -143,7 +149,7 @@ class _Stretch:
                 is_permuted = isinstance(x, Tensor) and not x.is_contiguous()
                 orders.append(order := _outermost_first(x.stride()) if is_permuted else None)
                 inputs.append(self._for_jax(x.permute(order) if order else x))
-            results = self._compiled(tuple(orders), seed, inputs)
+            results = self._compiled(Precision.now(), tuple(orders), seed, inputs)
         for node, x, order in zip(self._results, results, self._orders, strict=True):
             x = x.value if isinstance(x, Static) else taken(x, self._place)
             known[node] = x.permute(_inverse(order)) if order else x

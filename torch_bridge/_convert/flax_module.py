@@ -11,7 +11,7 @@ from flax import nnx
 from torch import Tensor, nn
 
 from torch_bridge._convert.from_jax import as_bits, from_bits, from_jax, key_kind_of
-from torch_bridge._convert.sharing import shared
+from torch_bridge._convert.sharing import copied, shared
 
 # What `eval()` sets to True in Flax's layers.
 _MODE_FLAGS = ("deterministic", "use_running_average")
@@ -54,7 +54,7 @@ class FlaxModule(nn.Module):
         self._structure: Any = jax.tree.structure(state)
         self._key_kinds = [*map(key_kind_of, arrays.values())]
         for name, array in arrays.items():
-            self._add(name, torch.from_dlpack(as_bits(array)).clone(), name in trained)
+            self._add(name, copied(as_bits(array), torch.get_default_device()), name in trained)
         self._functions: dict[Any, Any] = {}
         self._use(graph)
         parts = (part for _, part in nnx.iter_modules(module))

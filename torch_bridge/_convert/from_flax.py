@@ -15,7 +15,8 @@ def from_flax(module: "nnx.Module") -> "FlaxModule":
 
     Its `nnx.Param`s become parameters, and its other variables become buffers, such as running
     statistics and random streams. All are copies, named by their paths: `layers.0.kernel`.
-    It starts in the module's mode, and `train()` and `eval()` are Flax's.
+    It starts on PyTorch's default device and in the module's mode,
+    and `train()` and `eval()` are Flax's.
 
     Args:
         module: It is left as it is.

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from torch_bridge import _torch_private as private
 from torch_bridge._convert.containers import Static
-from torch_bridge._convert.sharing import shared, taken
+from torch_bridge._convert.sharing import place_of, shared, taken
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES
 from torch_bridge.lowering._table import register
 
@@ -47,21 +47,28 @@ class _Flat:
 
     def __init__(self, function: Callable[..., Sequence[jax.Array]]) -> None:
         self.function = function
-        # Each result gets memory of its own, since PyTorch may write to it.
-        self._compiled = jax.jit(lambda *arrays: [jnp.copy(r) for r in function(*arrays)])
+        # Each result gets memory of its own, since PyTorch may write to it. Unused inputs are
+        # kept, or a function that reads none would run on JAX's default device.
+        self._compiled = jax.jit(
+            lambda *arrays: [jnp.copy(r) for r in function(*arrays)], keep_unused=True
+        )
         self.pullback = functools.cache(self._pullback)
 
     def run(self, tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
         with _with_types_for(tensors):
-            place = tensors[0].device if tensors else None
-            return tuple([taken(array, place) for array in self._compiled(*map(_shared, tensors))])
+            place = place_of(tensors)
+            arrays = [_shared(x.to(place) if x.is_cpu and not x.dim() else x) for x in tensors]
+            return tuple([taken(array, place) for array in self._compiled(*arrays)])
 
     def empty_results(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         with _with_types_for(tensors):
             dtypes = [jax.dtypes.canonicalize_dtype(DTYPE_NAMES[t.dtype]) for t in tensors]
             specs = map(jax.ShapeDtypeStruct, [[*map(int, t.shape)] for t in tensors], dtypes)
             results = jax.eval_shape(self._compiled, *specs)
-        return [tensors[0].new_empty(r.shape, dtype=DTYPES[r.dtype.name]) for r in results]
+        place = place_of(tensors)
+        return [
+            tensors[0].new_empty(r.shape, dtype=DTYPES[r.dtype.name], device=place) for r in results
+        ]
 
     def _pullback(self, needed: tuple[bool, ...], used: tuple[int, ...]) -> "_Flat":
         """(*inputs, *cotangents of the `used` results) -> the gradients that are needed."""
@@ -202,7 +209,7 @@ def _on_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
         for leaf in leaves:
             key_kind = None
             if not isinstance(leaf, Tensor) and isinstance(leaf, jax.Array):
-                place = next((x.device for x in leaves if isinstance(x, Tensor)), None)
+                place = place_of([x for x in leaves if isinstance(x, Tensor)])
                 key_kind, leaf = key_kind_of(leaf), torch.from_dlpack(as_bits(leaf)).to(place)
             if isinstance(leaf, Tensor):
                 tensors.append(leaf)

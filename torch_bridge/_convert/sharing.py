@@ -1,5 +1,6 @@
 """Hands tensors to JAX and takes its arrays back, with no copy where the memory allows."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -8,6 +9,8 @@ from torch import Tensor
 from torch.utils.dlpack import to_dlpack
 
 _DLPACK_CPU = 1
+# XLA refuses other arguments on a GPU. A row of a tensor, or a cotangent, may start anywhere.
+_ALIGNMENT_BYTES = 16
 
 
 class _OnHost:
@@ -24,12 +27,14 @@ class _OnHost:
 
 
 def shared(tensor: Tensor) -> jax.Array:
-    """JAX copies what is not aligned for it. On a GPU, DLPack orders the two streams."""
+    """On a GPU, DLPack orders the two streams."""
     if not tensor.is_cpu and tensor.device.type == "jax":
         from torch_bridge import device
 
         return device.to_array(tensor.detach())
     tensor = tensor.detach().resolve_conj().resolve_neg().contiguous()
+    if tensor.data_ptr() % _ALIGNMENT_BYTES:
+        tensor = tensor.clone()
     if tensor.is_cpu:
         return jax.dlpack.from_dlpack(_OnHost(tensor))
     # PyTorch exports only from the current GPU.
@@ -46,6 +51,20 @@ def taken(array: jax.Array, place: torch.device | None) -> Tensor:
     return torch.from_dlpack(array)
 
 
+def copied(array: jax.Array, place: torch.device) -> Tensor:
+    """Through the host, since PyTorch may not know the array's device."""
+    on_host = jax.device_put(array, jax.local_devices(backend="cpu")[0])
+    return torch.from_dlpack(on_host).to(place, copy=True)
+
+
 def sharding_of(place: torch.device) -> jax.sharding.Sharding:
     """Where JAX has the arrays of that device."""
     return shared(torch.zeros(1, device=place)).sharding
+
+
+def place_of(tensors: Sequence[Tensor]) -> torch.device | None:
+    """Where a call runs. As in PyTorch, a scalar on the CPU goes along with any device."""
+    for tensor in tensors:
+        if tensor.dim() or not tensor.is_cpu:
+            return tensor.device
+    return tensors[0].device if tensors else None

@@ -14,6 +14,7 @@ from torch.export.graph_signature import InputKind, OutputKind
 
 from torch_bridge import _torch_private as private
 from torch_bridge._convert.containers import Static, in_plain_containers
+from torch_bridge._convert.sharing import copied
 from torch_bridge._convert.verify import verify_conversion
 from torch_bridge._core.namespace import DTYPE_NAMES
 from torch_bridge._core.python_state import EXPORT_LOCK, PythonState
@@ -22,7 +23,8 @@ from torch_bridge.lowering._creation import drawing_from
 from torch_bridge.lowering._graph import evaluate, first_float64
 from torch_bridge.lowering._hooks import changes_gradient, hook_refusal
 from torch_bridge.lowering._marks import refuse_gradient
-from torch_bridge.lowering._table import as_numpy, as_pytorch_computes, jax_dtype
+from torch_bridge.lowering._precision import Precision, as_pytorch_computes
+from torch_bridge.lowering._table import as_numpy, jax_dtype
 
 Arrays = dict[str, jax.Array]
 _NEEDS_X64 = 'JAX would narrow it: call jax.config.update("jax_enable_x64", True)'
@@ -205,7 +207,7 @@ class JaxFunction:
             next(given) if spec.kind == InputKind.USER_INPUT else held.get(spec.target or "")
             for spec in exported.graph_signature.input_specs
         ]
-        with as_pytorch_computes(), drawing_from(key):
+        with as_pytorch_computes(Precision.now()), drawing_from(key):
             result, updated = self._outcome(program, evaluate(exported.graph_module, *inputs))
         if buffers is not None:
             return result, {name: updated.get(name, state[name]) for name in self.buffers}
@@ -252,9 +254,7 @@ class JaxFunction:
         )
         with torch.no_grad():
             for name, array in arrays.items():
-                tensors[name].copy_(
-                    torch.from_dlpack(jax.device_put(array, jax.local_devices(backend="cpu")[0]))
-                )
+                tensors[name].copy_(copied(array, torch.device("cpu")))
 
 
 def to_jax(

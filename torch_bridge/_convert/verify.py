@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch_bridge import _torch_private as private
 from torch_bridge._convert.containers import in_plain_containers
 from torch_bridge._core.python_state import PythonState
+from torch_bridge.lowering._precision import Precision
 from torch_bridge.lowering._table import as_numpy
 
 # Of an array's largest value, by the bytes of the coarsest float in the call. Sums run in another
@@ -25,6 +26,12 @@ def _named(prefix: str, tree: Any) -> dict[str, Any]:
 
 def _is_float(x: Any) -> bool:
     return isinstance(x, Tensor) and x.is_floating_point()
+
+
+def _coarsest_bytes(x: Tensor) -> int:
+    """Of the type that PyTorch may multiply it in. TF32 has the digits of float16."""
+    is_tf32 = x.is_cuda and x.dtype == torch.float32 and any(Precision.now())
+    return 2 if is_tf32 or torch.is_autocast_enabled(x.device.type) else x.itemsize
 
 
 def _compare(name: str, got: Any, expected: Any, tolerance: float, least_scale: float = 0) -> None:
@@ -112,7 +119,8 @@ def verify_conversion(
     with torch.inference_mode(False), torch.enable_grad(), torch.random.fork_rng([]):
         results, cotangents, gradients, buffers = _eagerly(module, leaves, spec)
     try:
-        got = with_gradients(params, inputs, jax.tree.map(as_numpy, cotangents))
+        with jax.default_matmul_precision("highest"):
+            got = with_gradients(params, inputs, jax.tree.map(as_numpy, cotangents))
     except TypeError as error:
         if "draws random numbers" not in str(error):
             raise
@@ -121,8 +129,7 @@ def verify_conversion(
             " Put its dropout layers in eval mode for that"
         ) from None
     floats = [x for x in (*leaves, *results.values(), *module.parameters()) if _is_float(x)]
-    size = 2 if torch.is_autocast_enabled("cpu") else min((x.itemsize for x in floats), default=8)
-    tolerance = _TOLERANCES[max(size, 2)]
+    tolerance = _TOLERANCES[max(min(map(_coarsest_bytes, floats), default=8), 2)]
     for name, expected in results.items():
         if not isinstance(expected, str):
             _compare(name, got[0][name], expected, tolerance)

@@ -14,6 +14,8 @@ from torch.utils.dlpack import to_dlpack
 from torch_bridge import _torch_private as private
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES, TORCH
 from xla_ops._door import (
+    NO_CUDA,
+    NO_ROCM,
     Cuda,
     Launch,
     Operator,
@@ -23,6 +25,7 @@ from xla_ops._door import (
     repeated,
     serves_card,
     warn_once,
+    why_card_refuses,
 )
 
 CPU_HANDLERS = xla_ops_ffi.handlers()["cpu"]
@@ -250,13 +253,13 @@ launch, allocate, launch_in_aten = _OnKernel(), _Allocating(), _InAten()
 @functools.cache
 def why_no_kernels(gpu: torch.device) -> str | None:
     if torch.version.hip:  # It calls its devices "cuda" too.
-        return "has no kernels for ROCm"
+        return NO_ROCM
     if not CUDA_HANDLERS:
-        return "was built without CUDA (reinstall it with nvcc on the PATH)"
+        return NO_CUDA
     major, minor = torch.cuda.get_device_capability(gpu)
     if not serves_card(xla_ops_ffi.CUDA_ARCHITECTURES, 10 * major + minor):
         return f"was not built for sm_{major}{minor} (reinstall it on this machine)"
-    return None
+    return why_card_refuses(torch.cuda.current_device() if gpu.index is None else gpu.index)
 
 
 def launch_for(first: Any) -> Launch:

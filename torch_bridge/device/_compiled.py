@@ -15,8 +15,8 @@ from torch_bridge.device import _storage, _transfer
 from torch_bridge.device._layout import Layout, as_stored, layout_of, read, written
 from torch_bridge.device._storage import array_of, driver, store
 from torch_bridge.lowering._creation import drawing_from
+from torch_bridge.lowering._precision import Precision, as_pytorch_computes
 from torch_bridge.lowering._shapes import cast
-from torch_bridge.lowering._table import as_pytorch_computes
 
 CACHE_SIZE = 2048
 _plans: collections.OrderedDict[Hashable, Any] = collections.OrderedDict()
@@ -75,9 +75,11 @@ def _rebuilt(form: Any, inputs: Iterator[Any]) -> Any:
 
 
 def _compile(function: Callable[..., Any], device: torch.device, **options: Any) -> Any:
+    precision = Precision.now()
+
     def with_token(*inputs: Any) -> Any:
         # All results become ready together. Streams keep the token, so they keep no array alive.
-        with as_pytorch_computes():
+        with as_pytorch_computes(precision):
             return function(*inputs), np.bool_(True)
 
     # Versions of JAX differ in how they make the sharding of one device.
@@ -162,7 +164,7 @@ def run(
     with _storage.lock:
         call = Arguments(args, varying)
         place: Any = call.device or device
-        key = name, call.form, place, torch.get_default_dtype()
+        key = name, call.form, place, torch.get_default_dtype(), Precision.now()
         plan = _cached(key, lambda: _plan(function, call.form, infer(*_on_meta(args)), place))
         arrays = _launch(plan.compiled, place, seed, *call.inputs)
     results = [

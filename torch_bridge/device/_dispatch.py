@@ -16,8 +16,9 @@ from torch_bridge.device._copies import check_writable
 from torch_bridge.device._fallback import run_on_cpu
 from torch_bridge.device._indices import check_indices
 from torch_bridge.device._kernels import launch_on_jax
-from torch_bridge.device._rules import COMPOSITES, RULES
+from torch_bridge.device._rules import RULES
 from torch_bridge.device._schemas import functional_form, signature_of
+from torch_bridge.lowering._fused import CELLS
 from torch_bridge.lowering._table import on_register, table
 from xla_ops._door import registry
 
@@ -217,6 +218,6 @@ def register_kernels() -> None:
         _claim(op)
     registry.follow(lambda ours: _claim(ours.op))
     on_register.append(_claim)
-    for op, function in COMPOSITES.items():
+    for op, function in CELLS.items():
         for key in ("AutogradPrivateUse1", "PrivateUse1"):
             _library_for("aten").impl(op, function, key)

@@ -18,13 +18,11 @@ from torch_bridge.lowering._table import Function
 
 aten = torch.ops.aten
 RULES: dict[Any, Callable[..., Any]] = {}
-# Made of operators that autograd follows, in place of fused ones that only CUDA has.
-COMPOSITES: dict[Any, Callable[..., Any]] = {}
 
 
-def _rule(names: str, rules: dict[Any, Any] = RULES) -> Callable[[Function], Function]:
+def _rule(names: str) -> Callable[[Function], Function]:
     def enter(function: Function) -> Function:
-        rules.update(dict.fromkeys(overloads_named(names), function))
+        RULES.update(dict.fromkeys(overloads_named(names), function))
         return function
 
     return enter
@@ -133,27 +131,3 @@ def _update_scale(scale: Tensor, streak: Tensor, found_inf: Tensor, *settings: A
     return scale.copy_(
         (scale * backoff).where(failed, grown.where(is_due & grown.isfinite(), scale))
     )
-
-
-def _with_bias(gates: Tensor, bias: Tensor | None) -> Tensor:
-    return gates if bias is None else gates + bias
-
-
-@_rule("_thnn_fused_lstm_cell", COMPOSITES)
-def _lstm_cell(
-    of_input: Tensor, of_state: Tensor, cell: Tensor, bias: Any = None, state_bias: Any = None
-) -> tuple[Tensor, Tensor, Tensor]:
-    gates = _with_bias(of_input, bias) + _with_bias(of_state, state_bias)
-    admit, forget, candidate, emit = gates.chunk(4, 1)
-    cell = forget.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
-    return emit.sigmoid() * cell.tanh(), cell, gates
-
-
-@_rule("_thnn_fused_gru_cell", COMPOSITES)
-def _gru_cell(
-    of_input: Tensor, of_state: Tensor, state: Tensor, bias: Any = None, state_bias: Any = None
-) -> tuple[Tensor, Tensor]:
-    x, h = _with_bias(of_input, bias).chunk(3, 1), _with_bias(of_state, state_bias).chunk(3, 1)
-    reset, keep = (x[0] + h[0]).sigmoid(), (x[1] + h[1]).sigmoid()
-    candidate = (x[2] + reset * h[2]).tanh()
-    return candidate + keep * (state - candidate), keep

@@ -1,6 +1,7 @@
 """The table of PyTorch operators as JAX functions, for `to_jax` and the jax device."""
 
 from torch_bridge.lowering import (  # noqa: F401  (each fills the table)
+    _attention,
     _creation,
     _elementwise,
     _gradients,

@@ -16,6 +16,7 @@ from torch_bridge import decomp, replace_out_dtype
 from torch_bridge._core.python_state import PythonState
 from torch_bridge._core.stock import stock_operators
 from torch_bridge.lowering._constants import fold_float64
+from torch_bridge.lowering._fused import FUSED
 from torch_bridge.lowering._graph import drop_assertions, obstacles
 from torch_bridge.lowering._integers import find_wide_integers
 from torch_bridge.lowering._marks import without_gradient
@@ -149,11 +150,12 @@ def _mark_detached(module: fx.GraphModule) -> None:
     module.recompile()
 
 
-def decompositions() -> dict[Any, Any]:
+def decompositions(more: Mapping[Any, Any] | None = None) -> dict[Any, Any]:
     """Those that take a graph to operators that have a lowering."""
     # Ours that have none are kept too, or it would be hidden that their results' length varies.
     kept = {*table, *registry.overloads}
-    return {op: function for op, function in decomp.decomposition_table.items() if op not in kept}
+    known = {**decomp.decomposition_table, **(more or {})}
+    return {op: function for op, function in known.items() if op not in kept}
 
 
 def _changing_constants(program: ExportedProgram, changing: Mapping[int, str]) -> list[str]:
@@ -197,7 +199,7 @@ def capture(
             for part in program.graph_module.modules():
                 if isinstance(part, fx.GraphModule):
                     _mark_detached(part)
-        program = program.run_decompositions(decompositions())
+        program = program.run_decompositions(decompositions(FUSED))
     drop_assertions(program.graph_module)
     changing = _changing_constants(program, run.changing)
     fold_float64(program)

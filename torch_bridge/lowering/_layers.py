@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from torch_bridge.lowering._precision import at_convolution_precision
 from torch_bridge.lowering._table import each_axis, is_inexact, lowers, widened
 from xla_ops._door import Window, float_convolution
 
@@ -54,6 +55,7 @@ def _by_blocks(x: Array, weight: Array, bias: Array | None, window: Window) -> A
 
 
 @lowers("convolution")
+@at_convolution_precision()
 def _convolution(x: Array, weight: Array, bias: Array | None, *settings: Any) -> Array:
     stride, padding, dilation, transposed, output_padding, groups = settings
     stride, padding, dilation, output_padding = (

@@ -1,7 +1,6 @@
 """The table, and what its entries share."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
@@ -59,18 +58,6 @@ registry.follow(lambda ours: ours.in_jax and register(ours.op)(ours.in_jax))
 
 def lowers(names: str) -> Callable[[Function], Function]:
     return register(overloads_named(names))
-
-
-@contextlib.contextmanager
-def as_pytorch_computes() -> Iterator[None]:
-    """The settings that lowerings run under. Products are not in TF32 or bfloat16 by default."""
-    chosen = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
-    with (
-        jax.numpy_rank_promotion("allow"),
-        jax.numpy_dtype_promotion("standard"),
-        jax.default_matmul_precision(chosen or "highest"),
-    ):
-        yield
 
 
 def jax_dtype(dtype: torch.dtype) -> Any:

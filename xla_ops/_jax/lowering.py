@@ -14,7 +14,7 @@ import xla_ops_ffi
 from jax.interpreters import mlir
 
 from xla_ops._core.cuda import Cuda
-from xla_ops._installation import why_jaxlib_refuses
+from xla_ops._installation import NO_CUDA, NO_ROCM, why_backend_refuses, why_jaxlib_refuses
 from xla_ops._jax.call import Call, aval_of
 from xla_ops._jax.namespace import JAX
 from xla_ops._jax.primitive import bind, kernel_p
@@ -77,23 +77,36 @@ def warn_once(message: str) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=1)
 
 
+def _why_no_kernel(platform: str | None, ctx: Context, target: str) -> tuple[str, bool] | None:
+    """With whether a user would expect one."""
+    if platform is not None:
+        if target not in HANDLERS["cpu"]:
+            return f"has no target {target} (reinstall it)", True
+        refusal = platform == "cuda" and why_backend_refuses(ctx.module_context.backend)
+        return (refusal, True) if refusal else None
+    platforms = ctx.platforms or ctx.module_context.platforms
+    if "cuda" in platforms:
+        return NO_CUDA, True
+    if "rocm" in platforms:
+        return NO_ROCM, True
+    return f"has kernels for {', '.join(HANDLERS)}, not for {', '.join(platforms)}", False
+
+
 def _lower(platform: str | None, ctx: Context, *operands: Any, call: Call) -> Sequence[Any]:
     """`platform` is None for one that this build has no handlers for."""
-    operator, platforms = call.operator, ctx.platforms or ctx.module_context.platforms
+    operator = call.operator
     if call.implementation == "xla" or not operator.has_kernel:
         return _lower_plain(ctx, operands, call)
-    if platform is None or operator.target not in HANDLERS["cpu"]:
-        lack = f"has kernels for {', '.join(HANDLERS)}, not for {', '.join(platforms)}"
-        lack = f"has no target {operator.target}" if platform else lack
+    if lack := _why_no_kernel(platform, ctx, operator.target):
+        reason, is_unexpected = lack
         if call.implementation == "ffi":
             raise NotImplementedError(
-                f'implementation="ffi": this build of xla-ops {lack}. Leave it out, or pass "xla",'
-                " for the portable form"
+                f'implementation="ffi": xla-ops {reason}. Leave it out, or pass "xla", for the'
+                " portable form"
             )
-        if platform or "cuda" in platforms:
+        if is_unexpected:
             warn_once(
-                f"xla-ops {lack if platform else 'was built without CUDA'}, so the slower portable"
-                ' form runs. Reinstall it with nvcc on the PATH, or pass implementation="xla" to'
+                f'xla-ops {reason}, so the slower portable form runs. Pass implementation="xla" to'
                 " silence this."
             )
         return _lower_plain(ctx, operands, call)

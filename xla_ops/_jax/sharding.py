@@ -103,13 +103,15 @@ def in_parts(
 def partitioning_attributes(
     operands: Sequence[Any], results: Sequence[Any], batch_rank: int
 ) -> dict[str, Any]:
-    """The attributes from which XLA's partitioner learns a custom call's batch axes."""
+    """The attributes from which XLA's partitioner learns a custom call's batch axes.
+
+    GSPMD reads the first and Shardy the second, and each passes the other by.
+    """
     frontend: dict[str, Any] = {"num_batch_dims": ir.StringAttr.get(str(batch_rank))}
     attributes: dict[str, Any] = {"mhlo.frontend_attributes": ir.DictAttr.get(frontend)}
     sizes = [size for aval in (*operands, *results) for size in aval.shape]
-    with_shardy = jax.config.jax_use_shardy_partitioner  # type: ignore[attr-defined]
     # A rule states every size, so there is none for symbolic shapes.
-    if with_shardy and all(isinstance(n, int) and n for n in sizes):
+    if all(isinstance(n, int) and n for n in sizes):
         attributes["sdy.sharding_rule"] = ir.Attribute.parse(_rule(operands, results, batch_rank))
     return attributes
 

@@ -42,6 +42,9 @@ inline cudaError_t cudaSetDevice(int device) {
   return cudaSuccess;
 }
 
+struct cudaFuncAttributes {};
+inline cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, void (*)()) { return cudaSuccess; }
+
 inline cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t stream) {
   if (!cuda_emulator::accepts(stream)) return cudaErrorLaunchFailure;
   std::memset(data, value, bytes);

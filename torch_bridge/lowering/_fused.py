@@ -1,0 +1,56 @@
+"""Decompositions of the fused operators that PyTorch picks on an accelerator.
+
+Their extra results serve only the fused backward operators, and are not the real ones. So use them
+only where autograd, or JAX, differentiates the parts.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from torch_bridge import _torch_private as private
+from torch_bridge._core.overloads import overloads_named
+
+aten = torch.ops.aten
+
+
+def _with_bias(gates: Tensor, bias: Tensor | None) -> Tensor:
+    return gates if bias is None else gates + bias
+
+
+def _lstm_cell(
+    of_input: Tensor, of_state: Tensor, cell: Tensor, bias: Any = None, state_bias: Any = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    gates = _with_bias(of_input, bias) + _with_bias(of_state, state_bias)
+    admit, forget, candidate, emit = gates.chunk(4, 1)
+    cell = forget.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
+    return emit.sigmoid() * cell.tanh(), cell, gates
+
+
+def _gru_cell(
+    of_input: Tensor, of_state: Tensor, state: Tensor, bias: Any = None, state_bias: Any = None
+) -> tuple[Tensor, Tensor]:
+    x, h = _with_bias(of_input, bias).chunk(3, 1), _with_bias(of_state, state_bias).chunk(3, 1)
+    reset, keep = (x[0] + h[0]).sigmoid(), (x[1] + h[1]).sigmoid()
+    candidate = (x[2] + reset * h[2]).tanh()
+    return candidate + keep * (state - candidate), keep
+
+
+def _rms_norm(x: Tensor, shape: Any, weight: Tensor | None = None, eps: float | None = None) -> Any:
+    """Export would not decompose the fused operator on a device that has a kernel for it."""
+    fused = overloads_named("_fused_rms_norm")[0]
+    return private.all_decompositions()[fused](x, shape, weight, eps)[0]
+
+
+def _by_name(**functions: Callable[..., Any]) -> dict[Any, Callable[..., Any]]:
+    return {overloads_named(name)[0]: function for name, function in functions.items()}
+
+
+CELLS = _by_name(_thnn_fused_lstm_cell=_lstm_cell, _thnn_fused_gru_cell=_gru_cell)
+FUSED = CELLS | _by_name(
+    rms_norm=_rms_norm,
+    cudnn_grid_sampler=lambda x, grid: aten.grid_sampler_2d(x, grid, 0, 0, True),
+    cudnn_affine_grid_generator=lambda theta, *size: aten.affine_grid_generator(theta, size, True),
+)
