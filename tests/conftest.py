@@ -4,8 +4,6 @@ import os
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-# Or JAX would take most of a GPU's memory, which PyTorch and other workers share.
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 # Or idle OpenMP threads would spin on the cores of other workers.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 

@@ -145,7 +145,7 @@ def test_a_gpu_with_no_kernels_runs_the_plain_form(monkeypatch, hip, handlers, c
     """On a stand-in for a GPU's tensor."""
     import torch
 
-    from torch_bridge._accelerate.site import has_kernels_for
+    from torch_bridge._accelerate.gpus import has_kernels_for
     from torch_bridge._core import launch
 
     class OnGpu(torch.Tensor):

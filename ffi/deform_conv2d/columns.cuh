@@ -101,6 +101,13 @@ class Cell {
 template <typename E>
 inline constexpr int kSampleParts = sizeof(E) == 2 ? 2 : 1;
 
+// What the nearest half-type number leaves.
+template <typename E>
+__device__ float rest_of(float value) {
+  const float rest = value - static_cast<float>(E(value));
+  return std::fabs(rest) < kInfinity<float> ? rest : 0;
+}
+
 // A block's tile is half as wide in float64, for its sums to fit in registers.
 template <typename E>
 inline constexpr int kWideStrips = sizeof(E) == 8 ? 2 : 4;
@@ -142,10 +149,7 @@ __device__ void sample_packs(Panel<E, kRows, kColumns> (&panels)[kParts], const 
     store_pack(&panels[0].at[row][across], values);
     if constexpr (kParts == 2) {
 #pragma unroll
-      for (T& value : values) {
-        const T rest = value - static_cast<T>(E(value));
-        value = std::fabs(rest) < kInfinity<T> ? rest : 0;
-      }
+      for (T& value : values) value = rest_of<E>(value);
       store_pack(&panels[1].at[row][across], values);
     }
   }
@@ -162,10 +166,7 @@ __device__ void sample_panel(Panel<E, kRows, kColumns> (&panels)[kParts], const 
 }
 
 // The type in which the products read the input, the weight and the output's gradient.
-inline DType stored_type(const DeformProblem& problem) {
-  const DType input = problem.operands.input.dtype;
-  return input == problem.operands.weight.dtype ? input : DType::kF32;
-}
+inline DType stored_type(const DeformProblem& problem) { return problem.operands.input.dtype; }
 
 // Calls body.template operator()<E>() for the type E in which the products multiply.
 template <typename Body>
@@ -176,14 +177,11 @@ void with_product_type(const DeformProblem& problem, Body&& body) {
     with_float_type(stored_type(problem), body);
 }
 
-// These three are in cuda_operands.cu, and put what they make in the arena.
+// These two are in cuda_operands.cu, and put what they make in the arena.
 Columns prepare_columns(const DeformProblem& problem, Arena& arena, Stream stream);
 
-// A feature map with channels last, in the stored type.
+// A feature map of the input's type, with channels last.
 const void* prepare_map(const DeformProblem& problem, FloatBuffer map, int channels, int64_t pixels,
                         Arena& arena, Stream stream);
-
-// Each group's weight in the stored type: [depth, outputs] or, if `by_output`, [outputs, depth].
-const void* prepare_weight(const Columns& columns, bool by_output, Arena& arena, Stream stream);
 
 }  // namespace xla_ops

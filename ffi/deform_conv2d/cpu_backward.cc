@@ -88,10 +88,11 @@ class Backward {
  public:
   explicit Backward(const DeformConvBackward& problem)
       : problem_(problem),
+        wanted_(problem.gradients),
         slices_(slices_of(problem)),
         images_at_once_(BorderedMaps<T>::images_at_once(problem)),
         maps_(problem, slices_, images_at_once_),
-        map_sums_(problem, slices_, images_at_once_),
+        map_sums_(problem, slices_, wanted_.input ? images_at_once_ : 0),
         weights_(problem, slices_, true),
         column_starts_(slices_.size() + 1),
         grad_stride_(padded_stride<T>(problem.outputs())),
@@ -131,14 +132,16 @@ class Backward {
   static constexpr int kOutputsAtOnce = 4 * kGemmRows;
 
   void run_batch(int64_t batch, int tile_size, const Threads& threads) {
-    weights_.pack(batch, threads);
-    std::fill_n(weight_sums_.data(), column_starts_.back() * problem_.group_outputs, T(0));
+    if (wanted_.has_maps()) weights_.pack(batch, threads);
+    if (wanted_.weight)
+      std::fill_n(weight_sums_.data(), column_starts_.back() * problem_.group_outputs, T(0));
     std::fill_n(bias_sums_.data(), problem_.outputs(), T(0));
     for (int64_t done = 0; done < problem_.images; done += images_at_once_) {
       const int64_t first = batch * problem_.images + done;
       const int64_t images = lesser(images_at_once_, problem_.images - done);
-      maps_.fill_from(problem_.operands.input, first, images, threads);
-      map_sums_.clear(first, images, threads);
+      if (wanted_.weight || wanted_.has_samples())
+        maps_.fill_from(problem_.operands.input, first, images, threads);
+      if (wanted_.input) map_sums_.clear(first, images, threads);
       const Tiling tiles(problem_, first, images, tile_size);
       for (int64_t next = 0; next < tiles.count(); next += wave_.size()) {
         const std::span<TileState> wave(wave_.data(),
@@ -149,7 +152,7 @@ class Backward {
         });
         add_up(wave, threads);
       }
-      map_sums_.write_to(problem_.gradients.input, images, threads);
+      if (wanted_.input) map_sums_.write_to(wanted_.input, images, threads);
     }
     write_weight_gradients(batch, threads);
   }
@@ -178,34 +181,38 @@ class Backward {
     for (size_t i = 0; i < slices_.size(); ++i) {
       const Slice& slice = slices_[i];
       const Columns<T> columns = columns_of(state, i);
-      const T* map = maps_.of(tile.image, slice);
       T* const grads = &state.column_grads[tile.size * column_starts_[i]];
-      gemm<T>(tile.size, columns.length(), problem_.group_outputs,
-              {&state.grad[slice.group * problem_.group_outputs], grad_stride_, 1}, weights_[i],
-              grads, columns.stride(), false);
-      columns.gather(map, &state.columns[tile.size * column_starts_[i]]);
+      if (wanted_.has_maps())
+        gemm<T>(tile.size, columns.length(), problem_.group_outputs,
+                {&state.grad[slice.group * problem_.group_outputs], grad_stride_, 1}, weights_[i],
+                grads, columns.stride(), false);
+      if (wanted_.weight)
+        columns.gather(maps_.of(tile.image, slice), &state.columns[tile.size * column_starts_[i]]);
+      if (!wanted_.has_samples()) continue;
       const int64_t row = int64_t{slice.offset_group} * problem_.taps() * stride;
-      add_sample_gradients(columns, map, grads, &slopes[2 * row], mask_slopes + row, stride);
+      add_sample_gradients(columns, maps_.of(tile.image, slice), grads, &slopes[2 * row],
+                           mask_slopes + row, stride);
     }
-    TileMatrix<T>{problem_, tile, 2 * channels, Order::kChannelMajor, slopes.data(), stride}.write(
-        problem_.gradients.offset);
-    if (!problem_.has_mask) return;
+    if (wanted_.offset)
+      TileMatrix<T>{problem_, tile, 2 * channels, Order::kChannelMajor, slopes.data(), stride}
+          .write(wanted_.offset);
+    if (!wanted_.mask) return;
     TileMatrix<T>{problem_, tile, channels, Order::kChannelMajor, mask_slopes, stride}.write(
-        problem_.gradients.mask);
+        wanted_.mask);
   }
 
   void add_up(std::span<const TileState> wave, const Threads& threads) const {
-    const int64_t slices = slices_.size(),
-                  blocks = ceil_div(problem_.group_outputs, kOutputsAtOnce);
-    threads.parallel_for(slices * (1 + blocks) + problem_.has_bias, [&](int64_t item) {
+    const int64_t slices = slices_.size(), of_input = wanted_.input ? slices : 0;
+    const int64_t blocks = wanted_.weight ? ceil_div(problem_.group_outputs, kOutputsAtOnce) : 0;
+    threads.parallel_for(of_input + slices * blocks + bool(wanted_.bias), [&](int64_t item) {
       for (const TileState& state : wave) {
-        if (item < slices) {
+        if (item < of_input) {
           scatter(columns_of(state, item),
                   &state.column_grads[state.tile.size * column_starts_[item]],
                   map_sums_.of(state.tile.image, slices_[item]));
-        } else if (item < slices * (1 + blocks)) {
-          add_to_weights(state, (item - slices) / blocks,
-                         (item - slices) % blocks * kOutputsAtOnce);
+        } else if (item < of_input + slices * blocks) {
+          add_to_weights(state, (item - of_input) / blocks,
+                         (item - of_input) % blocks * kOutputsAtOnce);
         } else {
           add_to_bias(state);
         }
@@ -237,21 +244,22 @@ class Backward {
 
   void write_weight_gradients(int64_t batch, const Threads& threads) const {
     const int64_t taps = problem_.taps(), outputs = problem_.outputs();
-    threads.parallel_for(slices_.size(), [&](int64_t i) {
+    threads.parallel_for(wanted_.weight ? slices_.size() : 0, [&](int64_t i) {
       const int64_t width = slices_[i].width, stride = column_starts_[i + 1] - column_starts_[i];
-      with_elements<T>(problem_.gradients.weight, [&](auto* to) {
+      with_elements<T>(wanted_.weight, [&](auto* to) {
         to += weight_offset(problem_, batch, slices_[i]);
         for (int64_t o = 0; o < problem_.group_outputs; ++o, to += problem_.group_channels * taps) {
           transpose_matrix(weight_sums_of(i) + o * stride, width, to, taps, taps, width);
         }
       });
     });
-    if (!problem_.has_bias) return;
-    with_elements<T>(problem_.gradients.bias,
+    if (!wanted_.bias) return;
+    with_elements<T>(wanted_.bias,
                      [&](auto* to) { convert(bias_sums_.data(), to + batch * outputs, outputs); });
   }
 
   const DeformConvBackward& problem_;
+  const DeformArrays& wanted_;
   std::vector<Slice> slices_;
   int64_t images_at_once_;
   BorderedMaps<T> maps_;

@@ -10,7 +10,7 @@ void run_cuda(const DeformConvBackward& problem, Stream stream) {
   const void* grad =
       prepare_map(problem, problem.output, problem.outputs(), problem.out_pixels(), arena, stream);
   parameter_gradients(columns, grad, problem.gradients, arena, stream);
-  map_gradients(columns, grad, problem.gradients, arena, stream);
+  if (problem.gradients.has_maps()) map_gradients(columns, grad, problem.gradients, arena, stream);
 }
 
 }  // namespace xla_ops

@@ -1,5 +1,5 @@
 // A block multiplies some rows of a group's columns by the weights of a run of its outputs.
-#include "deform_conv2d/columns.cuh"
+#include "deform_conv2d/weights.cuh"
 
 namespace xla_ops {
 namespace deform_conv_cuda_forward {
@@ -10,7 +10,7 @@ using Tile = Operands<E, kWideStrips<E>, kSampleParts<E>, false, kWarpsAcross>;
 template <typename Panels, typename E = typename Panels::Element>
 __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
     deform_conv_forward(const __grid_constant__ Columns columns,
-                        const Stored<E>* __restrict__ weights) {
+                        const __grid_constant__ Weights weights) {
   using T = Compute<E>;
   constexpr int kOutputs = Panels::kColumns;
   Digits<unsigned> block{blockIdx.x};
@@ -22,14 +22,17 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
   const int rows = lesser<int64_t>(columns.rows - first_row, Panels::kRows);
   const int outputs = lesser(columns.group_outputs - first_output, kOutputs);
 
-  weights +=
-      (batch * columns.groups + group) * columns.depth * columns.group_outputs + first_output;
+  const int64_t matrix = batch * columns.groups + group;
+  const int64_t corner = matrix * columns.depth * columns.group_outputs + first_output;
   Product<Panels> product(rows, outputs);
-  product.multiply(columns.depth, [&](Panels& panels, int done, int count) {
-    fill_panel(panels.right, weights + int64_t{done} * columns.group_outputs, columns.group_outputs,
-               count, outputs);
-    sample_panel(panels.left, columns, {batch, group, first_row, rows, done, count});
-  });
+  product.multiply(
+      columns.depth, weights.parts<E>(), [&](Panels& panels, int done, int count, int part) {
+        fill_panel(panels.right,
+                   weights.part<E>(part) + corner + int64_t{done} * columns.group_outputs,
+                   columns.group_outputs, count, outputs);
+        if (part == 0)
+          sample_panel(panels.left, columns, {batch, group, first_row, rows, done, count});
+      });
 
   // Lanes run along what lies side by side in the result.
   const bool last = columns.channels_last;
@@ -40,7 +43,8 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
   const int64_t origin = columns.place(row / columns.out_pixels(), row % columns.out_pixels(),
                                        first_channel, columns.outputs());
   const int64_t bias = batch * columns.outputs() + first_channel;
-  product.for_each_strip([&](const Strip<E>& strip, int top, int left) {
+  product.for_each_strip([&](Strip<E>& strip, int top, int left) {
+    weights.unscale<E>(strip, matrix * columns.group_outputs + first_output + left, outputs - left);
 #pragma unroll 2
     for (int i = 0; i < kWarpRows; ++i) {
       const int y = last ? i : down, x = last ? across : across + 2 * i, output = left + x;
@@ -54,12 +58,12 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
 }
 
 template <typename Panels>
-void launch_tiles(const Columns& columns, const void* weights, Stream stream) {
+void launch_tiles(const Columns& columns, Weights weights, Stream stream) {
   const int64_t blocks = columns.batches * ceil_div(columns.rows, Panels::kRows) * columns.groups *
                          ceil_div(columns.group_outputs, Panels::kColumns);
   launch(deform_conv_forward<Panels>,
          {blocks, kTileThreads, sizeof(typename Product<Panels>::Shared)}, stream, columns,
-         static_cast<const Stored<typename Panels::Element>*>(weights));
+         weights);
 }
 
 }  // namespace deform_conv_cuda_forward
@@ -69,7 +73,7 @@ void run_cuda(const DeformConv& problem, Stream stream) {
   using namespace deform_conv_cuda_forward;
   Arena arena(problem.workspace);
   const Columns columns = prepare_columns(problem, arena, stream);
-  const void* weights = prepare_weight(columns, false, arena, stream);
+  const Weights weights = prepare_weight(columns, false, arena, stream);
   with_product_type(problem, [&]<typename E>() {
     // Each run of outputs samples the input again, so many outputs take a flatter tile.
     if constexpr (sizeof(E) == 4) {

@@ -2,6 +2,7 @@
 // by a group's weights, which gives the gradient of a tile of the columns. It then hands that
 // straight to the pixels, offsets and masks that the tile was sampled from.
 #include "deform_conv2d/gradients.cuh"
+#include "deform_conv2d/weights.cuh"
 #include "runtime/layout.cuh"
 #include "runtime/scatter.cuh"
 
@@ -33,20 +34,26 @@ __device__ void hand_on(const Strip<E>& strip, const Columns& columns, const Win
     const bool inside = row < window.rows && across < window.columns;
     const Spot<T> spot = inside ? spots[row] : Spot<T>{-2, -2, 0, 0};
     const Cell<T> cell(columns, window.batch, spot, column.channel);
+    if (sums.input.is_wanted()) {
+      const int lane = lane_index() & (lanes_of_a_spot - 1);
+      const Elements mine = sums.input.template elements<kWidth>(lane, lanes_of_a_spot);
+      const int shift = mine.first - lane * kWidth;
+      const auto pull = load_spaced<kWidth>(&strip.at[row][across + shift], mine.step);
+#pragma unroll 1
+      for (int corner = 0; corner < 4; ++corner) {
+        const T weight = cell.share(corner) * spot.mask;
+        if (!cell.on_map(corner) || weight == 0) continue;
+        T terms[kWidth];
+#pragma unroll
+        for (int i = 0; i < kWidth; ++i) terms[i] = weight * pull.at[i];
+        sums.input.add(cell.place(corner) + shift, terms, mine.step);
+      }
+    }
+    if (!sums.offset.is_wanted() && !sums.mask.is_wanted()) continue;
+
     Pack<Stored<E>, kWidth> corners[4];
     cell.load(corners);
     const Pack<T, kWidth> grad = load_pack<kWidth>(&strip.at[row][across]);
-
-#pragma unroll 1
-    for (int corner = 0; corner < 4; ++corner) {
-      const T weight = cell.share(corner) * spot.mask;
-      if (!cell.on_map(corner) || weight == 0) continue;
-      T terms[kWidth];
-#pragma unroll
-      for (int i = 0; i < kWidth; ++i) terms[i] = weight * grad.at[i];
-      sums.input.add(cell.place(corner), terms);
-    }
-
     T value = 0, down = 0, right = 0;
 #pragma unroll
     for (int corner = 0; corner < 4; ++corner) {
@@ -66,9 +73,11 @@ __device__ void hand_on(const Strip<E>& strip, const Columns& columns, const Win
     const int64_t image = window.batch * columns.images + spot.image;
     const int64_t pixel = window.first_row + row - spot.image * columns.out_pixels();
     const int64_t at = columns.place(image, pixel, 2 * column.sample, 2 * columns.samples);
-    sums.offset.add(at, down * spot.mask);
-    sums.offset.add(at + (columns.channels_last ? 1 : columns.out_pixels()), right * spot.mask);
-    if (columns.has_mask)
+    if (sums.offset.is_wanted()) {
+      sums.offset.add(at, down * spot.mask);
+      sums.offset.add(at + (columns.channels_last ? 1 : columns.out_pixels()), right * spot.mask);
+    }
+    if (sums.mask.is_wanted())
       sums.mask.add(columns.place(image, pixel, column.sample, columns.samples), value);
   }
 }
@@ -76,8 +85,7 @@ __device__ void hand_on(const Strip<E>& strip, const Columns& columns, const Win
 template <typename E>
 __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
     deform_conv_map_gradients(const __grid_constant__ Columns columns,
-                              const Stored<E>* __restrict__ grad,
-                              const Stored<E>* __restrict__ weights,
+                              const Stored<E>* __restrict__ grad, Weights weights,
                               const __grid_constant__ Sums<Compute<E>> sums, bool packed) {
   constexpr int kColumns = Panels<E>::kColumns;
   Digits<unsigned> block{blockIdx.x};
@@ -89,14 +97,22 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
   const int width = lesser(columns.depth - first_column, kColumns);
 
   Product<Panels<E>> product(rows, width);
-  product.multiply(columns.group_outputs, [&](Panels<E>& panels, int done, int count) {
-    const int64_t outputs = columns.outputs(), output = group * columns.group_outputs + done;
-    fill_panel(panels.left[0], grad + (batch * columns.rows + first_row) * outputs + output,
-               outputs, rows, count);
-    fill_panel(panels.right, weights + (batch * outputs + output) * columns.depth + first_column,
-               columns.depth, count, width);
-  });
-  product.for_each_strip([&](const Strip<E>& strip, int top, int left) {
+  product.multiply(
+      columns.group_outputs, weights.parts<E>(),
+      [&](Panels<E>& panels, int done, int count, int part) {
+        const int64_t outputs = columns.outputs(), output = group * columns.group_outputs + done;
+        if (part == 0)
+          fill_panel(panels.left[0], grad + (batch * columns.rows + first_row) * outputs + output,
+                     outputs, rows, count);
+        fill_panel(
+            panels.right,
+            weights.part<E>(part) + (batch * outputs + output) * columns.depth + first_column,
+            columns.depth, count, width);
+      });
+  product.for_each_strip([&](Strip<E>& strip, int top, int left) {
+    weights.unscale<E>(strip,
+                       (batch * columns.groups + group) * columns.depth + first_column + left,
+                       width - left);
     const Window window{batch,
                         group,
                         first_row + top,
@@ -113,9 +129,9 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
 }  // namespace deform_conv_cuda_map_gradients
 
 void map_gradients(const Columns& columns, const void* grad, const DeformArrays& gradients,
-                   Arena& arena, Stream stream) {
+                   Arena arena, Stream stream) {
   using namespace deform_conv_cuda_map_gradients;
-  const void* weights = prepare_weight(columns, true, arena, stream);
+  const Weights weights = prepare_weight(columns, true, arena, stream);
   const int64_t images = columns.batches * columns.images;
   const int64_t elements = images * columns.channels() * columns.pixels();
   const int64_t samples = columns.batches * columns.samples * columns.rows;
@@ -123,31 +139,29 @@ void map_gradients(const Columns& columns, const void* grad, const DeformArrays&
     return ScatterTarget{array.dtype, array.data, count, columns.deterministic, most_terms};
   };
   ScatterTarget input = target(gradients.input, elements, columns.out_pixels() * columns.taps());
-  if (!columns.channels_last) input.data = arena.take<char>(elements * bytes_of(input.dtype));
+  const bool turns_input = gradients.input && !columns.channels_last;
+  if (turns_input) input.data = arena.take<char>(elements * bytes_of(input.dtype));
   const ScatterTarget offset = target(gradients.offset, 2 * samples, columns.channels());
-  const ScatterTarget mask = target(gradients.mask, columns.has_mask * samples, columns.channels());
+  const ScatterTarget mask = target(gradients.mask, samples, columns.channels());
 
   with_product_type(columns, [&]<typename E>() {
     using T = Compute<E>;
     Sums<T> sums{begin_scatter<T>(input, arena, stream), begin_scatter<T>(offset, arena, stream),
                  begin_scatter<T>(mask, arena, stream)};
-    const bool packed = input.adds_packs() && columns.run * sizeof(T) >= 16 &&
-                        is_aligned(columns.input, 16) && is_aligned(sums.input.sums, 16);
+    const bool packed = columns.run * sizeof(T) >= 16 && is_aligned(columns.input, 16) &&
+                        is_aligned(sums.input.sums, 16);
     const int64_t blocks = columns.batches * ceil_div(columns.rows, kTileRows) * columns.groups *
                            ceil_div(columns.depth, Panels<E>::kColumns);
-    for (int pass = 0; pass <= int{columns.deterministic}; ++pass) {
-      if (pass == 1)
-        sums.input.pass = sums.offset.pass = sums.mask.pass = Scatter<T>::Pass::kIntegers;
+    do {
       launch(deform_conv_map_gradients<E>,
              {blocks, kTileThreads, sizeof(typename Product<Panels<E>>::Shared)}, stream, columns,
-             static_cast<const Stored<E>*>(grad), static_cast<const Stored<E>*>(weights), sums,
-             packed);
-    }
+             static_cast<const Stored<E>*>(grad), weights, sums, packed);
+    } while (sums.input.next_pass() + sums.offset.next_pass() + sums.mask.next_pass() > 0);
     finish_scatter(input, sums.input, stream);
     finish_scatter(offset, sums.offset, stream);
     finish_scatter(mask, sums.mask, stream);
   });
-  if (columns.channels_last) return;
+  if (!turns_input) return;
   transpose(input.dtype, input.data, gradients.input.data, images, columns.pixels(),
             columns.channels(), stream);
 }

@@ -1,4 +1,4 @@
-// Brings the operands to the one layout and type that the products read.
+// Brings the maps to the one layout that the products read.
 #include <numeric>
 
 #include "deform_conv2d/columns.cuh"
@@ -26,35 +26,13 @@ __global__ void locate_spots(const __grid_constant__ Columns columns, Spot<T>* _
       columns.has_mask ? read(columns.operands.mask, sample, columns.samples) : T(1), image};
 }
 
-__global__ void widen(AnyFloats from, float* __restrict__ to, int64_t count) {
-  if (grid_thread() < count) to[grid_thread()] = from.get<float>(grid_thread());
-}
-
-template <typename T>
-__global__ void reorder_weight(const __grid_constant__ Columns columns, bool by_output,
-                               FloatBuffer to, int64_t count) {
-  if (grid_thread() >= count) return;
-  Digits<int64_t> index{grid_thread()};
-  int output = by_output ? 0 : index.next(columns.group_outputs);
-  const int channel = index.next(columns.group_channels), tap = index.next(columns.taps());
-  if (by_output) output = index.next(columns.group_outputs);
-  const int64_t from = (index.rest * columns.group_outputs + output) * columns.depth +
-                       channel * columns.taps() + tap;
-  store_float(to, grid_thread(), columns.operands.weight.floats().get<T>(from));
-}
-
 }  // namespace deform_conv_cuda_operands
 
 const void* prepare_map(const DeformProblem& problem, FloatBuffer map, int channels, int64_t pixels,
                         Arena& arena, Stream stream) {
-  using namespace deform_conv_cuda_operands;
-  const int64_t images = problem.batches * problem.images, count = images * channels * pixels;
-  if (!problem.channels_last)
-    map.data = with_channels_last(map.dtype, map.data, images, channels, pixels, arena, stream);
-  if (map.dtype == stored_type(problem)) return map.data;
-  float* wide = arena.take<float>(count);
-  launch(widen, thread_each(count), stream, map.floats(), wide, count);
-  return wide;
+  if (problem.channels_last) return map.data;
+  const int64_t images = problem.batches * problem.images;
+  return with_channels_last(map.dtype, map.data, images, channels, pixels, arena, stream);
 }
 
 Columns prepare_columns(const DeformProblem& problem, Arena& arena, Stream stream) {
@@ -78,16 +56,6 @@ Columns prepare_columns(const DeformProblem& problem, Arena& arena, Stream strea
     columns.spots = spots;
   });
   return columns;
-}
-
-const void* prepare_weight(const Columns& columns, bool by_output, Arena& arena, Stream stream) {
-  using namespace deform_conv_cuda_operands;
-  const int64_t count = columns.batches * columns.outputs() * columns.depth;
-  const DType dtype = stored_type(columns);
-  const FloatBuffer to{arena.take<char>(count * bytes_of(dtype)), dtype};
-  launch(dtype == DType::kF64 ? reorder_weight<double> : reorder_weight<float>, thread_each(count),
-         stream, columns, by_output, to, count);
-  return to.data;
 }
 
 }  // namespace xla_ops

@@ -38,7 +38,7 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
 
   Product<Panels<E>> product(width, outputs);
   const int64_t rows = lesser(columns.rows - first_row, shares.rows_each);
-  product.multiply(rows, [&](Panels<E>& panels, int64_t done, int count) {
+  product.multiply(rows, 1, [&](Panels<E>& panels, int64_t done, int count, int) {
     const int64_t line = (batch * columns.rows + first_row + done) * columns.groups + group;
     fill_panel(panels.right, grad + line * columns.group_outputs + first_output, columns.outputs(),
                count, outputs);
@@ -113,14 +113,14 @@ void bias_gradient(const Columns& columns, AnyFloats grad, FloatBuffer gradient,
 }  // namespace deform_conv_cuda_parameter_gradients
 
 void parameter_gradients(const Columns& columns, const void* grad, const DeformArrays& gradients,
-                         Arena& arena, Stream stream) {
+                         Arena arena, Stream stream) {
   using namespace deform_conv_cuda_parameter_gradients;
   with_product_type(columns, [&]<typename E>() {
     using T = Compute<E>;
-    if (columns.has_bias)
+    if (gradients.bias)
       bias_gradient<T>(columns, {grad, stored_type(columns)}, gradients.bias, arena, stream);
     const int64_t count = columns.batches * columns.outputs() * columns.depth;
-    if (count == 0) return;
+    if (count == 0 || !gradients.weight) return;
     const int64_t tiles = columns.batches * columns.groups * ceil_div(columns.depth, kTileRows) *
                           ceil_div(columns.group_outputs, Panels<E>::kColumns);
     const Shares shares(columns.rows, kBlocksToFillCard / tiles);

@@ -109,18 +109,12 @@ DeformConv forward(const Call& call) {
 DeformConvBackward backward(const Call& call) {
   Parser parser(call);
   parser.set_output(call.operand(parser.count, "grad"));
-  parser.problem.workspace = Workspace::after(call, parser.count);
-  size_t next = 0;
-  const auto gradient = [&](bool present) -> FloatBuffer {
-    if (!present) return {};
-    const Array operand = call.operands[next];
-    const Array result = call.result(next++, "a gradient");
-    return {result.require_dtype(operand.dtype).require_shape(operand.shape, {}).data,
-            result.dtype};
-  };
-  return {parser.problem,
-          {gradient(true), gradient(true), gradient(true), gradient(parser.problem.has_mask),
-           gradient(parser.problem.has_bias)}};
+  const Gradients gradients(call, parser.count);
+  DeformConvBackward problem{parser.problem, {gradients.of[0], gradients.of[1], gradients.of[2]}};
+  if (problem.has_mask) problem.gradients.mask = gradients.of[3];
+  if (problem.has_bias) problem.gradients.bias = gradients.of.back();
+  problem.workspace = gradients.workspace;
+  return problem;
 }
 
 const bool defined = define_target<forward>("xla_ops_deform_conv2d_v1") &&

@@ -12,6 +12,10 @@ struct DeformArrays {
   FloatBuffer weight;  // [batches, groups, group_outputs, group_channels, kernel rows, columns]
   FloatBuffer mask;    // [batches, images, offset_groups * taps, out_height, out_width]
   FloatBuffer bias;    // [batches, groups * group_outputs]
+
+  // Of gradients: whether those are wanted that need the samples' slopes, or the columns' gradient.
+  XLA_OPS_HOST_DEVICE bool has_samples() const { return offset || mask; }
+  XLA_OPS_HOST_DEVICE bool has_maps() const { return input || has_samples(); }
 };
 
 struct ConvAxis {

@@ -167,9 +167,11 @@ void pull_back(const GridSampleBackward& problem, const Threads& threads) {
   const auto scatter = is_wide    ? scatter_lines<kCacheLine<T>, T>
                        : in_lines ? scatter_lines<4, T>
                                   : scatter_planes<T>;
-  const int64_t groups = ceil_div(channels, width), long_tasks = images * groups;
-  const int64_t blocks =
-      problem.mode == Interpolation::kNearest ? 0 : ceil_div(problem.points, kRuns * kPoints);
+  const int64_t groups = ceil_div(channels, width),
+                long_tasks = problem.of_input ? images * groups : 0;
+  const int64_t blocks = problem.mode == Interpolation::kNearest || !problem.of_grid
+                             ? 0
+                             : ceil_div(problem.points, kRuns * kPoints);
   const int64_t step = ceil_div(images * blocks + 1, 16 * threads.count());
   // The long tasks start first, and the others fill the threads that they leave idle.
   threads.parallel_for(long_tasks + ceil_div(images * blocks, step), [&](int64_t task) {
@@ -193,7 +195,7 @@ void run_cpu<kIsa>(const GridSampleBackward& problem, const Threads& threads) {
   const int64_t pixels = problem.images * problem.channels * problem.pixels;
   const int64_t points = problem.images * problem.points;
   const int64_t grid_bytes = points * problem.rank * problem.grid.element_bytes();
-  if (grid_bytes > 0 && (problem.mode == Interpolation::kNearest || problem.channels == 0))
+  if (problem.of_grid && (problem.mode == Interpolation::kNearest || problem.channels == 0))
     memset(problem.of_grid.data, 0, grid_bytes);
   if (pixels == 0) return;
   const double work = 0.3 * points * (problem.channels + 2.0) * problem.corners() + 0.1 * pixels;

@@ -103,6 +103,7 @@ __global__ void __launch_bounds__(kThreads, 1)
   const int64_t step = problem.channels_last ? problem.channels : 1;
   // Threads past the end go along, since the whole warp shuffles.
   const int channels = point.exists ? problem.channels : 0;
+  const bool has_slopes = problem.of_grid && of_input.is_last_pass();
   T products[point.kCorners] = {};
 #pragma unroll 1
   for (int64_t channel = point.first_channel; channel < channels; channel += sharers) {
@@ -113,11 +114,12 @@ __global__ void __launch_bounds__(kThreads, 1)
     for (int corner = 0; corner < point.kCorners; ++corner) {
       if (point.places[corner] < 0) continue;
       const int64_t pixel = plane + point.places[corner] * step;
-      of_input.add(pixel, pull * point.weight(corner));
-      if (kMode != Interpolation::kNearest)
+      if (of_input.is_wanted()) of_input.add(pixel, pull * point.weight(corner));
+      if (kMode != Interpolation::kNearest && has_slopes)
         products[corner] += pull * problem.input.floats().get<T>(pixel);
     }
   }
+  if (!has_slopes) return;
 #pragma unroll
   for (int axis = 0; axis < kRank; ++axis) {
     T slope = 0;
@@ -169,7 +171,7 @@ void run_cuda(const GridSampleBackward& problem, Stream stream) {
   const int64_t points = problem.images * problem.points;
   if (problem.channels == 0) {
     const int64_t bytes = points * problem.rank * problem.of_grid.element_bytes();
-    return fill_bytes(problem.of_grid.data, 0, bytes, stream);
+    return fill_bytes(problem.of_grid.data, 0, problem.of_grid ? bytes : 0, stream);
   }
   const int sharers = problem.channels_last ? sharers_of_last_channels(problem) : 1;
   const ScatterTarget target{problem.of_input.dtype, problem.of_input.data,

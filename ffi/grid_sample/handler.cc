@@ -57,13 +57,10 @@ GridSample forward(const Call& call) { return {parse(call, call.result(0, "outpu
 
 // (input, grid, grad) -> (a gradient for each of the first two)
 GridSampleBackward backward(const Call& call) {
-  const auto gradient = [&](int i) -> FloatBuffer {
-    const Array result = call.result(i, "a gradient").require_dtype(call.operands[i].dtype);
-    return {result.require_shape(call.operands[i].shape, {}).data, result.dtype};
-  };
-  return {parse(call, call.operand(2, "grad")), gradient(0), gradient(1),
-          call.optional_attribute<bool>("deterministic").value_or(false),
-          Workspace::after(call, 2)};
+  const GridProblem problem = parse(call, call.operand(2, "grad"));
+  const Gradients gradients(call, 2);
+  return {problem, gradients.of[0], gradients.of[1],
+          call.optional_attribute<bool>("deterministic").value_or(false), gradients.workspace};
 }
 
 const bool defined = define_target<forward>("xla_ops_grid_sample_v1") &&

@@ -23,6 +23,7 @@ class HeadTable {
         padded_(round_up(problem.depth, kLanes<T>)),
         rows_((end - begin + int64_t{1}) * 2 * padded_) {
     std::fill(row(-1), row(end), T(0));
+    if (!problem.wants_samples()) return;
     with_elements<T>(problem.operands.value, [&](auto* value) {
       for (int pixel = begin; pixel < end; ++pixel)
         convert(value + first_ + pixel * problem.channels(), row(pixel), problem.depth);
@@ -60,14 +61,17 @@ struct HeadInPlace {
       : pitch(problem.channels()), depth(problem.depth) {
     const int64_t first = image * problem.pixels * pitch + head * depth;
     values = static_cast<const T*>(problem.operands.value.data) + first;
-    gradients = static_cast<T*>(problem.gradients.value.data) + first;
+    gradients = static_cast<T*>((problem.gradients.value + first).data);
   }
 
   int64_t padded_depth() const { return round_up(depth, kLanes<T>); }
   void write_gradients() const {}
 };
 
-template <int, typename T>
+// The work that the wanted gradients need.
+enum Parts { kSums = 1, kProducts = 2, kBoth = 3 };
+
+template <int, Parts kParts, typename T>
 XLA_OPS_INLINE void spread(const HeadInPlace<T>& head, const int* pixels, const T* factors,
                            int count, const T* grad, T* products) {
   for (int i = 0; i < count; ++i) {
@@ -75,17 +79,18 @@ XLA_OPS_INLINE void spread(const HeadInPlace<T>& head, const int* pixels, const 
     for (int64_t c = 0; pixels[i] >= 0 && c < head.depth; c += kLanes<T>) {
       const int64_t at = pixels[i] * head.pitch + c;
       const int lanes = lesser<int64_t>(kLanes<T>, head.depth - c);
-      dot = mul_add(load(head.values + at, lanes), load(grad + c), dot);
+      if (kParts & kProducts) dot = mul_add(load(head.values + at, lanes), load(grad + c), dot);
+      if (!(kParts & kSums)) continue;
       const Vec<T> sum =
           mul_add(load(grad + c), splat(factors[i]), load(head.gradients + at, lanes));
       store(head.gradients + at, sum, lanes);
     }
-    products[i] = sum_of_lanes(dot);
+    if (kParts & kProducts) products[i] = sum_of_lanes(dot);
   }
 }
 
 // Adds to the gradients of one corner's pixels, and gives their products with `grad`.
-template <int kVectors, typename T>
+template <int kVectors, Parts kParts, typename T>
 XLA_OPS_INLINE void spread(const HeadTable<T>& table, const int* pixels, const T* factors,
                            int count, const T* grad, T* products) {
   constexpr int lanes = kLanes<T>;
@@ -100,11 +105,11 @@ XLA_OPS_INLINE void spread(const HeadTable<T>& table, const int* pixels, const T
       const Vec<T> factor = splat(factors[first + i]);
       for (int64_t c = 0; c < depth; c += lanes) {
         const Vec<T> pull = load(grad + c);
-        dots[i] = mul_add(load(row + c), pull, dots[i]);
-        store(row + depth + c, mul_add(pull, factor, load(row + depth + c)));
+        if (kParts & kProducts) dots[i] = mul_add(load(row + c), pull, dots[i]);
+        if (kParts & kSums) store(row + depth + c, mul_add(pull, factor, load(row + depth + c)));
       }
     }
-    store(products + first, sum_each(dots));
+    if (kParts & kProducts) store(products + first, sum_each(dots));
   }
 }
 
@@ -123,14 +128,16 @@ XLA_OPS_INLINE void write_sample_gradients(const AttentionBackward& problem,
     of_locations[2 * i] = found.x, of_locations[2 * i + 1] = found.y, of_weights[i] = found.weight;
   }
   const int64_t at = place * problem.samples() + first;
-  with_elements<T>(problem.gradients.locations,
-                   [&](auto* to) { convert(of_locations, to + 2 * at, 2 * count); });
-  with_elements<T>(problem.gradients.weights,
-                   [&](auto* to) { convert(of_weights, to + at, count); });
+  if (problem.gradients.locations)
+    with_elements<T>(problem.gradients.locations,
+                     [&](auto* to) { convert(of_locations, to + 2 * at, 2 * count); });
+  if (problem.gradients.weights)
+    with_elements<T>(problem.gradients.weights,
+                     [&](auto* to) { convert(of_weights, to + at, count); });
 }
 
 // kVectors is the depth in vectors, or 0 for any. `column` counts the heads of all images.
-template <typename T, int kVectors, typename Head = HeadTable<T>>
+template <typename T, Parts kParts, int kVectors, typename Head = HeadTable<T>>
 void pull_back(const AttentionBackward& problem, const SampleLevels& levels, int64_t column,
                int first_level, int end_level) {
   const int64_t image = column / problem.heads, head = column % problem.heads;
@@ -151,13 +158,14 @@ void pull_back(const AttentionBackward& problem, const SampleLevels& levels, int
       const int count = lesser(end - first, kRun);
       run.read(problem, levels, place, first, count);
       for (int corner = 0; corner < 4; ++corner) {
-        spread<kVectors>(table, run.pixels[corner], run.factors[corner], count, grad.data(),
-                         products[corner]);
+        spread<kVectors, kParts>(table, run.pixels[corner], run.factors[corner], count, grad.data(),
+                                 products[corner]);
       }
-      write_sample_gradients(problem, levels, run, products, place, first, count);
+      if (kParts & kProducts)
+        write_sample_gradients(problem, levels, run, products, place, first, count);
     }
   }
-  table.write_gradients();
+  if (kParts & kSums) table.write_gradients();
 }
 
 template <typename T>
@@ -174,7 +182,7 @@ void clear_value_gradient(const AttentionBackward& problem, const Threads& threa
   });
 }
 
-template <typename T>
+template <typename T, Parts kParts>
 void run(const AttentionBackward& problem, Threads threads) {
   const int64_t columns = problem.images * problem.heads;
   const SampleLevels levels(problem);
@@ -186,19 +194,17 @@ void run(const AttentionBackward& problem, Threads threads) {
   const bool in_place =
       bytes_of(problem.operands.value.dtype) == sizeof(T) &&
       (2. * problem.queries * problem.samples() < problem.pixels || problem.samples() < 4);
-  if (in_place)
-    clear_value_gradient<T>(problem, threads);
-  else
-    threads = threads.at_most(lesser((budget + (12 << 20)) / (table_bytes + 1), 1e6));
+  if (in_place && kParts & kSums) clear_value_gradient<T>(problem, threads);
+  if (!in_place) threads = threads.at_most(lesser((budget + (12 << 20)) / (table_bytes + 1), 1e6));
   // A cut must not move the ends of runs within a level, which would change the order of its sums.
   const bool may_cut = problem.points > 0 && kRun % problem.points == 0;
   const int cuts =
       may_cut ? lesser<int64_t>(ceil_div(threads.count(), columns), problem.level_count) : 1;
   const int64_t vectors = ceil_div(problem.depth, kLanes<T>);
-  const auto body = in_place       ? pull_back<T, 0, HeadInPlace<T>>
-                    : vectors == 2 ? pull_back<T, 2>
-                    : vectors == 4 ? pull_back<T, 4>
-                                   : pull_back<T, 0>;
+  const auto body = in_place       ? pull_back<T, kParts, 0, HeadInPlace<T>>
+                    : vectors == 2 ? pull_back<T, kParts, 2>
+                    : vectors == 4 ? pull_back<T, kParts, 4>
+                                   : pull_back<T, kParts, 0>;
   threads.parallel_for(columns * cuts, [&](int64_t item) {
     const int cut = item % cuts;
     body(problem, levels, item / cuts, problem.level_count * cut / cuts,
@@ -219,10 +225,12 @@ void run_cpu<kIsa>(const AttentionBackward& problem, const Threads& threads) {
   if (problem.images * problem.channels() == 0)
     return problem.clear_sample_gradients(
         [](void* data, int64_t bytes) { memset(data, 0, bytes); });
-  if (problem.operands.value.dtype == DType::kF64)
-    run<double>(problem, threads);
-  else
-    run<float>(problem, threads);
+  with_compute_type(problem.operands.value.dtype, [&]<typename T>() {
+    if (problem.wants_samples())
+      (problem.gradients.value ? run<T, kBoth> : run<T, kProducts>)(problem, threads);
+    else if (problem.gradients.value)
+      run<T, kSums>(problem, threads);
+  });
 }
 
 }  // namespace xla_ops

@@ -67,12 +67,9 @@ Attention forward(const Call& call) {
 template <bool kHasShapes>
 AttentionBackward backward(const Call& call) {
   AttentionProblem problem = parse(call, call.operand(3 + kHasShapes, "grad"), kHasShapes);
-  problem.workspace = Workspace::after(call, 3);
-  const auto gradient = [&](int i) -> FloatBuffer {
-    const Array result = call.result(i, "a gradient").require_dtype(call.operands[i].dtype);
-    return {result.require_shape(call.operands[i].shape, {}).data, result.dtype};
-  };
-  return {problem, {gradient(0), gradient(1), gradient(2)}};
+  const Gradients gradients(call, 3);
+  problem.workspace = gradients.workspace;
+  return {problem, {gradients.of[0], gradients.of[1], gradients.of[2]}};
 }
 
 const bool defined = define_target<forward<false>>("xla_ops_ms_deform_attn_v1") &&

@@ -60,13 +60,18 @@ struct Attention : AttentionProblem {};
 struct AttentionBackward : AttentionProblem {
   AttentionOperands gradients;
 
+  XLA_OPS_HOST_DEVICE bool wants_samples() const {
+    return gradients.locations || gradients.weights;
+  }
+
   // With no channels no sample is used, so a NaN one spoils nothing. Calls clear(data, bytes).
   template <typename Clear>
   void clear_sample_gradients(Clear clear) const {
     const int64_t count = images * queries * heads * samples();
     if (count == 0) return;
-    clear(gradients.locations.data, 2 * count * bytes_of(gradients.locations.dtype));
-    clear(gradients.weights.data, count * bytes_of(gradients.weights.dtype));
+    if (gradients.locations)
+      clear(gradients.locations.data, 2 * count * bytes_of(gradients.locations.dtype));
+    if (gradients.weights) clear(gradients.weights.data, count * bytes_of(gradients.weights.dtype));
   }
 };
 

@@ -18,7 +18,7 @@ AttentionOperands from_image(const AttentionProblem& p, const AttentionOperands&
 }
 
 void fill(FloatBuffer buffer, int byte, int64_t elements) {
-  if (elements > 0) memset(buffer.data, byte, elements * buffer.element_bytes());
+  if (buffer && elements > 0) memset(buffer.data, byte, elements * buffer.element_bytes());
 }
 
 void spoil(const Attention& p) {

@@ -1,14 +1,18 @@
 // Sorted boxes are settled a chunk at a time, by two kernels. `compare` spreads over the card: it
 // tests the chunk against the boxes kept so far, and against itself. `settle` then decides the
 // chunk in one block and appends what it keeps. Only one chunk's pairs are ever stored.
+//
+// The host cannot know when the limit is reached. So with a small limit only the first chunks go
+// that way. `thin` then drops what their kept boxes cover, and `finish` takes all the rest.
 #include "box_iou_rotated/geometry.h"
 #include "nms/sort.cuh"
+#include "runtime/block.cuh"
 
 namespace xla_ops {
 namespace nms_cuda {
 
 constexpr int kChunk = 1024, kWords = kChunk / kWarpSize;
-constexpr int kCompareThreads = 256, kTile = 64, kMostSlices = 256;
+constexpr int kCompareThreads = 256, kFinishThreads = 256, kTile = 64, kMostSlices = 256;
 
 template <typename Real>
 struct alignas(16) UprightBox {
@@ -69,6 +73,50 @@ __device__ uint64_t label_of(const Nms& problem, int64_t index) {
   return problem.classes.data ? problem.classes.get(index) : 0;
 }
 
+// A thread's box.
+template <typename Kind, typename T = typename Kind::T>
+struct Candidate {
+  Kind box;
+  uint64_t label;
+  T threshold;
+
+  __device__ Candidate(const Nms& problem, int64_t index)
+      : box(Kind::read(problem.boxes, index)),
+        label(label_of(problem, index)),
+        threshold(static_cast<T>(problem.iou_threshold)) {}
+
+  __device__ bool is_dropped_by(const Rivals<Kind>& rivals, int i) const {
+    const Kind rival = rivals.boxes[i];
+    return box.is_dropped_by(rival, threshold) && rivals.labels[i] == label;
+  }
+
+  // By the whole block, with a tile of the kept boxes [begin, end) in every `step`.
+  __device__ bool is_dropped_by_kept(const State<Kind>& state, int64_t image, int begin, int end,
+                                     int step, Rivals<Kind>& rivals) const {
+    const int thread = block_thread();
+    bool dropped = false;
+    for (int64_t tile = begin; tile < end; tile += step) {
+      const int size = lesser<int64_t>(end - tile, kTile);
+      if (thread < size) {
+        rivals.boxes[thread] = state.kept_boxes[image * state.most_kept + tile + thread];
+        rivals.labels[thread] = state.kept_labels[image * state.most_kept + tile + thread];
+      }
+      __syncthreads();
+#pragma unroll Kind::kUnrolled
+      for (int i = 0; i < size; ++i) dropped |= is_dropped_by(rivals, i);
+      __syncthreads();
+    }
+    return dropped;
+  }
+
+  __device__ void keep(const Nms& problem, const State<Kind>& state, int64_t image, int64_t place,
+                       int index) const {
+    problem.indices.set(image * problem.limit + place, index);
+    state.kept_boxes[image * state.most_kept + place] = box;
+    state.kept_labels[image * state.most_kept + place] = label;
+  }
+};
+
 // A thread has one box of the chunk. The first `words` blocks of each part of the chunk take a
 // word of `threats` each, and the other `slices` share the kept boxes.
 template <typename Kind, typename T = typename Kind::T>
@@ -90,13 +138,7 @@ __global__ void __launch_bounds__(kCompareThreads, 2)
   const auto index_of = [&](int place) {
     return first + state.order.indices[first + begin + lesser(place, count - 1)];
   };
-  const Kind box = Kind::read(problem.boxes, index_of(mine));
-  const uint64_t label = label_of(problem, index_of(mine));
-  const T threshold = static_cast<T>(problem.iou_threshold);
-  const auto dropped_by = [&](int i) {
-    const Kind rival = rivals.boxes[i];
-    return box.is_dropped_by(rival, threshold) && rivals.labels[i] == label;
-  };
+  const Candidate<Kind> own(problem, index_of(mine));
 
   if (job < words) {
     if (thread < kWarpSize) {
@@ -107,24 +149,14 @@ __global__ void __launch_bounds__(kCompareThreads, 2)
     __syncthreads();
     unsigned threats = 0;
     for (int i = 0; i < lesser(mine - job * kWarpSize, kWarpSize); ++i) {
-      threats |= unsigned{dropped_by(i)} << i;
+      threats |= unsigned{own.is_dropped_by(rivals, i)} << i;
     }
     if (mine < count) state.threats[(image * kWords + job) * state.chunk + mine] = threats;
     return;
   }
 
-  bool dropped = false;
-  for (int64_t tile = (job - words) * kTile; tile < kept; tile += slices * kTile) {
-    const int size = lesser<int64_t>(kept - tile, kTile);
-    if (thread < size) {
-      rivals.boxes[thread] = state.kept_boxes[image * state.most_kept + tile + thread];
-      rivals.labels[thread] = state.kept_labels[image * state.most_kept + tile + thread];
-    }
-    __syncthreads();
-#pragma unroll Kind::kUnrolled
-    for (int i = 0; i < size; ++i) dropped |= dropped_by(i);
-    __syncthreads();
-  }
+  const bool dropped =
+      own.is_dropped_by_kept(state, image, (job - words) * kTile, kept, slices * kTile, rivals);
   const unsigned bits = __ballot_sync(kAllLanes, dropped);
   if (lane_index() == 0 && bits != 0) atomicOr(&progress.dropped[mine / kWarpSize], bits);
 }
@@ -175,15 +207,74 @@ __global__ void __launch_bounds__(kChunk, 1)
   for (int i = 0; i < word; ++i) place += __popc(verdicts.kept[i]);
   if (kept && place < state.most_kept) {
     const int index = state.order.indices[first + begin + mine];
-    problem.indices.set(image * problem.limit + place, index);
-    state.kept_boxes[image * state.most_kept + place] = Kind::read(problem.boxes, first + index);
-    state.kept_labels[image * state.most_kept + place] = label_of(problem, first + index);
+    Candidate<Kind>(problem, first + index).keep(problem, state, image, place, index);
   }
   if (lane_index() == 0) progress.dropped[word] = 0;
   if (mine == static_cast<int>(blockDim.x) - 1) {
     progress.kept = lesser<int64_t>(place + kept, state.most_kept);
     problem.counts.set(image, progress.kept);
   }
+}
+
+// Of the boxes from `begin` on, it sets the index of each that a kept one drops to -1.
+template <typename Kind, typename T = typename Kind::T>
+__global__ void __launch_bounds__(kCompareThreads, 2)
+    thin(Nms problem, State<Kind> state, int begin) {
+  const int count = problem.boxes_per_image - begin;
+  Digits<unsigned> block{blockIdx.x};
+  const int part = kCompareThreads * block.next(ceil_div(count, kCompareThreads));
+  const int64_t image = block.rest, first = image * problem.boxes_per_image;
+  const int kept = state.progress[image].kept;
+  if (kept == state.most_kept || state.order.keys[first + begin + part] == kRemoved<T>) return;
+  int* indices = state.order.indices + first + begin + part;
+  const bool exists = block_thread() < count - part;
+  const Candidate<Kind> own(problem, first + (exists ? indices[block_thread()] : 0));
+  if (own.is_dropped_by_kept(state, image, 0, kept, kTile, shared_memory<Rivals<Kind>>()) && exists)
+    indices[block_thread()] = -1;
+}
+
+template <typename Kind>
+struct Finishing {
+  Rivals<Kind> rivals;
+  LeastOfWarps<int> least;
+};
+
+// A block takes what `thin` has left of an image, and keeps one box at a time.
+template <typename Kind, typename T = typename Kind::T>
+__global__ void __launch_bounds__(kFinishThreads, 1)
+    finish(Nms problem, State<Kind> state, int begin) {
+  auto& shared = shared_memory<Finishing<Kind>>();
+  const int64_t image = blockIdx.x, first = image * problem.boxes_per_image;
+  const int64_t end = first + problem.boxes_per_image;
+  const int thinned_by = state.progress[image].kept, thread = block_thread();
+  int kept = thinned_by;
+  for (int64_t part = first + begin;
+       part < end && kept < state.most_kept && state.order.keys[part] != kRemoved<T>;
+       part += kFinishThreads) {
+    const bool exists = part + thread < end && state.order.keys[part + thread] != kRemoved<T>;
+    const int index = exists ? state.order.indices[part + thread] : -1;
+    if (!__syncthreads_or(index >= 0)) continue;
+    const Candidate<Kind> own(problem, first + greater(index, 0));
+    bool dropped = own.is_dropped_by_kept(state, image, thinned_by, kept, kTile, shared.rivals);
+    for (dropped |= index < 0; kept < state.most_kept; ++kept) {
+      const Ranked<int> next = least_of_block<int>({dropped, thread}, shared.least, 0);
+      if (next.key != 0) break;
+      if (next.index == thread) {
+        own.keep(problem, state, image, kept, index);
+        shared.rivals.boxes[0] = own.box, shared.rivals.labels[0] = own.label;
+      }
+      __syncthreads();
+      dropped = dropped || next.index == thread || own.is_dropped_by(shared.rivals, 0);
+    }
+  }
+  if (thread == 0) problem.counts.set(image, kept);
+}
+
+// Whether the limit has probably been reached, and the launches that `finish` saves would take
+// longer than one block takes to reach it.
+bool finishes_from(int begin, int boxes, int most_kept) {
+  return most_kept <= kChunk && begin >= 4 * most_kept &&
+         boxes - begin > greater(16 * most_kept, kChunk);
 }
 
 template <typename Kind, typename T = typename Kind::T>
@@ -205,6 +296,13 @@ void run(const Nms& problem, Stream stream) {
                           chunk};
   fill_bytes(state.progress, 0, images * sizeof(Progress), stream);
   for (int begin = 0, count; begin < problem.boxes_per_image; begin += count) {
+    if (finishes_from(begin, problem.boxes_per_image, most_kept)) {
+      const int64_t blocks = images * ceil_div(problem.boxes_per_image - begin, kCompareThreads);
+      launch(thin<Kind>, {blocks, kCompareThreads, sizeof(Rivals<Kind>)}, stream, problem, state,
+             begin);
+      return launch(finish<Kind>, {images, kFinishThreads, sizeof(Finishing<Kind>)}, stream,
+                    problem, state, begin);
+    }
     count = lesser(problem.boxes_per_image - begin, kChunk);
     const int words = ceil_div(count, kWarpSize);
     const int slices = lesser<int64_t>(ceil_div(lesser(begin, most_kept), kTile), kMostSlices);

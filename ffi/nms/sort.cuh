@@ -9,7 +9,7 @@
 #include "runtime/launch.cuh"
 
 namespace xla_ops {
-namespace {
+namespace nms_cuda {
 
 constexpr int kFirstRun = 256, kMergedRuns = 8;
 
@@ -84,5 +84,5 @@ Order<T> sort_boxes(const Nms& problem, Arena& arena, Stream stream) {
   return order;
 }
 
-}  // namespace
+}  // namespace nms_cuda
 }  // namespace xla_ops

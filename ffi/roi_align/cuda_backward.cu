@@ -174,22 +174,27 @@ __device__ void write_row(const T (&sums)[kSide][kWidth], Shared<T>& shared,
   const int width = lesser(map.width - left, kSide);
   const int64_t pixel = int64_t{y} * map.width + left;
   S* gradient = static_cast<S*>(map.data);
+  auto& turned = shared.turned[warp_index()];
   if (problem.channels_last) {
-    const int channel = first_channel + lane_index() * kWidth;
+    const int channels = problem.channels - first_channel, own = lane_index() * kWidth;
 #pragma unroll
     for (int x = 0; x < kSide; ++x) {
-      if (x >= width || channel >= problem.channels) continue;
-      const int64_t at = (tile.image * map.pixels() + pixel + x) * problem.channels + channel;
+      if (x >= width) break;
+      const int64_t at = (tile.image * map.pixels() + pixel + x) * problem.channels + first_channel;
       if (plan.shares == 1) {
-        store_pack(gradient + at, sums[x]);
+        if (own < channels) store_pack(gradient + at + own, sums[x]);
         continue;
       }
+      // Lanes trade channels, so that each atomic touches the fewest sectors.
 #pragma unroll
-      for (int i = 0; i < kWidth; ++i) atomicAdd(plan.sums[tile.map] + at + i, sums[x][i]);
+      for (int i = 0; i < kWidth; ++i) turned[lane_index()][i] = sums[x][i];
+      __syncwarp();
+      for (int c = lane_index(); c < lesser(channels, kWarpSize * kWidth); c += kWarpSize)
+        atomicAdd(plan.sums[tile.map] + at + c, turned[c / kWidth][c % kWidth]);
+      __syncwarp();
     }
     return;
   }
-  auto& turned = shared.turned[warp_index()];
 #pragma unroll
   for (int i = 0; i < kWidth; ++i) {
 #pragma unroll

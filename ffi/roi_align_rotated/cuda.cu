@@ -12,15 +12,16 @@ constexpr int kThreads = 256, kChannels = 64, kPack = 4;
 // How the map lies. It may be a copy with channels last beside a result that has them first.
 struct Steps {
   int64_t pixel, channel;
-  int run;  // The channels of one thread.
   bool in_packs;
+  int run;  // The channels of one thread.
 
-  Steps(const RoiProblem& problem, bool channels_last, bool may_pack = true)
+  // With atomics, neighbouring threads should have neighbouring elements.
+  Steps(const RoiProblem& problem, bool channels_last, bool has_atomics = false)
       : pixel(channels_last ? problem.channels : 1),
         channel(channels_last ? 1 : problem.maps[0].pixels()),
-        run(may_pack || !channels_last ? kPack : 1),
-        in_packs(may_pack && channels_last && problem.channels % kPack == 0 &&
-                 is_aligned(problem.maps[0].data, kPack * bytes_of(problem.dtype))) {}
+        in_packs(channels_last && problem.channels % kPack == 0 &&
+                 is_aligned(problem.maps[0].data, kPack * bytes_of(problem.dtype))),
+        run(has_atomics && channels_last && !in_packs ? 1 : kPack) {}
 };
 
 template <typename T>
@@ -35,6 +36,7 @@ struct Item {
   const Box<T>& box;
   const RotatedSamples<T>& at;
   int row, column, channels;
+  int pack, packs;            // Its place among the items of its bin.
   int64_t plane, pixel_step;  // Where its first channel starts in the map.
   int64_t result, result_step;
 
@@ -72,13 +74,13 @@ __device__ void for_each_item(const RoiProblem& problem, const BoxParts& parts, 
   for (int i = block_thread(); i < part.bins * packs; i += kThreads) {
     // Neighbouring threads read neighbouring memory.
     const int bin = part.first_bin + (steps.channel == 1 ? i / packs : i % part.bins);
-    const int channel =
-        part.first_channel + steps.run * (steps.channel == 1 ? i % packs : i / part.bins);
+    const int pack = steps.channel == 1 ? i % packs : i / part.bins;
+    const int channel = part.first_channel + steps.run * pack;
     const int64_t result = part.box * problem.pooled_per_box() + channel * result_step +
                            int64_t{bin} * (problem.channels_last ? problem.channels : 1);
     visit(Item<T>{shared.box, shared.samples, bin / problem.pooled_width,
-                  bin % problem.pooled_width, lesser(problem.channels - channel, steps.run),
-                  image + channel * steps.channel, steps.pixel, result, result_step});
+                  bin % problem.pooled_width, lesser(problem.channels - channel, steps.run), pack,
+                  packs, image + channel * steps.channel, steps.pixel, result, result_step});
   }
 }
 
@@ -111,12 +113,14 @@ __global__ void __launch_bounds__(kThreads, 1)
     spread(const __grid_constant__ RoiProblem problem, BoxParts parts, Steps steps,
            Scatter<T> gradient) {
   for_each_item<T>(problem, parts, steps, [&](const Item<T>& item) {
+    Elements mine{item.pack * kPack, 1};
+    if (steps.in_packs) mine = gradient.template elements<kPack>(item.pack, item.packs);
+    const int shift = mine.first - item.pack * kPack;
     T grad[kPack] = {};
 #pragma unroll
     for (int i = 0; i < kPack; ++i) {
-      if (i < item.channels)
-        grad[i] =
-            AnyFloats{problem.pooled, problem.dtype}.get<T>(item.result + i * item.result_step);
+      const int64_t at = item.result + (shift + i * mine.step) * item.result_step;
+      if (i < item.channels) grad[i] = AnyFloats{problem.pooled, problem.dtype}.get<T>(at);
     }
     item.for_each_tap([&](int64_t place, T weight) {
       T terms[kPack];
@@ -125,7 +129,7 @@ __global__ void __launch_bounds__(kThreads, 1)
         terms[i] = weight * grad[i];
         if (!steps.in_packs && i < item.channels) gradient.add(place + i * steps.channel, terms[i]);
       }
-      if (steps.in_packs) gradient.add(place, terms);
+      if (steps.in_packs) gradient.add(place + shift, terms, mine.step);
     });
   });
 }
@@ -161,7 +165,7 @@ void run_cuda(const RotatedAlignBackward& given, Stream stream) {
     using T = Compute<S>;
     scatter_sums<T>(target, arena, stream, [&](const Scatter<T>& gradient) {
       launch(spread<T>, {parts.blocks(problem), kThreads, sizeof(SharedBox<T>)}, stream, problem,
-             parts, Steps(problem, problem.channels_last, target.adds_packs()), gradient);
+             parts, Steps(problem, problem.channels_last, true), gradient);
     });
   });
 }

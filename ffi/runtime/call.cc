@@ -90,4 +90,17 @@ Workspace Workspace::after(const Call& call, size_t results) {
   return {array.data, array.shape.elements() * bytes_of(array.dtype)};
 }
 
+Gradients::Gradients(const Call& call, size_t count) : of(count) {
+  const int64_t mask = call.optional_attribute<int64_t>("output_mask").value_or(-1);
+  size_t results = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const Array operand = call.operand(i, "an operand");
+    of[i].dtype = operand.dtype;
+    if (!(mask >> i & 1)) continue;
+    const Array result = call.result(results++, "a gradient");
+    of[i].data = result.require_dtype(operand.dtype).require_shape(operand.shape, {}).data;
+  }
+  workspace = Workspace::after(call, results);
+}
+
 }  // namespace xla_ops

@@ -86,4 +86,13 @@ struct Workspace {
   static Workspace after(const Call& call, size_t results);
 };
 
+// The results of a backward call, for its first `count` operands. Each has its operand's shape and
+// type. With the attribute "output_mask", only the operands whose bits are set in it have one.
+struct Gradients {
+  std::vector<FloatBuffer> of;
+  Workspace workspace;
+
+  Gradients(const Call& call, size_t count);
+};
+
 }  // namespace xla_ops

@@ -51,6 +51,16 @@ __device__ Pack<S, kCount> load_pack(const S* from) {
   return *reinterpret_cast<const Pack<S, kCount>*>(from);
 }
 
+// Elements that lie `step` apart. With a step of 1 they must be aligned as a pack.
+template <int kCount, typename S>
+__device__ Pack<S, kCount> load_spaced(const S* from, int step) {
+  if (step == 1) return load_pack<kCount>(from);
+  Pack<S, kCount> pack;
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) pack.at[i] = from[i * step];
+  return pack;
+}
+
 template <int kCount, typename S, typename T>
 __device__ void store_pack(S* to, const T (&values)[kCount]) {
   Pack<S, kCount> pack;
@@ -67,6 +77,18 @@ __device__ void store_float(FloatBuffer to, int64_t index, T value) {
     static_cast<Float16*>(to.data)[index] = Float16(value);
   else
     static_cast<BFloat16*>(to.data)[index] = BFloat16(value);
+}
+
+// How many of `count` items are `is_leading(i)`, all of which come first. It bisects.
+template <typename IsLeading>
+__device__ int count_leading(int count, IsLeading is_leading) {
+  int low = 0;
+  while (count > 0) {
+    const int half = count / 2;
+    if (is_leading(low + half)) low += count - half;
+    count = half;
+  }
+  return low;
 }
 
 // The place of the lowest set bit, which it clears.

@@ -48,10 +48,9 @@ class Arena {
 
   explicit Arena(Workspace workspace) : workspace_(workspace) {}
 
-  // Whether `parts` parts that hold `bytes` between them can still be taken.
-  bool has_room(int64_t bytes, int parts) const {
-    return used_ + bytes + parts * kAlignment <= workspace_.bytes;
-  }
+  // The bytes that can still be taken, in so many parts.
+  int64_t room(int parts) const { return workspace_.bytes - used_ - parts * kAlignment; }
+  bool has_room(int64_t bytes, int parts) const { return bytes <= room(parts); }
 
   template <typename T>
   T* take(int64_t count) {

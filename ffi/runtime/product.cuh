@@ -72,12 +72,14 @@ class LaneSums {
   static constexpr int kStep = 16 / sizeof(T);
 
  public:
-  __device__ void add(const Panels& panels, int depth, int columns) {
+  __device__ void add(const Panels& panels, int depth, int columns, int parts) {
 #pragma unroll 1
     for (int first = 0; first < depth; first += kStep) {
       T left[kStep][4] = {};
 #pragma unroll
-      for (int part = 0; part < Panels::kParts; ++part) read_left(left, panels, part, first);
+      for (int part = 0; part < Panels::kParts; ++part) {
+        if (part < parts) read_left(left, panels, part, first);
+      }
 #pragma unroll
       for (int strip = 0; strip < Panels::kStrips; ++strip) {
         if (strip > 0 && strip * kStripColumns >= columns) break;
@@ -161,7 +163,7 @@ class TensorSums {
     for (int tile = 0; tile < kTiles; ++tile) nvcuda::wmma::fill_fragment(sums_[tile], 0.f);
   }
 
-  __device__ void add(const Panels& panels, int depth, int columns) {
+  __device__ void add(const Panels& panels, int depth, int columns, int parts) {
     const int top = Panels::warp_top();
 #pragma unroll 1
     for (int first = 0; first < depth; first += kStep) {
@@ -177,8 +179,9 @@ class TensorSums {
         Fragment<nvcuda::wmma::matrix_b, nvcuda::wmma::row_major> right;
         load(right, panels.right, first, Panels::warp_left() + tile * kSide);
 #pragma unroll
-        for (int part = 0; part < Panels::kParts; ++part)
-          nvcuda::wmma::mma_sync(sums_[tile], left[part], right, sums_[tile]);
+        for (int part = 0; part < Panels::kParts; ++part) {
+          if (part < parts) nvcuda::wmma::mma_sync(sums_[tile], left[part], right, sums_[tile]);
+        }
       }
     }
   }
@@ -221,17 +224,23 @@ class Product {
   __device__ Product(int rows, int columns)
       : rows_(rows), columns_(lesser(columns - Panels::warp_left(), int{Panels::kWarpColumns})) {}
 
-  // fill(panels, done, count) writes the `count` steps of depth from `done`, and zeros after them.
-  // It may leave out the strips of the right operand that are not in use.
+  // fill(panels, done, count, part) writes the `count` steps of depth from `done`, and zeros after
+  // them. It may leave out the strips of the right operand that are not in use. That operand is the
+  // sum of its parts, and the left one stays for the second. Two second parts are too small to
+  // count.
   template <typename Fill>
-  __device__ void multiply(int64_t depth, Fill fill) {
+  __device__ void multiply(int64_t depth, int right_parts, Fill fill) {
     Panels& panels = shared_memory<Shared>().panels;
     for (int64_t done = 0; done < depth; done += Panels::kDepth) {
       const int count = lesser<int64_t>(depth - done, Panels::kDepth);
-      fill(panels, done, count);
-      __syncthreads();
-      if (Panels::warp_top() < rows_ && columns_ > 0) sums_.add(panels, count, columns_);
-      __syncthreads();
+#pragma unroll 1
+      for (int part = 0; part < right_parts; ++part) {
+        fill(panels, done, count, part);
+        __syncthreads();
+        if (Panels::warp_top() < rows_ && columns_ > 0)
+          sums_.add(panels, count, columns_, part == 0 ? Panels::kParts : 1);
+        __syncthreads();
+      }
     }
   }
 

@@ -141,14 +141,15 @@ struct AnyFloats {
 
 // A buffer of any floating type. Either all of a call's are float64, or none is.
 struct FloatBuffer {
-  void* data = nullptr;  // Null for an absent operand.
+  void* data = nullptr;  // Null for an absent operand, and for a gradient that nobody wants.
   DType dtype = DType::kF32;
 
+  XLA_OPS_HOST_DEVICE explicit operator bool() const { return data != nullptr; }
   XLA_OPS_HOST_DEVICE AnyFloats floats() const { return {data, dtype}; }
 
   int element_bytes() const { return dtype == DType::kF64 ? 8 : dtype == DType::kF32 ? 4 : 2; }
   FloatBuffer operator+(int64_t elements) const {
-    return {static_cast<char*>(data) + elements * element_bytes(), dtype};
+    return {data ? static_cast<char*>(data) + elements * element_bytes() : nullptr, dtype};
   }
 };
 

@@ -24,6 +24,7 @@ template <typename T>
 Scatter<T> begin_scatter(const ScatterTarget& target, Arena& arena, Stream stream) {
   using namespace scatter_cuda;
   using Sums = Scatter<T>;
+  if (target.data == nullptr) return {Sums::Pass::kUnwanted};
   Sums scatter{Sums::Pass::kFloating};
   if (target.deterministic) {
     scatter.pass = Sums::Pass::kExponents;
@@ -43,7 +44,7 @@ Scatter<T> begin_scatter(const ScatterTarget& target, Arena& arena, Stream strea
 template <typename T>
 void finish_scatter(const ScatterTarget& target, const Scatter<T>& scatter, Stream stream) {
   using namespace scatter_cuda;
-  if (scatter.sums == target.data || target.elements == 0) return;
+  if (target.data == nullptr || scatter.sums == target.data) return;
   with_float_type(target.dtype, [&]<typename S>() {
     if constexpr (std::is_same_v<Compute<S>, T>) {
       launch(round_sums<S>, thread_each(target.elements), stream, scatter,

@@ -10,11 +10,21 @@
 #include "runtime/device.cuh"
 #include "runtime/launch.cuh"
 
+// Earlier cards have no atomic for four floats.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
+#define XLA_OPS_HOPPER
+#endif
+
 namespace xla_ops {
+
+// Those that one lane adds to.
+struct Elements {
+  int first, step;
+};
 
 template <typename T>
 struct Scatter {
-  enum class Pass { kFloating, kExponents, kIntegers };
+  enum class Pass { kUnwanted, kFloating, kExponents, kIntegers };
   using Word = unsigned long long;
 
   // The words of one repeatable sum, each with `bits` bits of every term.
@@ -30,6 +40,17 @@ struct Scatter {
   int* exponents;
   Word* words;
 
+  // Gives whether there is one.
+  bool next_pass() {
+    if (pass != Pass::kExponents) return false;
+    pass = Pass::kIntegers;
+    return true;
+  }
+
+  __device__ bool is_wanted() const { return pass != Pass::kUnwanted; }
+  // A kernel's other results need only this one.
+  __device__ bool is_last_pass() const { return pass != Pass::kExponents; }
+
   __device__ void add(int64_t index, T term) const {
     if (pass == Pass::kFloating)
       atomicAdd(sums + index, term);
@@ -37,20 +58,28 @@ struct Scatter {
       add_repeatably(index, term);
   }
 
-  // `index` must be a multiple of kCount, and `sums` aligned for as many.
+  // How `lanes` neighbouring lanes share kCount times as many neighbouring elements. Unless one
+  // atomic adds a pack, they take them in turn, so that each instruction touches the fewest
+  // sectors.
   template <int kCount>
-  __device__ void add(int64_t index, const T (&terms)[kCount]) const {
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
+  __device__ Elements elements(int lane, int lanes) const {
+    return adds_packs<kCount>() ? Elements{lane * kCount, 1} : Elements{lane, lanes};
+  }
+
+  // To a lane's `elements`. Those of all the lanes must be aligned for a pack.
+  template <int kCount>
+  __device__ void add(int64_t first, const T (&terms)[kCount], int step) const {
+#ifdef XLA_OPS_HOPPER
     if constexpr (std::is_same_v<T, float> && kCount == 4) {
-      if (pass == Pass::kFloating) {
-        atomicAdd(reinterpret_cast<float4*>(sums + index),
+      if (adds_packs<kCount>()) {
+        atomicAdd(reinterpret_cast<float4*>(sums + first),
                   make_float4(terms[0], terms[1], terms[2], terms[3]));
         return;
       }
     }
 #endif
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) add(index + i, terms[i]);
+    for (int i = 0; i < kCount; ++i) add(first + i * step, terms[i]);
   }
 
   __device__ T total(int64_t index) const {
@@ -68,6 +97,15 @@ struct Scatter {
   }
 
  private:
+  template <int kCount>
+  __device__ bool adds_packs() const {
+#ifdef XLA_OPS_HOPPER
+    return std::is_same_v<T, float> && kCount == 4 && pass == Pass::kFloating;
+#else
+    return false;
+#endif
+  }
+
   __device__ void add_repeatably(int64_t index, T term) const {
     const bool finite = term > -kInfinity<T> && term < kInfinity<T>;
     if (pass == Pass::kExponents) {
@@ -89,13 +127,10 @@ struct Scatter {
 
 struct ScatterTarget {
   DType dtype;
-  void* data;
+  void* data;  // Null if nobody wants the sums. Kernels must then add nothing.
   int64_t elements;
   bool deterministic;
   int64_t most_terms = 0;  // In one element. Only the repeatable form reads it.
-
-  // Integer atomics take one element each, so neighbouring lanes should have neighbouring elements.
-  bool adds_packs() const { return !deterministic; }
 };
 
 // Clears the sums. They lie in the target itself where they can, and otherwise in the arena.
@@ -113,10 +148,7 @@ void scatter_sums(const ScatterTarget& target, Arena& arena, Stream stream, AddT
   if (target.elements == 0) return;
   Scatter<T> scatter = begin_scatter<T>(target, arena, stream);
   add_terms(scatter);
-  if (target.deterministic) {
-    scatter.pass = Scatter<T>::Pass::kIntegers;
-    add_terms(scatter);
-  }
+  if (scatter.next_pass()) add_terms(scatter);
   finish_scatter(target, scatter, stream);
 }
 

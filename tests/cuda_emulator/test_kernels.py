@@ -10,7 +10,7 @@ from reference import nms as nms_reference
 from reference import roi_align as roi_align_reference
 from support import deform
 from support.data import assert_close, assert_same_bits, normal, random_rois
-from support.fronts import LAYOUTS, TorchFront
+from support.fronts import BFLOAT16, LAYOUTS, TorchFront
 from support.platforms import ASAN, CPUS, EMULATORS
 
 from torch_bridge import ops
@@ -85,6 +85,79 @@ def test_deform_conv_rounds_to_tf32_only_where_it_is_allowed():
         torch.backends.cuda.matmul.fp32_precision = before
     errors = [abs(a - b).max() / abs(b).max() for a, b in zip(rounded, expected, strict=True)]
     assert errors[0] > 2e-5 and max(errors) < 2**-10
+
+
+@pytest.mark.parametrize("dtype", [np.float16, BFLOAT16], ids=str)
+def test_deform_conv_keeps_the_digits_and_range_of_a_float32_weight(dtype):
+    """Rounded to the half type, it would be 0 in some groups and infinite in others."""
+    grad, args = deform.problem((1, 24, 5, 6), 36, groups=3, offset_groups=3, bias=False)
+    args[2] *= np.float32([1e-7, 1, 1e5]).repeat(12)[:, None, None, None]
+    args[0] *= np.float32([1e3, 1, 1e-2]).repeat(8)[:, None, None]
+    args[0], grad = args[0].astype(dtype), grad.astype(dtype)
+
+    def results(platform):
+        gradient = on(platform, "vjp", "deform_conv2d", grad, *args, wrt=[1])[0]
+        return np.split(on(platform, "call", "deform_conv2d", *args), 3, 1), np.split(
+            gradient, 3, 1
+        )
+
+    jax.tree.map(assert_close, results(EMULATORS[0]), results(CPUS[0]))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize(
+    "levels, queries, depth",
+    [([(30, 40), (1, 9), (7, 1), (1, 1)], 70, 24), ([(190, 190)], 300, 3), ([(1, 2)], 900, 8)],
+    ids=["two digits", "three digits", "too many samples to sort"],
+)
+def test_repeatable_attention_ignores_the_order_of_threads(levels, queries, depth, dtype):
+    rng, samples = np.random.default_rng(0), (2, queries, 2, len(levels), 3)
+    value = normal(rng, (2, np.prod(levels, 1).sum(), 2, depth), dtype)
+    locations = rng.uniform(-0.2, 1.2, (*samples, 2)).astype(dtype)
+    locations[:, ::5] = locations[:, :1]
+    call = normal(rng, (2, queries, 2 * depth), dtype), value, levels, locations
+    first, second, expected = (
+        on(
+            platform,
+            "vjp",
+            "ms_deform_attn",
+            *call,
+            normal(np.random.default_rng(1), samples, dtype),
+        )[0]
+        for platform in (*EMULATORS[2:], CPUS[0])
+    )
+    assert_same_bits(first, second)
+    assert_close(first, expected)
+
+
+@pytest.mark.parametrize("op", ["nms", "nms_rotated"])
+@pytest.mark.parametrize("limit", [1, 30, 100])
+def test_nms_whose_limit_is_reached_early_late_or_never(op, limit):
+    rng = np.random.default_rng(0)
+    # Each box is a copy of one of 80, and lower scores bring new ones.
+    low, sides = rng.uniform(1, 30, (80, 2)), rng.uniform(2, 9, (80, 2))
+    originals = np.hstack([low, low + sides] if op == "nms" else [low, sides, 9 * low[:, :1]])
+    boxes = np.float32(originals[rng.integers(np.arange(3400) ** 3 // 5e8 + 1, size=(2, 3400))])
+    scores = np.float32([-np.arange(3400)] * 2)
+    keywords = dict(max_output_size=limit, score_threshold=-3300, valid=rng.random((2, 3400)) < 0.9)
+    got, expected = (
+        on(p, "padded", op, boxes, scores, 0.7, **keywords) for p in (EMULATORS[1], CPUS[0])
+    )
+    jax.tree.map(assert_same_bits, got, expected)
+    assert (expected.count == limit).all() == (limit < 100)
+
+
+@pytest.mark.parametrize("multi_label", [True, False])
+@pytest.mark.parametrize("boxes, classes, least", [(4500, 5, 0.0), (300, 20, 0.0), (4200, 2, 0.99)])
+def test_multiclass_nms_with_several_blocks_for_an_image(boxes, classes, least, multi_label):
+    rng = np.random.default_rng(0)
+    low, scores = rng.uniform(0, 9, (2, boxes, 2)), rng.random((2, boxes, classes)).round(3)
+    arguments = np.float32(np.dstack([low, low + 5])), np.float32(scores), 0.3
+    keywords = dict(score_threshold=least, multi_label=multi_label, max_candidates=1100)
+    got, expected = (
+        on(p, "call", "multiclass_nms", *arguments, **keywords) for p in (EMULATORS[1], CPUS[0])
+    )
+    jax.tree.map(assert_same_bits, got, expected)
 
 
 def test_nms_on_a_chain_where_each_box_decides_the_next(front):

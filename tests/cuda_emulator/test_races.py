@@ -46,9 +46,22 @@ def deformable(front, _):
 
 
 def attention(front, rng):
-    value, locations = normal(rng, (1, 4, 1, 4)), rng.random((1, 300, 1, 1, 1, 2), np.float32)
+    value, locations = normal(rng, (1, 4, 1, 32)), rng.random((1, 300, 1, 1, 1, 2), np.float32)
     arguments = value, [(2, 2)], locations, normal(rng, (1, 300, 1, 1, 1))
-    return front.vjp("ms_deform_attn", normal(rng, (1, 300, 4)), *arguments, wrt=[0, 2, 3])
+    return front.vjp("ms_deform_attn", normal(rng, (1, 300, 32)), *arguments, wrt=[0, 2, 3])
+
+
+def suppression_to_a_limit(front, rng):
+    """The first chunk keeps 3 boxes, and then `finish` keeps some in each of several parts."""
+    boxes, scores = boxes_on_a_grid(rng, 3, 2200)
+    boxes[1100::30] = boxes_on_a_grid(rng, 12, 25)[0]
+    return front.padded_nms(boxes, scores, 0.5, max_output_size=20).indices
+
+
+def scaled_weights(front, _):
+    grad, args = deform.problem((1, 8, 3, 3), 36, dtype=np.float16)
+    args[1:3] = (x.astype(np.float32) for x in args[1:3])
+    return front.vjp("deform_conv2d", grad, *args, wrt=[1])
 
 
 def warping(front, rng):
@@ -71,8 +84,8 @@ def soft_suppression(front, rng):
 
 
 def many_candidates(front, rng):
-    boxes, scores = boxes_on_a_grid(rng, 2, 1100)[0][None], rng.random((1, 1102, 2), np.float32)
-    return front.call("multiclass_nms", boxes, scores, 0.5, score_threshold=0.0, max_output_size=1)
+    boxes, scores = boxes_on_a_grid(rng, 2, 2100)[0][None], rng.random((1, 2102, 2), np.float32)
+    return front.call("multiclass_nms", boxes, scores, 0.5, score_threshold=0.0, max_candidates=600)
 
 
 def overlaps(front, rng):
@@ -104,11 +117,14 @@ CASES = {
     "roi_pool infinite": (REPEATABLE, pooling("roi_pool", scale=np.inf)),
     "ps_roi": (FAST, pooling("ps_roi_align")),
     "deform_conv2d": (FAST, deformable),
+    "deform_conv2d scaled weights": (FAST, scaled_weights),
     "ms_deform_attn": (FAST, attention),
+    "ms_deform_attn sorted": (REPEATABLE, attention),
     "grid_sample": (FAST, warping),
     "nms two chunks": (FAST, suppression(130, 930)),
     # Too large for ThreadSanitizer, but a wrong result shows the race.
     "nms many kept": (EMULATORS[0], suppression(16900, 1700)),
+    "nms to a limit": (FAST, suppression_to_a_limit),
     "soft_nms": (FAST, soft_suppression),
     "multiclass_nms": (FAST, many_candidates),
     "box_iou_rotated": (FAST, overlaps),

@@ -16,6 +16,7 @@ from benchmarks.families import FAMILY_OF
 NAMES = (
     *("instructions", "fmas", "divisions", "matrix_products"),
     *("loads", "loaded_sectors", "stored_sectors", "atomic_sectors", "shared_passes"),
+    *("launches", "longest_blocks"),
 )
 
 
@@ -24,27 +25,28 @@ class Counts(ctypes.Structure):
 
 
 @contextlib.contextmanager
-def counting():
+def counting(build="ptx_90"):
     counts = Counts()
-    library("ptx_90").count_into(ctypes.byref(counts))
+    library(build).count_into(ctypes.byref(counts))
     try:
         yield counts
     finally:
-        library("ptx_90").count_into(None)
+        library(build).count_into(None)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefixes", nargs="+", help="of the workloads' names")
     parser.add_argument("--deterministic", action="store_true")
+    parser.add_argument("--card", choices=["75", "90"], default="90")
     options = parser.parse_args()
-    platform = Emulator("ptx", deterministic=options.deterministic, build="ptx_90")
-    print(report.table(("thousands, for whole warps", *NAMES), []), end="")
+    platform = Emulator("ptx", deterministic=options.deterministic, build=f"ptx_{options.card}")
+    print(report.table(("for whole warps", *NAMES), []), end="")
     for name in (name for name in FAMILY_OF if name.startswith(tuple(options.prefixes))):
         for race in FAMILY_OF[name].races(name):
-            with platform.active(), counting() as counts:
+            with platform.active(), counting(platform.build) as counts:
                 race.from_torch()
-            cells = (f"{getattr(counts, name) / 1e3:,.0f}" for name in NAMES)
+            cells = (f"{getattr(counts, name):,}" for name in NAMES)
             print("|", " | ".join([race.name, *cells]), "|", flush=True)
 
 

@@ -52,6 +52,8 @@ void for_each_lane(Mask lanes, Visit visit) {
 struct Counts {
   int64_t instructions, fmas, divisions, matrix_products;
   int64_t loads, loaded_sectors, stored_sectors, atomic_sectors, shared_passes;
+  // The second adds up the instructions of each launch's longest block, which one SM must run.
+  int64_t launches, longest_blocks;
 };
 
 struct Block {

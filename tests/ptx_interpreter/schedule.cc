@@ -133,7 +133,9 @@ void run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, size_t sh
   };
   for (unsigned i = 0; i < warps; ++i)
     runners[i].prepare(kernel, block, kLanes * in_order(i, warps), threads);
+  int64_t longest = 0;
   for (unsigned step = 0; step < blocks; ++step) {
+    const int64_t before = counts ? counts->instructions : 0;
     std::fill_n(block.shared.begin(), shared_bytes, char(0xff));
     for (unsigned i = 0; i < warps; ++i) runners[i].start(in_order(step, blocks));
     for (bool is_at_barrier = true; is_at_barrier;) {
@@ -141,7 +143,9 @@ void run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, size_t sh
       for (unsigned i = 0; i < warps; ++i) is_at_barrier |= runners[i].advance();
       for (unsigned i = 0; i < warps; ++i) runners[i].pass_barrier();
     }
+    if (counts) longest = std::max(longest, counts->instructions - before);
   }
+  if (counts) ++counts->launches, counts->longest_blocks += longest;
 }
 
 }  // namespace ptx

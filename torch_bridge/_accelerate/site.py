@@ -12,7 +12,6 @@ from torch import Tensor
 
 from torch_bridge import _torch_private as private
 from torch_bridge._accelerate.choice import Choice, Function
-from torch_bridge._accelerate.gpus import has_kernels_for  # noqa: F401
 from torch_bridge._accelerate.patches import PATCHES, Adapter
 
 # Given a source of random tensors, like `torch.rand`, the arguments of a few small calls.

@@ -22,6 +22,11 @@ class Derivatives:
     # The tensor arguments that the rules read. The others arrive as `Unkept`.
     keeps: tuple[str, ...]
     keeps_results: tuple[int, ...] = ()
+    # Whether `backward` also takes `needed`: whether each argument needs a gradient.
+    takes_needed: bool = False
+
+    def gradients(self, needed: Sequence[bool], *args: Any) -> dict[str, Any]:
+        return self.backward(*args, needed=needed) if self.takes_needed else self.backward(*args)
 
 
 @dataclass(slots=True)
@@ -83,7 +88,9 @@ def directly_differentiable(
         args, saved = [*ctx.args], ctx.saved_tensors
         for number, position in enumerate(keeps):
             args[position] = saved[number]
-        gradients = derivatives.backward(arguments(*args), saved[len(keeps) :], *cotangents)
+        gradients = derivatives.gradients(
+            ctx.needs_input_grad, arguments(*args), saved[len(keeps) :], *cotangents
+        )
         return tuple(map(gradients.get, names[: len(args)]))
 
     return _function(name, forward, backward).apply
@@ -113,7 +120,8 @@ def differentiable(name: str, op: Any, arguments: Any, derivatives: Derivatives)
         return arguments(*args), [*rest]
 
     def backward(ctx: Any, *cotangents: Tensor) -> tuple[Any, ...]:
-        gradients = derivatives.backward(*restored(ctx, ctx.saved_tensors), *cotangents)
+        needed = ctx.call.regroup(ctx.needs_input_grad[1:])
+        gradients = derivatives.gradients(needed, *restored(ctx, ctx.saved_tensors), *cotangents)
         return None, *ctx.call.spread([*map(gradients.get, arguments._fields[: len(ctx.args)])])
 
     def jvp(ctx: Any, _: None, *tangents: Any) -> Any:

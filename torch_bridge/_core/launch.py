@@ -137,7 +137,9 @@ def _as_it_lies(tensor: Tensor) -> Tensor:
 
 def _attributes(operator: Operator, settings: Any, is_last: bool) -> dict[str, Any]:
     known = settings.attributes()
-    return {**known, **_RAISING, "channels_last": is_last} if operator.asks_launch else known
+    if not operator.asks_launch:
+        return known
+    return {**known, **_RAISING, "channels_last": is_last, "output_mask": operator.output_mask}
 
 
 class _OnKernel(InTorch):

@@ -1,6 +1,8 @@
 """Defines an operator with a backward kernel. Its other derivatives come from the plain form."""
 
 import contextlib
+import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -34,7 +36,9 @@ def define_smooth(
     Args:
         schema: Its tensors come first, and have the names of the record's operands. Those that get
             no gradient are the last of them.
-        backward_schema: Takes `grad` and then the same, and gives the gradients.
+        backward_schema: Takes `grad` and then the same, and gives the gradients. If the kernel can
+            leave some out, the overload `masked` also takes `output_mask`, with a bit for each that
+            is wanted. The others are then empty along their last axis.
         bind: `(xp, *args) -> (settings, *operands)`. It may reshape a tensor, or leave it out.
         vmaps: The rule for each of the two, where the usual one does not do.
     """
@@ -44,13 +48,21 @@ def define_smooth(
     untrained = {operand.name for operand in operator.operands if not operand.is_trained}
     names = tuple(name for name in kept if name not in untrained)
 
+    skips = operator.backward.output_mask is not None
+
+    def without_mask(args: Sequence[Any]) -> tuple[Sequence[Any], list[bool]]:
+        """The forward operator's arguments, and whether each gradient is wanted."""
+        count = len(forward_op.arguments._fields)
+        mask = args[count] if len(args) > count else -1
+        return args[:count], [bool(mask >> i & 1) for i in range(len(names))]
+
     def bound(xp: Any, args: Sequence[Any]) -> tuple[Operator, Any, list[Array]]:
         settings, *operands = bind(xp, *args)
         present, operands = operator.taking(operands)
         return present, settings, operands
 
-    def by_argument(xp: Any, present: Operator, gradients: Sequence[Array], args: Any) -> Any:
-        found = {o.name: g for o, g in zip(present.operands, gradients, strict=False)}
+    def by_argument(xp: Any, of: Sequence[Any], gradients: Sequence[Array], args: Any) -> Any:
+        found = {o.name: g for o, g in zip(of, gradients, strict=False)}
         pairs = ((found.get(name), x) for name, x in zip(names, args, strict=False))
         return tuple(
             xp.zeros_like(x) if g is None else g if g.ndim == x.ndim else g.reshape(x.shape)
@@ -60,12 +72,19 @@ def define_smooth(
     def forward(launch: Launch, *args: Any) -> Array:
         return launch(operator, *bind(launch.xp, *args))[0]
 
-    def backward(launch: Launch, grad: Array, *args: Any) -> Any:
+    def backward(launch: Launch, grad: Array, *given: Any) -> Any:
+        args, wanted = without_mask(given)
         present, settings, operands = bound(launch.xp, args)
-        if launch.reads_memory and not present.backward.has_kernel:
+        record, of = present.backward, [o for o in present.operands if o.is_trained]
+        if launch.reads_memory and not record.has_kernel:
             launch = launch_in_aten
-        gradients = launch(present.backward, settings, *operands, grad)
-        return by_argument(launch.xp, present, gradients, args)
+        if not all(wanted):
+            chosen = [wanted[names.index(o.name)] for o in of]
+            record, of = record.giving(chosen), [*itertools.compress(of, chosen)]
+            pairs = zip(args, wanted, strict=False)
+            args = [x if w else launch.xp.full((*x.shape[:-1], 0), 0, x) for x, w in pairs]
+        gradients = launch(record, settings, *operands, grad) if of else []
+        return by_argument(launch.xp, of, gradients, args)
 
     def widened(args: Sequence[Any], dots: Sequence[Any]) -> tuple[Any, ...]:
         """As `bound`, in the compute type, and then the operands' tangents."""
@@ -89,31 +108,48 @@ def define_smooth(
             )
         return found.to(args[0].dtype) if operator.results[0].like else found
 
-    def second(backward_args: Any, _: Any, *cotangents: Any) -> dict[str, Any]:
+    def curvature(grad: Tensor, args: Sequence[Any], cotangents: Sequence[Any]) -> dict[str, Any]:
         """Backward is J(x)^T grad. Given u, grad gets J u and x the slope of grad . J u."""
-        grad, *args = backward_args
         present, settings, operands, dots = widened(args, cotangents)
         with _without_autocast(grad.device.type):
             arrays = *operands, grad.to(operands[0].dtype), *dots
             *found, of_grad = present.backward.backward.run_plain(TORCH, settings, *arrays)
-        gradients = zip(names, by_argument(TORCH, present, found, args), args, strict=False)
+        gradients = zip(
+            names, by_argument(TORCH, present.operands, found, args), args, strict=False
+        )
         return {"grad": of_grad.to(grad.dtype)} | {
             name: g.to(x.dtype) for name, g, x in gradients if x.is_floating_point()
         }
 
-    def gradients_tangents(args: Any, _: Any, dots: Any) -> tuple[Any, ...]:
-        """A Hessian is symmetric, so its transpose gives the part that is not linear in `grad`."""
-        curved, linear = second(args, _, *dots[1:]), backward_op.by_name(args, grad=dots.grad)
-        pairs = zip(names, linear, strict=True)
-        return tuple(x + curved[name] if name in curved else None for name, x in pairs)
+    def second(given: Any, _: Any, *cotangents: Any) -> dict[str, Any]:
+        args, wanted = without_mask(given[1:])
+        pairs = zip(cotangents, wanted, strict=True)
+        return curvature(given.grad, args, [u if w else None for u, w in pairs])
 
-    def first(args: Any, _: Any, grad: Tensor) -> dict[str, Tensor]:
-        return dict(zip(names, backward_op(grad, *args), strict=True))
+    def gradients_tangents(given: Any, _: Any, dots: Any) -> tuple[Any, ...]:
+        """A Hessian is symmetric, so its transpose gives the part that is not linear in `grad`."""
+        args, wanted = without_mask(given[1:])
+        curved = curvature(given.grad, args, dots[1:])
+        op = backward_op if len(args) == len(given) - 1 else masked_op
+        linear = zip(names, op.by_name(given, grad=dots.grad), wanted, strict=True)
+        return tuple(
+            (x + curved[name] if w else x) if name in curved else None for name, x, w in linear
+        )
+
+    def first(args: Any, _: Any, grad: Tensor, needed: Sequence[bool] = ()) -> dict[str, Tensor]:
+        if all(needed := needed[: len(names)]):
+            return dict(zip(names, backward_op(grad, *args), strict=True))
+        gradients = masked_op(grad, *args, sum(need << i for i, need in enumerate(needed)))
+        return dict(itertools.compress(zip(names, gradients, strict=True), needed))
 
     of_backward = Derivatives(second, gradients_tangents, ("grad", *kept))
-    backward_op = define(
-        backward_schema, backward, operator, derivatives=of_backward, vmap=vmaps[1]
+    define_backward = functools.partial(
+        define, compute=backward, operator=operator, derivatives=of_backward, vmap=vmaps[1]
     )
-    return define(
-        schema, forward, operator, derivatives=Derivatives(first, tangent, kept), vmap=vmaps[0]
-    )
+    backward_op = define_backward(backward_schema)
+    if skips:
+        masked = backward_schema.replace("(", ".masked(", 1)
+        masked_op = define_backward(masked.replace(") ->", ", int output_mask) ->"))
+    of_forward = Derivatives(first, tangent, kept, takes_needed=skips)
+    forward_op = define(schema, forward, operator, derivatives=of_forward, vmap=vmaps[0])
+    return forward_op

@@ -39,11 +39,10 @@ def vmap_backward(op: Any, batch: Batch, args: Any) -> tuple[Tensor, ...]:
     """Always as groups, since each element has its own weight gradient."""
     grouped = _as_groups(batch, args)._replace(grad=_as_channels(batch, args.grad))
     input, weight, offset, mask, bias = op(*grouped)
-    outputs = bias.shape[0] // batch.size
     return (
         _from_channels(batch, input),
-        batch.unfold(weight, outputs),
+        batch.unfold(weight, weight.shape[0] // batch.size),
         _from_channels(batch, offset),
         _from_channels(batch, mask) if args.use_mask else torch.zeros_like(batch.stack(args.mask)),
-        batch.unfold(bias, outputs),
+        batch.unfold(bias, bias.shape[0] // batch.size),
     )

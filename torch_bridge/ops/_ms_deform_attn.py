@@ -44,7 +44,8 @@ def _as_dynamic_grid_samples(opset: int, _: Any, *operands: Tensor) -> list[Tens
     """All images have the same shapes. The runtime refuses those that ask for too many pixels."""
     *arrays, shapes = operands
     levels, start = [], 0
-    for height, width, *_ in shapes.amax(0).tolist():
+    padded = torch.cat([shapes, shapes.new_ones(1, *shapes.shape[1:])])  # There may be no images.
+    for height, width, *_ in padded.amax(0).tolist():
         for condition in (height > 0, width > 0, start + height * width <= arrays[0].shape[1]):
             private.check(condition)
         levels.append((start, height, width))

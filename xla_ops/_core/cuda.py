@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from xla_ops._core.arrays import Dim, Spec
@@ -32,6 +32,11 @@ class Cuda:
     deterministic: bool
     # The smaller of two sizes, which may be symbolic.
     least: Callable[[Dim, Dim], Dim] = min
+    # A bit for each gradient that is wanted.
+    output_mask: int = -1
+
+    def wants(self, gradient: int) -> bool:
+        return bool(self.output_mask >> gradient & 1)
 
     def scatter_bytes(self, array: Spec) -> int:
         """For each element of an array that atomics sum into (ffi/runtime/scatter.cuh)."""
@@ -48,6 +53,7 @@ class Cuda:
         """The last result, if the kernel needs it."""
         if operator.workspace is None:
             return []
-        size = operator.workspace(self, settings, *operator.with_gaps(specs)) + _ALIGNMENT_BYTES
+        cuda = replace(self, output_mask=operator.output_mask) if operator.output_mask else self
+        size = operator.workspace(cuda, settings, *operator.with_gaps(specs)) + _ALIGNMENT_BYTES
         batch = specs[0].shape[: operator.batch_rank(settings, len(specs[0].shape))]
         return [Spec((*batch, size), "uint8")]

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,6 +15,7 @@ Form = Callable[..., Sequence[Array]]
 # (cuda, settings, *operands' specs) -> the bytes that each batch element needs on CUDA. Exported
 # programs store them, so a released kernel may never need more.
 Workspace = Callable[..., Dim]
+_OF_LAUNCH = {"raise_on_failure", "output_mask"}
 
 
 class Role(enum.Enum):
@@ -72,6 +74,8 @@ class Smooth:
     backward_workspace: Workspace | None = None
     # For a backward kernel that needs no workspace. A derivative's derivative has no kernel.
     has_kernel: bool = False
+    # Whether that kernel reads "output_mask", and leaves out the gradients that are not in it.
+    skips_gradients: bool = False
     # Only for an operator that is itself a derivative.
     linear: "Linear | None" = None
 
@@ -124,7 +128,8 @@ class Operator:
     plain: Form
     settings: Any = Settings
     # What the handler reads. Besides those of the settings, a launch knows "channels_last",
-    # "raise_on_bad_index" and "raise_on_failure". Exported programs store these and the target.
+    # "output_mask", "raise_on_bad_index" and "raise_on_failure". Exported programs store these
+    # and the target.
     attributes: tuple[str, ...] = ()
     workspace: Workspace | None = None
     derivative: Smooth | Linear | Selecting | None = None
@@ -140,6 +145,8 @@ class Operator:
     public_names: tuple[str, ...] = ()
     # Where optional operands have been left out.
     gaps: tuple[int, ...] = ()
+    # A bit for each result that the kernel is to give, if it can leave some out.
+    output_mask: int | None = None
     library: Library | None = None
     twins: Twins = field(default_factory=Twins)
 
@@ -148,7 +155,7 @@ class Operator:
         self.public_names = self.public_names or (self.name,)
         self.attributes = tuple(sorted(self.attributes))  # As XLA has them.
         self.layout_at = next((i for i, o in enumerate(self.operands) if o.has_layout), None)
-        self.asks_launch = self.layout_at is not None or "raise_on_failure" in self.attributes
+        self.asks_launch = self.layout_at is not None or not _OF_LAUNCH.isdisjoint(self.attributes)
         self.shared = tuple(i for i, operand in enumerate(self.operands) if operand.is_shared)
         lead = self.operands[0].own_axes[:1]
         others, results = (
@@ -178,6 +185,10 @@ class Operator:
         """Itself without the operands that are None here, and the others."""
         gaps = tuple(i for i, array in enumerate(arrays) if array is None)
         return _without(self, gaps) if gaps else self, [x for x in arrays if x is not None]
+
+    def giving(self, wanted: Sequence[bool]) -> "Operator":
+        """Itself with only these results. It must have an `output_mask`."""
+        return self if all(wanted) else _only(self, tuple(wanted))
 
     def run_plain(self, xp: Namespace, settings: Settings, *arrays: Array) -> list[Array]:
         if not isinstance(self.derivative, Smooth):
@@ -221,6 +232,7 @@ class Operator:
             has_kernel=has_kernel,
             version=self.version,
             public_names=self.public_names,
+            output_mask=2 ** len(varied) - 1 if self.derivative.skips_gradients else None,
         )
 
     def of_trained(self, xp: Namespace, settings: Settings, arrays: Sequence[Array]) -> Any:
@@ -239,6 +251,22 @@ class Operator:
 def _without(operator: Operator, gaps: tuple[int, ...]) -> Operator:
     present = tuple(operand for i, operand in enumerate(operator.operands) if i not in gaps)
     return replace(operator, operands=present, gaps=gaps)
+
+
+@functools.cache
+def _only(operator: Operator, wanted: tuple[bool, ...]) -> Operator:
+    def kept(results: Sequence[Any]) -> list[Any]:
+        return [*itertools.compress(results, wanted)]
+
+    mask = operator.output_mask or 0
+    return replace(
+        operator,
+        results=tuple(kept(operator.results)),
+        shapes=lambda *args: kept(operator.shapes(*args)),
+        plain=lambda *args: kept(operator.plain(*args)),
+        attributes=tuple({*operator.attributes, "output_mask"}),
+        output_mask=sum(kept([1 << i for i in range(mask.bit_length()) if mask >> i & 1])),
+    )
 
 
 def repeated(described: Sequence[Operand], count: int) -> list[Operand]:

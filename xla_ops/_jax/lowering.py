@@ -36,7 +36,10 @@ def deterministic_mode() -> bool:
 
 def _custom_call(ctx: Context, operands: Sequence[Any], call: Call, for_cuda: bool) -> Any:
     operator, outputs = call.operator, [*ctx.avals_out]
-    known = call.settings.attributes() | {"channels_last": call.channels_last}
+    known = call.settings.attributes() | {
+        "channels_last": call.channels_last,
+        "output_mask": operator.output_mask,
+    }
     attributes = {name: known[name] for name in operator.attributes if known.get(name) is not None}
     if for_cuda:
         cuda = Cuda(call.channels_last, deterministic_mode(), jax.core.min_dim)

@@ -1,13 +1,14 @@
 """One JAX primitive for every operator."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax.extend.core import Primitive
-from jax.interpreters import batching
+from jax.interpreters import batching, partial_eval
 
 from xla_ops._jax.call import Call
 from xla_ops._jax.sharding import is_explicitly_sharded, placed_alike, placed_like
@@ -59,3 +60,18 @@ def _batch(operands: Sequence[jax.Array], axes: Sequence[int | None], *, call: C
 
 
 batching.primitive_batchers[kernel_p] = _batch
+
+
+def _drop_unused(used: Sequence[bool], *rest: Any) -> Any:
+    """Under `jit`, a backward kernel gives only the gradients that are read."""
+    equation = rest[-1]  # Later versions of JAX pass more before it.
+    call = equation.params["call"]
+    if any(used) and call.operator.output_mask:
+        equation = equation.replace(
+            outvars=[*itertools.compress(equation.outvars, used)],
+            params={"call": call.changed(operator=call.operator.giving(used))},
+        )
+    return [any(used)] * len(equation.invars), equation if any(used) else None
+
+
+partial_eval.dce_rules[kernel_p] = _drop_unused

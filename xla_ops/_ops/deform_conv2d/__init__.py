@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 
 from xla_ops._core.arrays import Dim, Spec
 from xla_ops._core.checks import Implementation, Layout, Size2d, bad_argument, check_shape, pair
 from xla_ops._core.operator import Operand, Operator, Role, Smooth
 from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_optional
+from xla_ops._jax.arrays import ArrayInput, as_array, as_optional
 from xla_ops._jax.call import with_channels_at
 from xla_ops._jax.launch import InJax
 from xla_ops._ops.deform_conv2d.plain import convolve
@@ -64,7 +63,7 @@ DEFORM_CONV2D = registry.add(
             *("channels_last", "has_mask", "has_bias", "allow_tf32"),
         ),
         forward_bytes,
-        Smooth(backward_bytes),
+        Smooth(backward_bytes, skips_gradients=True),
     )
 )
 
@@ -123,8 +122,8 @@ def deform_conv2d(
         [4.0, 5.0, 6.0, 7.0]
     """
     input, weight, launch = (
-        jnp.asarray(input),
-        jnp.asarray(weight),
+        as_array(input),
+        as_array(weight),
         InJax(OP, implementation, layout),
     )
     is_moved = launch.channels_last and input.ndim == 4
@@ -135,5 +134,5 @@ def deform_conv2d(
     has = mask is not None, bias is not None
     window = Window(strides, before, after, dilations, *has, launch.xp.allows_tf32())
     grouped = weight.reshape(groups, weight.shape[0] // groups, *weight.shape[1:])
-    operands = input, jnp.asarray(offset), grouped, as_optional(mask), as_optional(bias)
+    operands = input, as_array(offset), grouped, as_optional(mask), as_optional(bias)
     return launch(DEFORM_CONV2D, window, *operands)[0]

@@ -1,7 +1,9 @@
 """The memory that the CUDA kernels of `deform_conv2d` need."""
 
+import math
+
 from xla_ops._core.arrays import Dim, Spec
-from xla_ops._core.cuda import ITEM_BYTES, Cuda, compute_bytes, elements, size_in_bytes
+from xla_ops._core.cuda import Cuda, compute_bytes, elements, size_in_bytes
 from xla_ops._ops.deform_conv2d.window import Window
 
 
@@ -9,18 +11,14 @@ def _turned_bytes(cuda: Cuda, array: Spec) -> Dim:
     return 0 if cuda.channels_last else size_in_bytes(array)
 
 
-def _copies_bytes(cuda: Cuda, array: Spec, weight: Spec) -> Dim:
-    """A map's copies: with channels last, and in float32 if the weight has another type."""
-    widened = ITEM_BYTES[array.dtype] == 2 and array.dtype != weight.dtype
-    return _turned_bytes(cuda, array) + 4 * widened * elements(array)
-
-
 def forward_bytes(
     cuda: Cuda, _: Window, input: Spec, offset: Spec, weight: Spec, *rest: Spec
 ) -> Dim:
     """The input as the kernels read it, four numbers for each sample, and the reordered weight."""
     numbers = 2 * elements(offset) + elements(weight, 5)
-    return _copies_bytes(cuda, input, weight) + numbers * compute_bytes(input)
+    groups, outputs, *depth = weight.shape[-5:]
+    exponents = groups * (outputs + math.prod(depth))
+    return _turned_bytes(cuda, input) + numbers * compute_bytes(input) + exponents
 
 
 def backward_bytes(
@@ -35,8 +33,9 @@ def backward_bytes(
 ) -> Dim:
     """The same, `grad` as the kernels read it, and the sums behind each gradient."""
     size = forward_bytes(cuda, window, input, offset, weight)
-    size += _copies_bytes(cuda, grad, weight) + _turned_bytes(cuda, input)
-    size += sum(elements(x) * cuda.scatter_bytes(x) for x in (input, offset, mask) if x)
+    size += _turned_bytes(cuda, grad) + cuda.wants(0) * _turned_bytes(cuda, input)
+    maps = {0: input, 1: offset, 3: mask}
+    size += sum(elements(x) * cuda.scatter_bytes(x) for i, x in maps.items() if x and cuda.wants(i))
     images, outputs, height, width = grad.shape[-4:]
     weights, shares = elements(weight, 5), images * height * width // 256 + 1
     partial_sums = cuda.least(shares * weights, weights + 2**23) + cuda.least(shares, 256) * outputs

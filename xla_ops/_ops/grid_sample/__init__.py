@@ -14,7 +14,7 @@ from xla_ops._core.checks import Implementation, Layout, bad_argument, bad_shape
 from xla_ops._core.cuda import Cuda, elements
 from xla_ops._core.operator import Operand, Operator, Role, Smooth
 from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_floats, compute_dtype
+from xla_ops._jax.arrays import ArrayInput, as_array, as_floats, compute_dtype
 from xla_ops._jax.launch import InJax
 from xla_ops._ops.grid_sample.plain import OP, Mode, Padding, Sampling, sample_grid
 
@@ -35,7 +35,7 @@ def _shapes(sampling: Sampling, input: Spec, grid: Spec) -> list[Spec]:
 
 
 def _backward_bytes(cuda: Cuda, sampling: Sampling, input: Spec, *others: Spec) -> Dim:
-    return elements(input, sampling.spatial_rank + 1) * cuda.scatter_bytes(input)
+    return cuda.wants(0) * elements(input, sampling.spatial_rank + 1) * cuda.scatter_bytes(input)
 
 
 GRID_SAMPLE = registry.add(
@@ -47,7 +47,7 @@ GRID_SAMPLE = registry.add(
         sample_grid,
         Sampling,
         ("mode", "padding_mode", "align_corners", "channels_last"),
-        derivative=Smooth(_backward_bytes),
+        derivative=Smooth(_backward_bytes, skips_gradients=True),
     )
 )
 
@@ -88,9 +88,9 @@ def grid_sample(
         >>> xla_ops.grid_sample(image, centre).item()
         7.5
     """
-    input = jnp.asarray(input)
+    input = as_array(input)
     sampling = Sampling(input.ndim - 2, mode, padding_mode, bool(align_corners))
-    return InJax(OP, implementation, layout)(GRID_SAMPLE, sampling, input, jnp.asarray(grid))[0]
+    return InJax(OP, implementation, layout)(GRID_SAMPLE, sampling, input, as_array(grid))[0]
 
 
 def affine_grid(theta: ArrayInput, size: Sequence[int], align_corners: bool = False) -> jax.Array:

@@ -10,10 +10,10 @@ import jax.numpy as jnp
 
 from xla_ops._core.arrays import Dim, Spec
 from xla_ops._core.checks import Implementation, bad_argument, bad_shape, check_shape, exceeds_limit
-from xla_ops._core.cuda import Cuda, elements
+from xla_ops._core.cuda import Cuda, compute_bytes, elements
 from xla_ops._core.operator import Operand, Operator, Role, Settings, Smooth, Twins
 from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput
+from xla_ops._jax.arrays import ArrayInput, as_array
 from xla_ops._jax.launch import InJax
 from xla_ops._ops.ms_deform_attn.plain import MAX_LEVELS, OP, Levels, attend
 
@@ -47,8 +47,15 @@ def _result(count: int, value: Spec, locations: Spec, weights: Spec) -> list[Spe
     return [Spec((*batch, shape[-5], heads * depth), value.dtype)]
 
 
-def _backward_bytes(cuda: Cuda, _: Levels, value: Spec, *others: Spec) -> Dim:
-    return elements(value, 3) * cuda.scatter_bytes(value)
+def _backward_bytes(cuda: Cuda, _: Any, value: Spec, __: Spec, weights: Spec, *rest: Spec) -> Dim:
+    """For the value's gradient: its sums, or in deterministic mode the sorted samples."""
+    sums = cuda.wants(0) * elements(value, 3) * cuda.scatter_bytes(value)
+    if not cuda.deterministic:
+        return sums
+    pixels, heads = value.shape[-3:-1]
+    of_samples = elements(weights) * (18 + 4 * compute_bytes(value))
+    # Where many samples fall on each pixel, the kernel goes back to sums.
+    return cuda.least(of_samples + heads * (8 * pixels + 1280), 4 * sums)
 
 
 MS_DEFORM_ATTN = registry.add(
@@ -64,7 +71,7 @@ MS_DEFORM_ATTN = registry.add(
         attend,
         Levels,
         ("level_shapes",),
-        derivative=Smooth(_backward_bytes),
+        derivative=Smooth(_backward_bytes, skips_gradients=True),
     )
 )
 # The kernel reads the shapes. A third column, if there is one, has each level's first pixel.
@@ -113,11 +120,11 @@ def ms_deform_attn(
         >>> xla_ops.ms_deform_attn(value, [(2, 2)], centre, weight).item()
         1.5
     """
-    arrays = [*map(jnp.asarray, (value, sampling_locations, attention_weights))]
+    arrays = [*map(as_array, (value, sampling_locations, attention_weights))]
     launch, sizes = InJax(OP, implementation), jax.tree.leaves(spatial_shapes)
     if not any(isinstance(n, jax.core.Tracer) or jax.export.is_symbolic_dim(n) for n in sizes):
         return launch(MS_DEFORM_ATTN, Levels.of_pairs(spatial_shapes), *arrays)[0]
-    shapes = jnp.asarray(jax.tree.map(jnp.asarray, spatial_shapes))
+    shapes = as_array(jax.tree.map(as_array, spatial_shapes))
     if shapes.shape[1:] != (2,):
         raise bad_shape(OP, "spatial_shapes", "[L, 2]", shapes.shape)
     shapes = jnp.broadcast_to(shapes, (*arrays[0].shape[:1], *shapes.shape))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from xla_ops._core.arrays import INDEX, Spec
+from xla_ops._core.arrays import INDEX, Dim, Spec
 from xla_ops._core.checks import (
     Implementation,
     bad_argument,
@@ -17,6 +18,7 @@ from xla_ops._core.checks import (
     check_length,
     exceeds_limit,
 )
+from xla_ops._core.cuda import Cuda
 from xla_ops._core.operator import Operand, Operator, Role
 from xla_ops._core.registry import registry
 from xla_ops._jax.arrays import (
@@ -53,6 +55,11 @@ def _shapes(
     return [kept, kept, Spec(tuple(batch), INDEX)]
 
 
+def _workspace_bytes(cuda: Cuda, _: Choosing, boxes: Spec, *others: Spec) -> Dim:
+    """A rank for each box, and with few images the lists of the blocks that share one."""
+    return 16 * boxes.shape[-3] + cuda.least(34 * 8192, 2**21 // (math.prod(boxes.shape[:-3]) + 1))
+
+
 MULTICLASS_NMS = registry.add(
     Operator(
         OP,
@@ -71,7 +78,7 @@ MULTICLASS_NMS = registry.add(
         functools.partial(choose, suppress),
         Choosing,
         tuple(name for name in Choosing.__match_args__ if name != "max_output_size"),
-        lambda cuda, choosing, boxes, *others: 16 * boxes.shape[-3],
+        _workspace_bytes,
     )
 )
 
