@@ -16,7 +16,7 @@ TARGETS = {"nms_small": 1.3, "nms_rpn": 7, "nms_capped": 4.5, "nms_classes": 15,
 
 
 def kept_indices(result: Any) -> list[np.ndarray]:
-    if isinstance(result, tuple):
+    if isinstance(result, (tuple, ops.NmsResult, xla_ops.NmsResult)):
         return [np.asarray(result[0])[: int(result[1])]]
     indices = np.asarray(result)
     return [indices[indices[:, 2] >= 0, 2] if indices.ndim == 2 else indices]

@@ -79,7 +79,7 @@ def kept_softly(
 @kept_softly.defjvp
 def _in_that_order(implementation: Implementation, decay: Decay, arrays: Any, dots: Any) -> Any:
     indices, _, count = results = kept_softly(implementation, decay, *arrays)
-    # Computed again in the backward pass, so that no value is held for each pair of boxes.
+    # Computed again in the backward pass, so that nothing is kept for each pair until then.
     lowered = jax.checkpoint(functools.partial(lowered_scores, InJax.xp, decay, indices))
     return results, jax.jvp(lambda *xs: (indices, lowered(*xs), count), arrays, dots)[1]
 
