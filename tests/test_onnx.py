@@ -48,7 +48,7 @@ def test_every_operator_on_other_sizes(check, op):
     inputs = [tensors_of(op, images=n, size=size, dtype="float32") for n, size in [(3, 7), (2, 9)]]
     between = tensors_of(op, images=3, size=9, dtype="float32")
     # With no boxes or columns, and with no images.
-    for full in inputs[: 1 if op.name == "ms_deform_attn-shapes" else 2]:
+    for full in inputs[:2]:
         pairs = zip(full, between, strict=True)
         empty = [
             a[*(slice(None if m == n else 0) for m, n in zip(a.shape, b.shape, strict=True))]
