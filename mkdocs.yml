@@ -38,6 +38,7 @@ nav:
       - export.md
       - bridge.md
       - detectors.md
+      - examples.md
       - device.md
       - cuda.md
       - speed.md

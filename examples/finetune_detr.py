@@ -1,6 +1,5 @@
 """Fine-tunes the heads of a pretrained DETR in JAX, with the matching inside `jit`."""
 
-import argparse
 import sys
 import tempfile
 from pathlib import Path
@@ -11,12 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import torch
-from coco_data import BadData, Dataset, read_folder
+from coco_data import BadData, Dataset
+from command_line import PICTURE, common_options, read_data, save_model
 from scoring import coco_results, print_map, save_picture
-from shapes import draw_shapes
 from torch import Tensor, nn
 from tqdm import tqdm, trange
-from transformers import DetrForObjectDetection
+from transformers import AutoConfig, DetrForObjectDetection, DetrImageProcessor
 
 import torch_bridge
 import xla_ops
@@ -98,30 +97,39 @@ def evaluate(heads: Any, params: Any, data: Dataset, rows: Any, out: Path) -> No
     for image, queries, size in zip(data.ids, rows["queries"], rows["sizes"], strict=True):
         results += coco_results(data, image, size, jax.device_get(detect(params, queries, size)))
     print_map(data, results)
-    save_picture(data, results, out / "detections.png")
+    save_picture(data, results, out / PICTURE)
+
+
+def load(name: str) -> Any:
+    """transformers would fill in random weights for those that it does not find."""
+    try:
+        if (kind := AutoConfig.from_pretrained(name).model_type) != "detr":
+            raise ValueError(f"it is a {kind}, not a DETR")
+        detr, report = DetrForObjectDetection.from_pretrained(name, output_loading_info=True)
+    except Exception as error:  # Each format of weights has its own.
+        raise BadData(f"cannot load --model {name}: {error}") from None
+    if missing := sorted(key for key in report["missing_keys"] if key.startswith("model.")):
+        raise BadData(f"--model {name} lacks {len(missing)} weights, such as {missing[0]}")
+    return detr.eval()
+
+
+def save(detr: Any, side: int, folder: Path) -> None:
+    detr.save_pretrained(folder)
+    DetrImageProcessor(size={"shortest_edge": side, "longest_edge": side}).save_pretrained(folder)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("--data", type=Path, help="a folder in COCO's format. By default, shapes are drawn")
-    add("--images", type=int, default=1000, help="how many to draw")
-    add("--model", default="facebook/detr-resnet-50", help="a name on Hugging Face, or a folder")
-    add("--out", type=Path, default=Path("detr"), help="a folder for the picture and the model")
-    add("--steps", type=int, default=3000)
-    add("--batch-size", type=int, default=16)
-    add("--side", type=int, default=320, help="images are resized to fit a square of this side")
+    parser = common_options(__doc__)
+    parser.set_defaults(out=Path("detr"), steps=3000, batch_size=16, side=320)
+    parser.add_argument(
+        "--model", default="facebook/detr-resnet-50", help="a name on Hugging Face, or a folder"
+    )
     options = parser.parse_args()
-    if min(options.steps, options.batch_size) < 1 or options.side < 32:
-        parser.error("--steps and --batch-size must be positive, and --side from 32 up")
-    options.out.mkdir(parents=True, exist_ok=True)
 
     with tempfile.TemporaryDirectory() as scratch:
-        folder = options.data or draw_shapes(Path(scratch), options.images, options.side)
-        training, held_out = read_folder(folder, options.side, with_masks=False)
+        training, held_out = read_data(options, Path(scratch), with_masks=False)
         torch.manual_seed(0)
-        names = dict(enumerate(training.names))
-        detr = DetrForObjectDetection.from_pretrained(options.model).eval()
+        detr, names = load(options.model), dict(enumerate(training.names))
         detr.class_labels_classifier = nn.Linear(detr.config.d_model, len(names) + 1)
         detr.config.id2label, detr.config.label2id = names, {n: i for i, n in names.items()}
 
@@ -132,8 +140,8 @@ def main() -> None:
         rows = encoded(body, training, "training images")
         params = train(heads, params, rows, options.steps, options.batch_size)
         heads.write_back(params)
-        detr.save_pretrained(options.out)
-        evaluate(heads, params, held_out, encoded(body, held_out, "held-out images"), options.out)
+        out = save_model(options.out, lambda folder: save(detr, options.side, folder))
+        evaluate(heads, params, held_out, encoded(body, held_out, "held-out images"), out)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Trains a small torchvision Mask R-CNN in JAX, and writes it back to PyTorch."""
 
-import argparse
 import socket
 import subprocess
 import sys
@@ -13,9 +12,9 @@ import jax
 import numpy as np
 import optax
 import torch
-from coco_data import BadData, Dataset, read_folder
+from coco_data import BadData, Dataset
+from command_line import PICTURE, at_least, common_options, read_data, save_model
 from scoring import coco_results, print_map, save_picture
-from shapes import draw_shapes
 from torch import nn
 from torchvision.models.detection import MaskRCNN, faster_rcnn, mask_rcnn, rpn
 from torchvision.models.detection.backbone_utils import BackboneWithFPN
@@ -104,8 +103,14 @@ def train(model: MaskRCNN, data: Dataset, steps: int, batch_size: int) -> tuple[
     return params, buffers
 
 
+def save(model: MaskRCNN, names: list[str], folder: Path) -> None:
+    torch.save(model.state_dict(), folder / "weights.pt")
+    (folder / "labels.txt").write_text("\n".join(["background", *names, ""]), "utf-8")
+
+
 def evaluate(model: MaskRCNN, params: Any, buffers: Any, data: Dataset, out: Path) -> None:
     """Detects in JAX, and checks each image that fills its square against the stock model."""
+    model.eval()
     images, _, sizes = jax.tree.map(torch.from_numpy, arguments(data, data.ids[:1]))
     detect = jax.jit(torch_bridge.to_jax(torch_bridge.fixed_shape(model), (images, sizes))[0])
     results, agreements = [], []
@@ -125,7 +130,7 @@ def evaluate(model: MaskRCNN, params: Any, buffers: Any, data: Dataset, out: Pat
     if agreements:
         print(f"PyTorch gives the same detections in {sum(agreements)} of {len(agreements)} images")
     print_map(data, results)
-    save_picture(data, results, out / "detections.png")
+    save_picture(data, results, out / PICTURE)
 
 
 def start_processes(count: int) -> int:
@@ -137,40 +142,36 @@ def start_processes(count: int) -> int:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = common_options(__doc__)
+    parser.set_defaults(out=Path("mask_rcnn"), steps=1000, batch_size=8, side=128)
     add = parser.add_argument
-    add("--data", type=Path, help="a folder in COCO's format. By default, shapes are drawn")
-    add("--images", type=int, default=1000, help="how many to draw")
-    add("--out", type=Path, default=Path("mask_rcnn"), help="a folder for the picture and weights")
-    add("--steps", type=int, default=1000)
-    add("--batch-size", type=int, default=8)
-    add("--side", type=int, default=128, help="images are resized to fit a square of this side")
-    add("--processes", type=int, default=1, help="splits each batch among this many")
+    add("--processes", type=at_least(1), default=1, help="splits each batch among this many")
     add("--coordinator", help="host:port of process 0, if you start the processes yourself")
-    add("--process-id", type=int, default=0)
+    add("--process-id", type=at_least(0), default=0)
     options = parser.parse_args()
-    if min(options.steps, options.batch_size, options.processes) < 1 or options.side < 32:
-        parser.error(
-            "--steps, --batch-size and --processes must be positive, and --side from 32 up"
-        )
+    if options.process_id >= options.processes:
+        parser.error("--process-id must be less than --processes")
+    if options.batch_size % options.processes:
+        parser.error("--batch-size must be a multiple of --processes")
     if options.processes > 1 and not options.coordinator:
         sys.exit(start_processes(options.processes))
-    if address := options.coordinator:
-        place = options.processes, options.process_id
-        jax.distributed.initialize(address, *place, coordinator_bind_address=address)
-    if options.batch_size % jax.device_count():
-        parser.error(f"--batch-size must be a multiple of {jax.device_count()}, the devices")
-    options.out.mkdir(parents=True, exist_ok=True)
 
     with tempfile.TemporaryDirectory() as scratch:
-        folder = options.data or draw_shapes(Path(scratch), options.images, options.side)
-        training, held_out = read_folder(folder, options.side, with_masks=True)
+        training, held_out = read_data(options, Path(scratch), with_masks=True)
+        if address := options.coordinator:
+            place = options.processes, options.process_id
+            jax.distributed.initialize(address, *place, coordinator_bind_address=address)
+        if options.batch_size % jax.device_count():
+            parser.error(f"--batch-size must be a multiple of {jax.device_count()}, the devices")
         torch.manual_seed(0)
         model = small_mask_rcnn(len(training.names), options.side)
         params, buffers = train(model, training, options.steps, options.batch_size)
-        if jax.process_index() == 0:
-            torch.save(model.state_dict(), options.out / "weights.pt")
-            evaluate(model, params, buffers, held_out, options.out)
+        if options.process_id == 0:
+            out = save_model(options.out, lambda folder: save(model, training.names, folder))
+        # Left to their exit, the others would give up on process 0 during a long evaluation.
+        jax.distributed.shutdown()
+        if options.process_id == 0:
+            evaluate(model, params, buffers, held_out, out)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from skimage import data, filters, measure, segmentation
 
 import xla_ops
 from torch_bridge.demo import __main__ as demo
-from torch_bridge.demo import pictures, pipelines, proposals
+from torch_bridge.demo import operators, pictures, pipelines, proposals
 
 PHOTO = Image.fromarray(data.chelsea()[::4, ::4])
 
@@ -63,6 +63,10 @@ def test_a_model_in_a_folder(run, tmp_path):
     transformers.DeformableDetrImageProcessor(size=size).save_pretrained(tmp_path / "model")
     code, said = run("--model", "model")
     assert not code and "Found: LABEL_0" in said and "All three find the same: yes" in said
+    config.encoder_layers = 2
+    config.save_pretrained(tmp_path / "model")
+    code, said = run("--model", "model")
+    assert code == 2 and "cannot load model: it lacks" in said
 
 
 def test_the_default_photograph(run, tmp_path):
@@ -78,6 +82,19 @@ def test_an_image_of_any_size(run, tmp_path, size):
     PHOTO.resize(size).save(tmp_path / "my photo.jpg")
     code, said = run("my photo.jpg", "-o", "out.png")
     assert not code and f"{size[0]} x {size[1]} pixels" in said and (tmp_path / "out.png").exists()
+
+
+@pytest.mark.parametrize("shift", [0, 0.01])
+def test_rounding_in_a_large_image_is_told_from_an_error(monkeypatch, shift):
+    def in_torch(library, image, boxes, scores, right=pipelines.in_torch):
+        return right(library, image, boxes + shift * (library is torch.ops.torchvision), scores)
+
+    monkeypatch.setattr(pipelines, "in_torch", in_torch)
+    monkeypatch.setattr(operators, "print_times", lambda *_, **__: None)
+    image = pictures.read(
+        None, lambda: np.asarray(Image.fromarray(data.coins()).resize((1024, 808)))
+    )
+    assert operators.demonstrate(image)[1] == (not shift)
 
 
 @pytest.mark.parametrize("mode, suffix", [("RGBA", "png"), ("CMYK", "tif"), ("RGB", "bmp")])
@@ -98,6 +115,21 @@ def test_a_turned_camera(tmp_path):
     np.testing.assert_allclose(pictures.read(path), np.rot90(PHOTO, -1) / 255, atol=1e-6)
 
 
+def test_no_file_is_replaced(tmp_path):
+    (photo := tmp_path / "photo.png").write_text("mine")
+    (tmp_path / "demo.png").hardlink_to(photo)
+    (tmp_path / "demo-2.png").symlink_to("nowhere.png")
+    for wanted, written in ("photo", "photo-2.png"), (".", "demo-3.png"), ("a.JPG", "a.JPG"):
+        path = pictures.save(pictures.Figure((1, 1)), pictures.destination(tmp_path / wanted))
+        assert path == tmp_path / written and Image.open(path).size == (80, 80)
+    assert photo.read_text() == "mine"
+
+
+def test_floats_with_gaps(tmp_path):
+    Image.fromarray(np.float32([[-1, np.nan, 4]])).save(path := tmp_path / "depth.tif")
+    np.testing.assert_allclose(pictures.read(path)[0, :, 0], [0, 0.2, 1], atol=1e-6)
+
+
 def test_bad_paths_are_named(run, tmp_path):
     (tmp_path / "notes.png").write_text("not a picture")
     PHOTO.save(tmp_path / "demo.png")
@@ -107,6 +139,8 @@ def test_bad_paths_are_named(run, tmp_path):
         (["--model", "notes.png"], "put a photograph before --model"),
         (["--model", "."], "cannot load ."),
         (["demo.png"], "would overwrite demo.png"),
+        (["demo.png", "-o", "demo"], "would overwrite demo.png"),
+        (["-o", "out.v2"], "its suffix is none of"),
         (["demo.png", "-o", "nowhere/out.png"], "cannot write nowhere/out.png"),
     ]:
         code, said = run(*arguments)

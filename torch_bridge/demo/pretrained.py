@@ -1,6 +1,5 @@
 """The demo with a transformers detector: as it is, under `accelerate()`, and under `jax.jit`."""
 
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -8,6 +7,7 @@ import jax
 import numpy as np
 import torch
 import transformers
+from matplotlib.figure import Figure
 
 import torch_bridge
 from torch_bridge.demo import pictures
@@ -20,7 +20,12 @@ class Detector:
     def __init__(self, name: str) -> None:
         transformers.logging.set_verbosity_error()
         self.processor = transformers.AutoImageProcessor.from_pretrained(name)
-        self.model = transformers.AutoModelForObjectDetection.from_pretrained(name).eval()
+        model, report = transformers.AutoModelForObjectDetection.from_pretrained(
+            name, output_loading_info=True
+        )
+        if missing := sorted(report["missing_keys"]):  # They have been filled in at random.
+            raise ValueError(f"it lacks {len(missing)} weights, such as {missing[0]}")
+        self.model = model.eval()
 
     def _objects(self, outputs: Any, image: np.ndarray) -> dict[str, torch.Tensor]:
         tensors = {key: torch.tensor(np.asarray(outputs[key])) for key in ("logits", "pred_boxes")}
@@ -28,8 +33,8 @@ class Detector:
             SimpleNamespace(**tensors), threshold=LEAST_SCORE, target_sizes=[image.shape[:2]]
         )[0]
 
-    def demonstrate(self, image: np.ndarray, output: Path) -> bool:
-        """Whether the three find the same."""
+    def demonstrate(self, image: np.ndarray) -> tuple[Figure, bool]:
+        """A picture, and whether the three find the same."""
         prepared = self.processor(
             image, do_rescale=False, input_data_format="channels_last", return_tensors="pt"
         )
@@ -54,7 +59,6 @@ class Detector:
         )
         pairs = zip(found["labels"].tolist(), found["scores"].tolist(), strict=True)
         labels = [f"{model.config.id2label[label]} {score:.2f}" for label, score in pairs]
-        pictures.draw_labelled(output, image, found["boxes"].numpy(), labels)
         print(f"Found: {', '.join(labels) or 'nothing'}")
         print(f"All three find the same: {'yes' if agreed else 'NO'}")
         print_times(runs, repeats=3)
@@ -62,4 +66,4 @@ class Detector:
             print(
                 "This model has no deformable attention, so accelerate() has nothing to speed up."
             )
-        return agreed
+        return pictures.draw_labelled(image, found["boxes"].numpy(), labels), agreed
