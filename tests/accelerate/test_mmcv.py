@@ -13,6 +13,7 @@ import torch
 from reference.attention import attend
 from support import mmcv_cases
 from support.mmcv_cases import with_gradients
+from support.scripts import run_python
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import torch_bridge
@@ -230,6 +231,22 @@ def test_equal_scores_are_in_the_order_of_pytorchs_sort(ops):
 def test_soft_nms_keeps_the_best_box_whatever_its_score(ops, method):
     boxes, scores = torch.tensor([[0.0, 0, 1, 1], [5, 5, 6, 6]]), torch.tensor([0.1, 0.2])
     assert ops.soft_nms(boxes, scores, min_score=0.5, method=method)[1].tolist() == [1]
+
+
+def test_a_compiled_soft_nms_keeps_its_order_of_equal_scores(tmp_path):
+    script = """
+import sys, types, mmcv, torch, torch_bridge
+sys.modules["mmcv._ext"] = compiled = types.ModuleType("mmcv._ext")
+compiled.__getattr__ = lambda name: getattr(object, name) if name.startswith("_") else None
+compiled.softnms = lambda *_, **__: torch.tensor([1, 0])
+handle = torch_bridge.accelerate(replace_compiled=True)
+from mmcv.ops import soft_nms
+boxes, scores = torch.tensor([[0.0, 0, 1, 1], [5, 5, 6, 6]]), torch.ones(2)
+assert soft_nms(boxes, scores)[1].tolist() == [1, 0] and "mmcv._ext.softnms" in handle.left
+assert soft_nms(boxes.double(), scores.double())[1].tolist() == [0, 1]
+"""
+    status, _, errors = run_python(tmp_path, "-c", script)
+    assert status == 0, errors
 
 
 class Launches(TorchDispatchMode):

@@ -79,3 +79,20 @@ print(hasattr(torch.nn.functional.grid_sample, "__wrapped__"), file=sys.stderr)
     status, output, errors = run_python(tmp_path, "-B", "train.py", "x")
     assert (status, errors) == (0, "False\n")
     assert run_python(tmp_path, "-Bm", "torch_bridge", "train.py", "x") == (0, output, "True\n")
+
+
+@pytest.mark.parametrize("statement", ["import jax", "from jax.numpy import ones"])
+def test_jax_variables_hold_until_the_scripts_own_import(tmp_path, statement):
+    (tmp_path / "train.py").write_text(f"""
+import importlib.util, os, torch, torchvision
+assert torchvision.ops.nms(torch.ones(1, 4), torch.ones(1), 0.5).tolist() == [0]
+assert importlib.util.find_spec("jax").origin
+os.environ.update(JAX_ENABLE_X64="yes", JAX_NUM_CPU_DEVICES="3")
+{statement}
+os.environ["JAX_DEBUG_NANS"] = "1"
+import jax, xla_ops
+assert jax.numpy.ones(1).dtype == "float64" and len(jax.devices("cpu")) == 3
+assert not jax.config.jax_debug_nans and xla_ops.nms([[0, 0, 1, 1]], [1.0], 0.5).count == 1
+""")
+    status, _, errors = run_python(tmp_path, "-m", "torch_bridge", "train.py")
+    assert status == 0, errors

@@ -43,6 +43,8 @@ TESTS = {
     "accelerate/test_compiler.py::test_switching_*": (0, ALL),
     "accelerate/test_mmcv.py::test_results_*": (12, ALL),
     "accelerate/test_openmmlab.py::*": (0, 0),
+    "accelerate/test_mmcv.py::test_a_compiled_soft_*": (0, ALL),
+    "accelerate/test_processes.py::test_jax_variables_*": (0, 1),
     "accelerate/test_processes.py::test_forked_*": (0, ALL),
     "accelerate/test_processes.py::test_the_command_covers_*": (0, ["script"]),
     "accelerate/test_processes.py::test_the_command_runs_*": (0, ["torch"]),

@@ -20,11 +20,25 @@ from torch_bridge._accelerate.patches import PATCHES, Adapter
 from torch_bridge._accelerate.site import Site
 
 
+def _softnms(compiled: Function, corners: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+    """The compiled one keeps all that it takes, which is float32.
+
+    Its order of equal scores depends on its earlier swaps, and lowering can make any scores equal.
+    """
+    is_its_own = all(x.dtype == torch.float32 for x in (corners, *args[:1]))
+    return (compiled if is_its_own else boxes.softnms)(corners, *args, **kwargs)
+
+
 def _serve(site: Site) -> None:
     if not (version := sys.modules["mmcv"].__version__).startswith("2."):
         return PATCHES.leave(site.adapter, "mmcv._ext", f"this is mmcv {version}")
+    compiled = vars(site.module).get("softnms")
     for name, function in extension.FUNCTIONS.items():
         site.put(name, function)
+    if compiled:
+        PATCHES.put(site.module, "softnms", functools.partial(_softnms, compiled))
+        PATCHES.report.covered.discard(name := f"{site.module.__name__}.softnms")
+        PATCHES.report.left[name] = "in float32, the compiled one orders equal scores its own way"
     # mmengine's log of the environment asks for these.
     PATCHES.put(site.module, "get_compiler_version", lambda: "torch_bridge.accelerate()")
     return PATCHES.put(

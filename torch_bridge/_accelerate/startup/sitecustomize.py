@@ -60,10 +60,14 @@ class _Trigger:
         self._has_fired = True
         if not importlib.util.find_spec("torch_bridge"):  # It was in the first working directory.
             sys.path.append(os.path.abspath(os.path.join(_FOLDER, "../../..")))
+        had_jax = "jax" in sys.modules
         import torch_bridge
+        from torch_bridge._accelerate import late_jax
 
         is_replacing = bool(os.environ.get("XLA_OPS_REPLACE_COMPILED"))
         self._handle = torch_bridge.accelerate(replace_compiled=is_replacing)
+        if not had_jax:
+            late_jax.hide()
 
     def report(self) -> None:
         if os.environ.get("XLA_OPS_REPORTING_PROCESS") == str(os.getpid()):
