@@ -39,10 +39,14 @@ def vmap_backward(op: Any, batch: Batch, args: Any) -> tuple[Tensor, ...]:
     """Always as groups, since each element has its own weight gradient."""
     grouped = _as_groups(batch, args)._replace(grad=_as_channels(batch, args.grad))
     input, weight, offset, mask, bias = op(*grouped)
+    if args.use_mask:
+        mask = _from_channels(batch, mask)
+    else:  # Like any gradient, it is empty along its last axis if it is not wanted.
+        mask = torch.zeros_like(batch.stack(args.mask))[..., : mask.shape[-1]]
     return (
         _from_channels(batch, input),
         batch.unfold(weight, weight.shape[0] // batch.size),
         _from_channels(batch, offset),
-        _from_channels(batch, mask) if args.use_mask else torch.zeros_like(batch.stack(args.mask)),
+        mask,
         batch.unfold(bias, bias.shape[0] // batch.size),
     )
