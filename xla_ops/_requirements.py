@@ -3,6 +3,8 @@
 import importlib
 import re
 
+import numpy as np
+
 
 def require(module: str, least: str, needed_by: str, requirement: str) -> None:
     package, advice = module.partition(".")[0], f'pip install -U "{requirement}"'
@@ -18,5 +20,8 @@ def require(module: str, least: str, needed_by: str, requirement: str) -> None:
 
 
 # A handler loads on the jaxlib of its headers and later ones, never on an earlier one.
-for _name in ("jaxlib.version", "jax"):
-    require(_name, "0.10.2", "xla-ops", "jax>=0.10.2")
+require("jaxlib.version", "0.10.2", "xla-ops", "jax>=0.10.2")
+# JAX draws from NumPy's global generator as it loads, which would change a seeded program.
+_state = np.random.get_state(legacy=False)
+require("jax", "0.10.2", "xla-ops", "jax>=0.10.2")
+np.random.set_state(_state)

@@ -69,7 +69,10 @@ def test_the_command_runs_a_script_as_python_does(tmp_path, first):
 import atexit, os, pickle, subprocess, sys
 print(sys.argv, sys.path, __file__, __spec__, sys.flags, "torch" in sys.modules)
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
+import numpy, random
+numpy.random.seed(0), random.seed(0)
 import {first}, torch
+print(numpy.random.rand(), random.random())
 print(torch.get_num_threads(), "torchvision" in sys.modules, type(torch.__loader__))
 print(subprocess.check_output([sys.executable, "-c", "import sys; print('torch' in sys.modules)"]))
 class Model: pass
