@@ -22,7 +22,7 @@ class _Wrapper(nn.Module):
 class FixedShapeDetector(_Wrapper):
     """See `fixed_shape`."""
 
-    def __init__(self, detector: Any, max_detections: int, paste_masks: bool) -> None:
+    def __init__(self, detector: Any, max_detections: int | None, paste_masks: bool) -> None:
         super().__init__()
         self.detector, self.max_detections, self.paste_masks = detector, max_detections, paste_masks
         self.eval()
@@ -44,7 +44,9 @@ class FixedShapeDetector(_Wrapper):
     def _detect(self, images: Tensor, image_sizes: Tensor | None) -> dict[str, Tensor]:
         kind = kind_of("fixed_shape", self.detector)
         canvas = on_canvas("fixed_shape", self.detector.transform, images, image_sizes)
-        found = kind.detect(self.detector, canvas, self.max_detections)
+        heads = getattr(self.detector, "roi_heads", self.detector)
+        limit = heads.detections_per_img if self.max_detections is None else self.max_detections
+        found = kind.detect(self.detector, canvas, limit)
         found["boxes"] = canvas.to_image(found["boxes"])
         if "masks" in found and self.paste_masks:
             found["masks"] = masks.pasted(found["masks"], found["boxes"], canvas)
@@ -112,9 +114,7 @@ def fixed_shape(
         torch.Size([1, 5, 4])
     """
     check_stock("fixed_shape", detector, False)
-    heads: Any = getattr(detector, "roi_heads", detector)
-    limit = heads.detections_per_img if max_detections is None else max_detections
-    return FixedShapeDetector(detector, limit, paste_masks)
+    return FixedShapeDetector(detector, max_detections, paste_masks)
 
 
 def fixed_shape_loss(detector: nn.Module) -> FixedShapeLoss:

@@ -127,6 +127,13 @@ def test_a_compiled_module_gives_no_box_for_a_size_that_does_not_fit():
     assert got["count"][1] == -1 and got["boxes"][1].isnan().all()
 
 
+def test_a_later_limit_of_the_detector_holds():
+    detector = small_detector("FasterRCNN")
+    module = fixed_shape(detector)
+    detector.roi_heads.detections_per_img = 2
+    assert module(photographs()[:1])["boxes"].shape == (1, 2, 4)
+
+
 def test_options_and_refusals():
     images = photographs()
     module = fixed_shape(small_detector("MaskRCNN"), max_detections=3, paste_masks=False)
