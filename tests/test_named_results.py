@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +12,10 @@ import pytest
 import torch
 from support.torch_calls import Model
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.nn.parallel import scatter_gather
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
+from torch.utils.data import default_collate
 
 import torch_bridge
 import xla_ops
@@ -49,6 +53,10 @@ def assert_same(got, expected):
 def test_it_is_no_index(name, xp):
     result = in_torch(name)(*TENSORS) if xp is torch else in_jax(name)(BOXES, SCORES)
     array = xp.zeros((4,) * 5)
+    if isinstance(result, tuple):  # Its floats are refused.
+        with pytest.raises(IndexError, match="tensors used as indices must be"):
+            array[result]
+        return
     for index in (result, (result, slice(None)), (slice(None), result)):
         with pytest.raises((TypeError, IndexError), match=type(result).__name__):
             array[index]
@@ -103,3 +111,34 @@ def test_it_crosses_compile_vmap_and_from_jax():
     mapped = torch.vmap(in_torch("nms"))(*(x[None] for x in TENSORS))
     assert mapped.indices.tolist() == [[1, 2, -1]]
     assert_same(torch_bridge.from_jax(in_jax("nms"))(*TENSORS), expected[0])
+
+
+@each_result
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace", "ignore::torch.jit.TracerWarning")
+def test_a_trace_returns_it(name):
+    traced, others = torch.jit.trace(in_torch(name), TENSORS), [x.flip(0) for x in TENSORS]
+    assert_close(tuple(traced(*others)), tuple(in_torch(name)(*others)))
+
+
+@each_result
+def test_it_is_collated_and_gathered(name):
+    result = in_torch(name)(*TENSORS)
+    expected = result._make(torch.stack([x, x]) for x in result)
+    assert_same(default_collate([result, result]), expected)
+    # `DataParallel`'s last step, whose copy between cards is left out.
+    with mock.patch.object(scatter_gather.Gather, "apply", lambda _, __, *xs: torch.stack(xs)):
+        assert_same(scatter_gather.gather([result, result], 0), expected)
+
+
+@pytest.mark.parametrize("name", ["soft_nms", "multiclass_nms"])
+def test_its_gradients_reach_hooks_and_pass_a_checkpoint(name):
+    class Last(torch.nn.Module):
+        def forward(self, boxes, scores):
+            return in_torch(name)(boxes, scores)
+
+    module, seen, scores = Last(), [], TENSORS[1].clone().requires_grad_()
+    module.register_full_backward_hook(lambda _, inputs, __: seen.append(inputs[1]))
+    (expected,) = torch.autograd.grad(module(TENSORS[0], scores).scores.sum(), scores)
+    assert_close(seen, [expected])
+    checkpoint(Last(), TENSORS[0], scores, use_reentrant=True)[1].sum().backward()
+    assert_close(scores.grad, expected)

@@ -267,3 +267,52 @@ def test_a_plain_call_skips_the_dispatcher_and_any_other_does_not():
     torch.func.grad(under_transform)(x)
     torch.jit.trace(under_transform, x, check_trace=False)
     assert torch.equal(ops.roi_align(x._neg_view(), ROIS, 2), -ops.roi_align(x, ROIS, 2))
+
+
+@pytest.mark.parametrize(
+    "last_step",
+    [
+        lambda boxes, scores: ops.soft_nms(boxes, scores)[1],
+        lambda boxes, scores: ops.multiclass_nms(boxes, scores[:, None], 0.5).scores,
+    ],
+    ids=["soft_nms", "multiclass_nms"],
+)
+def test_a_gradient_compiles_where_the_number_of_boxes_depends_on_data(last_step):
+    def loss(boxes, scores):
+        kept = ops.nms(boxes, scores, 0.9)
+        return last_step(boxes[kept], scores[kept]).square().sum()
+
+    compiled = torch.compile(loss, fullgraph=True, backend="aot_eager")
+    scores = torch.tensor([0.8, 0.9, 0.7], requires_grad=True)
+    for rows in ([[0, 0, 9, 9], [1, 2, 10, 11], [4, 5, 12, 13]], [[0, 0, 9, 9]] * 3):
+        inputs = torch.tensor(rows, dtype=torch.float32, requires_grad=True), scores
+        got, expected = (
+            torch.autograd.grad(f(*inputs), inputs, materialize_grads=True)
+            for f in (compiled, loss)
+        )
+        torch.testing.assert_close(got, expected)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda boxes, scores: ops.nms(boxes, scores, 0.5),
+        lambda boxes, scores: ops.batched_nms(boxes, scores, scores[scores > 0].long(), 0.5),
+        lambda boxes, scores: ops.soft_nms(boxes, scores),
+        lambda boxes, scores: ops.multiclass_nms(boxes, scores[:, None], 0.5),
+        lambda boxes, scores: ops.paste_masks(scores.view(-1, 1, 1, 1), boxes, (9, 9)),
+    ],
+    ids=["nms", "batched_nms", "soft_nms", "multiclass_nms", "paste_masks"],
+)
+def test_operands_that_two_masks_select_are_exported(call):
+    class Filtered(torch.nn.Module):
+        def forward(self, boxes, scores, others):
+            return call(boxes[scores > 0.5], others[others > 0.5])
+
+    boxes = torch.tensor([[0.0, 0, 9, 9], [1, 1, 9, 9], [4, 5, 12, 13]])
+    scores = torch.tensor([0.8, 0.9, 0.1])
+    exported = torch.export.export(Filtered(), (boxes, scores, scores.clone())).module()
+    for x in (scores, scores * 0, scores + 1):
+        torch.testing.assert_close(exported(boxes, x, x), Filtered()(boxes, x, x))
+    with pytest.raises(RuntimeError, match="Runtime assertion failed"):
+        exported(boxes, scores, scores + 1)

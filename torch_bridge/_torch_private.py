@@ -229,6 +229,13 @@ def register_pytree(kind: Any, fields: tuple[str, ...], stored_name: str) -> Non
     )
 
 
+def register_collation(kind: type, collate: Any) -> None:
+    """Teaches `default_collate` a class, in the way that its documentation gives."""
+    from torch.utils.data._utils.collate import default_collate_fn_map
+
+    default_collate_fn_map[kind] = collate
+
+
 def gradient_hooks_of(tensor: torch.Tensor) -> list[Any]:
     return [*(tensor._backward_hooks or {}).values()]
 

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import torch
 import xla_ops_ffi
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import guard_or_false, guard_or_true
 from torch.utils.dlpack import to_dlpack
 
 from torch_bridge import _torch_private as private
@@ -73,10 +74,28 @@ class InTorch(Launch):
         return [result[places] for result in results]
 
 
+def assume_same_length(first: Tensor, second: Tensor) -> None:
+    """Two selections by mask have lengths that a trace cannot compare. The graph checks them."""
+    is_same = first.shape[0] == second.shape[0]
+    if guard_or_true(is_same) and not guard_or_false(is_same):
+        private.check(is_same)
+
+
+def _match_lengths(operator: Operator, settings: Settings, operands: Sequence[Tensor]) -> None:
+    sharing: dict[str, list[Tensor]] = {}
+    for operand, x in zip(repeated(operator.operands, len(operands)), operands, strict=True):
+        if x.ndim and isinstance(x.shape[0], torch.SymInt):
+            axis = "..." if x.ndim > operand.rank(settings) else operand.own_axes[0]
+            for other in sharing.setdefault(axis, []):  # A trace does not chain equalities.
+                assume_same_length(other, x)
+            sharing[axis].append(x)
+
+
 def _checked_shapes(operator: Operator, settings: Settings, operands: Sequence[Tensor]) -> Any:
     devices = sorted({str(operand.device) for operand in operands})
     if len(devices) > 1:
         raise bad_argument(operator.target, "all tensors", "be on the same device", devices)
+    _match_lengths(operator, settings, operands)
     return operator.shapes(settings, *operator.with_gaps([*map(spec_of, operands)]))
 
 

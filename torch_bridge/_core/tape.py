@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 Map = Callable[[Any], Any]
 _numbers = itertools.count()
@@ -77,12 +78,20 @@ def linear(x: Any, apply: Map, transpose: Map) -> Any:
     return Traced(apply(x.value), (x, lambda g: linear(g, transpose, apply)))
 
 
+def _summed_to(shape: Sequence[int], x: Tensor) -> Tensor:
+    """`sum_to_size`, which cannot trace a length that depends on data, as that of NMS does."""
+    extra = x.ndim - len(shape)
+    ones = [extra + axis for axis, n in enumerate(shape) if guard_or_false(n == 1)]
+    axes = [*range(extra), *ones]
+    return x.sum(axes, keepdim=True).reshape(shape) if axes else x
+
+
 def broadcast(value: Tensor, *sources: tuple[Any, Map]) -> Any:
     """The result of an operation whose operands are broadcast."""
 
     def summed(x: Any, pull: Map) -> tuple[Any, Map]:
         def to_shape(g: Any) -> Any:
-            return linear(g, lambda y: y.sum_to_size(x.shape), lambda y: y.expand(g.shape))
+            return linear(g, lambda y: _summed_to(x.shape, y), lambda y: y.expand(g.shape))
 
         return x, lambda g: to_shape(pull(g))
 

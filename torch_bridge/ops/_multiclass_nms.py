@@ -2,15 +2,16 @@
 
 import functools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from torch_bridge._core.launch import assume_same_length
 from torch_bridge._core.library import define
 from torch_bridge.ops._nms_in_aten import suppress
-from torch_bridge.ops._results import TorchResult
+from torch_bridge.ops._results import pytree
 from xla_ops._door import Launch, multiclass, registry
 
 _RECORD = registry.operators[multiclass.OP]
@@ -60,7 +61,8 @@ _op = define(
 )
 
 
-class Detections(TorchResult):
+@pytree
+class Detections(NamedTuple):
     """The result of `multiclass_nms`, best first.
 
     Attributes:
@@ -81,7 +83,7 @@ class Detections(TorchResult):
     scores: Tensor
     labels: Tensor
     indices: Tensor
-    count: Tensor
+    count: Tensor  # type: ignore[assignment]
 
 
 def multiclass_nms(
@@ -125,11 +127,16 @@ def multiclass_nms(
         ([1, 2, 0, -1], [0, 1, 1, -1])
     """
     has_shared_boxes = boxes.dim() == scores.dim()
+    if torch.compiler.is_compiling() and scores.dim():
+        for other in (boxes, valid):
+            if other is not None and other.dim():
+                assume_same_length(scores, other)
     boxes, valid = multiclass.with_class_axes(boxes, scores, valid)
     limits = iou_threshold, score_threshold, max_output_size, max_candidates
     indices, labels, count = _op(boxes, scores, valid, *limits, multi_label, class_agnostic)
     # The padding's -1 needs a last row to read. An exported model may yet meet no boxes.
-    if isinstance(scores.shape[-2], torch.SymInt) or 0 in scores.shape[-2:]:
+    is_symbolic = isinstance(scores.shape[-2], torch.SymInt) or torch.compiler.is_dynamo_compiling()
+    if is_symbolic or 0 in scores.shape[-2:]:
         boxes, scores = pad(boxes, (0, 0, 0, 1, 0, 1)), pad(scores, (0, 1, 0, 1))
     images = [
         torch.arange(n, device=scores.device).view(n, *[1] * (indices.dim() - 1 - axis))

@@ -1,7 +1,7 @@
 """`soft_nms` for PyTorch."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,7 +11,7 @@ from torch_bridge._core.launch import InTorch
 from torch_bridge._core.library import define
 from torch_bridge._core.namespace import TORCH
 from torch_bridge.ops._nms import NmsResult, check_one_image
-from torch_bridge.ops._results import TorchResult
+from torch_bridge.ops._results import pytree
 from xla_ops._door import Launch, kept_softly, lowered_scores, registry
 
 _RECORD = registry.operators["soft_nms"]
@@ -74,7 +74,8 @@ _padded_op = define(
 )
 
 
-class SoftNmsResult(TorchResult):
+@pytree
+class SoftNmsResult(NamedTuple):
     """The boxes that soft NMS keeps, in the order taken.
 
     Attributes:
@@ -90,7 +91,7 @@ class SoftNmsResult(TorchResult):
 
     indices: Tensor
     scores: Tensor
-    count: Tensor
+    count: Tensor  # type: ignore[assignment]
 
     @property
     def mask(self) -> Tensor:
