@@ -247,17 +247,21 @@ __global__ void __launch_bounds__(kFinishThreads, 1)
   const int64_t image = blockIdx.x, first = image * problem.boxes_per_image;
   const int64_t end = first + problem.boxes_per_image;
   const int thinned_by = state.progress[image].kept, thread = block_thread();
-  int kept = thinned_by;
+  int kept = thinned_by, round = 0;
+  // Its key is 0 unless all are dropped.
+  const auto first_left = [&](bool dropped) {
+    return least_of_block<int>({dropped, thread}, shared.least, round++);
+  };
   for (int64_t part = first + begin;
        part < end && kept < state.most_kept && state.order.keys[part] != kRemoved<T>;
        part += kFinishThreads) {
     const bool exists = part + thread < end && state.order.keys[part + thread] != kRemoved<T>;
     const int index = exists ? state.order.indices[part + thread] : -1;
-    if (!__syncthreads_or(index >= 0)) continue;
+    if (first_left(index < 0).key != 0) continue;
     const Candidate<Kind> own(problem, first + greater(index, 0));
     bool dropped = own.is_dropped_by_kept(state, image, thinned_by, kept, kTile, shared.rivals);
     for (dropped |= index < 0; kept < state.most_kept; ++kept) {
-      const Ranked<int> next = least_of_block<int>({dropped, thread}, shared.least, 0);
+      const Ranked<int> next = first_left(dropped);
       if (next.key != 0) break;
       if (next.index == thread) {
         own.keep(problem, state, image, kept, index);

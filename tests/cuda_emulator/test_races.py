@@ -46,9 +46,11 @@ def deformable(front, _):
 
 
 def attention(front, rng):
-    value, locations = normal(rng, (1, 4, 1, 32)), rng.random((1, 300, 1, 1, 1, 2), np.float32)
-    arguments = value, [(2, 2)], locations, normal(rng, (1, 300, 1, 1, 1))
-    return front.vjp("ms_deform_attn", normal(rng, (1, 300, 32)), *arguments, wrt=[0, 2, 3])
+    """More samples for a head than it has lanes."""
+    value, locations = normal(rng, (1, 4, 1, 32)), rng.random((1, 70, 1, 1, 9, 2), np.float32)
+    arguments = value, [(2, 2)], locations, normal(rng, (1, 70, 1, 1, 9))
+    gradients = front.vjp("ms_deform_attn", normal(rng, (1, 70, 32)), *arguments, wrt=[0, 2, 3])
+    return front.call("ms_deform_attn", *arguments), gradients
 
 
 def suppression_to_a_limit(front, rng):
@@ -83,9 +85,12 @@ def soft_suppression(front, rng):
     return front.call("soft_nms", *boxes_on_a_grid(rng, 4, 2), 0.5)
 
 
-def many_candidates(front, rng):
-    boxes, scores = boxes_on_a_grid(rng, 2, 2100)[0][None], rng.random((1, 2102, 2), np.float32)
-    return front.call("multiclass_nms", boxes, scores, 0.5, score_threshold=0.0, max_candidates=600)
+def candidates(count):
+    def run(front, rng):
+        boxes, scores = boxes_on_a_grid(rng, 2, count - 2)[0], rng.random((count, 2), np.float32)
+        return front.call("multiclass_nms", boxes[None], scores[None], 0.5, max_candidates=600)
+
+    return run
 
 
 def overlaps(front, rng):
@@ -126,7 +131,8 @@ CASES = {
     "nms many kept": (EMULATORS[0], suppression(16900, 1700)),
     "nms to a limit": (FAST, suppression_to_a_limit),
     "soft_nms": (FAST, soft_suppression),
-    "multiclass_nms": (FAST, many_candidates),
+    "multiclass_nms": (FAST, candidates(1100)),
+    "multiclass_nms in shares": (FAST, candidates(2100)),
     "box_iou_rotated": (FAST, overlaps),
     "linear_sum_assignment": (FAST, assignment),
     "out_dtype": (FAST, sliced_product),
