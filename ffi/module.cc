@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "host/call_frame.h"
+#include "host/check.h"
 #include "host/openmp.h"
 
 namespace nb = nanobind;
@@ -86,6 +87,8 @@ NB_MODULE(xla_ops_ffi, module) {
   module.attr("CUDA_ARCHITECTURES") = XLA_OPS_CUDA_ARCHITECTURES;
   module.attr("CUDA_LEFT_OUT") = XLA_OPS_CUDA_LEFT_OUT;
   module.def("handlers", handlers);
+  module.def("check_handler",
+             [] { return nb::capsule(reinterpret_cast<void*>(host::check_handler())); });
   module.def("call", call);
 #ifdef XLA_OPS_WITH_CUDA
   module.def("cuda_load_failure", cuda_load_failure, nb::call_guard<nb::gil_scoped_release>());

@@ -15,6 +15,9 @@ class ArgumentError(ValueError, RuntimeError):
 def handlers() -> dict[str, dict[str, Any]]:
     """Capsules of the XLA FFI handlers, by platform and target name."""
 
+def check_handler() -> Any:
+    """The capsule of the handler through which a converted model raises (ffi/host/check.h)."""
+
 def call(
     handler: Any,
     operands: list[Any],

@@ -258,3 +258,30 @@ def test_a_trace_can_be_paused():
         return -x
 
     assert torch.jit.trace(traced, torch.ones(1))(torch.ones(1) * 2) == -2
+
+
+def test_what_a_tensor_and_a_function_tell_of_themselves():
+    x = torch.ones(1, requires_grad=True)
+    x.register_post_accumulate_grad_hook(print)
+    assert private.accumulation_hooks_of(x) == [print]
+    y = torch.ones(1)
+    assert private.version_of(y) + 1 == private.version_of(y.add_(1))
+
+    class WithSetup(torch.autograd.Function):
+        setup_context = staticmethod(print)
+
+    assert private.has_own_setup(WithSetup) and not private.has_own_setup(torch.autograd.Function)
+
+
+def test_an_export_records_an_assertion_and_nothing_untraced():
+    class Asserting(torch.nn.Module):
+        def forward(self, x):
+            with private.untraced():
+                x.cos()
+            private.assert_value(x.all(), "a zero")
+            return x.sin()
+
+    program = torch.export.export(Asserting(), (torch.ones(2),))
+    assert torch.ops.aten.cos.default not in [node.target for node in program.graph.nodes]
+    with pytest.raises(RuntimeError, match="a zero"):
+        program.module()(torch.zeros(2))

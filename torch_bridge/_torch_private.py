@@ -42,10 +42,12 @@ while_loop: Any = while_loop_op
 grad_mode_region = wrap_with_set_grad_enabled
 # States a fact about sizes that a trace cannot know.
 check = torch._check
+ASSERTING = torch._assert, torch._assert_async, torch.ops.aten._assert_async.default
 tree_flatten = _pytree.tree_flatten
 pytorchs_out_dtype = out_dtype
 # For every device at once.
 autocast_disabled = torch._C._DisableAutocast
+no_function_modes = torch._C.DisableTorchFunction
 
 # It has `alert_not_deterministic`, which raises or warns in deterministic mode.
 alerts = torch._prims_common
@@ -167,6 +169,16 @@ def tracing_paused() -> Iterator[None]:
         torch._C._set_tracing_state(state)  # type: ignore[attr-defined]
 
 
+@contextlib.contextmanager
+def untraced() -> Iterator[None]:
+    """Within an export, fake tensors go on working and the graph gets none of their operators."""
+    from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
+
+    shapes = torch._guards.detect_fake_mode().shape_env  # type: ignore[union-attr]
+    with disable_proxy_modes_tracing(), shapes.ignore_fresh_unbacked_symbols():  # type: ignore[union-attr]
+        yield
+
+
 def call_below_autograd(op: Any, keyset: Any, *args: Any) -> Any:
     with torch._C._AutoDispatchBelowAutograd():
         return op.redispatch(keyset & torch._C._after_autograd_keyset, *args)
@@ -234,6 +246,26 @@ def register_collation(kind: type, collate: Any) -> None:
     from torch.utils.data._utils.collate import default_collate_fn_map
 
     default_collate_fn_map[kind] = collate
+
+
+def accumulation_hooks_of(tensor: torch.Tensor) -> list[Any]:
+    """Those that get the parameter itself, once it has its gradient."""
+    return [*(tensor._post_accumulate_grad_hooks or {}).values()]
+
+
+def version_of(tensor: torch.Tensor) -> int:
+    """It counts the writes."""
+    return tensor._version
+
+
+def assert_value(condition: torch.Tensor, message: str) -> None:
+    """A trace records it, and does not ask for the value."""
+    torch._assert_async(condition, message)
+
+
+def has_own_setup(function: Any) -> bool:
+    """Whether an `autograd.Function` has `setup_context`, and so no `ctx` in its forward."""
+    return torch.autograd.function._is_setup_context_defined(function.setup_context)
 
 
 def gradient_hooks_of(tensor: torch.Tensor) -> list[Any]:

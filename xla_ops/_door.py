@@ -20,7 +20,13 @@ from xla_ops._core.operator import Operator, Settings, repeated
 from xla_ops._core.registry import registry
 from xla_ops._core.results import NamedResult
 from xla_ops._core.rotated import rotated_columns, rotated_iou
-from xla_ops._installation import NO_CUDA, NO_ROCM, serves_card, why_card_refuses
+from xla_ops._installation import (
+    NO_CUDA,
+    NO_ROCM,
+    serves_card,
+    why_card_refuses,
+    why_jaxlib_refuses,
+)
 from xla_ops._jax.call import Call
 from xla_ops._jax.launch import InJax
 from xla_ops._jax.lowering import warn_once

@@ -308,9 +308,8 @@ def test_a_buffer_that_grows_is_refused():
         m.b = torch.cat([m.b, x[0]])
         return m.b
 
-    function, params = to_jax(model_of(forward), X)
-    with pytest.raises(NotImplementedError, match="buffer b another shape"):
-        function(params, X, buffers=function.buffers)
+    with pytest.raises(NotImplementedError, match=f"buffer b another shape.*{HERE}"):
+        to_jax(model_of(forward), X)
 
 
 def reverses_in_a_hook(m, x):
@@ -341,7 +340,7 @@ def test_an_integer_result_that_does_not_fit_raises():
         ):
             run(params, np.array([[46341]])).block_until_ready()
     exported = jax.export.export(jax.jit(function))(params, np.array([1], np.int32))
-    assert exported.call(params, np.array([46341], np.int32)) == 2**31 - 1
+    assert exported.call(params, np.array([46341], np.int32)) == -(2**31)
 
 
 def test_a_batch_norms_counter_needs_no_check():

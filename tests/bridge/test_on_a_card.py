@@ -16,8 +16,10 @@ from torch.nn.attention.bias import causal_lower_right
 
 from torch_bridge import from_flax, from_jax, to_jax
 from torch_bridge._convert import sharing
-from torch_bridge.lowering._capture import Modes, capture
+from torch_bridge.lowering._capture import capture
 from torch_bridge.lowering._fused import FUSED
+from torch_bridge.lowering._running import Modes
+from torch_bridge.lowering._trees import split
 
 aten = torch.ops.aten
 
@@ -113,7 +115,9 @@ def test_the_other_fused_operators():
 def test_a_layer_on_fake_cuda_tensors(layer):
     with FakeTensorMode(allow_non_fake_inputs=True), torch.device("cuda"):
         module, x = layer(), torch.empty(2, 4)
-    assert "fused" not in str(capture(module, module, [x], Modes.now()).exported.graph)
+    assert "fused" not in str(
+        capture(module, split(((x,), {}))[0], [x], Modes.now()).exported.graph
+    )
 
 
 def precisions(layer, shape):

@@ -14,7 +14,7 @@ from torch_bridge import to_jax
 def test_a_random_program(seed):
     model, x, source = random_program(seed)
     print(source)
-    assert_as_eager(model, x)
+    assert_as_eager(Lambda(lambda m, x: m.model(x.clone()), model=model), x)
 
 
 @pytest.mark.parametrize("name", AT_EDGES)

@@ -19,9 +19,12 @@ from torch_bridge._convert.sharing import sharding_of, shared, taken
 from torch_bridge._core.stock import namesake_of, stock_operators
 from torch_bridge.lowering._attention import FUSED_ATTENTION
 from torch_bridge.lowering._capture import decompositions
+from torch_bridge.lowering._checks import ASSERTIONS
 from torch_bridge.lowering._creation import drawing_from
+from torch_bridge.lowering._failures import collecting
 from torch_bridge.lowering._graph import has_dynamic_shape, obstacle, run_nodes
 from torch_bridge.lowering._precision import Precision, as_pytorch_computes
+from torch_bridge.lowering._ranges import note_ranges
 from torch_bridge.lowering._table import tensors_of
 from xla_ops._door import registry
 
@@ -29,6 +32,8 @@ aten = torch.ops.aten
 Tensors = dict[fx.Node, Any]
 # The first gives a Python number. The others' lowerings leave out what a backward pass reads.
 _LEFT_TO_PYTORCH = (aten._local_scalar_dense.default, aten._embedding_bag.default, *FUSED_ATTENTION)
+# They give nothing that would keep them in a compiled program.
+_LEFT_TO_PYTORCH += tuple(ASSERTIONS)
 
 
 def _operator_of(node: Any) -> Any:
@@ -127,15 +132,16 @@ class _Stretch:
             for node, x, order in zip(self._inputs, inputs, orders, strict=True)
         }
         key = None if seed is None else jax.random.wrap_key_data(seed, impl="threefry2x32")
-        with as_pytorch_computes(precision), drawing_from(key):
+        with as_pytorch_computes(precision), drawing_from(key), collecting() as failures:
             run_nodes(self._nodes, values)
         # Each result gets memory of its own, since PyTorch may write to it.
-        return [
+        results = [
             jnp.copy(values[node].transpose(order) if order else values[node])
             if tensors_of(node)
             else Static(values[node])
             for node, order in zip(self._results, self._orders, strict=True)
         ]
+        return failures.guarded(results)
 
     def __call__(self, known: Tensors) -> None:
         inputs, orders = [], []
@@ -170,6 +176,7 @@ def _eager_step(node: fx.Node) -> Callable[[Tensors], Any]:
 
 
 def _compile_graph(module: fx.GraphModule, _: Any) -> Callable[..., Any]:
+    note_ranges(module)
     *nodes, output = module.graph.nodes
     calls = [node for node in nodes if node.op == "call_function"]
 

@@ -1,7 +1,10 @@
 """A PyTorch module as a pure JAX function."""
 
+import dataclasses
 import functools
+import inspect
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,18 +16,22 @@ from torch import Tensor, nn
 from torch.export.graph_signature import InputKind, OutputKind
 
 from torch_bridge import _torch_private as private
-from torch_bridge._convert.containers import Static, in_plain_containers
+from torch_bridge._convert.containers import Static
+from torch_bridge._convert.overlaps import refuse_shared_memory
 from torch_bridge._convert.sharing import copied
 from torch_bridge._convert.verify import verify_conversion
-from torch_bridge._core.namespace import DTYPE_NAMES
+from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES
 from torch_bridge._core.python_state import EXPORT_LOCK, PythonState
-from torch_bridge.lowering._capture import Modes, Program, capture
+from torch_bridge.lowering._capture import Program, capture
 from torch_bridge.lowering._creation import drawing_from
+from torch_bridge.lowering._failures import collecting
 from torch_bridge.lowering._graph import evaluate, first_float64
 from torch_bridge.lowering._hooks import changes_gradient, hook_refusal
 from torch_bridge.lowering._marks import refuse_gradient
 from torch_bridge.lowering._precision import Precision, as_pytorch_computes
+from torch_bridge.lowering._running import Modes
 from torch_bridge.lowering._table import as_numpy, jax_dtype
+from torch_bridge.lowering._trees import flattened, holes_of, is_array, make_pytrees, unflattened
 
 Arrays = dict[str, jax.Array]
 _NEEDS_X64 = 'JAX would narrow it: call jax.config.update("jax_enable_x64", True)'
@@ -42,6 +49,14 @@ def _as_array(name: str, value: Any, dtype: torch.dtype) -> jax.Array:
         if is_inexact or (isinstance(value, np.ndarray) and (value.astype(narrow) != value).any()):
             raise TypeError(f"to_jax: {name} needs {DTYPE_NAMES[dtype]}, and {_NEEDS_X64}")
     return jnp.asarray(value, narrow)
+
+
+def _type_for(array: Any) -> torch.dtype:
+    """Of an array that no example stands for. Without 64-bit types, int32 is PyTorch's int64."""
+    if isinstance(array, Tensor):
+        return array.dtype
+    dtype = jnp.result_type(array)
+    return torch.int64 if dtype == jax_dtype(torch.int64) else DTYPES[dtype.name]
 
 
 def _kind(dtype: Any) -> str:
@@ -63,23 +78,50 @@ def _frozen_state(module: nn.Module) -> PythonState:
     return PythonState(module, keep)
 
 
-class _Shape(tuple[Any, ...]):
-    """Stands for a tensor among the leaves of a call. Under `jax.export` a size may be symbolic."""
+@dataclasses.dataclass(frozen=True)
+class _Input:
+    """Stands for a tensor in a call. Under `jax.export` a size may be symbolic."""
+
+    shape: tuple[Any, ...]
+    dtype: torch.dtype
+    device: torch.device
+    requires_grad: bool = False
+    # The shape that the example had.
+    example: tuple[int, ...] = ()
 
 
-def _symbolic_examples(shapes: Sequence[_Shape], examples: Sequence[Tensor]) -> tuple[Any, Any]:
+def _symbolic_examples(inputs: Sequence[_Input]) -> tuple[Any, Any]:
     """Sizes to export at, and the `dynamic_shapes`. Export takes 0 and 1 for fixed sizes."""
     sizes: dict[str, tuple[int, Any]] = {}
-    for shape, example in zip(shapes, examples, strict=True):
-        for size, like in itertools.zip_longest(shape, example.shape[: len(shape)], fillvalue=2):
+    for x in inputs:
+        for size, like in itertools.zip_longest(x.shape, x.example[: len(x.shape)], fillvalue=2):
             if not isinstance(size, int):
                 sizes.setdefault(str(size), (max(like, 2), torch.export.Dim(f"size{len(sizes)}")))
-    concrete = [[n if isinstance(n, int) else sizes[str(n)][0] for n in shape] for shape in shapes]
+    concrete = [[n if isinstance(n, int) else sizes[str(n)][0] for n in x.shape] for x in inputs]
     dynamic = tuple(
-        {axis: sizes[str(n)][1] for axis, n in enumerate(shape) if not isinstance(n, int)}
-        for shape in shapes
+        {axis: sizes[str(n)][1] for axis, n in enumerate(x.shape) if not isinstance(n, int)}
+        for x in inputs
     )
     return concrete, dynamic if sizes else None
+
+
+def _example(_: str, leaf: Any, __: Any) -> _Input | Static:
+    if not isinstance(leaf, Tensor):
+        return Static(leaf, by_contents=True)
+    return _Input(tuple(leaf.shape), leaf.dtype, leaf.device, leaf.requires_grad, tuple(leaf.shape))
+
+
+def _name_of(path: str) -> str:
+    """From a path in (args, kwargs)."""
+    return re.sub(r"^\[0]\[(\d+)]", r"input \1", re.sub(r"^\[1]\['(\w+)']", r"\1", path))
+
+
+def _hooks_change_gradient(parameter: Tensor) -> bool:
+    late = private.accumulation_hooks_of(parameter)
+    return any(
+        changes_gradient(hook, parameter, takes_parameter=hook in late)
+        for hook in private.gradient_hooks_of(parameter) + late
+    )
 
 
 class JaxFunction:
@@ -93,41 +135,29 @@ class JaxFunction:
         self.__name__ = type(module).__name__
         self._module, self._state, self._modes = module, _frozen_state(module), Modes.now()
         self._tensors = dict((*module.named_parameters(), *module.named_buffers()))
+        refuse_shared_memory(self._tensors)
         self._dtypes = {name: tensor.dtype for name, tensor in self._tensors.items()}
         self._trained = [name for name, p in module.named_parameters() if p.requires_grad]
-        self._hooked = [
-            name
-            for name in self._trained
-            for hook in private.gradient_hooks_of(self._tensors[name])
-            if changes_gradient(hook, self._tensors[name])
-        ]
+        self._hooked = [n for n in self._trained if _hooks_change_gradient(self._tensors[n])]
         self._fixed = {n: _copied(n, t) for n, t in self._tensors.items() if n not in self._trained}
         self.buffers: Arrays = {name: self._fixed[name] for name, _ in module.named_buffers()}
-
-        # JAX sorts the keys of a dict and PyTorch does not, so the leaves are matched by number.
-        self._examples, self._spec = private.tree_flatten((tuple(args), dict(kwargs)))
-        self._structure: Any
-        self._order, self._structure = jax.tree.flatten(
-            self._spec.unflatten(range(len(self._examples)))
-        )
+        self._example = flattened((tuple(args), dict(kwargs)), _example)
+        places = (x.device for x in (*holes_of(self._example), *self._tensors.values()))
+        self._device = next(places, torch.device("cpu"))
         self._program = functools.lru_cache(16)(self._capture)
-        self._program(
-            tuple(_Shape(x.shape) if isinstance(x, Tensor) else Static(x) for x in self._examples)
-        )
+        self._program(self._example)
 
-    def _capture(self, leaves: tuple[Any, ...]) -> tuple[Program, Arrays]:
-        def call(*tensors: Tensor) -> Any:
-            given = iter(tensors)
-            args, kwargs = self._spec.unflatten(
-                [next(given) if isinstance(leaf, _Shape) else leaf.value for leaf in leaves]
-            )
-            return in_plain_containers(self._module(*args, **kwargs))
-
-        examples = [example for example in self._examples if isinstance(example, Tensor)]
-        shapes, dynamic = _symbolic_examples([x for x in leaves if isinstance(x, _Shape)], examples)
+    def _capture(self, call: Any) -> tuple[Program, Arrays]:
+        inputs = [*holes_of(call)]
+        shapes, dynamic = _symbolic_examples(inputs)
         with EXPORT_LOCK, self._state.applied(), torch.inference_mode(False):
-            tensors = [example.new_zeros(s) for example, s in zip(examples, shapes, strict=True)]
+            tensors = [
+                torch.zeros(shape, dtype=x.dtype, device=x.device, requires_grad=x.requires_grad)
+                for x, shape in zip(inputs, shapes, strict=True)
+            ]
             program = capture(self._module, call, tensors, self._modes, dynamic)
+        make_pytrees(call)
+        make_pytrees(program.result)
         constants: Any = program.exported.constants
         with jax.ensure_compile_time_eval():
             return program, {
@@ -136,34 +166,40 @@ class JaxFunction:
                 if n in program.read and n not in program.names
             }
 
-    def _inputs(self, args: Any, kwargs: Any) -> tuple[tuple[Any, ...], list[jax.Array]]:
+    def _inputs(self, args: Any, kwargs: Any) -> tuple[Any, list[jax.Array]]:
         """What the program is specialised on, and its arrays."""
-        try:
-            given = self._structure.flatten_up_to((args, kwargs))
-        except ValueError as error:
-            raise TypeError(
-                f"to_jax: the arguments must be nested as the examples are. {error}"
-            ) from None
-        leaves: list[Any] = []
         arrays = []
-        by_number = dict(zip(self._order, given, strict=True))
-        for number, example in enumerate(self._examples):
-            value, name = by_number[number], f"input {number}"
-            if not isinstance(example, Tensor):
-                if isinstance(value, (jax.Array, np.ndarray)):
+
+        def of_leaf(path: str, value: Any, like: Any) -> _Input | Static:
+            name, is_host_array = _name_of(path), isinstance(value, np.ndarray)
+            if isinstance(like, Static) and is_array(value):
+                if is_host_array and isinstance(like.value, np.ndarray):
+                    return Static(value.copy(), by_contents=True)
+                if like.value is not None:
                     raise TypeError(
-                        f"to_jax: {name} was {example!r} in the example, so it must be static"
+                        f"to_jax: {name} was {like.value!r} in the example, so it must be static"
                     )
-                leaves.append(Static(value))
-                continue
+            if value is None or not (is_array(value) or isinstance(like, _Input)):
+                return Static(value, by_contents=True)
+            if not isinstance(like, _Input):
+                like = _Input((), _type_for(value), self._device)
             value = _copied(name, value) if isinstance(value, Tensor) else value
-            if _kind(jnp.result_type(value)) != _kind(jax_dtype(example.dtype)):
+            if _kind(jnp.result_type(value)) != _kind(jax_dtype(like.dtype)):
                 raise TypeError(
-                    f"to_jax: {name} must be {example.dtype}, got {jnp.result_type(value)}"
+                    f"to_jax: {name} must be {like.dtype}, got {jnp.result_type(value)}"
                 )
-            arrays.append(_as_array(name, value, example.dtype))
-            leaves.append(_Shape(arrays[-1].shape))
-        return tuple(leaves), arrays
+            arrays.append(_as_array(name, value, like.dtype))
+            return dataclasses.replace(like, shape=arrays[-1].shape)
+
+        try:
+            inspect.signature(self._module.forward).bind(*args, **kwargs)
+        except TypeError as error:
+            if (len(args), len(kwargs)) != tuple(len(part.parts) for part in self._example.parts):
+                raise TypeError(
+                    f"to_jax: the arguments must be nested as the examples are, or as forward"
+                    f" takes them: {error}"
+                ) from None
+        return flattened((args, kwargs), of_leaf, self._example), arrays
 
     def _checked(self, what: str, given: Mapping[str, Any], names: Sequence[str]) -> Arrays:
         if set(given) != set(names):
@@ -176,6 +212,11 @@ class JaxFunction:
                 raise ValueError(
                     f"to_jax: {name} must have shape {list(wanted)}, got {list(shape)}"
                 )
+            if (dtype := jnp.result_type(given[name])) != (own := jax_dtype(self._dtypes[name])):
+                raise TypeError(
+                    f"to_jax: {name} must be {own}, as in the module, got {dtype}. Cast it, or"
+                    " convert the module in that type"
+                )
         return {name: _as_array(name, given[name], self._dtypes[name]) for name in names}
 
     def __call__(
@@ -187,8 +228,8 @@ class JaxFunction:
         key: Any = None,
         **kwargs: Any,
     ) -> Any:
-        leaves, arrays = self._inputs(args, kwargs)
-        program, constants = self._program(leaves)
+        call, arrays = self._inputs(args, kwargs)
+        program, constants = self._program(call)
         exported = program.exported
         if jax_dtype(torch.float64) != np.float64 and (
             line := first_float64(exported.graph_module)
@@ -197,6 +238,12 @@ class JaxFunction:
         state = self._fixed | self._checked("params", params, self._trained)
         for name in self._hooked:
             state[name] = refuse_gradient(state[name], [], hook_refusal(f"on {name}"))
+        for number, line in program.untrained.items():
+            reason = (
+                f"to_jax: the module asks whether an input requires a gradient, at {line}. To"
+                " differentiate by that input, convert it with an example that requires one"
+            )
+            arrays[number] = refuse_gradient(arrays[number], [], reason)
         if buffers is not None:
             state |= jax.lax.stop_gradient(self._checked("buffers", buffers, list(self.buffers)))
         held, given = (
@@ -207,8 +254,9 @@ class JaxFunction:
             next(given) if spec.kind == InputKind.USER_INPUT else held.get(spec.target or "")
             for spec in exported.graph_signature.input_specs
         ]
-        with as_pytorch_computes(Precision.now()), drawing_from(key):
-            result, updated = self._outcome(program, evaluate(exported.graph_module, *inputs))
+        with as_pytorch_computes(Precision.now()), drawing_from(key), collecting() as failures:
+            outputs = failures.guarded([*evaluate(exported.graph_module, *inputs)])
+        result, updated = self._outcome(program, outputs)
         if buffers is not None:
             return result, {name: updated.get(name, state[name]) for name in self.buffers}
         # One that is never read is a record, and nothing is lost with it.
@@ -227,7 +275,7 @@ class JaxFunction:
         for spec, value in zip(program.exported.graph_signature.output_specs, outputs, strict=True):
             if spec.kind == OutputKind.USER_OUTPUT:
                 results.append(value)
-            elif spec.kind != OutputKind.USER_INPUT_MUTATION:
+            elif spec.kind not in (OutputKind.USER_INPUT_MUTATION, OutputKind.TOKEN):
                 updated[program.names[spec.target or ""]] = value
         result, assigned = program.exported.call_spec.out_spec.unflatten(results)
         read = {program.names.get(name) for name in program.read}
@@ -242,7 +290,7 @@ class JaxFunction:
                 )
         for name in set(updated) - set(self.buffers):
             raise NotImplementedError(f"to_jax: the module writes to its parameter {name}")
-        return result, jax.lax.stop_gradient(updated)
+        return unflattened(program.result, iter(result)), jax.lax.stop_gradient(updated)
 
     def write_back(self, params: Arrays, buffers: Arrays | None = None) -> None:
         """Copies trained values into the module that was converted."""

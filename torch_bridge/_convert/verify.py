@@ -1,6 +1,7 @@
 """Compares a converted module with eager PyTorch on one call."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -9,19 +10,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from torch_bridge import _torch_private as private
 from torch_bridge._convert.containers import in_plain_containers
 from torch_bridge._core.python_state import PythonState
 from torch_bridge.lowering._precision import Precision
 from torch_bridge.lowering._table import as_numpy
+from torch_bridge.lowering._trees import is_array, split, unflattened
 
 # Of an array's largest value, by the bytes of the coarsest float in the call. Sums run in another
 # order, and a deep model carries that on.
 _TOLERANCES = {2: 5e-2, 4: 2e-3, 8: 1e-8}
 
 
-def _named(prefix: str, tree: Any) -> dict[str, Any]:
-    return {prefix + jax.tree_util.keystr(p): x for p, x in jax.tree.leaves_with_path(tree)}
+def _named(result: Any) -> dict[str, Any]:
+    """Its arrays and numbers."""
+    leaves = split(result, lambda x: is_array(x) or isinstance(x, (int, float)))[1]
+    return {f"result{path}": x for path, x in leaves.items()}
 
 
 def _is_float(x: Any) -> bool:
@@ -55,15 +58,18 @@ def _compare(name: str, got: Any, expected: Any, tolerance: float, least_scale: 
         )
 
 
-def _eagerly(module: nn.Module, leaves: list[Any], spec: Any) -> tuple[Any, Any, Any, Any]:
+def _eagerly(
+    module: nn.Module, leaves: list[Any], spec: Any, varied: Sequence[int]
+) -> tuple[Any, Any, Any, Any]:
     """Its results, random weights for them, the gradients under those, and the new buffers."""
     weights = dict((*module.named_parameters(), *module.named_buffers()))
     copies = {name: w.detach().clone() for name, w in module.named_buffers()}
     stand_ins = {id(weights[name]): copy for name, copy in copies.items()}
-    inputs = {i: x.detach().clone().requires_grad_() for i, x in enumerate(leaves) if _is_float(x)}
+    inputs = {i: leaves[i].detach().clone().requires_grad_() for i in varied}
     # Copies, which the module may write to.
-    given = [inputs.get(i, x).clone() if isinstance(x, Tensor) else x for i, x in enumerate(leaves)]
-    args, kwargs = spec.unflatten(given)
+    args, kwargs = unflattened(
+        spec, (inputs.get(i, x.detach()).clone() for i, x in enumerate(leaves))
+    )
     trained = {name: p for name, p in module.named_parameters() if p.requires_grad}
     sources = {**trained, **{f"input {i}": x for i, x in inputs.items()}}
     earlier = [(p, p.grad) for p in trained.values()]
@@ -71,7 +77,7 @@ def _eagerly(module: nn.Module, leaves: list[Any], spec: Any) -> tuple[Any, Any,
         try:
             for p in trained.values():
                 p.grad = None
-            results = _named("result", in_plain_containers(module(*args, **kwargs)))
+            results = _named(in_plain_containers(module(*args, **kwargs)))
             rng = torch.Generator().manual_seed(0)
             floats = {name: x for name, x in results.items() if _is_float(x)}
             cotangents = {n: torch.randn(x.shape, generator=rng).to(x) for n, x in floats.items()}
@@ -92,17 +98,34 @@ def _eagerly(module: nn.Module, leaves: list[Any], spec: Any) -> tuple[Any, Any,
 def verify_conversion(
     module: nn.Module, function: Any, params: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> None:
-    leaves, spec = private.tree_flatten((tuple(args), dict(kwargs)))
-    inputs = {f"input {i}": as_numpy(x) for i, x in enumerate(leaves) if _is_float(x)}
+    spec, tensors = split((tuple(args), dict(kwargs)), lambda x: isinstance(x, Tensor))
+    leaves = [*tensors.values()]
+    varied = [i for i, x in enumerate(leaves) if _is_float(x)]
+    try:
+        compare = _run_both(module, function, params, leaves, spec, varied)
+    except Exception:  # Some modules refuse inputs that require a gradient.
+        varied = [i for i in varied if leaves[i].requires_grad]
+        compare = _run_both(module, function, params, leaves, spec, varied)
+    compare()
+
+
+def _run_both(
+    module: nn.Module,
+    function: Any,
+    params: Any,
+    leaves: list[Tensor],
+    spec: Any,
+    varied: Sequence[int],
+) -> Callable[[], None]:
+    """Gives what compares the two."""
+    inputs = {f"input {i}": as_numpy(leaves[i]) for i in varied}
 
     def converted(params: Any, inputs: Any) -> Any:
-        args, kwargs = spec.unflatten([inputs.get(f"input {i}", x) for i, x in enumerate(leaves)])
+        args, kwargs = unflattened(
+            spec, (inputs.get(f"input {i}", x) for i, x in enumerate(leaves))
+        )
         result, buffers = function(params, *args, buffers=function.buffers, **kwargs)
-        results = {
-            name: jnp.asarray(x)
-            for name, x in _named("result", result).items()
-            if not isinstance(x, str)
-        }
+        results = {name: jnp.asarray(x) for name, x in _named(result).items()}
         floats = {n: x for n, x in results.items() if jnp.issubdtype(x.dtype, jnp.floating)}
         return floats, (results, buffers)
 
@@ -117,7 +140,7 @@ def verify_conversion(
         return *outcome, of_params | of_inputs
 
     with torch.inference_mode(False), torch.enable_grad(), torch.random.fork_rng([]):
-        results, cotangents, gradients, buffers = _eagerly(module, leaves, spec)
+        results, cotangents, gradients, buffers = _eagerly(module, leaves, spec, varied)
     try:
         with jax.default_matmul_precision("highest"):
             got = with_gradients(params, inputs, jax.tree.map(as_numpy, cotangents))
@@ -130,9 +153,12 @@ def verify_conversion(
         ) from None
     floats = [x for x in (*leaves, *results.values(), *module.parameters()) if _is_float(x)]
     tolerance = _TOLERANCES[max(min(map(_coarsest_bytes, floats), default=8), 2)]
+    return functools.partial(_compare_all, got, results, gradients, buffers, tolerance)
+
+
+def _compare_all(got: Any, results: Any, gradients: Any, buffers: Any, tolerance: float) -> None:
     for name, expected in results.items():
-        if not isinstance(expected, str):
-            _compare(name, got[0][name], expected, tolerance)
+        _compare(name, got[0][name], expected, tolerance)
     # One that should be 0, such as a bias's before a norm layer, holds the others' rounding.
     finite = (float(g.nan_to_num(0, 0, 0).abs().max()) for g in gradients.values() if g.numel())
     noise = 1e-2 * max(finite, default=0)

@@ -2,115 +2,322 @@
 
 import collections
 import contextlib
+import copy
+import dis
 import functools
+import random
+import site
 import sys
+import sysconfig
 import threading
 import types
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from torch import Tensor, nn
 
 # Exports take turns: each changes PyTorch for the whole process, and its model, while it runs.
 EXPORT_LOCK = threading.RLock()
-_SEQUENCES = (list, set, collections.deque)
 # Their objects, such as loggers and locks, are shared with the rest of the program.
 _LIBRARIES = {*sys.stdlib_module_names, "jax", "jaxlib", "numpy", "torch", "torch_bridge"}
 _LIBRARIES -= {"argparse", "types"}  # For their namespaces.
+_INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+_LARGEST_ARRAY_BYTES = 2**24
+Contents = dict[Any, Any]
 
 
-def _contents(holder: Any) -> dict[Any, Any]:
-    if isinstance(holder, dict):
-        return dict(holder.items())
-    if isinstance(holder, types.CellType):
-        with contextlib.suppress(ValueError):
-            return {0: holder.cell_contents}
-        return {}
-    return dict(enumerate(holder))
+def is_own(kind: type) -> bool:
+    """Whether the attributes of its objects are the model's own business."""
+    own_bases = nn.Module, collections.UserDict, collections.UserList
+    return issubclass(kind, own_bases) or kind.__module__.partition(".")[0] not in _LIBRARIES
 
 
-def _fill(holder: Any, contents: dict[Any, Any]) -> None:
-    present = _contents(holder)
-    if list(present) == list(contents) and all(present[k] is v for k, v in contents.items()):
-        return
-    if isinstance(holder, types.CellType):
-        holder.cell_contents = contents.get(0)
-    elif isinstance(holder, dict):
+@functools.cache
+def _slots_of(kind: type) -> list[str]:
+    members = (item for base in kind.__mro__ for item in vars(base).items())
+    return [n for n, x in members if isinstance(x, types.MemberDescriptorType) and n[:2] != "__"]
+
+
+slots_of: Callable[[type], list[str]] = _slots_of
+
+
+def _is_users(value: Any) -> bool:
+    """Whether a function or a class is no installed library's, whose globals we leave alone."""
+    home = str(getattr(value, "__module__", ""))
+    file = getattr(sys.modules.get(home), "__file__", None) or ""
+    return home.partition(".")[0] not in {*_LIBRARIES, "xla_ops"} and not file.startswith(
+        _INSTALLED
+    )
+
+
+class _Holder:
+    """Something that can change, seen as a dict."""
+
+    def __init__(self, owner: Any, name: str) -> None:
+        self.owner, self.name = owner, name
+
+    def contents(self) -> Contents:
+        return dict(enumerate(self.owner))
+
+    def fill(self, contents: Contents) -> None:
+        self.owner.clear()
+        (self.owner.update if isinstance(self.owner, set) else self.owner.extend)(contents.values())
+
+    def restore(self, contents: Contents) -> None:
+        present = self.contents()
+        if list(present) != list(contents) or any(present[k] is not v for k, v in contents.items()):
+            self.fill(contents)
+
+
+class _Dict(_Holder):
+    def contents(self) -> Contents:
+        return dict(self.owner.items())
+
+    def fill(self, contents: Contents) -> None:
         # Past any subclass, which may forbid changes.
-        base: Any = collections.OrderedDict if isinstance(holder, collections.OrderedDict) else dict
-        base.clear(holder)
+        is_ordered = isinstance(self.owner, collections.OrderedDict)
+        base: Any = collections.OrderedDict if is_ordered else dict
+        base.clear(self.owner)
         for key, value in contents.items():
-            base.__setitem__(holder, key, value)
-    else:
-        holder.clear()
-        (holder.update if isinstance(holder, set) else holder.extend)(contents.values())
+            base.__setitem__(self.owner, key, value)
 
 
-def _parts(value: Any) -> list[Any]:
-    """Of a value that is no container. Hooks and lambdas keep state in their closures."""
-    if isinstance(value, (tuple, frozenset)):
-        return [*value]
+class _Attributes(_Holder):
+    """Some of an object's, which are not in a dict of its own that we may fill."""
+
+    def __init__(self, owner: Any, name: str, names: Callable[[], Any]) -> None:
+        super().__init__(owner, name)
+        self._names = names
+
+    def contents(self) -> Contents:
+        found = {}
+        for name in self._names():
+            with contextlib.suppress(
+                AttributeError, ValueError
+            ):  # An empty cell raises the second.
+                found[name] = getattr(self.owner, name)
+        return found
+
+    def fill(self, contents: Contents) -> None:
+        base: Any = type if isinstance(self.owner, type) else object
+        for name in self.contents().keys() - contents.keys():
+            base.__delattr__(self.owner, name)
+        for name, value in contents.items():
+            base.__setattr__(self.owner, name, value)
+
+
+@functools.lru_cache(4096)
+def _global_names(code: types.CodeType) -> list[str]:
+    inner = (part for part in code.co_consts if isinstance(part, types.CodeType))
+    own = [step.argval for step in dis.get_instructions(code) if step.opname.endswith("_GLOBAL")]
+    return [*own, *(name for part in inner for name in _global_names(part))]
+
+
+class _Globals(_Holder):
+    """Those that a function names."""
+
+    def __init__(self, function: types.FunctionType) -> None:
+        super().__init__(function.__globals__, "globals")
+        self._names = _global_names(function.__code__)
+
+    def contents(self) -> Contents:
+        return {name: self.owner[name] for name in self._names if name in self.owner}
+
+    def fill(self, contents: Contents) -> None:
+        for name in self.contents().keys() - contents.keys():
+            del self.owner[name]
+        self.owner.update(contents)
+
+
+class _Opaque(_Holder):
+    """It changes as a whole: an array, or a generator of random numbers."""
+
+    def __init__(self, owner: Any, name: str, read: Callable[[], Any], write: Any) -> None:
+        super().__init__(owner, name)
+        self._read, self._write = read, write
+
+    def contents(self) -> Contents:
+        return {None: self._read()}
+
+    def restore(self, contents: Contents) -> None:
+        self._write(contents[None])
+
+
+def _write_array(array: np.ndarray, old: np.ndarray) -> None:
+    if array.shape == old.shape and array.tobytes() != old.tobytes():
+        array[...] = old
+
+
+def _holders(value: Any, name: str) -> Iterator[_Holder]:
+    if isinstance(value, dict):
+        yield _Dict(value, name)
+    elif isinstance(value, (list, set, collections.deque)):
+        yield _Holder(value, name)
+    elif isinstance(value, types.CellType):
+        yield _Attributes(value, name, lambda: ["cell_contents"])
+    elif isinstance(value, types.FunctionType):
+        yield from [_Globals(value)] if _is_users(value) else []
+    elif isinstance(value, type):
+        if _is_users(value):
+            yield _Attributes(
+                value,
+                name,
+                lambda: [
+                    n
+                    for n, x in vars(value).items()
+                    if n[:2] != "__" and not hasattr(type(x), "__get__")
+                ],
+            )
+    elif isinstance(value, np.ndarray):
+        if value.flags.writeable and value.nbytes <= _LARGEST_ARRAY_BYTES:
+            yield _Opaque(value, name, value.copy, functools.partial(_write_array, value))
+    elif isinstance(value, np.random.Generator):
+        bits = value.bit_generator
+        yield _Opaque(
+            value,
+            name,
+            lambda: copy.deepcopy(bits.state),
+            functools.partial(setattr, bits, "state"),
+        )
+    elif isinstance(value, np.random.RandomState):
+        yield _Opaque(value, name, value.get_state, value.set_state)
+    elif type(value) is random.Random:
+        yield _Opaque(value, name, value.getstate, value.setstate)
+    elif not isinstance(value, Tensor) and is_own(type(value)) and slots_of(type(value)):
+        yield _Attributes(value, name, lambda: slots_of(type(value)))
+
+
+def _parts(value: Any, name: str) -> list[tuple[Any, str]]:
+    """What it leads to and cannot replace. Hooks and lambdas keep state in their closures."""
+    parts: Any = []
     if isinstance(value, types.FunctionType):
-        return [*(value.__closure__ or ()), value.__defaults__]
-    if isinstance(value, types.MethodType):
-        return [value.__self__]
-    if isinstance(value, functools.partial):
-        return [value.func, value.args, value.keywords]
-    is_own = type(value).__module__.partition(".")[0] not in _LIBRARIES
-    if isinstance(value, nn.Module) or (is_own and not isinstance(value, (type, Tensor))):
-        return [getattr(value, "__dict__", None)]
-    return []
+        cells = zip(value.__closure__ or (), value.__code__.co_freevars, strict=True)
+        return [
+            *cells,
+            (value.__defaults__, name),
+            (vars(value) if _is_users(value) else None, name),
+        ]
+    if isinstance(value, (tuple, frozenset)):
+        parts = value
+    elif isinstance(value, types.MethodType):
+        parts = value.__self__, value.__func__
+    elif isinstance(value, (staticmethod, classmethod)):
+        parts = [value.__func__]
+    elif isinstance(value, functools.partial):
+        parts = value.func, value.args, value.keywords
+    elif isinstance(value, type):
+        parts = [*vars(value).values(), *value.__bases__] if _is_users(value) else []
+    elif is_own(type(value)) and not isinstance(value, (Tensor, types.ModuleType)):
+        parts = getattr(value, "__dict__", None), type(value)
+    return [(part, name) for part in parts]
+
+
+@dataclass(frozen=True)
+class Change:
+    holder: _Holder
+    # None if it has grown or shrunk, or has changed as a whole.
+    key: Any
+
+    @property
+    def name(self) -> str:
+        return _name(self.holder, self.key)
+
+    def value(self) -> Any:
+        return self.holder.owner if self.key is None else self.holder.contents().get(self.key)
+
+
+def _name(holder: _Holder, key: Any) -> str:
+    return key if isinstance(key, str) and key != "cell_contents" else holder.name
+
+
+def _alike(a: Any, b: Any, same: Callable[[Any, Any], bool], seen: dict[Any, Any]) -> bool:
+    if a is b or (id(a), id(b)) in seen:
+        return True
+    if type(a) is type(b) and not callable(a) and not isinstance(a, np.ndarray):
+        ours, theirs = (
+            [*([*h.contents().items()] for h in _holders(x, "")), *(p for p, _ in _parts(x, ""))]
+            for x in (a, b)
+        )
+        if isinstance(a, (list, tuple)):
+            ours, theirs = [*a], [*b]
+        if ours or theirs:
+            seen[id(a), id(b)] = a, b
+            return len(ours) == len(theirs) and all(
+                _alike(*pair, same, seen) for pair in zip(ours, theirs, strict=True)
+            )
+    return same(a, b)
 
 
 class PythonState:
-    """The contents of every container that a model leads to, as they are now.
+    """The contents of everything changeable that a model leads to, as they are now.
 
     A deep copy would not do: its lambdas and hooks would still refer to the original.
     """
 
-    def __init__(self, model: Any, keep: Callable[[Tensor], Tensor] = lambda x: x) -> None:
+    def __init__(self, root: Any, keep: Callable[[Tensor], Tensor] = lambda x: x) -> None:
         """`keep` gives what to hold for a tensor."""
-        self._model = model
-        self._holders: list[tuple[Any, dict[Any, Any]]] = []
-        seen, kept, waiting = {}, {}, [model]
+        self.root = root
+        self._holders: list[tuple[_Holder, Contents]] = []
+        seen, kept, waiting = {}, {}, [(root, "the module")]
         while waiting:
-            if id(value := waiting.pop()) in seen:
+            value, name = waiting.pop()
+            if value is None or isinstance(value, (int, float, str)) or id(value) in seen:
                 continue
             seen[id(value)] = value
-            if not isinstance(value, (dict, types.CellType, *_SEQUENCES)):
-                waiting += _parts(value)
-                continue
-            contents = _contents(value)
-            waiting += contents.values()
-            for key, part in contents.items():
-                if isinstance(part, Tensor):
-                    if id(part) not in kept:
-                        kept[id(part)] = keep(part)
-                    contents[key] = kept[id(part)]
-            self._holders.append((value, contents))
+            waiting += _parts(value, name)
+            for holder in _holders(value, name):
+                self._holders.append((holder, contents := holder.contents()))
+                for key, part in () if isinstance(holder, _Opaque) else contents.items():
+                    waiting.append((part, _name(holder, key)))
+                    if isinstance(part, Tensor):
+                        if id(part) not in kept:
+                            kept[id(part)] = keep(part)
+                        contents[key] = kept[id(part)]
 
     def restore(self) -> None:
         for holder, contents in self._holders:
-            _fill(holder, contents)
+            holder.restore(contents)
 
-    def replaced_tensors(self) -> Iterator[tuple[Any, Tensor]]:
-        """Each tensor that has been replaced since, after its name."""
+    def changes(self, same: Callable[[Any, Any], bool]) -> list[Change]:
+        """Since it was made. `same` compares two values that hold no others."""
+        found = []
         for holder, contents in self._holders:
-            present = _contents(holder)
-            for key, value in contents.items():
-                if isinstance(value, Tensor) and present.get(key) is not value:
-                    yield key, value
+            present = holder.contents()
+            is_by_name = all(isinstance(key, str) for key in present) and not isinstance(
+                holder, _Opaque
+            )
+            if not is_by_name and present.keys() != contents.keys():
+                found.append(Change(holder, None))
+                continue
+            for key, value in present.items():
+                if key not in contents or not _alike(contents[key], value, same, {}):
+                    found.append(Change(holder, key))
+        return found
+
+    def substitute(self, change: Change, stand_in: Callable[[Any], Any]) -> None:
+        """Puts a stand-in for what has changed, wherever that is held."""
+        if change.key is not None:
+            contents = change.holder.contents()
+            if change.key in contents:
+                change.holder.fill(contents | {change.key: stand_in(contents[change.key])})
+            return
+        new = stand_in(old := change.holder.owner)
+        for holder, contents in self._holders:
+            if not isinstance(holder, _Opaque) and any(x is old for x in contents.values()):
+                holder.fill({key: new if x is old else x for key, x in holder.contents().items()})
 
     @contextlib.contextmanager
     def applied(self) -> Iterator[None]:
         """Within it the model is in this state. Afterwards it is as it was, whatever ran."""
-        present = PythonState(self._model)
+        present = PythonState(self.root)
         # Containers that the model has dropped since may still serve someone else.
-        dropped = [(holder, _contents(holder)) for holder, _ in self._holders]
+        dropped = [(holder, holder.contents()) for holder, _ in self._holders]
         try:
             self.restore()
             yield
         finally:
             for holder, contents in dropped:
-                _fill(holder, contents)
+                holder.restore(contents)
             present.restore()

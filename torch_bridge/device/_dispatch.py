@@ -12,9 +12,9 @@ from torch_bridge import _torch_private as private
 from torch_bridge import decomp
 from torch_bridge._core.stock import namesake_of
 from torch_bridge.device import _compiled, _random
+from torch_bridge.device._checks import check_values
 from torch_bridge.device._copies import check_writable
 from torch_bridge.device._fallback import run_on_cpu
-from torch_bridge.device._indices import check_indices
 from torch_bridge.device._kernels import launch_on_jax
 from torch_bridge.device._rules import RULES
 from torch_bridge.device._schemas import functional_form, signature_of
@@ -53,7 +53,7 @@ def _lowered(op: Any, lowering: Callable[..., Any], *args: Any, **kwargs: Any) -
     if generator is not None:
         kwargs["generator"] = None
     names, values = tuple(kwargs), (*args, *kwargs.values())
-    check_indices(op, args)
+    check_values(op, args, kwargs)
     seed = None
     if signature.is_random:
         place = device or next(arg.device for arg in args if isinstance(arg, Tensor))

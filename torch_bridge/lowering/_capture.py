@@ -1,6 +1,6 @@
 """Exports a module as a functional graph that keeps what PyTorch's export forgets."""
 
-import contextlib
+import functools
 import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -13,51 +13,19 @@ from torch.export import ExportedProgram
 
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp, replace_out_dtype
-from torch_bridge._core.python_state import PythonState
 from torch_bridge._core.stock import stock_operators
-from torch_bridge.lowering._constants import fold_float64
+from torch_bridge.lowering._branches import Undecided
+from torch_bridge.lowering._constants import fold_constants
+from torch_bridge.lowering._functions import plan_derivatives
 from torch_bridge.lowering._fused import FUSED
-from torch_bridge.lowering._graph import drop_assertions, obstacles
+from torch_bridge.lowering._graph import keep_checks_of_values, obstacle, obstacles
 from torch_bridge.lowering._integers import find_wide_integers
 from torch_bridge.lowering._marks import without_gradient
-from torch_bridge.lowering._refusals import line_of, line_that_raised, unsupported
+from torch_bridge.lowering._ranges import note_ranges
+from torch_bridge.lowering._refusals import line_of, unsupported
+from torch_bridge.lowering._running import Modes, Run, address_of
 from torch_bridge.lowering._table import table
-from torch_bridge.lowering._tracing import AutogradRules, refuse_module_hooks
 from xla_ops._door import registry
-
-_FROM_WEIGHT = (
-    "a tensor that was made from a weight outside forward would not follow it. It is read"
-)
-
-
-@dataclass(frozen=True)
-class Modes:
-    """The settings of the calling thread that change what a module computes."""
-
-    # The type of each kind of device that has it on.
-    autocast: Mapping[str, torch.dtype]
-    default_dtype: torch.dtype
-
-    @classmethod
-    def now(cls) -> "Modes":
-        kinds = "cpu", "cuda", "mps", "xpu", private.outside_device_name()
-        on = {k: torch.get_autocast_dtype(k) for k in kinds if torch.is_autocast_enabled(k)}
-        return cls(on, torch.get_default_dtype())
-
-    def entered(self) -> contextlib.ExitStack:
-        stack = contextlib.ExitStack()
-        for kind, dtype in self.autocast.items():
-            stack.enter_context(torch.autocast(kind, dtype))
-        if (present := torch.get_default_dtype()) != self.default_dtype:
-            stack.callback(torch.set_default_dtype, present)
-            torch.set_default_dtype(self.default_dtype)
-        return stack
-
-
-def _weights_of(module: nn.Module) -> dict[str, Tensor]:
-    """Its parameters and buffers, with tied ones under each of their names."""
-    every = dict(remove_duplicate=False)
-    return dict((*module.named_parameters(**every), *module.named_buffers(**every)))  # type: ignore[arg-type]
 
 
 class _Weights(nn.Module):
@@ -74,61 +42,19 @@ class _Weights(nn.Module):
         return self.function([getattr(self, name) for name in self.names], tensors)
 
 
-class _Run:
-    """Runs the module on stand-ins for its weights, and notes which tensors cannot be constants."""
-
-    def __init__(self, module: nn.Module, call: Callable[..., Any], modes: Modes) -> None:
-        self._module, self._call, self._modes = module, call, modes
-        self.weights = dict((*module.named_parameters(), *module.named_buffers()))
-        # What is wrong with reading each, by its address.
-        self.changing = {_address(weight): _FROM_WEIGHT for weight in self.weights.values()}
-
-    def __call__(self, traced: Sequence[Tensor], tensors: Sequence[Tensor]) -> Any:
-        """Gives the call's result, and the buffers that it assigned to."""
-        stand_ins = dict(zip(map(id, self.weights.values()), traced, strict=True))
-
-        def stand_in(tensor: Tensor) -> Tensor:
-            if not private.is_fake(tensor) and tensor.grad_fn is not None:
-                self.changing[_address(tensor)] = _FROM_WEIGHT
-            return stand_ins.get(id(tensor), tensor)
-
-        state = PythonState(self._module, stand_in)
-        try:
-            with state.applied(), self._modes.entered():
-                before = _weights_of(self._module)
-                refuse_module_hooks(self._module)
-                with AutogradRules(stand_ins).following():
-                    result = self._call(*tensors)
-                after = _weights_of(self._module)
-                for name, tensor in state.replaced_tensors():
-                    if not private.is_fake(tensor):
-                        problem = f"{name} is replaced at each call: make it a buffer. It is read"
-                        self.changing[_address(tensor)] = problem
-        except private.DATA_DEPENDENT_ERRORS as error:
-            line = line_that_raised(error)
-            raise unsupported([f"a shape or a branch depends on the data, at {line}"]) from None
-        first_names = dict(zip(map(id, traced), self.weights, strict=True))
-        return result, {
-            first_names[id(old)]: after[name]
-            for name, old in before.items()
-            if after.get(name, old) is not old
-        }
-
-
-def _address(tensor: Tensor) -> int:
-    """Of its storage. It is 0 for all that are empty."""
-    return tensor.untyped_storage().data_ptr()
-
-
 @dataclass(frozen=True)
 class Program:
-    """Its result is the call's, and the buffers that the call assigned to."""
+    """Its result is the tensors of the call's, and the buffers that the call assigned to."""
 
     exported: ExportedProgram
     # The module's name for each weight of the program.
     names: dict[str, str]
     # The weights and constants that the graph reads, by the program's names.
     read: frozenset[str]
+    # The structure of the call's result.
+    result: Any
+    # By the number of an input, the line that has taken it to need no gradient.
+    untrained: dict[int, str]
 
 
 def _has_no_gradient(node: Any) -> bool:
@@ -150,11 +76,21 @@ def _mark_detached(module: fx.GraphModule) -> None:
     module.recompile()
 
 
+def _from_the_front(
+    decompose: Any, x: Tensor, dim: int, index: Tensor, *args: Any, **kwargs: Any
+) -> Any:
+    """The operator refuses a negative index, which its decomposition would count from the end."""
+    beyond = index.where(index >= 0, x.shape[dim] if x.dim() else 1)
+    return decompose(x, dim, beyond, *args, **kwargs)
+
+
 def decompositions(more: Mapping[Any, Any] | None = None) -> dict[Any, Any]:
     """Those that take a graph to operators that have a lowering."""
     # Ours that have none are kept too, or it would be hidden that their results' length varies.
     kept = {*table, *registry.overloads}
     known = {**decomp.decomposition_table, **(more or {})}
+    for op in (torch.ops.aten.index_add.default, torch.ops.aten.index_copy.default):
+        known[op] = functools.partial(_from_the_front, known[op])
     return {op: function for op, function in known.items() if op not in kept}
 
 
@@ -164,7 +100,7 @@ def _changing_constants(program: ExportedProgram, changing: Mapping[int, str]) -
     for node in program.graph.nodes:
         if node.name in constants and node.users:
             tensor: Any = program.constants[constants[node.name]]
-            if tensor.numel() and (problem := changing.get(_address(tensor))):
+            if tensor.numel() and (problem := changing.get(address_of(tensor))):
                 problems.append(f"{problem} at {line_of(next(iter(node.users)))}")
     return problems
 
@@ -183,30 +119,38 @@ def _export(module: nn.Module, tensors: Sequence[Tensor], dynamic_shapes: Any) -
 
 def capture(
     module: nn.Module,
-    call: Callable[..., Any],
+    arguments: Any,
     tensors: Sequence[Tensor],
     modes: Modes,
     dynamic_shapes: Any = None,
 ) -> Program:
-    """Exports `call(*tensors)`, which runs the module. Hold EXPORT_LOCK."""
+    """Exports a call, of whose (args, kwargs) `arguments` is the structure. Hold EXPORT_LOCK."""
     stock_operators()  # Makes them all traceable.
-    run = _Run(module, call, modes)
-    traced = _Weights([*run.weights.values()], run)
+    run = Run(module, arguments, [x.requires_grad for x in tensors], modes)
+    traced, tensors = _Weights([*run.weights.values()], run), [x.detach() for x in tensors]
     with torch.inference_mode(False), torch.enable_grad(), private.autocast_disabled():
-        program = _export(traced, tensors, dynamic_shapes)
+        try:
+            program = _export(traced, tensors, dynamic_shapes)
+        except Undecided:
+            run.decides_branches = True
+        if run.decides_branches:
+            program = _export(traced, tensors, dynamic_shapes)
         replace_out_dtype(program)
         with private.renaming_outputs(program):
             for part in program.graph_module.modules():
                 if isinstance(part, fx.GraphModule):
                     _mark_detached(part)
         program = program.run_decompositions(decompositions(FUSED))
-    drop_assertions(program.graph_module)
-    changing = _changing_constants(program, run.changing)
-    fold_float64(program)
-    if problems := obstacles(program.graph_module) + changing:
+    keep_checks_of_values(program.graph_module)
+    problems = _changing_constants(program, run.changing)
+    fold_constants(program)
+    problems += plan_derivatives(program.graph, obstacle)
+    if problems := obstacles(program.graph_module) + problems:
         raise unsupported(problems)
+    note_ranges(program.graph_module)
     find_wide_integers(program.graph_module, program.graph_signature.inputs_to_buffers)
     used = {node.name for node in program.graph.nodes if node.users}
     specs = program.graph_signature.input_specs
     read = frozenset(spec.target for spec in specs if spec.target and spec.arg.name in used)
-    return Program(program, dict(zip(traced.names, run.weights, strict=True)), read)
+    names = dict(zip(traced.names, run.weights, strict=True))
+    return Program(program, names, read, run.result, run.untrained)

@@ -14,17 +14,35 @@ from jax import Array
 from torch_bridge.lowering._shapes import cast
 from torch_bridge.lowering._table import as_numpy, is_inexact, jax_dtype, lowers, widened
 
-_keys: contextvars.ContextVar[Iterator[Array] | None] = contextvars.ContextVar("keys", default=None)
+
+class _Keys:
+    """Each node keeps its numbers, so it draws the same if `autograd.grad` runs it again."""
+
+    def __init__(self, key: Array) -> None:
+        self._key, self._numbers = key, dict[tuple[Any, int], int]()
+        self.drawer: Any = None
+        self.counts = itertools.count()
+
+    def __next__(self) -> Array:
+        draw = self.drawer, next(self.counts)
+        return jax.random.fold_in(self._key, self._numbers.setdefault(draw, len(self._numbers)))
+
+
+_keys: contextvars.ContextVar[_Keys | None] = contextvars.ContextVar("keys", default=None)
 
 
 @contextlib.contextmanager
 def drawing_from(key: Array | None) -> Iterator[None]:
-    keys = None if key is None else (jax.random.fold_in(key, i) for i in itertools.count())
-    token = _keys.set(keys)
+    token = _keys.set(None if key is None else _Keys(key))
     try:
         yield
     finally:
         _keys.reset(token)
+
+
+def draw_as(node: Any) -> None:
+    if keys := _keys.get():
+        keys.drawer, keys.counts = node, itertools.count()
 
 
 def next_key() -> Array:
@@ -74,24 +92,35 @@ def _arange(start: Any, end: Any, step: Any = 1, dtype: Any = None, **_: Any) ->
     return jnp.asarray(as_numpy(numbers))
 
 
+def _draw(sample: Any, shape: Sequence[int], dtype: Any) -> Array:
+    """JAX would draw a half type from as few bits as it has, which biases it and cuts its tails."""
+    return sample(next_key(), shape, jnp.promote_types(dtype, jnp.float32))
+
+
+def _uniform_in(shape: Sequence[int], dtype: Any, low: Any = 0, high: Any = 1) -> Array:
+    """As in PyTorch, one that is rounded up to `high` becomes `low`."""
+    numbers = (low + (high - low) * _draw(jax.random.uniform, shape, dtype)).astype(dtype)
+    return jnp.where(numbers == cast(high, dtype), cast(low, dtype), numbers)
+
+
 @lowers("rand")
 def _rand(size: Sequence[int], dtype: Any = None, **_: Any) -> Array:
-    return jax.random.uniform(next_key(), size, _type(dtype))
+    return _uniform_in(size, _type(dtype))
 
 
 @lowers("randn")
 def _randn(size: Sequence[int], dtype: Any = None, **_: Any) -> Array:
-    return jax.random.normal(next_key(), size, _type(dtype))
+    return _draw(jax.random.normal, size, _type(dtype))
 
 
 @lowers("rand_like")
 def _rand_like(x: Array, dtype: Any = None, **_: Any) -> Array:
-    return jax.random.uniform(next_key(), x.shape, _type(dtype, x.dtype))
+    return _uniform_in(x.shape, _type(dtype, x.dtype))
 
 
 @lowers("randn_like")
 def _randn_like(x: Array, dtype: Any = None, **_: Any) -> Array:
-    return jax.random.normal(next_key(), x.shape, _type(dtype, x.dtype))
+    return _draw(jax.random.normal, x.shape, _type(dtype, x.dtype))
 
 
 @lowers("randint.low")
@@ -120,7 +149,7 @@ def _random(x: Array, *bounds: int | None, generator: None = None) -> Array:
 
 @lowers("uniform")
 def _uniform(x: Array, low: float = 0, high: float = 1, generator: None = None) -> Array:
-    return jax.random.uniform(next_key(), x.shape, x.dtype, low, high)
+    return _uniform_in(x.shape, x.dtype, low, high)
 
 
 @lowers("normal_functional")

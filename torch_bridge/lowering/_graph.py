@@ -3,41 +3,63 @@
 import functools
 import itertools
 import operator
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import torch
 from torch import Tensor, fx
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
 from torch_bridge._core.stock import namesake_of
-from torch_bridge.lowering._constants import folded_constant, has_float64
-from torch_bridge.lowering._creation import drawing_from
+from torch_bridge.lowering._checks import ASSERTIONS, checks_of, has_checks
+from torch_bridge.lowering._constants import folded_constant, is_needed
+from torch_bridge.lowering._creation import draw_as, drawing_from
+from torch_bridge.lowering._doubles import needs_x64, run_with_doubles, waits
+from torch_bridge.lowering._failures import Parts, failures
+from torch_bridge.lowering._functions import DERIVATIVES, is_deferred
 from torch_bridge.lowering._indexing import is_mask
-from torch_bridge.lowering._integers import narrowed, needs_64_bits, run_with_wide_integers
-from torch_bridge.lowering._refusals import line_of
+from torch_bridge.lowering._integers import (
+    for_checks,
+    narrowed,
+    needs_64_bits,
+    run_with_wide_integers,
+)
+from torch_bridge.lowering._marks import cotangent_of
+from torch_bridge.lowering._ranges import range_of
+from torch_bridge.lowering._refusals import CHECKPOINTS, line_of
 from torch_bridge.lowering._shapes import cast
 from torch_bridge.lowering._table import as_numpy, jax_dtype, table, tensors_of
 from xla_ops._door import explicitly_sharded, on_automatic_axes
 
 aten = torch.ops.aten
-# Under this key of `meta["custom"]`, a node has the numbers of the checkpoints around it.
-CHECKPOINTS = "xla_ops_checkpoints"
 
 
 def _cond(flag: Any, if_true: Any, if_false: Any, operands: Sequence[Any]) -> Any:
-    return jax.lax.cond(jnp.squeeze(flag), lambda: if_true(*operands), lambda: if_false(*operands))
+    parts = Parts()
+    sides = [functools.partial(parts.run, side, *operands) for side in (if_true, if_false)]
+    return parts.join(*jax.lax.cond(jnp.squeeze(flag), *sides))
 
 
 def _while_loop(proceeds: Any, step: Any, state: Sequence[Any], constants: Sequence[Any]) -> Any:
+    def test(state: Any) -> Any:
+        return jnp.squeeze(jax.tree.leaves(proceeds(*state, *constants))[0])
+
+    def turn(state: Any) -> Any:
+        state = tuple(step(*state, *constants))
+        return state, test(state)
+
+    parts = Parts()
     with drawing_from(None):  # Each turn would draw the same numbers.
-        return jax.lax.while_loop(
-            lambda state: jnp.squeeze(jax.tree.leaves(proceeds(*state, *constants))[0]),
-            lambda state: tuple(step(*state, *constants)),
-            tuple(state),
+        (state, _), failed = jax.lax.while_loop(
+            lambda carried: carried[0][1] & (carried[1] == 0),
+            lambda carried: parts.run(turn, carried[0][0]),
+            ((tuple(state), test(state)), np.int32(0)),
         )
+    return parts.join(state, failed)
 
 
 def _extreme(of_sizes: Any, of_arrays: Any, *pair: Any) -> Any:
@@ -54,6 +76,8 @@ _CONTROL: dict[Any, Callable[..., Any]] = {
     torch.sym_min: lambda a, b: _extreme(jax.core.min_dim, jnp.minimum, a, b),
     torch.sym_sum: sum,
     folded_constant: folded_constant,
+    # `run_nodes` sees to these.
+    **dict.fromkeys((*ASSERTIONS, *DERIVATIVES, cotangent_of), lambda *_, **__: None),
 }
 
 
@@ -104,29 +128,49 @@ def _calls(module: fx.GraphModule) -> Iterator[fx.Node]:
             yield from (node for node in part.graph.nodes if node.op == "call_function")
 
 
-def drop_assertions(module: fx.GraphModule) -> None:
-    """Checks of values cannot raise under `jit`, and those of types have been made."""
+def _is_of_values(assertion: fx.Node) -> bool:
+    """Sizes and types have been checked, and no size varies with the data."""
+    condition: Any = assertion.args[0]
+    if not isinstance(condition, fx.Node):
+        return False
+    if assertion.target is not aten._assert_scalar.default:
+        return True
+    numbers = [condition]
+    for number in numbers:
+        numbers += [source for source in number.all_input_nodes if not tensors_of(number)]
+    return not any(map(has_dynamic_shape, numbers)) and bool(
+        free_unbacked_symbols(condition.meta["val"])
+    )
 
-    def is_needed(node: fx.Node) -> bool:
-        return node.op != "call_function"
 
+def keep_checks_of_values(module: fx.GraphModule) -> None:
+    """Takes out all other nodes that give no result."""
+    for node in [*_calls(module)]:
+        if node.target is torch.ops.higher_order.with_effects and node.args[1] in ASSERTIONS:
+            (token, node.target, *args), node.meta["val"] = node.args, None  # type: ignore[assignment]
+            node.args = tuple(args)
+            for user in [*node.users]:
+                user.replace_all_uses_with(token)  # type: ignore[arg-type]
+                node.graph.erase_node(user)
     for part in module.modules():
         if isinstance(part, fx.GraphModule):
-            part.graph.eliminate_dead_code(is_needed)
+            part.graph.eliminate_dead_code(
+                lambda n: is_needed(n) and (n.target not in ASSERTIONS or _is_of_values(n))
+            )
 
 
 def obstacles(module: fx.GraphModule) -> list[str]:
     found = (
         f"{node.target} {reason}, at {line_of(node)}"
         for node in _calls(module)
-        if (reason := obstacle(node))
+        if not is_deferred(node) and (reason := obstacle(node))
     )
     return list(dict.fromkeys(found))
 
 
 def first_float64(module: fx.GraphModule) -> str | None:
     for node in _calls(module):
-        if has_float64(node):
+        if needs_x64(node):
             return line_of(node)
     return None
 
@@ -152,6 +196,7 @@ def _run(node: Any, value_of: Callable[[fx.Node], Any]) -> Any:
     if "array" in node.meta:
         return jnp.asarray(node.meta["array"])
     function: Any = _function_of(node.target)
+    draw_as(node)
     args, kwargs = fx.node.map_arg((node.args, node.kwargs), value_of)
     plain = [list(arg) if isinstance(arg, list) else arg for arg in args]
     try:
@@ -159,6 +204,17 @@ def _run(node: Any, value_of: Callable[[fx.Node], Any]) -> Any:
     except Exception as error:
         error.add_note(f"In {node.target}, at {line_of(node)}")
         raise
+
+
+def _check(node: fx.Node, values: dict[fx.Node, Any]) -> None:
+    if not has_checks(node.target):
+        return
+    given = {source: for_checks(values[source], source) for source in node.all_input_nodes}
+    for check in checks_of(node.target, *fx.node.map_arg((node.args, node.kwargs), given.get)):
+        source = next((n for n, x in given.items() if x is check.values), check.values)
+        if not check.always_holds(*range_of(source)):
+            message = f"to_jax: {check.message}, at {line_of(node)}"
+            failures().check(check.holds(jnp.asarray(check.values)), (check.kind, message))
 
 
 def run_nodes(nodes: Sequence[fx.Node], values: dict[fx.Node, Any], depth: int = 0) -> None:
@@ -171,8 +227,16 @@ def run_nodes(nodes: Sequence[fx.Node], values: dict[fx.Node, Any], depth: int =
         if checkpoint:
             _run_checkpointed([*run], values, depth + 1)
             continue
-        for node in run:
-            if any(map(needs_64_bits, (node, *node.all_input_nodes))):
+        for node in itertools.filterfalse(waits, run):
+            if any(map(waits, node.all_input_nodes)):
+                values[node] = run_with_doubles(node, values, _run_part)
+                continue
+            _check(node, values)
+            if derivative := DERIVATIVES.get(node.target):
+                values[node] = derivative(node, values, _run_part)
+            elif node.target in ASSERTIONS:
+                values[node] = None
+            elif any(map(needs_64_bits, (node, *node.all_input_nodes))):
                 values[node] = run_with_wide_integers(node, functools.partial(_run, node), values)
             else:
                 values[node] = _run(node, values.__getitem__)
@@ -183,9 +247,14 @@ def run_nodes(nodes: Sequence[fx.Node], values: dict[fx.Node, Any], depth: int =
                 )
 
 
+def _run_part(nodes: Sequence[fx.Node], values: dict[fx.Node, Any]) -> None:
+    """With no checkpoints."""
+    run_nodes(nodes, values, sys.maxsize)
+
+
 def _run_checkpointed(nodes: Sequence[fx.Node], values: dict[fx.Node, Any], depth: int) -> None:
     inside = set(nodes)
-    results = [node for node in nodes if not inside.issuperset(node.users)]
+    results = [node for node in nodes if not (inside.issuperset(node.users) or waits(node))]
 
     def block() -> list[Any]:
         run_nodes(nodes, values, depth)
@@ -194,7 +263,9 @@ def _run_checkpointed(nodes: Sequence[fx.Node], values: dict[fx.Node, Any], dept
             for node in results
         ]
 
-    for node, value in zip(results, jax.checkpoint(block)(), strict=True):
+    parts = Parts()
+    found = parts.join(*jax.checkpoint(lambda: parts.run(block))())
+    for node, value in zip(results, found, strict=True):
         if value is not None:  # Otherwise it is a size.
             values[node] = value
 
@@ -209,5 +280,7 @@ def evaluate(module: fx.GraphModule, *inputs: Any) -> Any:
             values[node] = (
                 jnp.asarray(as_numpy(part)) if is_tensor else functools.partial(evaluate, part)
             )
-    run_nodes([node for node in nodes if node.op == "call_function"], values)
+    run_nodes(
+        [node for node in nodes if node.op == "call_function" and not is_deferred(node)], values
+    )
     return fx.node.map_arg(nodes[-1].args[0], lambda node: narrowed(values[node], node))

@@ -1,36 +1,76 @@
 """Backward hooks never run in JAX. That is harmless only for one that just looks."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import jax
 import torch
 from torch import Tensor
 
+from torch_bridge import _torch_private as private
+from torch_bridge._core.python_state import PythonState
+from torch_bridge.lowering._calls import leaves_of, mapped
+from torch_bridge.lowering._repeating import why_calls_differ
 
-def changes_gradient(hook: Callable[..., Any], *args: Any) -> bool:
-    """Calls it with ones for the tensors among `args`, on a thread that nothing traces."""
-    leaves, structure = jax.tree.flatten(args)
-    # A symbolic size becomes 2.
-    forms = [
-        ([n if isinstance(n, int) else 2 for n in x.shape], x.dtype, x.device)
-        if isinstance(x, Tensor)
-        else None
-        for x in leaves
-    ]
+# A hook may act only on gradients that are large, small or not finite.
+_SCALES = (1, 0, 1e-20, 1e-6, 1e4, 1e20, math.inf, math.nan)
+
+
+class _Form(tuple[Any, ...]):
+    """A tensor's shape, type and device."""
+
+
+def _has_effect(hook: Callable[..., Any], forms: Any, scale: float, takes_parameter: bool) -> bool:
+    generator = torch.Generator().manual_seed(0)
+
+    def made(form: Any) -> Any:
+        if not isinstance(form, _Form):
+            return form
+        return (scale * torch.randn(form[0], generator=generator)).to(form[2], form[1])
+
+    args = mapped(made, forms)
+    tensors = [x for x in leaves_of(args) if isinstance(x, Tensor)]
+    if takes_parameter:
+        args[0].grad = made(forms[0])
+        tensors.append(args[0].grad)
+    before = [(x.clone(), private.version_of(x)) for x in tensors]
+    returned = hook(*args)
+    if takes_parameter and args[0].grad is not tensors[-1]:
+        return True
+    # What it returns takes the place of its first gradient.
+    own = next(arg for arg in args if isinstance(arg, (Tensor, tuple)))
+    if returned is not None and [*map(id, leaves_of(returned))] != [*map(id, leaves_of(own))]:
+        return True
+    return any(
+        private.version_of(x) != version or not x.isclose(old, 0, 0, True).all()
+        for x, (old, version) in zip(tensors, before, strict=True)
+    )
+
+
+def changes_gradient(hook: Callable[..., Any], *args: Any, takes_parameter: bool = False) -> bool:
+    """Tries it on tensors like those among `args`, on a thread that nothing traces."""
+
+    def form_of(x: Any) -> Any:
+        if not isinstance(x, Tensor):
+            return x
+        return _Form(([n if isinstance(n, int) else 2 for n in x.shape], x.dtype, x.device))
+
+    forms = mapped(form_of, args)
+
+    def attempt(scale: float = 1) -> bool:
+        try:
+            return _has_effect(hook, forms, scale, takes_parameter)
+        except Exception:  # It may refuse an unusual gradient, which changes none.
+            return scale == 1
 
     def probe() -> bool:
-        ones = [form and torch.ones(form[0], dtype=form[1], device=form[2]) for form in forms]
-        given = [x if one is None else one for x, one in zip(leaves, ones, strict=True)]
-        returned = hook(*jax.tree.unflatten(structure, given))
-        return returned is not None or any((x != 1).any() for x in ones if x is not None)
+        state = PythonState(hook)
+        with state.applied():
+            return any(map(attempt, _SCALES)) or bool(why_calls_differ(state, False, attempt))
 
     with ThreadPoolExecutor(1) as pool:
-        try:
-            return pool.submit(probe).result()
-        except Exception:
-            return True
+        return pool.submit(probe).result()
 
 
 def hook_refusal(where: str) -> str:

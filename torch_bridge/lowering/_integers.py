@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Container
-from typing import Any, NoReturn
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,8 @@ from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir
 from torch import fx
 
+from torch_bridge.lowering._failures import failures
+from torch_bridge.lowering._ranges import name_of, range_of
 from torch_bridge.lowering._refusals import line_of
 from torch_bridge.lowering._table import jax_dtype, tensors_of
 
@@ -39,10 +41,6 @@ _UNBOUNDED = (
 _READING_INDICES = ("index", "gather", "scatter", "embedding")
 
 
-def _name(node: fx.Node) -> str:
-    return getattr(getattr(node.target, "overloadpacket", None), "__name__", "")
-
-
 def _is_ours(node: fx.Node) -> bool:
     return getattr(node.target, "namespace", "aten") != "aten"
 
@@ -57,15 +55,15 @@ def _bound(node: Any, bounds: dict[fx.Node, float]) -> float:
             return max(map(of, value), default=0)
         return abs(value) if isinstance(value, (int, float)) else 0
 
-    name, args = _name(node), node.args
+    name, args = name_of(node), node.args
     sizes = [t.numel() for n in node.all_input_nodes for t in tensors_of(n)]
     most = max((n if isinstance(n, int) else _COUNT for n in sizes), default=_COUNT)
     if "array" in node.meta:
         return float(np.abs(node.meta["array"].astype(float)).max(initial=0))
     if not name:  # One result of several.
         source = args[0]
-        is_index = _name(source) in _SELECTIONS and args[1] == 1
-        return _COUNT if is_index or not _name(source) else bounds[source]
+        is_index = name_of(source) in _SELECTIONS and args[1] == 1
+        return _COUNT if is_index or not name_of(source) else bounds[source]
     if _is_ours(node) or name in _POSITIONS:
         return math.inf if "out_dtype" in name else _COUNT
     if name in ("add", "sub", "rsub"):
@@ -100,7 +98,7 @@ def find_wide_integers(module: fx.GraphModule, counters: Container[str]) -> None
             elif node.op == "placeholder":
                 bounds[node] = _COUNT if node.name in counters else _LIMITS.max
             else:
-                bounds[node] = _bound(node, bounds)
+                bounds[node] = min(_bound(node, bounds), max(map(abs, range_of(node))))
                 # Beside floats, it can only be an index.
                 is_alone = set(types) == {torch.int64}
                 node.meta["is_wide"] = is_alone and bounds[node] > _LIMITS.max
@@ -108,7 +106,7 @@ def find_wide_integers(module: fx.GraphModule, counters: Container[str]) -> None
                     bounds[node] = _COUNT
 
 
-def _in_64_bits(function: Callable[..., Any], *args: Any) -> Any:
+def in_64_bits(function: Callable[..., Any], *args: Any) -> Any:
     """Calls it with 64-bit types on, and with no gradient.
 
     It is a primitive, since JAX traces parts of it again for `vmap` and for lowering.
@@ -151,51 +149,24 @@ mlir.register_lowering(_wide_p, _widely(lambda function, *args: mlir.lower_fun(f
 
 
 def _saturated(x: Array) -> Array:
-    return _in_64_bits(lambda x: jnp.clip(x, _LIMITS.min, _LIMITS.max).astype(jnp.int32), x)
+    return in_64_bits(lambda x: jnp.clip(x, _LIMITS.min, _LIMITS.max).astype(jnp.int32), x)
 
 
-def _overflow(message: str) -> NoReturn:
-    raise OverflowError(message)
-
-
-def _lower_narrowing(ctx: Any, operand: Any, message: str) -> Any:
-    def narrow(x: Array) -> Array:
-        if ctx.module_context.lowering_parameters.for_export:  # It cannot hold a callback.
-            return _saturated(x)
-        zero = jax.lax.cond(
-            (x != _saturated(x)).any(),
-            lambda: jax.pure_callback(lambda: _overflow(message), jnp.int32(0)),
-            lambda: jnp.int32(0),
-        )
-        return _saturated(x) + zero
-
-    with jax.enable_x64():
-        return mlir.lower_fun(narrow, multiple_results=False)(ctx, operand)
-
-
-def _narrow_now(x: Array, message: str) -> Array:
-    if not np.array_equal(x, _saturated(x)):
-        _overflow(message)
-    return _saturated(x)
-
-
-_narrow_p = Primitive("to_jax_narrow")
-_narrow_p.def_impl(_narrow_now)
-_narrow_p.def_abstract_eval(lambda x, message: x.update(dtype=np.dtype(np.int32)))
-batching.defvectorized(_narrow_p)
-mlir.register_lowering(_narrow_p, _lower_narrowing)
+def for_checks(x: Any, node: fx.Node) -> Any:
+    """A node's value in 32 bits. One that is out of any range stays so."""
+    return _saturated(x) if needs_64_bits(node) else x
 
 
 def narrowed(x: Any, node: fx.Node) -> Any:
-    """A node's value as it leaves a graph: int32, or an error if it does not fit."""
-    if not needs_64_bits(node):
-        return x
-    message = (
-        f"to_jax: an int64 result does not fit 32 bits, at {line_of(node)}. Call"
-        ' jax.config.update("jax_enable_x64", True)'
-    )
-    with jax.enable_x64():
-        return _narrow_p.bind(x, message=message)
+    """A node's value as it leaves a graph: int32, with a check that it fits."""
+    if needs_64_bits(node):
+        message = (
+            f"to_jax: an int64 result does not fit 32 bits, at {line_of(node)}. Call"
+            ' jax.config.update("jax_enable_x64", True)'
+        )
+        fits = in_64_bits(lambda x: (x == x.astype(jnp.int32)).all(), x)
+        failures().check(fits, (OverflowError, message))
+    return for_checks(x, node)
 
 
 def needs_64_bits(node: fx.Node) -> bool:
@@ -206,7 +177,7 @@ def run_with_wide_integers(
     node: fx.Node, run: Callable[[Callable[[fx.Node], Any]], Any], values: dict[fx.Node, Any]
 ) -> Any:
     """Gives `run(value of each input node)`, for a node that takes or gives a wide integer."""
-    results, name = tensors_of(node), _name(node)
+    results, name = tensors_of(node), name_of(node)
     is_operator = bool(name) or node.target is operator.getitem or "array" in node.meta
     if not results or not is_operator:
         return run(lambda source: narrowed(values[source], source))
@@ -219,7 +190,7 @@ def run_with_wide_integers(
                 return values[source]
             if is_index:  # One that is out of range stays so.
                 return _saturated(values[source])
-            return _in_64_bits(lambda x: x.astype(jnp.float32), values[source])
+            return in_64_bits(lambda x: x.astype(jnp.float32), values[source])
 
         return run(taken)
 
@@ -234,4 +205,4 @@ def run_with_wide_integers(
         result = run(lambda source: wide.get(source, values[source]))
         return result if node.meta.get("is_wide") else resized(result, node, np.int32)
 
-    return _in_64_bits(step, *(values[source] for source in sources))
+    return in_64_bits(step, *(values[source] for source in sources))

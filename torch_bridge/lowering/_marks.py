@@ -15,8 +15,8 @@ _library = torch.library.Library("xla_ops_lowering", "DEF")
 
 
 def _mark(schema: str) -> Any:
-    def copy(x: Tensor, *_: Any) -> Tensor:
-        return x.clone()
+    def copy(x: Any, *_: Any) -> Any:
+        return x.clone() if isinstance(x, Tensor) else [part.clone() for part in x]
 
     name = _library.define(schema)
     _library.impl(name, copy, "CompositeExplicitAutograd")
@@ -28,6 +28,15 @@ without_gradient = _mark("without_gradient(Tensor x) -> Tensor")
 # What a write that autograd does not see leaves: new values, with the old history.
 with_gradient_of = _mark("with_gradient_of(Tensor x, Tensor old) -> Tensor")
 refusing_gradient = _mark("refusing_gradient(Tensor x, Tensor[] sources, str reason) -> Tensor")
+# The next three are for _functions.py. The first stands for a cotangent in a traced backward.
+cotangent_of = _mark("cotangent_of(Tensor result, int number) -> Tensor")
+with_backward = _mark(
+    "with_backward(Tensor[] results, Tensor[] sources, Tensor[] cotangents, Tensor?[] gradients,"
+    " int number, str refusal) -> Tensor[]"
+)
+gradients_of = _mark(
+    "gradients_of(Tensor[] sources, Tensor[] results, Tensor[] cotangents) -> Tensor[]"
+)
 
 register(without_gradient)(jax.lax.stop_gradient)
 

@@ -3,6 +3,7 @@
 import inspect
 import linecache
 import re
+import sys
 import traceback
 from collections.abc import Iterable, Sequence
 from types import FrameType
@@ -11,8 +12,10 @@ from torch import fx
 
 # Under this key of `meta["custom"]`, a node has the line of the model that made it.
 LINE = "xla_ops_line"
+# Under this one, it has the numbers of the checkpoints around it.
+CHECKPOINTS = "xla_ops_checkpoints"
 _UNKNOWN = "an unknown line"
-_OWN_FILES = re.compile(r"[/\\](torch|torch_bridge|torchvision[/\\]ops)[/\\]|contextlib\.py|^<eval")
+_OWN_FILES = re.compile(r"[/\\](torch|torch_bridge|torchvision[/\\]ops)[/\\]|^<(eval|string)")
 # By the words of the problem that each answers.
 _ADVICE = {
     "has no lowering": """
@@ -29,12 +32,23 @@ and torch_bridge.fixed_shape or fixed_shape_loss for a torchvision detector.
 }
 
 
+def is_models(frame: FrameType) -> bool:
+    """Whether it is not Python's, PyTorch's or ours."""
+    is_pythons = frame.f_globals.get("__name__", "").partition(".")[0] in sys.stdlib_module_names
+    return not (is_pythons or _OWN_FILES.search(frame.f_code.co_filename))
+
+
+def is_ours(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__", "").startswith("torch_bridge.lowering")
+
+
+def line_at(frame: FrameType, number: int) -> str:
+    file = frame.f_code.co_filename
+    return f"{file}:{number}: {linecache.getline(file, number).strip()}"
+
+
 def _models_line(frames: Iterable[tuple[FrameType, int]]) -> str:
-    """The first that is not PyTorch's or ours."""
-    for frame, number in frames:
-        if not _OWN_FILES.search(file := frame.f_code.co_filename):
-            return f"{file}:{number}: {linecache.getline(file, number).strip()}"
-    return _UNKNOWN
+    return next((line_at(*step) for step in frames if is_models(step[0])), _UNKNOWN)
 
 
 def line_of(node: fx.Node) -> str:
@@ -53,3 +67,12 @@ def unsupported(problems: Sequence[str]) -> NotImplementedError:
     listed = "".join(f"- {problem}\n" for problem in problems)
     advice = "".join(text for words, text in _ADVICE.items() if words in listed)
     return NotImplementedError(f"to_jax cannot convert this module:\n{listed}{advice}".rstrip())
+
+
+def refusal(problem: str, advice: str) -> NotImplementedError:
+    """For the line that is being run."""
+    return unsupported([f"{problem}, at {line_being_run()}. {advice}"])
+
+
+def depends_on_data(line: str) -> NotImplementedError:
+    return unsupported([f"a shape or a branch depends on the data, at {line}"])

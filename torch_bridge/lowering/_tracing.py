@@ -7,9 +7,13 @@ memory the two are linked, and a write to one is copied to the other.
 import collections
 import contextlib
 import functools
+import inspect
 import itertools
+import re
 import threading
+import traceback
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 from unittest import mock
 
@@ -17,33 +21,37 @@ import torch
 import torch.nn.functional as F
 import torch.utils.checkpoint
 from torch import Tensor, nn
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.overrides import TorchFunctionMode
 from torch.utils.hooks import RemovableHandle
 
 from torch_bridge import _torch_private as private
-from torch_bridge.lowering._graph import CHECKPOINTS
+from torch_bridge.lowering._backward import applied, gradients, is_float
+from torch_bridge.lowering._branches import Branches, Sides, Undecided
+from torch_bridge.lowering._calls import draws, memory_of, name_of, overwrite, written_by
+from torch_bridge.lowering._functions import BACKWARD
 from torch_bridge.lowering._hooks import changes_gradient, hook_refusal
 from torch_bridge.lowering._marks import refusing_gradient, with_gradient_of, without_gradient
-from torch_bridge.lowering._refusals import LINE, line_being_run, unsupported
+from torch_bridge.lowering._outside import NotNumpy, Outside, refuse_numpy
+from torch_bridge.lowering._refusals import (
+    CHECKPOINTS,
+    LINE,
+    is_models,
+    is_ours,
+    line_being_run,
+    refusal,
+)
+from torch_bridge.lowering._values import TRAINED, UNKNOWN, VARYING, Values
 
 _MODULE_CALL = nn.Module.__call__
-_AUGMENTED = ("add", "sub", "mul", "div", "truediv", "floordiv", "mod", "pow", "matmul")
-_WRITING = {"__setitem__", *(f"__i{name}__" for name in _AUGMENTED)}
-# They end as a write does, and change no value.
-_RESHAPING = {
-    *("as_strided_", "resize_", "resize_as_", "set_", "share_memory_", "squeeze_", "swapaxes_"),
-    *("swapdims_", "t_", "transpose_", "unsqueeze_"),
-}
 # Their results have no history, in any mode.
 _DETACHING = (torch.tensor, Tensor.new_tensor)
+# `inplace=True` saves memory, and keeps no state in the input.
+_ACTIVATIONS = re.compile(r"\w*(elu6?|silu|mish|hard\w+|threshold|dropout)_$")
 
 
 def floats_in(tree: Any) -> list[Tensor]:
-    return [leaf for leaf in private.tree_flatten(tree)[0] if _is_float(leaf)]
-
-
-def _is_float(value: Any) -> bool:
-    return isinstance(value, Tensor) and (value.is_floating_point() or value.is_complex())
+    return [leaf for leaf in private.tree_flatten(tree)[0] if is_float(leaf)]
 
 
 def _map(function: Callable[[Tensor], Tensor], tree: Any) -> Any:
@@ -54,29 +62,42 @@ def _map(function: Callable[[Tensor], Tensor], tree: Any) -> Any:
     )
 
 
-def _written(name: str, args: Any, kwargs: Any) -> list[Tensor]:
-    is_in_place = name.endswith("_") and not name.endswith("__") and name not in _RESHAPING
-    if is_in_place or name in _WRITING:
-        targets = args[0] if args else kwargs.get("tensor", kwargs.get("input"))
-    else:
-        targets = kwargs.get("out")
-    return [leaf for leaf in private.tree_flatten(targets)[0] if isinstance(leaf, Tensor)]
+@dataclass
+class Notes:
+    """What the runs of one module share."""
+
+    # What is traced for each weight, by the id of the real one.
+    stand_ins: Mapping[int, Tensor]
+    values: Values
+    # Whether each hook changes its gradient. It is tried once.
+    hooks: dict[Any, bool] = field(default_factory=dict)
+    # The lines that were told that a tensor needs no gradient, by the inputs that it comes from.
+    asked: dict[int, str] = field(default_factory=dict)
+    # The line that seeded PyTorch's generator, which also holds for the next call.
+    seeding: str | None = None
+
+    def changes_gradient(self, key: Any, hook: Callable[..., Any], *args: Any) -> bool:
+        if key not in self.hooks:
+            self.hooks[key] = changes_gradient(hook, *args)
+        return self.hooks[key]
 
 
-def _memory(tensor: Tensor) -> int:
-    return id(tensor.untyped_storage())
-
-
-def _refuse(problem: str, advice: str) -> NotImplementedError:
-    return unsupported([f"{problem}, at {line_being_run()}. {advice}"])
+def _is_called_by_the_model() -> bool:
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    return is_models(next(frame for frame in frames if not is_ours(frame)))
 
 
 class AutogradRules(TorchFunctionMode):
-    def __init__(self, stand_ins: Mapping[int, Tensor]) -> None:
-        """`stand_ins` has what is traced for each weight, by the id of the real one."""
+    def __init__(self, notes: Notes, sides: Sides, trained: int) -> None:
+        """`trained` has the bits of the inputs that need a gradient."""
         super().__init__()
-        self._stand_ins = stand_ins
-        self._links: dict[int, list[tuple[Tensor, Tensor]]] = collections.defaultdict(list)
+        self._notes, self._stand_ins, self._values = notes, notes.stand_ins, notes.values
+        self._branches, self._trained = Branches(sides), trained | TRAINED
+        self._outside = Outside(self._is_following, notes)
+        # The line of a write to each storage.
+        self.writes: dict[int | None, str] = {}
+        self._backward: int | None = None
+        self._links: dict[int | None, list[tuple[Tensor, Tensor]]] = collections.defaultdict(list)
         self._thread, self._is_in_call = threading.get_ident(), False
         self._checkpoints: tuple[int, ...] = ()
         self._numbers = itertools.count()
@@ -89,6 +110,18 @@ class AutogradRules(TorchFunctionMode):
             Tensor.detach_: self._detach_in_place,
             Tensor.register_hook: self._register_hook,
             Tensor.requires_grad_: self._require_gradient,
+            Tensor.requires_grad.__get__: self._requires_gradient,  # type: ignore[attr-defined]
+            torch.autograd.grad: gradients,
+            Tensor.backward: _refuse_backward,
+            torch.autograd.backward: _refuse_backward,
+            **dict.fromkeys(private.ASSERTING, _assert),
+            Tensor.__bool__: self._truth,
+            torch.equal: _equal,
+            Tensor.equal: _equal,
+            torch.allclose: _all_close,
+            Tensor.allclose: _all_close,
+            Tensor.numpy: lambda x, **_: self._if_constant(x, Tensor.numpy, NotNumpy),
+            Tensor.__array__: lambda x, *_, **__: self._if_constant(x, Tensor.numpy, refuse_numpy),
             Tensor.requires_grad.__set__: self._require_gradient,  # type: ignore[attr-defined]
         }
 
@@ -107,6 +140,10 @@ class AutogradRules(TorchFunctionMode):
                 stack.enter_context(mock.patch.object(F, name, self._never(getattr(F, name))))
             # Or the tracer would run each layer within its handler of an exception.
             stack.enter_context(mock.patch.object(nn.Module, "__call__", _MODULE_CALL))
+            truth = self._branching(torch.SymBool.__bool__)
+            stack.enter_context(mock.patch.object(torch.SymBool, "__bool__", truth))
+            stack.enter_context(self._outside.patched())
+            stack.enter_context(self._values)
             stack.enter_context(self)
             yield
 
@@ -126,7 +163,11 @@ class AutogradRules(TorchFunctionMode):
         was_in_call, self._is_in_call = self._is_in_call, True
         try:
             args, kwargs = _map(lambda x: self._stand_ins.get(id(x), x), (args, kwargs or {}))
-            notes = {CHECKPOINTS: self._checkpoints, LINE: line_being_run()}
+            notes = {
+                CHECKPOINTS: self._checkpoints,
+                LINE: line_being_run(),
+                BACKWARD: self._backward,
+            }
             with torch.fx.traceback.preserve_node_meta(), torch.fx.traceback.annotate(notes):
                 if special := self._special.get(func):
                     return special(*args, **kwargs)
@@ -135,73 +176,119 @@ class AutogradRules(TorchFunctionMode):
             self._is_in_call = was_in_call
 
     def _call(self, func: Any, args: Any, kwargs: Any) -> Any:
-        name = getattr(func, "__name__", "").partition(".")[0]
+        name = name_of(func)
         if name == "_pack_padded_sequence":
             advice = "Run the layer on the padded batch, and mask its results"
-            raise _refuse("a packed sequence has no fixed shape", advice)
+            raise refusal("a packed sequence has no fixed shape", advice)
         is_cut = not torch.is_grad_enabled() or func in _DETACHING
-        is_cut |= func is torch.autograd.grad and not kwargs.get("create_graph")
-        written = _written(name, args, kwargs)
+        if draws(name, args, kwargs):
+            self._outside.check_draw(kwargs.get("generator"))
+        written = written_by(name, args, kwargs)
         if not all(map(private.is_fake, written)):
-            raise _refuse("it writes to a tensor that outlives the call", "Make that a buffer")
+            raise refusal("it writes to a tensor that outlives the call", "Make that a buffer")
+        line = None if _ACTIVATIONS.match(name) else line_being_run()
+        self.writes |= {memory_of(x): line for x in written if line}
         written = floats_in(written)
         before = [x.clone() for x in written if is_cut]
         result = func(*args, **kwargs)
         for x, old in zip(written, before, strict=False):
-            _overwrite(x, with_gradient_of(x, old))
+            overwrite(x, with_gradient_of(x, old))
         for x in written:
-            self._share_write(_memory(x), set())
+            shared: set[Any] = set()
+            self._share_write(memory_of(x), shared)
+            self.writes |= {memory: line for memory in shared if line}
         if not is_cut or not (given := floats_in((args, kwargs))):
             return result
 
         def cut(x: Tensor) -> Tensor:
-            if not _is_float(x) or any(x is argument for argument in given):
+            if not is_float(x) or any(x is argument for argument in given):
                 return x
-            is_view = any(_memory(x) == _memory(argument) for argument in given)
+            is_view = any(memory_of(x) == memory_of(argument) for argument in given)
             return self._detach(x) if is_view else without_gradient(x)
 
         return _map(cut, result)
 
     def _link(self, a: Tensor, b: Tensor) -> None:
-        self._links[_memory(a)].append((a, b))
-        self._links[_memory(b)].append((b, a))
+        self._links[memory_of(a)].append((a, b))
+        self._links[memory_of(b)].append((b, a))
 
-    def _share_write(self, memory: int, done: set[int]) -> None:
+    def _share_write(self, memory: int | None, done: set[int | None]) -> None:
         done.add(memory)
         for this, other in self._links.get(memory, ()):
-            if _memory(other) not in done and this.shape == other.shape:
-                _overwrite(other, with_gradient_of(this, other))
-                self._share_write(_memory(other), done)
+            if memory_of(other) not in done and this.shape == other.shape:
+                overwrite(other, with_gradient_of(this, other))
+                self._share_write(memory_of(other), done)
 
     def _detach(self, input: Tensor) -> Tensor:
-        if not _is_float(input):
+        if not is_float(input):
             return input.view_as(input)
         self._link(input, copy := without_gradient(input))
         return copy
 
     def _detach_in_place(self, x: Tensor) -> Tensor:
-        return _overwrite(x, without_gradient(x)) if _is_float(x) else x
+        return overwrite(x, without_gradient(x)) if is_float(x) else x
 
     def _set_data(self, x: Tensor, new: Tensor) -> None:
         if (x.shape, x.dtype) != (new.shape, new.dtype):
-            raise _refuse(".data is given another shape or type", "Assign to the name instead")
+            raise refusal(".data is given another shape or type", "Assign to the name instead")
+        self.writes[memory_of(x)] = line_being_run()
         # What was detached from it keeps the old values.
-        for _, other in self._links.pop(_memory(x), ()):
-            links = self._links[_memory(other)]
-            links[:] = [link for link in links if _memory(link[1]) != _memory(x)]
-        _overwrite(x, with_gradient_of(new, x) if _is_float(x) else new)
+        for _, other in self._links.pop(memory_of(x), ()):
+            links = self._links[memory_of(other)]
+            links[:] = [link for link in links if memory_of(link[1]) != memory_of(x)]
+        overwrite(x, with_gradient_of(new, x) if is_float(x) else new)
 
     def _register_hook(self, x: Tensor, hook: Callable[..., Any]) -> RemovableHandle:
-        if changes_gradient(hook, x):
-            _overwrite(x, refusing_gradient(x, [x], hook_refusal(f"at {line_being_run()}")))
+        key = line_being_run(), getattr(hook, "__code__", None), next(self._numbers)
+        if self._notes.changes_gradient(key, hook, x):
+            overwrite(x, refusing_gradient(x, [x], hook_refusal(f"at {line_being_run()}")))
         return RemovableHandle(collections.OrderedDict())
 
     def _require_gradient(self, x: Tensor, requires_grad: bool = True) -> Tensor:
         is_weight = any(x is weight for weight in self._stand_ins.values())
         if is_weight and x.requires_grad != requires_grad:
             advice = "Set it before converting, or use detach"
-            raise _refuse("requires_grad of a weight is changed", advice)
-        return x.requires_grad_(requires_grad)
+            raise refusal("requires_grad of a weight is changed", advice)
+        if requires_grad:
+            self._values.train(x)
+        return x.requires_grad_(requires_grad) if x.is_leaf else x
+
+    def _requires_gradient(self, x: Tensor) -> bool:
+        """The traced tensors do not know it of the inputs."""
+        if not (private.is_fake(x) and _is_called_by_the_model()):
+            return x.requires_grad
+        paths = self._values.describe(x)[1] & ~(UNKNOWN | VARYING)
+        if paths & self._trained or (x.is_leaf and x.requires_grad):
+            return True
+        if paths:
+            self._notes.asked.setdefault(paths, line_being_run())
+        return False
+
+    def _if_constant(
+        self, x: Tensor, known: Callable[..., Any], otherwise: Callable[..., Any]
+    ) -> Any:
+        return (known if self._values.is_constant(x) else otherwise)(x)
+
+    def _truth(self, x: Tensor) -> bool:
+        if self._values.is_constant(x) or x.numel() != 1:
+            return bool(x)
+        side = self._branches.side()
+        if side.error:
+            private.assert_value(x.bool() == side.is_true, side.error)
+        return side.is_true
+
+    def _branching(self, original: Callable[[Any], bool]) -> Callable[[Any], bool]:
+        """For a condition on numbers that `item()` gave."""
+
+        def truth(condition: Any) -> bool:
+            is_open = self._is_following() and free_unbacked_symbols(condition)
+            if is_open and _is_called_by_the_model():
+                with contextlib.suppress(*private.DATA_DEPENDENT_ERRORS):
+                    return original(condition)
+                return bool(torch.scalar_tensor(condition, dtype=torch.bool))
+            return original(condition)
+
+        return truth
 
     @contextlib.contextmanager
     def _in_checkpoint(self) -> Iterator[None]:
@@ -219,7 +306,7 @@ class AutogradRules(TorchFunctionMode):
         return lambda *a, **k: around_the_function() if self._is_following() else original(*a, **k)
 
     def _applying(self, original: Any) -> Any:
-        """Export traces a Function's forward and drops its backward, which may be anything."""
+        """Export would trace a Function's forward, and drop its backward."""
 
         def apply(cls: type, *args: Any, **kwargs: Any) -> Any:
             if not self._is_following():
@@ -227,46 +314,54 @@ class AutogradRules(TorchFunctionMode):
             if cls is torch.utils.checkpoint.CheckpointFunction:
                 with self._in_checkpoint():
                     return args[0](*args[2:])
-            given = floats_in((args, kwargs))
-            results = original.__get__(None, cls)(*args, **kwargs)
-            if not torch.is_grad_enabled():
-                return results
-            reason = (
-                f"to_jax cannot differentiate {cls.__name__}, a torch.autograd.Function, at"
-                f" {line_being_run()}. Make it a custom operator, and give that a lowering with"
-                " its own jax.custom_vjp"
-            )
-
-            def refusing(x: Tensor) -> Tensor:
-                if not _is_float(x):
-                    return x
-                marked = refusing_gradient(x, given, reason)
-                # It may have been written to, and be read again under its old name.
-                return _overwrite(x, marked) if any(x is g for g in given) else marked
-
-            return _map(refusing, results)
+            backward = None if self._backward is not None else self._in_backward
+            return applied(cls, args, kwargs, next(self._numbers), backward)
 
         return classmethod(apply)
 
+    @contextlib.contextmanager
+    def _in_backward(self, number: int) -> Iterator[None]:
+        self._backward = number
+        try:
+            yield
+        except Undecided as branch:
+            raise refusal("a branch depends on the data", f"It is at {branch.line}") from None
+        finally:
+            self._backward = None
 
-def _overwrite(x: Tensor, values: Tensor) -> Tensor:
-    """A write that the tracer sees and autograd does not."""
-    with private.grad_disabled_unrecorded():
-        return x.copy_(values)
+
+def _refuse_backward(*_: Any, **__: Any) -> None:
+    raise refusal("backward() is called within forward", "Use torch.autograd.grad")
 
 
-def refuse_module_hooks(module: nn.Module) -> None:
+def _assert(condition: Any, message: str = "", assert_msg: str = "") -> None:
+    """Export drops one that has no message."""
+    private.assert_value(torch.as_tensor(condition), message or assert_msg)
+
+
+def _equal(input: Tensor, other: Tensor) -> Any:
+    """A tensor stands for the bool, so that a branch on it is seen."""
+    return input.shape == other.shape and (input == other).all()
+
+
+def _all_close(*args: Any, **kwargs: Any) -> Tensor:
+    return torch.isclose(*args, **kwargs).all()
+
+
+def refuse_module_hooks(module: nn.Module, notes: Notes) -> None:
     """Swaps backward hooks for forward ones, so call it where the state is put back afterwards."""
 
     def after_forward(before: Any, after: Any, part: nn.Module, args: Any, result: Any) -> Any:
         inputs, outputs = tuple(floats_in(args)), tuple(floats_in(result))
         if not (
-            any(changes_gradient(hook, part, outputs) for hook in before)
-            or any(changes_gradient(hook, part, inputs, outputs) for hook in after)
+            any(notes.changes_gradient((hook, part), hook, part, outputs) for hook in before)
+            or any(
+                notes.changes_gradient((hook, part), hook, part, inputs, outputs) for hook in after
+            )
         ):
             return result
         reason = hook_refusal(f"on a {type(part).__name__}, at {line_being_run()}")
-        return _map(lambda x: refusing_gradient(x, [x], reason) if _is_float(x) else x, result)
+        return _map(lambda x: refusing_gradient(x, [x], reason) if is_float(x) else x, result)
 
     for part in module.modules():
         before, after = private.take_backward_hooks(part)

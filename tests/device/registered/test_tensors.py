@@ -203,6 +203,15 @@ def test_a_write_to_a_part_reuses_the_memory():
             "index 5",
         ),
         (lambda: torch.ones(2).jax()[torch.ones(3, dtype=bool).jax()], IndexError, "of the mask"),
+        (lambda: torch.arange(2).jax() // torch.arange(2).jax(), RuntimeError, "ZeroDivision"),
+        (lambda: torch.arange(2).jax() % 0, RuntimeError, "ZeroDivision"),
+        (
+            lambda: (
+                torch.ones(3).jax().masked_scatter(torch.ones(3).jax() > 0, torch.ones(2).jax())
+            ),
+            RuntimeError,
+            "fewer elements",
+        ),
     ],
 )
 def test_errors_name_the_cause(use, error, words):

@@ -1,0 +1,132 @@
+"""A module's `autograd.Function`s and calls of `autograd.grad` keep their meaning in JAX."""
+
+import jax
+import numpy as np
+import pytest
+import torch
+from support.models import Lambda, assert_as_eager, assert_near
+from torch import nn
+from torch.autograd import Function, grad
+from torch.utils.checkpoint import checkpoint
+
+from torch_bridge import to_jax
+
+X = torch.tensor([[1.0, -2, 0.4], [0.25, 3, -0.5]])
+
+
+class Reversed(Function):
+    @staticmethod
+    def forward(ctx, x, factor):
+        ctx.factor = factor
+        return x.view_as(x)
+
+    @staticmethod
+    def backward(ctx, g):
+        return -g * ctx.factor, None
+
+
+class Rounded(Function):
+    """Several results, a broadcast operand, and a backward that writes to its cotangent."""
+
+    @staticmethod
+    def forward(x, w, scale=2):
+        return (x * w * scale).round(), x.argmax(1), x + w
+
+    @staticmethod
+    def setup_context(ctx, inputs, output):
+        ctx.save_for_backward(*inputs[:2])
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx, g, _, of_sum):
+        x, w = ctx.saved_tensors
+        g = g.clone()
+        g[x.abs() > 1] = 0
+        return g * w + of_sum, 3 * g * x, None
+
+
+class Exp(Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(y := x.exp(), x)
+        return y
+
+    @staticmethod
+    def backward(ctx, g):
+        y, x = ctx.saved_tensors
+        return g * y + g * x
+
+
+class InPlace(Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.mark_dirty(x.clamp_(min=0))
+        return x
+
+    backward = staticmethod(lambda ctx, g: 3 * g)
+
+
+def written(m, x):
+    InPlace.apply(y := m.w * x)
+    return y
+
+
+def slopes(m, x, order):
+    y = m.f(x := x.detach().requires_grad_()).tanh()
+    for _ in range(order):
+        (y,) = grad(y.sum(), x, create_graph=True)
+    return y
+
+
+def penalty(m, x):
+    y = Exp.apply(h := m.w * x)
+    return grad(y, [h, m.w], torch.ones_like(y).cumsum(0), create_graph=True)
+
+
+FORWARDS = {
+    "reversal": lambda m, x: m.f(Reversed.apply(m.w * x, 0.5)),
+    "several results": lambda m, x: Rounded.apply(x, m.w),
+    "in place": written,
+    "in a checkpoint": lambda m, x: checkpoint(lambda y: Exp.apply(m.f(y)), x, use_reentrant=False),
+    "under no_grad": lambda m, x: m.w * torch.no_grad()(Exp.apply)(x),
+    "a slope": lambda m, x: slopes(m, x, 1),
+    "a second slope": lambda m, x: slopes(m, x, 2),
+    "a slope with no graph": lambda m, x: x * grad((m.w * x).sin().sum(), m.w)[0],
+    "the slope of a Function": penalty,
+    "float64 steps": lambda m, x: ((m.w * x).double() + 1e9 - 1e9).square().cumsum(1).float(),
+    "a float64 table": lambda m, x: (
+        m.w * (x * 10.0 ** torch.arange(6, 9).double()).detach().sin().float()
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FORWARDS)
+def test_values_and_gradients(name):
+    assert_as_eager(Lambda(FORWARDS[name], w=torch.tensor([0.5, 2, -1]), f=nn.Linear(3, 3)), X)
+
+
+def test_a_slope_has_the_same_dropout():
+    def forward(m, x):
+        y = m.drop(x := x.clone().requires_grad_())
+        return y, grad(y.sum(), x)[0]
+
+    function, params = to_jax(Lambda(forward, drop=nn.Dropout()), torch.ones(99))
+    y, slope = function(params, np.ones(99), key=jax.random.key(0))
+    assert (y == slope).all() and 0 < y.sum() < 198
+
+
+@pytest.mark.parametrize(
+    ("backward", "words"),
+    [
+        (lambda ctx, g: torch.from_numpy(-g.numpy()), "NumPy computes"),
+        (lambda ctx, g: g if g.sum() > 0 else -g, "depends on the data"),
+        (lambda ctx, g: g * len(g[g > 0]), "depends on the data"),
+    ],
+)
+def test_a_backward_that_cannot_be_converted_leaves_the_forward(backward, words):
+    methods = dict(forward=staticmethod(lambda ctx, x: 2 * x), backward=staticmethod(backward))
+    odd = type("Odd", (Function,), methods)
+    function, params = to_jax(Lambda(lambda m: odd.apply(m.w).sum(), w=X))
+    assert_near(function(params), 2 * X.sum())
+    with pytest.raises(NotImplementedError, match=f"cannot differentiate Odd.*{words}"):
+        jax.grad(function)(params)

@@ -1,0 +1,136 @@
+"""Writes a module's own derivatives into its trace. _functions.py runs them in JAX."""
+
+import contextlib
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import FunctionCtx
+
+from torch_bridge import _torch_private as private
+from torch_bridge.lowering._calls import mapped
+from torch_bridge.lowering._marks import (
+    cotangent_of,
+    gradients_of,
+    refusing_gradient,
+    with_backward,
+    without_gradient,
+)
+from torch_bridge.lowering._refusals import line_being_run
+
+
+def is_float(value: Any) -> bool:
+    return isinstance(value, Tensor) and (value.is_floating_point() or value.is_complex())
+
+
+def _listed(value: Any) -> list[Any]:
+    return [*value] if isinstance(value, (list, tuple)) else [value]
+
+
+def gradients(
+    outputs: Any, inputs: Any, grad_outputs: Any = None, create_graph: bool = False, **options: Any
+) -> tuple[Tensor, ...]:
+    """`torch.autograd.grad`. An input that is not used gets zeros."""
+    results, sources = _listed(outputs), _listed(inputs)
+    given = [None] * len(results) if grad_outputs is None else _listed(grad_outputs)
+    cotangents = [
+        torch.ones_like(x) if c is None else c.to(x.dtype)
+        for x, c in zip(results, given, strict=True)
+    ]
+    if options.get("is_grads_batched"):
+        each = [
+            gradients(results, sources, row, create_graph) for row in zip(*cotangents, strict=True)
+        ]
+        return tuple(map(torch.stack, zip(*each, strict=True)))
+    found = gradients_of(sources, results, cotangents)
+    return tuple(found if create_graph else map(without_gradient, found))
+
+
+class _Context(FunctionCtx):
+    def __init__(self, args: Sequence[Any]) -> None:
+        self.needs_input_grad = tuple(map(is_float, args))
+        self.to_save, self.dirty_tensors, self.non_differentiable = (), (), ()
+
+
+def _forward(function: Any, args: Sequence[Any], kwargs: Any) -> tuple[Any, Any, Sequence[Any]]:
+    """The result, the context and all arguments."""
+    if private.has_own_setup(function):
+        bound = inspect.signature(function.forward).bind(*args, **kwargs)
+        bound.apply_defaults()
+        args, kwargs = bound.args, bound.kwargs
+    context = _Context(args)
+    with private.grad_disabled_unrecorded():
+        if not private.has_own_setup(function):
+            return function.forward(context, *args, **kwargs), context, args
+        result = function.forward(*args, **kwargs)
+        function.setup_context(context, args, result)
+    return result, context, args
+
+
+def _is_among(x: Any, tensors: Sequence[Any]) -> bool:
+    return any(x is other for other in tensors)
+
+
+def applied(
+    function: Any,
+    args: Sequence[Any],
+    kwargs: Any,
+    number: int,
+    in_backward: Callable[[int], contextlib.AbstractContextManager[Any]] | None,
+) -> Any:
+    """`function.apply`. Without `in_backward` its gradient is refused."""
+    result, context, args = _forward(function, args, kwargs)
+    parts = [*result] if isinstance(result, tuple) else [result]
+    places = [
+        i
+        for i, x in enumerate(parts)
+        if is_float(x) and not _is_among(x, context.non_differentiable)
+    ]
+    sources = [*filter(is_float, args)]
+    if not (torch.is_grad_enabled() and places and sources):
+        return result
+    results = [without_gradient(parts[i]) for i in places]
+    reason = f"to_jax cannot differentiate {function.__name__}, a torch.autograd.Function"
+    reason += f", at {line_being_run()}"
+    try:
+        if in_backward is None:
+            raise NotImplementedError("the backward of another one calls it")
+        # A saved input keeps its own derivative, unless the Function has written to it.
+        own = {id(parts[i]): x for i, x in zip(places, results, strict=True)}
+        own = {
+            k: x
+            for k, x in own.items()
+            if k not in {*map(id, sources)} - {*map(id, context.dirty_tensors)}
+        }
+        with in_backward(number):
+            # Copies, which the backward may write to.
+            context.saved_tensors = tuple(
+                x if x is None else own.get(id(x), x).clone() for x in context.to_save
+            )
+            cotangents = [cotangent_of(x, number) for x in results]
+            pulled = mapped(lambda x: torch.zeros_like(x) if isinstance(x, Tensor) else None, parts)
+            pulled = [
+                *(
+                    dict(enumerate(pulled))
+                    | dict(zip(places, map(torch.clone, cotangents), strict=True))
+                ).values()
+            ]
+            is_vjp = function.backward is torch.autograd.Function.backward
+            found = _listed((function.vjp if is_vjp else function.backward)(context, *pulled))
+            pairs = ((x, g) for x, g in zip(args, found[: len(args)], strict=True) if is_float(x))
+            found = [g if g is None else g.sum_to_size(x.shape).to(x.dtype) for x, g in pairs]
+        marked = with_backward(results, sources, cotangents, found, number, reason)
+    except Exception as error:  # Its forward is right all the same.
+        words = f"its backward raises {type(error).__name__}"
+        if isinstance(error, private.DATA_DEPENDENT_ERRORS):
+            words = "a shape or a branch depends on the data"
+        elif isinstance(error, NotImplementedError):
+            words = str(error).rpartition("\n- ")[2].partition("\n")[0]
+        advice = "Make it a custom operator, and give that a lowering with its own jax.custom_vjp"
+        marked = [refusing_gradient(x, sources, f"{reason}: {words}. {advice}") for x in results]
+    for i, x in zip(places, marked, strict=True):
+        # One that it has written to may be read again under its old name.
+        parts[i] = parts[i].copy_(x) if _is_among(parts[i], context.dirty_tensors) else x
+    return tuple(parts) if isinstance(result, tuple) else parts[0]

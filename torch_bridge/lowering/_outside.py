@@ -1,0 +1,99 @@
+"""What a module may do outside PyTorch's operators while it is traced: seeds, NumPy and SciPy."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+from unittest import mock
+
+import torch
+from torch import Tensor
+
+from torch_bridge import _torch_private as private
+from torch_bridge import ops
+from torch_bridge.lowering._refusals import line_being_run, refusal
+
+
+def refuse_numpy(*_: Any, **__: Any) -> NoReturn:
+    raise refusal("NumPy computes on a tensor", "Write that step with PyTorch's functions")
+
+
+class NotNumpy:
+    """What `numpy()` gives. It can only be indexed, and be given to SciPy's matching."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = tensor
+
+    def __getitem__(self, index: Any) -> "NotNumpy":
+        return NotNumpy(self.tensor[index])
+
+    __getattr__ = __array__ = __iter__ = __float__ = __int__ = __bool__ = __neg__ = refuse_numpy
+    __add__ = __sub__ = __mul__ = __truediv__ = __pow__ = __matmul__ = __lt__ = __gt__ = (
+        refuse_numpy
+    )
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __le__ = __ge__ = refuse_numpy
+
+
+def _assign(cost_matrix: Tensor | NotNumpy, maximize: bool = False) -> tuple[Tensor, Tensor]:
+    cost = cost_matrix if isinstance(cost_matrix, Tensor) else cost_matrix.tensor
+    rows, columns, count = ops.linear_sum_assignment(cost.detach(), bool(maximize))
+    private.assert_value(count == rows.shape[0], "the cost matrix is infeasible, or holds NaN")
+    return rows, columns
+
+
+class Outside:
+    def __init__(self, is_following: Callable[[], bool], notes: Any) -> None:
+        self._is_following, self._notes = is_following, notes
+
+    def check_draw(self, generator: torch.Generator | None) -> None:
+        """In JAX all random numbers come from the key."""
+        advice = "Pass the same key= for the same numbers, or make them a buffer"
+        if generator not in (None, torch.default_generator):
+            raise refusal("it draws random numbers from a generator of its own", advice)
+        if self._notes.seeding:
+            raise refusal(
+                f"it seeds the random numbers, at {self._notes.seeding}, and draws some", advice
+            )
+
+    def _matching(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        def match(cost_matrix: Any, maximize: bool = False) -> Any:
+            is_traced = self._is_following() and isinstance(cost_matrix, (Tensor, NotNumpy))
+            return (_assign if is_traced else original)(cost_matrix, maximize)
+
+        return match
+
+    def _noting(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        def seed(*args: Any) -> Any:
+            if not self._is_following():
+                return original(*args)
+            self._notes.seeding = line_being_run()
+            return torch.default_generator
+
+        return seed
+
+    @contextlib.contextmanager
+    def patched(self) -> Iterator[None]:
+        """Other threads see the patches too, which do nothing for them."""
+        generator, from_numpy = torch.default_generator, torch.from_numpy
+        watched = mock.Mock(wraps=generator)
+        for name in ("manual_seed", "seed", "set_state"):
+            setattr(watched, name, self._noting(getattr(generator, name)))
+
+        def copied(array: Any) -> Tensor:
+            """So that its values are known."""
+            return (torch.tensor if self._is_following() else from_numpy)(array)
+
+        patches = [(torch.random, "default_generator", watched), (torch, "from_numpy", copied)]
+        if original := getattr(
+            sys.modules.get("scipy.optimize"), name := "linear_sum_assignment", None
+        ):
+            homes = [
+                m
+                for m in [*sys.modules.values()]
+                if getattr(m, "__dict__", {}).get(name) is original
+            ]
+            patches += [(home, name, self._matching(original)) for home in homes]
+        with contextlib.ExitStack() as stack:
+            for patch in patches:
+                stack.enter_context(mock.patch.object(*patch))
+            yield
