@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import os
 import random
+import re
 import warnings
 
 import jax
@@ -18,6 +19,7 @@ from torch.utils._pytree import tree_flatten, tree_leaves, tree_map_only
 
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp, lowering
+from torch_bridge._core.overloads import overloads_named
 from torch_bridge.lowering import _graph, _indexing
 from torch_bridge.lowering._attention import FUSED_ATTENTION
 from torch_bridge.lowering._creation import drawing_from
@@ -30,7 +32,7 @@ LOWERED = [op for op in lowering.table if op.namespace == "aten" and "backward" 
 LOWERED = [op for op in LOWERED if op not in FUSED_ATTENTION]
 RANDOM = [op for op in LOWERED if torch.Tag.nondeterministic_seeded in op.tags]
 UNINITIALISED = [op for op in LOWERED if "empty" in op.name()]
-UNRELATED = ("jiterator", "sparse", "special.", "signal.", "masked.", "linalg.", "polygamma")
+UNRELATED = ("jiterator", "sparse", "signal.", "masked.")
 x, positive = torch.linspace(-2, 3, 24).view(1, 2, 3, 4), torch.tensor([0.5, 2])
 # Those that eager PyTorch takes apart before a mode sees them, or that no sample reaches.
 BY_HAND = {
@@ -68,6 +70,12 @@ BY_HAND = {
         (x.view(6, 4), torch.tensor([5, 0, 2, 0]), torch.tensor([0, 1, 1]), False, mode)
         for mode in range(3)
     ],
+    aten._neg_view.default: [(x,)],
+    aten._linalg_eigvals.default: [(x[..., :3].triu(),)],
+    aten.special_zeta.self_scalar: [(2.5, positive)],
+    aten.special_zeta.other_scalar: [(positive + 1, 2)],
+    **{op: [(0.3, torch.arange(-1.0, 7))] for op in LOWERED if op.name().endswith(".x_scalar")},
+    **{op: [(x / 2, 5)] for op in LOWERED if op.name().endswith(".n_scalar")},
     aten.sym_size.int: [(x, -1)],
     aten.sym_numel.default: [(x,)],
     aten.lift_fresh_copy.default: [(x,)],
@@ -191,8 +199,9 @@ def check(op, args, kwargs):
 
     tensors = [leaves[i].clone() for i in places]
     if op in ILL_CONDITIONED:
-        tensors = [t.double() for t in tensors]
+        tensors = [t.double() if t.is_floating_point() else t for t in tensors]
     trained = [i for i, t in enumerate(tensors[: TRAINED.get(op)]) if t.is_floating_point()]
+    trained = trained[1:] if op in BY_THE_SECOND else trained
     expected = called(op, [t.requires_grad_(i in trained) for i, t in enumerate(tensors)])
     first = tree_leaves(expected)[0] if tree_leaves(expected) else None
     has_gradient = getattr(first, "requires_grad", False) and first.is_floating_point()
@@ -238,15 +247,27 @@ ILL_CONDITIONED = [
     getattr(aten, name).default
     for name in ("acos", "acosh", "asin", "atanh", "hypot", "logcumsumexp", "native_layer_norm")
 ]
+ILL_CONDITIONED += [
+    op for op in LOWERED if re.search("linalg|cholesky|triangular|special|gamma", op.name())
+]
+# Their vectors are defined only up to a factor, so test_linalg.py has them.
+AMBIGUOUS = [aten._linalg_eigh.default, aten._linalg_svd.default, aten.linalg_eig.default]
 # Results that only PyTorch's own backward operator reads, and whose meaning differs by device.
 LEFT_OUT = {
+    aten._linalg_det.default: (1, 2),
+    aten._linalg_slogdet.default: (2, 3),
+    aten._linalg_solve_ex.default: (1, 2),
     aten._native_batch_norm_legit_no_training.default: (1, 2),
     aten._native_batch_norm_legit_functional.default: (1, 2),
     aten._embedding_bag.default: (1, 2, 3),
     aten._embedding_bag_forward_only.default: (1, 2, 3),
 }
+# PyTorch has no derivative by their first argument.
+BY_THE_SECOND = overloads_named("igamma igammac special_zeta special_zeta.other_scalar")
 # How many tensors have a gradient, where not all do.
 TRAINED = {
+    aten.histc.default: 0,
+    aten.linalg_pinv.atol_rtol_tensor: 1,
     aten._native_batch_norm_legit_no_training.default: 2,
     aten._native_batch_norm_legit_functional.default: 3,
     aten._embedding_bag_forward_only.default: 0,
@@ -256,7 +277,9 @@ TRAINED = {
 }
 
 
-@pytest.mark.parametrize("op", [op for op in LOWERED if op not in RANDOM + UNINITIALISED], ids=str)
+@pytest.mark.parametrize(
+    "op", [op for op in LOWERED if op not in RANDOM + UNINITIALISED + AMBIGUOUS], ids=str
+)
 def test_values_and_gradients(op, recorded):
     torch.manual_seed(0)
     calls = calls_of(op, recorded)

@@ -22,7 +22,9 @@ from torch_bridge.lowering._capture import decompositions
 from torch_bridge.lowering._checks import ASSERTIONS
 from torch_bridge.lowering._creation import drawing_from
 from torch_bridge.lowering._failures import collecting
+from torch_bridge.lowering._fused import cpu_attention
 from torch_bridge.lowering._graph import has_dynamic_shape, obstacle, run_nodes
+from torch_bridge.lowering._linalg import WITHOUT_FACTORS
 from torch_bridge.lowering._precision import Precision, as_pytorch_computes
 from torch_bridge.lowering._ranges import note_ranges
 from torch_bridge.lowering._table import tensors_of
@@ -32,6 +34,7 @@ aten = torch.ops.aten
 Tensors = dict[fx.Node, Any]
 # The first gives a Python number. The others' lowerings leave out what a backward pass reads.
 _LEFT_TO_PYTORCH = (aten._local_scalar_dense.default, aten._embedding_bag.default, *FUSED_ATTENTION)
+_LEFT_TO_PYTORCH += tuple(WITHOUT_FACTORS)
 # They give nothing that would keep them in a compiled program.
 _LEFT_TO_PYTORCH += tuple(ASSERTIONS)
 
@@ -212,4 +215,5 @@ def compile_with_jax(module: fx.GraphModule, examples: Sequence[Any]) -> Any:
     stock_operators()
     table = decompositions()
     table[aten._native_batch_norm_legit_no_training.default] = _frozen_batch_norm
+    table[aten._scaled_dot_product_flash_attention_for_cpu.default] = cpu_attention
     return private.through_aot_autograd(_compile_graph, table)(module, examples)

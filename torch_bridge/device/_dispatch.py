@@ -19,6 +19,7 @@ from torch_bridge.device._kernels import launch_on_jax
 from torch_bridge.device._rules import RULES
 from torch_bridge.device._schemas import functional_form, signature_of
 from torch_bridge.lowering._fused import CELLS
+from torch_bridge.lowering._linalg import WITHOUT_FACTORS
 from torch_bridge.lowering._table import on_register, table
 from xla_ops._door import registry
 
@@ -30,6 +31,7 @@ _NOT_FOR_EAGER = {
     aten._embedding_bag.default,
     aten.slice_scatter.default,
     aten.diagonal_scatter.default,
+    *WITHOUT_FACTORS,
 }
 # PyTorch makes these from kernels that we have.
 _LEFT_TO_PYTORCH = {aten._to_copy.default, aten.lift_fresh_copy.default, aten.copy.default}

@@ -3,6 +3,7 @@
 A rule that returns NotImplemented leaves the call to the lowering.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from torch_bridge._core.overloads import overloads_named
 from torch_bridge.device import _compiled
 from torch_bridge.device._copies import copy_, fetched
 from torch_bridge.lowering._indexing import is_mask
+from torch_bridge.lowering._linalg import WITH_INFO
 from torch_bridge.lowering._table import Function
 
 aten = torch.ops.aten
@@ -35,6 +37,17 @@ _rule("_efficientzerotensor")(torch.zeros)
 _rule("_assert_async")(lambda x: aten._assert_async(fetched(x)))
 _rule("_assert_async.msg")(lambda x, message: aten._assert_async(fetched(x), message))
 _rule("_convolution")(lambda *args: aten.convolution(*args[:9]))
+
+
+def _with_errors(op: Any, *args: Any, check_errors: bool = False, **kwargs: Any) -> Any:
+    if not check_errors:
+        return NotImplemented
+    results = op(*args, **kwargs)
+    aten._linalg_check_errors(fetched(results[-1]), op.name(), is_matrix=args[0].dim() == 2)
+    return results
+
+
+RULES.update({op: functools.partial(_with_errors, op) for op in overloads_named(WITH_INFO)})
 
 
 @_rule("nonzero")

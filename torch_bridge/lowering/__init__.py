@@ -4,15 +4,18 @@ from torch_bridge.lowering import (  # noqa: F401  (each fills the table)
     _attention,
     _creation,
     _elementwise,
+    _experts,
     _gradients,
     _guarded,
     _indexing,
     _layers,
+    _linalg,
     _pooling,
     _reductions,
     _resampling,
     _resizing,
     _shapes,
+    _special,
 )
 from torch_bridge.lowering._creation import next_key
 from torch_bridge.lowering._table import register, table

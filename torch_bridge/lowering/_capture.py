@@ -25,6 +25,7 @@ from torch_bridge.lowering._ranges import note_ranges
 from torch_bridge.lowering._refusals import line_of, unsupported
 from torch_bridge.lowering._running import Modes, Run, address_of
 from torch_bridge.lowering._table import table
+from torch_bridge.lowering._traceable import TraceableForms
 from xla_ops._door import registry
 
 
@@ -39,7 +40,8 @@ class _Weights(nn.Module):
             (self.register_parameter if is_parameter else self.register_buffer)(name, weight)  # type: ignore[arg-type]
 
     def forward(self, *tensors: Tensor) -> Any:
-        return self.function([getattr(self, name) for name in self.names], tensors)
+        with TraceableForms():
+            return self.function([getattr(self, name) for name in self.names], tensors)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
-"""Decompositions of the fused operators that PyTorch picks on an accelerator.
+"""Decompositions of the fused operators that PyTorch picks for a device.
 
-Their extra results serve only the fused backward operators, and are not the real ones. So use them
-only where autograd, or JAX, differentiates the parts.
+The cells' extra results serve only the fused backward operators, and are not the real ones. So use
+them only where autograd, or JAX, differentiates the parts.
 """
 
 from collections.abc import Callable
@@ -16,8 +16,8 @@ from torch_bridge._core.overloads import overloads_named
 aten = torch.ops.aten
 
 
-def _with_bias(gates: Tensor, bias: Tensor | None) -> Tensor:
-    return gates if bias is None else gates + bias
+def _with_bias(x: Tensor, bias: Tensor | None) -> Tensor:
+    return x if bias is None else x + bias
 
 
 def _lstm_cell(
@@ -44,6 +44,30 @@ def _rms_norm(x: Tensor, shape: Any, weight: Tensor | None = None, eps: float | 
     return private.all_decompositions()[fused](x, shape, weight, eps)[0]
 
 
+def cpu_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    dropout_p: float = 0,
+    is_causal: bool = False,
+    attn_mask: Tensor | None = None,
+    scale: float | None = None,
+) -> tuple[Tensor, Tensor]:
+    """Unlike PyTorch's decomposition, it has the operator's strides and its real second result."""
+    wide = torch.promote_types(query.dtype, torch.float32)
+    key, value = (
+        x.to(wide).repeat_interleave(query.shape[1] // x.shape[1], 1) for x in (key, value)
+    )
+    scores = query.to(wide) * (query.shape[-1] ** -0.5 if scale is None else scale) @ key.mT
+    if is_causal:
+        is_later = scores.new_ones(scores.shape[-2:], dtype=torch.bool).triu(1)
+        scores = scores.masked_fill(is_later, -torch.inf)
+    scores = _with_bias(scores, attn_mask)
+    totals = scores.logsumexp(-1).nan_to_num(torch.nan, torch.inf, 0)
+    result = aten.copy(torch.empty_like(query), aten._safe_softmax(scores, -1) @ value)
+    return result, totals.mT.contiguous().mT
+
+
 def _by_name(**functions: Callable[..., Any]) -> dict[Any, Callable[..., Any]]:
     return {overloads_named(name)[0]: function for name, function in functions.items()}
 
@@ -51,6 +75,7 @@ def _by_name(**functions: Callable[..., Any]) -> dict[Any, Callable[..., Any]]:
 CELLS = _by_name(_thnn_fused_lstm_cell=_lstm_cell, _thnn_fused_gru_cell=_gru_cell)
 FUSED = CELLS | _by_name(
     rms_norm=_rms_norm,
+    _scaled_dot_product_flash_attention_for_cpu=cpu_attention,
     cudnn_grid_sampler=lambda x, grid: aten.grid_sampler_2d(x, grid, 0, 0, True),
     cudnn_affine_grid_generator=lambda theta, *size: aten.affine_grid_generator(theta, size, True),
 )

@@ -282,13 +282,27 @@ def test_random_numbers_follow_their_seed(draw):
 
 def test_the_cpu_fallback_warns_once_and_strict_mode_refuses_it():
     x = torch.tensor([[4.0, 2], [2, 5]])
-    with pytest.raises(NotImplementedError, match="aten::linalg_cholesky_ex has no lowering"):
-        torch.linalg.cholesky(x.to("jax"))
+    with pytest.raises(NotImplementedError, match="aten::special_airy_ai has no lowering"):
+        torch.special.airy_ai(x.to("jax"))
     device.set_strict(False)
-    with pytest.warns(RuntimeWarning, match="aten::linalg_cholesky_ex") as caught:
-        results = [torch.linalg.cholesky(x.to("jax:1")) for _ in range(2)]
-    assert len([w for w in caught if "cholesky" in str(w.message)]) == 1
-    assert_close(results[1], torch.linalg.cholesky(x).to("jax:1"))
+    with pytest.warns(RuntimeWarning, match="aten::special_airy_ai") as caught:
+        results = [torch.special.airy_ai(x.to("jax:1")) for _ in range(2)]
+    assert len([w for w in caught if "airy" in str(w.message)]) == 1
+    assert_close(results[1], torch.special.airy_ai(x).to("jax:1"))
+
+
+def test_a_factorisation_that_fails_raises():
+    x = torch.ones(2, 2, device="jax")
+    assert torch.linalg.cholesky_ex(x).info == 2
+    for use in (torch.linalg.cholesky, lambda x: torch.linalg.inv_ex(x, check_errors=True)):
+        with pytest.raises(torch.linalg.LinAlgError):
+            use(x)
+
+
+def test_the_methods_of_a_storage():
+    x = torch.tensor([1, 2], dtype=torch.int16, device="jax")
+    x.untyped_storage().byteswap(torch.int16)
+    assert x.tolist() == [256, 512] and isinstance(x.is_shared(), bool)
 
 
 @pytest.mark.filterwarnings("ignore:.*runs on the CPU")
