@@ -57,7 +57,7 @@ def _figures(rounds: int) -> Iterator[Figure]:
 
 
 def _with_device(rounds: int) -> list[Figure]:
-    device.register()
+    device.register(replace_cuda=True)
     device.set_strict()
     return list(_figures(rounds))
 

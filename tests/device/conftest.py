@@ -17,7 +17,7 @@ def registered(request):
         pytest.skip("needs --jax-device")
     jax.config.update("jax_num_cpu_devices", 2)
     jax.config.update("jax_platforms", "cpu")
-    torch_bridge.device.register()
+    torch_bridge.device.register(replace_cuda=True)
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from support.sizes import SIZES
 
 HERE = Path(__file__).parent
 START = "import atexit, os, warnings, torch\nfrom torch_bridge import device\n"
+START += "torch.cuda.is_available = lambda: False\n"  # So these tests are alike on every machine.
 
 
 def start(code, **environment):
@@ -57,6 +58,7 @@ def test_two_processes_build_at_once_and_a_third_needs_no_compiler(tmp_path):
             "another backend has taken",
         ),
         ("os.environ.update(CXX='no-such-compiler', TORCH_EXTENSIONS_DIR='.none')", "or set CXX"),
+        ("torch.cuda.is_available = lambda: True", "replace_cuda=True"),
         ("device.to_array(torch.ones(1))", "register() first"),
     ],
 )
@@ -65,9 +67,9 @@ def test_what_prevents_it_is_explained(before, words):
     assert status == 1 and words in errors.splitlines()[-1]
 
 
-def test_it_warns_where_cuda_could_train():
-    _, errors, status = finish(start("torch.cuda.is_available = lambda: True\ndevice.register()"))
-    assert status == 0 and "A backward pass on CUDA tensors will fail" in errors
+def test_it_replaces_cuda_when_asked():
+    code = "torch.cuda.is_available = lambda: True\ndevice.register(replace_cuda=True)"
+    assert finish(start(code))[2] == 0
 
 
 def test_exit_with_work_events_and_graphs_alive():

@@ -105,7 +105,11 @@ def test_gradient_past_two_to_the_31_elements(device, memory_format):
 
 JAX_DEVICE = """
 import sys, torch, torch_bridge
-torch_bridge.device.register()
+try:
+    torch_bridge.device.register()
+except RuntimeError as error:
+    print("refused" if "replace_cuda=True" in str(error) else error)
+    torch_bridge.device.register(replace_cuda=True)
 x = torch.ones(4, device=sys.argv[1], requires_grad=True)
 there = x.detach().to("jax").requires_grad_()
 (there * there).sum().backward()
@@ -115,8 +119,8 @@ print(torch_bridge.device.to_array(there).device.platform, flush=True)
 """
 
 
-def test_the_jax_device_warns_exactly_when_it_breaks_backward(device):
+def test_the_jax_device_is_refused_exactly_when_it_breaks_backward(device):
     command = [sys.executable, "-c", JAX_DEVICE, device.type]
     done = subprocess.run(command, capture_output=True, text=True, timeout=200)
-    assert done.stdout == ("gpu\n" if device.type == "cuda" else "cpu\n"), done.stderr
-    assert bool(done.returncode) == ("backward pass on CUDA tensors will fail" in done.stderr)
+    assert done.stdout == ("refused\ngpu\n" if device.type == "cuda" else "cpu\n"), done.stderr
+    assert bool(done.returncode) == ("refused" in done.stdout)

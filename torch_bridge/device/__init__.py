@@ -8,21 +8,25 @@ from torch_bridge.device import _registration
 __all__ = ["from_array", "register", "set_strict", "to_array"]
 
 
-def register() -> None:
+def register(*, replace_cuda: bool = False) -> None:
     """Adds the device to PyTorch, for good. `jax:i` is `jax.local_devices()[i]`.
 
     Call it before the process's first backward pass. Calling it again does nothing.
 
+    Args:
+        replace_cuda: Where CUDA is available, this must be True. The device then takes its place
+            as PyTorch's accelerator, and a backward pass on CUDA tensors fails.
+
     Raises:
-        RuntimeError: If it cannot be compiled, or another library has taken PyTorch's one slot for
-            a device.
+        RuntimeError: If it cannot be compiled, another library has taken PyTorch's one slot for
+            a device, or it would replace CUDA unasked.
 
     Examples:
-        >>> torch_bridge.device.register()
+        >>> torch_bridge.device.register(replace_cuda=True)
         >>> torch.ones(2, device="jax").sum().item()
         2.0
     """
-    _registration.register()
+    _registration.register(replace_cuda)
 
 
 def _require_registration() -> None:

@@ -4,7 +4,6 @@ import atexit
 import ctypes
 import functools
 import threading
-import warnings
 
 import torch
 
@@ -46,14 +45,20 @@ def _start_autograd() -> None:
         torch.ones((), device="cpu", requires_grad=True).backward()
 
 
-def register() -> None:
+def register(replace_cuda: bool) -> None:
     global is_registered
     with _lock:
         if is_registered:
             return
         if (owner := private.outside_device_name()) != "privateuseone":
             raise _slot_taken(f'another backend, named "{owner}",')
-        from torch_bridge.device import _dispatch, _module
+        if torch.cuda.is_available() and not replace_cuda:
+            raise RuntimeError(
+                "PyTorch has one accelerator in a process, so with the jax device a backward pass"
+                " on CUDA tensors would fail. To train on jax, which can use the same GPUs, call"
+                " torch_bridge.device.register(replace_cuda=True)"
+            )
+        from torch_bridge.device import _dispatch, _module, _storage
 
         if not _native().install_guard():
             raise _slot_taken("another backend")
@@ -66,12 +71,5 @@ def register() -> None:
         _native().install_backend()
         private.name_outside_device(_module.NAME, _module)
         _dispatch.register_kernels()
+        _storage.serve_byteswap()
         is_registered = True
-    if torch.cuda.is_available():
-        warnings.warn(
-            "PyTorch has one accelerator in a process, and it is now jax. A backward pass on CUDA"
-            " tensors will fail here. Train on jax, which can use the same GPUs, or run CUDA"
-            " training in another process",
-            RuntimeWarning,
-            stacklevel=3,
-        )

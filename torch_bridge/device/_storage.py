@@ -5,6 +5,7 @@ import threading
 from typing import Any
 
 import jax
+import torch
 from torch import Tensor
 
 from torch_bridge.device._driver import Driver
@@ -51,9 +52,22 @@ def array_of(tensor: Tensor) -> jax.Array | None:
 
 def is_shared(tensor: Tensor) -> bool:
     """Whether JAX code may hold the array too, so that it must never be consumed."""
-    return vars(tensor.untyped_storage()).get("is_shared", False)
+    return vars(tensor.untyped_storage()).get("array_is_shared", False)
 
 
 def store(tensor: Tensor, array: jax.Array | None, is_shared: bool = False) -> Tensor:
-    vars(tensor.untyped_storage()).update(array=array, is_shared=is_shared)
+    vars(tensor.untyped_storage()).update(array=array, array_is_shared=is_shared)
     return tensor
+
+
+def serve_byteswap() -> None:
+    """PyTorch's own reads the memory at a storage's address, whatever its device."""
+    original = torch.UntypedStorage.byteswap
+
+    def byteswap(storage: torch.UntypedStorage, dtype: torch.dtype) -> None:
+        if storage.device.type != NAME:
+            return original(storage, dtype)
+        original(on_host := storage.cpu(), dtype)
+        storage.copy_(on_host)
+
+    torch.UntypedStorage.byteswap = byteswap  # type: ignore[method-assign, assignment]
