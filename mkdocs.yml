@@ -37,6 +37,7 @@ nav:
       - transforms.md
       - export.md
       - bridge.md
+      - from_jax.md
       - detectors.md
       - examples.md
       - device.md

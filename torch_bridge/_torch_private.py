@@ -373,3 +373,23 @@ def name_outside_device(name: str, module: Any) -> None:
 def unregister(library: Any) -> None:
     """Removes a library's kernels, which brings back those that they had replaced."""
     library._destroy()
+
+
+def has_dispatch_mode() -> bool:
+    """Such as the one with which `make_fx` records, also ahead of autograd."""
+    before_autograd = torch._C._dispatch_tls_is_dispatch_key_included(torch.DispatchKey.PreDispatch)
+    return before_autograd or torch._C._len_torch_dispatch_stack() > 0
+
+
+def is_transformed() -> bool:
+    """By `torch.func` or `torch.vmap`."""
+    return torch._C._are_functorch_transforms_active()
+
+
+def fake_mode_of(tensors: Any) -> Any:
+    """None if they are real. A graph that is traced with them holds it."""
+    return torch._guards.detect_fake_mode(tensors)
+
+
+def is_in_backward() -> bool:
+    return torch._C._current_graph_task_id() != -1

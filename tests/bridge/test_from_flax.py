@@ -2,13 +2,16 @@
 
 import copy
 import io
+import sys
 
 import jax
 import numpy as np
 import pytest
 import torch
 from flax import nnx
+from torch import distributed
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 from torch_bridge import from_flax
 
@@ -69,3 +72,62 @@ def test_a_state_dict_and_a_copy_go_on_alike():
 def test_anything_else_is_refused():
     with pytest.raises(TypeError, match=r"must be a flax\.nnx\.Module, got Linear"):
         from_flax(torch.nn.Linear(1, 1))
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpoint_repeats_each_mask(reentrant):
+    def outcome(call):
+        model, x = from_flax(Net()), torch.linspace(-1, 2, 18).view(6, 3).requires_grad_()
+        first, second = (call(lambda x: model(x)["y"], x) for _ in range(2))
+        (first * second).sum().backward()
+        return [p.grad for p in model.parameters()], model.state_dict()
+
+    found = outcome(lambda f, x: checkpoint(f, x, use_reentrant=reentrant))
+    assert_close(found, outcome(lambda f, x: f(x)))
+    with pytest.raises(RuntimeError, match="preserve_rng_state"):
+        outcome(lambda f, x: checkpoint(f, x, use_reentrant=reentrant, preserve_rng_state=False))
+
+
+def test_random_streams_can_be_sent_and_averaged(monkeypatch):
+    model, x = from_flax(Net()), torch.randn(6, 3)
+    average = torch.optim.swa_utils.AveragedModel(model, use_buffers=True)
+    for _ in range(2):
+        average.update_parameters(model)
+    assert_close(average.eval()(x), model.eval()(x))
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    distributed.init_process_group("gloo", store=distributed.HashStore(), rank=0, world_size=1)
+    try:
+        twin = copy.deepcopy(model.train())
+        assert_close(torch.nn.parallel.DistributedDataParallel(model)(x), twin(x))
+    finally:
+        distributed.destroy_process_group()
+
+
+def test_streams_that_were_stored_as_uint32_load():
+    model, other, x = from_flax(Net()), from_flax(Net(1)), torch.randn(6, 3)
+    stored = {k: v.to(torch.uint32) if "rngs" in k else v for k, v in model.state_dict().items()}
+    other.load_state_dict(stored)
+    assert_close(other(x), model(x))
+
+
+class Sowing(nnx.Module):
+    def __init__(self):
+        self.scale = nnx.Param(jax.numpy.array(2.0))
+
+    def __call__(self, x, remembers=False):
+        self.sow(nnx.Intermediate, "hidden", self.scale * x)
+        if remembers:
+            self.last = nnx.Cache(x)
+        return x
+
+
+@pytest.mark.filterwarnings("ignore:Using .Module.sow")
+def test_sown_values_are_kept_with_their_gradients():
+    model = from_flax(nnx.Sequential(Sowing()))
+    for value in (1.0, 3.0):
+        model(torch.tensor(value))
+    (hidden,) = model.sown["layers.0.hidden"]
+    assert hidden == 6 and torch.autograd.grad(hidden, [*model.parameters()])[0] == 3
+    assert model.to_flax().layers[0].hidden.get_value() == (6,) and not copy.deepcopy(model).sown
+    with pytest.raises(NotImplementedError, match="its variable last"):
+        from_flax(Sowing())(torch.ones(()), remembers=True)

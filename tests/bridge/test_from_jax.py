@@ -1,20 +1,24 @@
 """JAX functions as PyTorch callables."""
 
 import copy
+import gc
 import io
+import weakref
 from unittest import mock
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
 import torch
 from support.models import Lambda, assert_as_eager
 from torch import nn
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 import xla_ops
 from torch_bridge import from_jax, ops
-from torch_bridge._convert import from_jax as converting
+from torch_bridge._convert import jax_call
 
 
 def layer(numpy, params, x, rows, *, power=2):
@@ -37,7 +41,7 @@ def with_gradients(function, params, x, rows):
     loss = result["hidden"].sin().sum() + result["both"][0]
     return (
         result["hidden"],
-        result["both"][1].long(),
+        result["both"][1],
         torch.autograd.grad(loss, [*params.values(), x]),
     )
 
@@ -79,7 +83,7 @@ def test_large_integers_are_not_narrowed():
 
 def test_aligned_tensors_are_shared_and_others_are_right():
     x = torch.randn(64, 8)
-    assert converting._shared(x).unsafe_buffer_pointer() == x.data_ptr()
+    assert jax_call._shared(x).unsafe_buffer_pointer() == x.data_ptr()
     for view in (x.flatten()[1:], x.t(), x[::2], x[:1].expand(3, 8), x[:0], x.bfloat16()):
         assert_close(from_jax(jnp.negative)(view), -view)
 
@@ -189,3 +193,90 @@ def test_pinned_memory_is_host_memory():
 
 def test_inductor_is_told_to_keep_it_out_of_cuda_graphs():
     assert torch.Tag.cudagraph_unsafe in torch.ops.xla_ops_jax.call.default.tags
+
+
+def test_the_gradient_is_that_of_the_value():
+    scale, table, x = [1.0], np.ones(2, np.float32), torch.ones(2, requires_grad=True)
+    function = from_jax(lambda x: x * scale[0] * np.random.rand() * table)
+    function(x)
+    scale[0] = table[:] = 3
+    assert_close(torch.autograd.grad((y := function(x)).sum(), x)[0], y.detach())
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        jnp.sum,
+        jnp.cumsum,
+        lambda x: (x * 4).astype(float),
+        lambda x: x @ x,
+        lambda x: x << 3,
+        lambda x: x.at[0].add(x[1]),
+        lambda x: jax.lax.scan(lambda total, n: (total + n, n), 0, x),
+        lambda x: jax.lax.while_loop(lambda s: s[1] < 2, lambda s: (2 * s[0], s[1] + 1), (x, 0)),
+        lambda x: jax.lax.cond(x[0] > 0, jax.checkpoint(jnp.square), jnp.negative, x),
+    ],
+)
+def test_integers_do_not_wrap(function):
+    small = jax.tree.map(lambda x: x.tolist(), from_jax(function)(torch.tensor([2, 3])))
+    assert small == jax.tree.map(lambda x: x.tolist(), function(jnp.array([2, 3])))
+    with pytest.raises(OverflowError, match="jax_enable_x64"):
+        from_jax(function)(torch.tensor([2_000_000_000] * 2))
+
+
+def test_indices_are_pytorchs_and_int32_stays():
+    assert from_jax(lambda x: jax.lax.top_k(x, 1)[1])(torch.ones(2)).dtype == torch.int64
+    assert from_jax(jnp.negative)(torch.ones(2).int()).dtype == torch.int32
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [
+        lambda f: torch.vmap(f, 1),
+        torch.func.jacrev,
+        torch.func.jacfwd,
+        torch.func.hessian,
+        lambda f: torch.func.jacfwd(torch.func.jacfwd(f)),
+        lambda f: torch.vmap(torch.func.grad(f)),
+        lambda f: make_fx(f)(torch.zeros(2, 3)),
+        lambda f: make_fx(f, pre_dispatch=True)(torch.zeros(2, 3)),
+        lambda f: make_fx(torch.func.grad(f))(torch.zeros(2, 3)),
+        lambda f: torch.export.export(Lambda(lambda _, x: f(x)), (torch.zeros(2, 3),)).module(),
+    ],
+)
+def test_transforms(transform):
+    def cubes(x, n):
+        return (x**3 * n).sum(), x.argmax()
+
+    x = torch.randn(2, 3)
+    found = transform(lambda x: from_jax(cubes)(x, torch.tensor(2))[0])
+    gc.collect()
+    assert_close(found(x), transform(lambda x: cubes(x, 2)[0])(x))
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize("trace", [torch.jit.trace, lambda f, x: make_fx(f)(x)])
+def test_a_function_lasts_as_long_as_its_graph(trace):
+    def traced(table):
+        layer = from_jax(lambda x: x * table)
+        return trace(lambda x: layer(x), torch.ones(3)), weakref.ref(table)
+
+    graph, table = traced(jnp.arange(3.0))
+    gc.collect()
+    assert graph(torch.ones(3)).tolist() == [0, 1, 2]
+    del graph
+    for _ in range(3):  # JAX's caches let go one after another.
+        gc.collect()
+    assert table() is None
+
+
+def test_autocast():
+    x, w, b = (torch.randn(s, requires_grad=True) for s in [(4, 3), (3, 3), (3,)])
+    dense = from_jax(lambda x, w, b: jax.nn.relu(jax.lax.dot(x, w) + b))
+    with torch.autocast("cpu"):
+        found = dense(dense(x, w, b), w, b)
+        expected = nn.functional.linear(nn.functional.linear(x, w.T, b).relu(), w.T, b).relu()
+        assert from_jax(jnp.sin)(x).dtype == torch.float32
+    pairs = [(y, torch.autograd.grad(y.sum(), (x, w, b))) for y in (found, expected)]
+    assert_close(*pairs, rtol=0.03, atol=0.06)
+    assert dense(x, w, b).dtype == torch.float32
