@@ -70,7 +70,7 @@ def test_our_operators_and_a_custom_backward():
 
 
 def test_what_has_no_lowering_runs_in_pytorch_with_a_warning():
-    model = Lambda(lambda m, x: torch.special.i1(m.w * x).sin(), w=torch.randn(3))
+    model = Lambda(lambda m, x: torch.special.airy_ai(x.detach()) * m.w * x, w=torch.randn(3))
     with pytest.warns(RuntimeWarning, match="has no lowering, so it runs in PyTorch"):
         check(model, torch.randn(3))
 

@@ -13,7 +13,7 @@ from torch import distributed
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
-from torch_bridge import from_flax
+from torch_bridge import from_flax, to_jax
 
 
 class Net(nnx.Module):
@@ -131,3 +131,13 @@ def test_sown_values_are_kept_with_their_gradients():
     assert model.to_flax().layers[0].hidden.get_value() == (6,) and not copy.deepcopy(model).sown
     with pytest.raises(NotImplementedError, match="its variable last"):
         from_flax(Sowing())(torch.ones(()), remembers=True)
+
+
+def test_dropout_follows_autocast_and_survives_to_jax():
+    rngs, x = nnx.Rngs(0), torch.randn(6, 3)
+    model = from_flax(nnx.Sequential(nnx.Linear(3, 8, rngs=rngs), nnx.Dropout(0.5, rngs=rngs)))
+    with torch.autocast("cpu"):
+        assert model(x).dtype == torch.bfloat16
+    function, params = to_jax(model, (x,))
+    found, _ = function(params, x.numpy(), buffers=function.buffers)
+    np.testing.assert_allclose(found, model(x).detach(), atol=1e-5)

@@ -211,6 +211,7 @@ def test_the_gradient_is_that_of_the_value():
         lambda x: (x * 4).astype(float),
         lambda x: x @ x,
         lambda x: x << 3,
+        lambda x: x ** (x % 2 + 2),
         lambda x: x.at[0].add(x[1]),
         lambda x: jax.lax.scan(lambda total, n: (total + n, n), 0, x),
         lambda x: jax.lax.while_loop(lambda s: s[1] < 2, lambda s: (2 * s[0], s[1] + 1), (x, 0)),
@@ -255,11 +256,23 @@ def test_transforms(transform):
 
 
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::FutureWarning")
-@pytest.mark.parametrize("trace", [torch.jit.trace, lambda f, x: make_fx(f)(x)])
-def test_a_function_lasts_as_long_as_its_graph(trace):
+def test_a_function_is_freed_with_its_traced_graph():
+    def traced(function):
+        layer = from_jax(function)
+        return torch.jit.trace(lambda x: layer(x), torch.ones(3)), weakref.ref(function)
+
+    graph, function = traced(lambda x: -x)
+    gc.collect()
+    assert graph(torch.ones(3)).tolist() == [-1] * 3
+    del graph
+    gc.collect()
+    assert function() is None
+
+
+def test_arrays_last_as_long_as_their_graph():
     def traced(table):
         layer = from_jax(lambda x: x * table)
-        return trace(lambda x: layer(x), torch.ones(3)), weakref.ref(table)
+        return make_fx(lambda x: layer(x))(torch.ones(3)), weakref.ref(table)
 
     graph, table = traced(jnp.arange(3.0))
     gc.collect()

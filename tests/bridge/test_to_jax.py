@@ -244,7 +244,7 @@ def test_all_that_is_unsupported_is_reported_at_once(monkeypatch):
     def forward(_, boxes):
         doubled = twice(boxes)
         kept = ops.nms(boxes, boxes[:, 0], 0.5)
-        return doubled[kept], boxes[boxes > 0], torch.special.bessel_j0(boxes)
+        return doubled[kept], boxes[boxes > 0], torch.special.airy_ai(boxes)
 
     with pytest.raises(NotImplementedError) as raised:
         to_jax(Lambda(forward), torch.rand(3, 4))
@@ -253,7 +253,7 @@ def test_all_that_is_unsupported_is_reported_at_once(monkeypatch):
         r"to_jax_test.twice.default has no lowering, at .*test_to_jax.py:\d+: doubled = twice",
         r"xla_ops.nms.default has a shape that depends on the data, at .*: kept = ops.nms",
         r"aten.index.Tensor has a shape that depends on the data, at .*boxes\[boxes > 0\]",
-        "special_bessel_j0.default has no lowering",
+        "special.airy_ai.default has no lowering",
     ]
     for pattern, line in zip(expected, lines, strict=True):
         assert re.search(pattern, line)

@@ -127,7 +127,7 @@ class FlaxModule(nn.Module):
             tensors = {n: x for n, x in self.named_buffers() if x.dtype == torch.uint32}
             self._unsigned = {*tensors}
             for name, tensor in tensors.items():  # PyTorch can neither send nor average uint32.
-                self._add(name, tensor.long(), False)
+                self._add(name, tensor.int(), False)
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k not in ("_sown", "_draws")}

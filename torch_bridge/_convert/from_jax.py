@@ -124,7 +124,8 @@ def _on_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
                 forms.append(_static(leaf))
         dtypes = {x.dtype for x in tensors}
         has_x64 = jax_dtype(torch.int64) == jnp.int64 or not dtypes.isdisjoint(_DOUBLES)
-        settings = has_x64, _autocast_type(tensors), jax.config.jax_default_matmul_precision
+        precision = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
+        settings = has_x64, _autocast_type(tensors), precision
         flat, found, key_kinds = specialised(structure, tuple(forms), *settings)
         if is_traced(tensors):
             in_graphs.add(flat)

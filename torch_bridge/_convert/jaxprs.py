@@ -47,6 +47,7 @@ _FOLLOWERS = {
 
 def autocast(traced: Any, dtype: Any, *arrays: Array) -> list[Array]:
     """With its products in `dtype`. An array may have that type where the trace has float32."""
+    numbers: dict[int, Any] = {}  # Those that were broadcast, by their `id`.
 
     def rule(equation: Any, args: list[Any]) -> Sequence[Any]:
         name, types = equation.primitive.name, [atom.aval for atom in equation.invars]
@@ -60,11 +61,15 @@ def autocast(traced: Any, dtype: Any, *arrays: Array) -> list[Array]:
         low = [i for i in singles if jnp.result_type(args[i]) == dtype]
         restored = [x.astype(jnp.float32) if i in low else x for i, x in enumerate(args)]
         results = _bind(equation, restored)
+        if name == "broadcast_in_dim" and not types[0].shape:
+            numbers[id(results[0])] = results[0]
         if not low or name not in _FOLLOWERS:
             return results
         # A number does not raise the type, and nor does a bias, as in `F.linear`.
         limit = max(types[low[0]].size, 2) if name == "add" else 2
-        if any(types[i].size >= limit for i in singles if i not in low):
+        if any(
+            types[i].size >= limit for i in singles if i not in low and id(args[i]) not in numbers
+        ):
             return results
         return [x.astype(dtype) if x.dtype == jnp.float32 else x for x in results]
 
@@ -76,10 +81,17 @@ class _Narrowed:
     """Integers that would have 64 bits in PyTorch."""
 
     array: Any
+    # Which have wrapped, if any can have. That is harmless until they are used: `jnp.power`
+    # squares its base further than it needs to, and then selects.
+    wrapped: Any = None
 
 
 def _bare(values: Sequence[Any]) -> list[Any]:
     return [x.array if isinstance(x, _Narrowed) else x for x in values]
+
+
+def _wrapped(values: Sequence[Any]) -> list[Any]:
+    return [x.wrapped for x in values if isinstance(x, _Narrowed) and x.wrapped is not None]
 
 
 _GROWING = {
@@ -162,10 +174,21 @@ def with_overflow(traced: Any, narrowed: Sequence[bool], *arrays: Any) -> tuple[
             wraps.append(inside)
         else:
             results = _bind(equation, _bare(args))
-            is_whole = results and getattr(results[0], "dtype", None) in kinds
-            if is_whole and (estimate := _estimate(equation, _bare(args))) is not None:
-                wraps.append((abs(estimate - results[0]) > 2.0**31).any())
+        is_whole = len(results) == 1 and getattr(results[0], "dtype", None) in kinds
+        masks = _wrapped(args)
+        if name == "select_n" and masks:
+            cases = [jnp.broadcast_to((*_wrapped([x]), False)[0], results[0].shape) for x in args]
+            masks = [cases[0] | jax.lax.select_n(_bare(args)[0], *cases[1:])]
+        elif name != "mul":
+            wraps.extend(mask.any() for mask in masks)
+            masks = []
+        if is_whole and (estimate := _estimate(equation, _bare(args))) is not None:
+            masks.append(abs(estimate - results[0]) > 2.0**31)
+        if masks and is_whole:
+            return [_Narrowed(results[0], functools.reduce(jnp.logical_or, masks))]
+        wraps.extend(mask.any() for mask in masks)
         return [_Narrowed(x) if getattr(x, "dtype", None) in kinds else x for x in results]
 
     args = [_Narrowed(x) if is_so else x for x, is_so in zip(arrays, narrowed, strict=True)]
-    return _bare(_evaluate(traced, args, rule)), jnp.stack(wraps).any()
+    results = _evaluate(traced, args, rule)
+    return _bare(results), jnp.stack([*wraps, *(mask.any() for mask in _wrapped(results))]).any()

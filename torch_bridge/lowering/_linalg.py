@@ -40,7 +40,7 @@ def _adjoint(a: Array) -> Array:
 
 
 def _identity_like(a: Array) -> Array:
-    return jnp.broadcast_to(jnp.eye(*a.shape[-2:], dtype=a.dtype), a.shape)
+    return jnp.broadcast_to(jnp.eye(a.shape[-2], a.shape[-1], dtype=a.dtype), a.shape)
 
 
 def _in_one_batch(*matrices: Array) -> list[Array]:
@@ -154,7 +154,10 @@ def _lu_unpack(lu: Array, pivots: Array, data: bool = True, with_pivots: bool = 
     return permutation, *((lower, upper) if data else (nothing, nothing))
 
 
-lowers("linalg_lu")(lambda a, pivot=True: _lu_unpack(*_lu_factor(a, pivot)[:2], True, pivot))
+@lowers("linalg_lu")
+def _lu(a: Array, pivot: bool = True) -> Any:
+    lu, pivots, _ = _lu_factor(a, pivot)
+    return _lu_unpack(lu, pivots, True, pivot)
 
 
 @lowers("linalg_lu_solve")

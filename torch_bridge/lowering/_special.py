@@ -84,7 +84,7 @@ def _hankel_integral(order: int, z: Array) -> Array:
         root = jnp.sqrt(1 + point[0] / 2 / z)
         return total + point[1] * (root if order else 1 / root), None
 
-    points = np.stack([nodes, weights], 1).astype(z.real.dtype)
+    points = jnp.asarray(np.stack([nodes, weights], 1), z.real.dtype)
     return jnp.sqrt(math.pi / 2 / z) * jax.lax.scan(add, jnp.zeros_like(z), points)[0]
 
 
