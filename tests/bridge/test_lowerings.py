@@ -70,6 +70,7 @@ BY_HAND = {
         (x.view(6, 4), torch.tensor([5, 0, 2, 0]), torch.tensor([0, 1, 1]), False, mode)
         for mode in range(3)
     ],
+    aten.special_log_ndtr.default: [(20 * x,)],
     aten._neg_view.default: [(x,)],
     aten._linalg_eigvals.default: [(x[..., :3].triu(),)],
     aten.special_zeta.self_scalar: [(2.5, positive)],

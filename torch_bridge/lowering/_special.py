@@ -57,6 +57,17 @@ def _erfcx(x: Array) -> Array:
     return jnp.where(x < 4, jnp.exp(x * x) * special.erfc(x), 1 / math.sqrt(math.pi) / fraction)
 
 
+def _log_ndtr(x: Array) -> Array:
+    t = x / math.sqrt(2)
+    return jnp.where(x < -1, jnp.log(_erfcx(-t) / 2) - t * t, jnp.log1p(-special.erfc(t) / 2))
+
+
+def _log_ndtr_slope(x: Array) -> Array:
+    """The normal density over its integral."""
+    return math.sqrt(2 / math.pi) / _erfcx(-x / math.sqrt(2))
+
+
+_define("special_log_ndtr", with_slopes(_log_ndtr, _log_ndtr_slope))
 _define("digamma", functools.partial(_polygamma, 0))
 _define("i0 special_modified_bessel_i0", special.i0)
 _define("special_i0e", special.i0e)
