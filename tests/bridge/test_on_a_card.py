@@ -160,7 +160,7 @@ def devices_of_results():
     functions = jnp.zeros_like, jnp.round, lambda x: jnp.arange(x.shape[0]) * 8.0
     with (
         jax.default_device(jax.devices()[1]),
-        mock.patch("torch_bridge._convert.from_jax.taken", wraps=sharing.taken) as taken,
+        mock.patch("torch_bridge._convert.jax_call.taken", wraps=sharing.taken) as taken,
     ):
         for function in functions:
             from_jax(function)(torch.rand(4, requires_grad=True)).sum().backward()
