@@ -326,7 +326,7 @@ def to_jax(
         `(result, new buffers)`. One that draws random numbers needs `key=`.
 
     Raises:
-        NotImplementedError: With each operator that cannot be converted, and its line.
+        NotImplementedError: With whatever cannot be converted rightly, and its line.
 
     Examples:
         >>> fn, params = torch_bridge.to_jax(torch.nn.Linear(3, 2), torch.ones(1, 3))
