@@ -80,6 +80,7 @@ TESTS = {
     "bridge/test_idioms.py::*": (0, ALL),
     "bridge/test_lowerings.py::test_values_and_gradients": (0, 60),
     "bridge/test_lowerings.py::test_random_*": (2, ALL),
+    "bridge/test_families.py::*": (0, ["gpt2"]),
     "bridge/test_models.py::*": (["unet"], ["resnet"]),
     "bridge/test_objects.py::test_decoding_*": (0, ALL),
     "bridge/test_own_derivatives.py::test_values_*": (3, ALL),
