@@ -64,6 +64,13 @@ CASES = {
         0,
         "scale",
     ),
+    "covariance": (
+        lambda i: torch.distributions.MultivariateNormal(
+            torch.zeros(2), i.float().diag()
+        ).entropy(),
+        -1,
+        "covariance_matrix",
+    ),
     "checkpoint": (
         lambda i: checkpoint(lambda i: TABLE[0, i], i, use_reentrant=False),
         3,

@@ -8,6 +8,7 @@ from unittest import mock
 
 import torch
 from torch import Tensor
+from torch.distributions import constraints
 
 from torch_bridge import _torch_private as private
 from torch_bridge import ops
@@ -39,6 +40,11 @@ def _assign(cost_matrix: Tensor | NotNumpy, maximize: bool = False) -> tuple[Ten
     rows, columns, count = ops.linear_sum_assignment(cost.detach(), bool(maximize))
     private.assert_value(count == rows.shape[0], "the cost matrix is infeasible, or holds NaN")
     return rows, columns
+
+
+def _is_positive_definite(x: Tensor) -> Tensor:
+    """PyTorch's own check returns early for a matrix that is not symmetric, which is a branch."""
+    return constraints.symmetric.check(x) & (torch.linalg.cholesky_ex(x.detach()).info == 0)
 
 
 class Outside:
@@ -83,7 +89,9 @@ class Outside:
             """So that its values are known."""
             return (torch.tensor if self._is_following() else from_numpy)(array)
 
+        patches: list[tuple[Any, str, Any]]
         patches = [(torch.random, "default_generator", watched), (torch, "from_numpy", copied)]
+        patches.append((constraints.positive_definite, "check", _is_positive_definite))
         if original := getattr(
             sys.modules.get("scipy.optimize"), name := "linear_sum_assignment", None
         ):
