@@ -291,3 +291,9 @@ def test_a_family(name):
     wanted = {n: model.get_parameter(n) for n in params}
     wanted = {n: torch.zeros_like(p) if p.grad is None else p.grad for n, p in wanted.items()}
     assert_near(gradients, wanted, 2e-4, max(float(g.abs().max()) for g in wanted.values()))
+
+
+def test_longformer_is_refused_in_our_words():
+    model = hf.LongformerModel(hf.LongformerConfig(attention_window=4, **TEXT)).eval()
+    with pytest.raises(NotImplementedError, match=r"depends on the data, at .*longformer"):
+        to_jax(model, (), tokens(8))

@@ -81,15 +81,9 @@ def decide(run: Callable[[Sides], Hashable], sides: Sides) -> tuple[Hashable, Si
         except Exception as error:
             if not _was_raised_by_the_module(error):
                 raise depends_on_data(line) from None
-            words = (
-                str(error)
-                .partition("FakeTensor(")[0]
-                .partition("\n")[0][:200]
-                .replace("FakeTensor", "Tensor")
-            )
-            return decide(
-                run, {**sides, place: Side(not is_true, f"{type(error).__name__}: {words}")}
-            )
+            words = str(error).partition("FakeTensor(")[0].partition("\n")[0][:200]
+            words = f"{type(error).__name__}: {words.replace('FakeTensor', 'Tensor')}"
+            return decide(run, {**sides, place: Side(not is_true, words)})
     one, sides = decide(run, {**sides, place: Side(True)})
     other, sides = decide(run, {**sides, place: Side(False)})
     if one != other:

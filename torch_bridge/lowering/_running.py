@@ -128,6 +128,10 @@ class Run:
                 return self._record(once, PythonState((self._module, given)), len(tensors))
             except private.DATA_DEPENDENT_ERRORS as error:
                 raise depends_on_data(line_that_raised(error)) from None
+            except (AssertionError, ValueError) as error:
+                if "FakeTensor(" not in str(error):  # Or the module blames a value that it lacks.
+                    raise
+                raise depends_on_data(line_that_raised(error)) from None
 
     def _record(self, once: "_Once", start: PythonState, inputs: int) -> Any:
         def from_the_start(sides: Sides, trained: int = self._trained) -> Hashable:
