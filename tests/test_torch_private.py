@@ -271,6 +271,7 @@ def test_what_a_tensor_and_a_function_tell_of_themselves():
         setup_context = staticmethod(print)
 
     assert private.has_own_setup(WithSetup) and not private.has_own_setup(torch.autograd.Function)
+    assert private.function_of(WithSetup._backward_cls()) is WithSetup
 
 
 def test_an_export_records_an_assertion_and_nothing_untraced():

@@ -268,6 +268,11 @@ def has_own_setup(function: Any) -> bool:
     return torch.autograd.function._is_setup_context_defined(function.setup_context)
 
 
+def function_of(context: Any) -> Any:
+    """The `autograd.Function` whose `ctx` this is."""
+    return context._forward_cls
+
+
 def gradient_hooks_of(tensor: torch.Tensor) -> list[Any]:
     return [*(tensor._backward_hooks or {}).values()]
 

@@ -36,6 +36,12 @@ def asserts(i):
     return i
 
 
+def writes_a_column(i):
+    table = TABLE.clone()
+    table[:, i[1]], table[-i[0]] = i, 9
+    return table
+
+
 # Each has the second number of an input that it refuses, and the words of that.
 CASES = {
     "label": (lambda i: F.cross_entropy(TABLE, i), -1, "out of bounds"),
@@ -46,6 +52,7 @@ CASES = {
     "whole table": (lambda i: torch.arange(3)[i], -4, "out of bounds"),
     "wide index": (lambda i: TABLE[0][(i - 2).clamp(0) << 32], 3, "out of bounds"),
     "item": (lambda i: TABLE[0, i[1].item()], 3, "out of bounds|assertion"),
+    "write at an item": (writes_a_column, 3, "out of bounds|assertion"),
     "division": (lambda i: 7 // i, 0, "ZeroDivisionError"),
     "remainder": (lambda i: 7 % i, 0, "ZeroDivisionError"),
     "masked_scatter": (

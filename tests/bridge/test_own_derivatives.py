@@ -66,6 +66,10 @@ class InPlace(Function):
     backward = staticmethod(lambda ctx, g: 3 * g)
 
 
+class ScaledBack(Reversed):
+    backward = staticmethod(lambda ctx, g: (g * ctx.factor[0], None))
+
+
 def written(m, x):
     InPlace.apply(y := m.w * x)
     return y
@@ -83,7 +87,17 @@ def penalty(m, x):
     return grad(y, [h, m.w], torch.ones_like(y).cumsum(0), create_graph=True)
 
 
+reverse, rounded, in_place = Reversed.apply, Rounded.apply, InPlace.apply
+scaled_back = ScaledBack.apply
 FORWARDS = {
+    "an alias of apply": lambda m, x: m.f(reverse(m.w * reverse(x, 3), 0.5)),
+    "an alias that reads a weight": lambda m, x: m.f(scaled_back(x, [m.w])),
+    "an alias with setup_context": lambda m, x: rounded(x, m.w),
+    "an alias that writes": lambda m, x: in_place(y := m.w * x) + y,
+    "an alias under no_grad": lambda m, x: m.w * torch.no_grad()(reverse)(x, 2),
+    "a tensor of tensors": lambda m, x: (
+        m.w * torch.tensor([[x.sum(), 2, m.w[:1]]]) + x.new_tensor([x.argmax(), x[0, 0], 0.5])
+    ),
     "reversal": lambda m, x: m.f(Reversed.apply(m.w * x, 0.5)),
     "several results": lambda m, x: Rounded.apply(x, m.w),
     "in place": written,
@@ -100,6 +114,7 @@ FORWARDS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Converting a tensor with requires_grad")
 @pytest.mark.parametrize("name", FORWARDS)
 def test_values_and_gradients(name):
     assert_as_eager(Lambda(FORWARDS[name], w=torch.tensor([0.5, 2, -1]), f=nn.Linear(3, 3)), X)

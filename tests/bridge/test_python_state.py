@@ -111,9 +111,14 @@ def the_clock(m, x):
     return x * time.perf_counter()
 
 
-@changing("an iterator")
+@changing(f"numbers changes.*{HERE}")
 def an_iterator(m, x):
     return x * next(m.numbers)
+
+
+@changing(f"numbers changes.*{HERE}")
+def an_iterator_that_matters_later(m, x):
+    return x if next(m.numbers) < 1000 else -x
 
 
 @changing(f"random numbers from Python or NumPy, {HERE}.*random.random")
@@ -156,6 +161,7 @@ def test_state_that_changes_is_refused(name):
 def records_that_are_only_written(m, x):
     m.steps += 1
     m.counts[0] += 1
+    m.table["number"] = next(m.numbers)
     m.log.append(y := m.w * x)
     m.table[f"step {m.steps}"], m.table["time"] = y.max().item(), time.perf_counter()
     m.hidden = y if m.hidden is None else m.hidden + y

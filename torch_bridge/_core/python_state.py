@@ -296,6 +296,15 @@ class PythonState:
                     found.append(Change(holder, key))
         return found
 
+    def iterators(self) -> list[Change]:
+        """Python's own, which do not show whether they have advanced."""
+        return [
+            Change(holder, key)
+            for holder, contents in self._holders
+            for key, value in contents.items()
+            if type(value).__module__ in ("builtins", "itertools") and isinstance(value, Iterator)
+        ]
+
     def substitute(self, change: Change, stand_in: Callable[[Any], Any]) -> None:
         """Puts a stand-in for what has changed, wherever that is held."""
         if change.key is not None:

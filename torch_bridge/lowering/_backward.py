@@ -1,13 +1,15 @@
 """Writes a module's own derivatives into its trace. _functions.py runs them in JAX."""
 
 import contextlib
+import functools
 import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import Tensor
-from torch.autograd.function import FunctionCtx
+from torch.autograd.function import BackwardCFunction, FunctionCtx
 
 from torch_bridge import _torch_private as private
 from torch_bridge.lowering._calls import mapped
@@ -134,3 +136,30 @@ def applied(
         # One that it has written to may be read again under its old name.
         parts[i] = parts[i].copy_(x) if _is_among(parts[i], context.dirty_tensors) else x
     return tuple(parts) if isinstance(result, tuple) else parts[0]
+
+
+def redirecting_aliases(is_following: Callable[[], bool]) -> contextlib.AbstractContextManager[Any]:
+    """Leads a call of `f`, after `f = Function.apply`, to whatever `apply` has become since.
+
+    Such an alias is native code. It makes its context, turns gradients off, and looks up `forward`.
+    """
+
+    def on_new_context(context: Any) -> None:
+        function, has_gradients = private.function_of(context), torch.is_grad_enabled()
+        if not (is_following() and issubclass(function, torch.autograd.Function)):
+            return
+
+        @functools.wraps(function.forward)
+        def forward(*args: Any, **kwargs: Any) -> Any:
+            once.stop()
+            private.set_grad_enabled_unrecorded(has_gradients)  # The caller puts it back.
+            result = function.apply(*(x for x in args if x is not context), **kwargs)
+            # Or the caller would make this view of an input, with gradients off.
+            return mapped(
+                lambda x: x.view_as(x) if is_float(x) and _is_among(x, args) else x, result
+            )
+
+        once = mock.patch.object(function, "forward", staticmethod(forward))
+        once.start()
+
+    return mock.patch.object(BackwardCFunction, "__init__", on_new_context)

@@ -86,6 +86,16 @@ def _from_the_front(
     return decompose(x, dim, beyond, *args, **kwargs)
 
 
+def _at_any_index(decompose: Any, x: Tensor, values: Tensor, dim: int, index: Any) -> Any:
+    """The decomposition of `select_scatter` branches on its index, which may be data."""
+    if isinstance(index, int):
+        return decompose(x, values, dim, index)
+    places = torch.arange(size := x.shape[dim], device=x.device)
+    is_chosen = (places == index) | (places - size == index)
+    is_chosen = is_chosen.view(size, *[1] * (x.dim() - 1 - dim % x.dim()))
+    return torch.where(is_chosen, values.unsqueeze(dim).to(x.dtype), x)
+
+
 def decompositions(more: Mapping[Any, Any] | None = None) -> dict[Any, Any]:
     """Those that take a graph to operators that have a lowering."""
     # Ours that have none are kept too, or it would be hidden that their results' length varies.
@@ -93,6 +103,8 @@ def decompositions(more: Mapping[Any, Any] | None = None) -> dict[Any, Any]:
     known = {**decomp.decomposition_table, **(more or {})}
     for op in (torch.ops.aten.index_add.default, torch.ops.aten.index_copy.default):
         known[op] = functools.partial(_from_the_front, known[op])
+    op = torch.ops.aten.select_scatter.default
+    known[op] = functools.partial(_at_any_index, known[op])
     return {op: function for op, function in known.items() if op not in kept}
 
 

@@ -38,7 +38,8 @@ class _Unread:
         vars(self).update(_change=change, _value=value, _may_grow=may_grow, _added=[])
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        verb = "changes" if self._change.key is None else "is replaced"
+        is_kept = self._change.key is None or isinstance(self._value, Iterator)
+        verb = "changes" if is_kept else "is replaced"
         problem = f"{self._change.name} {verb} at each call: make it a buffer"
         problem += ", or return it if it belongs to an argument"
         if self._change.holder.name == "_buffers":
@@ -72,6 +73,9 @@ class _Unread:
             return self._added[place]
         return self if isinstance(self._value, np.ndarray) else self._refuse()
 
+    def __next__(self) -> "_Unread":
+        return self._combined(None)
+
     def __setitem__(self, *_: Any) -> None:
         pass
 
@@ -80,7 +84,7 @@ class _Unread:
 
     __bool__ = __int__ = __float__ = __index__ = __len__ = __iter__ = __contains__ = _refuse
     __lt__ = __le__ = __gt__ = __ge__ = __neg__ = __abs__ = __round__ = __call__ = _refuse
-    __eq__ = __ne__ = __hash__ = __next__ = _refuse
+    __eq__ = __ne__ = __hash__ = _refuse
 
 
 for _name in _ARITHMETIC:
@@ -182,6 +186,7 @@ def why_calls_differ(
             f"it draws random numbers from Python or NumPy, at {(*lines, 'an unknown line')[0]}."
             " They would be the same at each call. Draw them with PyTorch, or pass them in"
         )
+    unsettled += state.iterators()
     if unsettled and (read := _first_read(start.root, unsettled, run)):
         return read
     if is_same:

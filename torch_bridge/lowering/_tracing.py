@@ -26,9 +26,9 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.hooks import RemovableHandle
 
 from torch_bridge import _torch_private as private
-from torch_bridge.lowering._backward import applied, gradients, is_float
+from torch_bridge.lowering._backward import applied, gradients, is_float, redirecting_aliases
 from torch_bridge.lowering._branches import Branches, Sides, Undecided
-from torch_bridge.lowering._calls import draws, memory_of, name_of, overwrite, written_by
+from torch_bridge.lowering._calls import draws, leaves_of, memory_of, name_of, overwrite, written_by
 from torch_bridge.lowering._functions import BACKWARD
 from torch_bridge.lowering._hooks import changes_gradient, hook_refusal
 from torch_bridge.lowering._marks import refusing_gradient, with_gradient_of, without_gradient
@@ -46,6 +46,7 @@ from torch_bridge.lowering._values import TRAINED, UNKNOWN, VARYING, Values
 _MODULE_CALL = nn.Module.__call__
 # Their results have no history, in any mode.
 _DETACHING = (torch.tensor, Tensor.new_tensor)
+_FROM_LISTS = (*_DETACHING, torch.as_tensor)
 # `inplace=True` saves memory, and keeps no state in the input.
 _ACTIVATIONS = re.compile(r"\w*(elu6?|silu|mish|hard\w+|threshold|dropout)_$")
 
@@ -131,6 +132,7 @@ class AutogradRules(TorchFunctionMode):
         with contextlib.ExitStack() as stack:
             apply = self._applying(vars(torch.autograd.Function)["apply"])
             stack.enter_context(mock.patch.object(torch.autograd.Function, "apply", apply))
+            stack.enter_context(redirecting_aliases(self._is_following))
             for name in private.CHECKPOINT_GENERATORS:
                 steps = self._checkpointing(getattr(torch.utils.checkpoint, name))
                 stack.enter_context(mock.patch.object(torch.utils.checkpoint, name, steps))
@@ -180,6 +182,11 @@ class AutogradRules(TorchFunctionMode):
         if name == "_pack_padded_sequence":
             advice = "Run the layer on the padded batch, and mask its results"
             raise refusal("a packed sequence has no fixed shape", advice)
+        if func in _FROM_LISTS and args and _lists_floats(args[-1]):
+            like = {"dtype": args[0].dtype, "device": args[0].device} if len(args) > 1 else {}
+            options = like | {k: kwargs[k] for k in ("dtype", "device") if kwargs.get(k)}
+            result = without_gradient(_stacked(args[-1])).to(**options)
+            return self._require_gradient(result) if kwargs.get("requires_grad") else result
         is_cut = not torch.is_grad_enabled() or func in _DETACHING
         if draws(name, args, kwargs):
             self._outside.check_draw(kwargs.get("generator"))
@@ -328,6 +335,25 @@ class AutogradRules(TorchFunctionMode):
             raise refusal("a branch depends on the data", f"It is at {branch.line}") from None
         finally:
             self._backward = None
+
+
+def _lists_floats(data: Any) -> bool:
+    """PyTorch would read the memory of each such tensor, and a traced one has none."""
+    return isinstance(data, (list, tuple)) and any(map(is_float, leaves_of(data)))
+
+
+def _stacked(data: Any) -> Tensor:
+    """Of nested lists of numbers, and of tensors that hold one each."""
+    tensors = [x for x in leaves_of(data) if isinstance(x, Tensor)]
+    numbers = (torch.tensor(x) for x in leaves_of(data) if isinstance(x, (float, complex)))
+    dtype = functools.reduce(torch.promote_types, (x.dtype for x in (*tensors, *numbers)))
+
+    def stack(part: Any) -> Tensor:
+        if isinstance(part, (list, tuple)):
+            return torch.stack([*map(stack, part)])
+        return torch.as_tensor(part, dtype=dtype, device=tensors[0].device).reshape(())
+
+    return stack(data)
 
 
 def _refuse_backward(*_: Any, **__: Any) -> None:
