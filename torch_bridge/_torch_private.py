@@ -3,8 +3,10 @@
 import contextlib
 import functools
 import operator
+import threading
 from collections.abc import Iterator
 from typing import Any
+from unittest import mock
 
 import torch
 from torch._functorch.utils import enable_single_level_autograd_function
@@ -172,10 +174,23 @@ def tracing_paused() -> Iterator[None]:
 @contextlib.contextmanager
 def untraced() -> Iterator[None]:
     """Within an export, fake tensors go on working and the graph gets none of their operators."""
-    from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
+    from torch.fx.experimental import proxy_tensor
+
+    # It records the steps of `torch.vmap` and of autocast.
+    recorder, thread = proxy_tensor.PreDispatchTorchFunctionMode, threading.get_ident()
+    record = recorder.__torch_function__
+
+    def unrecorded(mode: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if threading.get_ident() != thread:
+            return record(mode, func, types, args, kwargs)
+        return func(*args, **(kwargs or {}))
 
     shapes = torch._guards.detect_fake_mode().shape_env  # type: ignore[union-attr]
-    with disable_proxy_modes_tracing(), shapes.ignore_fresh_unbacked_symbols():  # type: ignore[union-attr]
+    with (
+        proxy_tensor.disable_proxy_modes_tracing(),
+        mock.patch.object(recorder, "__torch_function__", unrecorded),
+        shapes.ignore_fresh_unbacked_symbols(),  # type: ignore[union-attr]
+    ):
         yield
 
 

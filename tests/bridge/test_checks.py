@@ -15,6 +15,7 @@ from torch_bridge import to_jax
 
 GOOD, TABLE = torch.tensor([1, 2]), torch.arange(6.0).view(2, 3)
 HERE = r"at .*test_checks.py:\d+"
+ERRORS = RuntimeError, IndexError, ValueError, ZeroDivisionError
 
 
 def validates(i):
@@ -54,6 +55,7 @@ CASES = {
     "item": (lambda i: TABLE[0, i[1].item()], 3, "out of bounds|assertion"),
     "write at an item": (writes_a_column, 3, "out of bounds|assertion"),
     "division": (lambda i: 7 // i, 0, "ZeroDivisionError"),
+    "division by an item": (lambda i: TABLE * (1 / i[1].item()), 0, "divided by zero"),
     "remainder": (lambda i: 7 % i, 0, "ZeroDivisionError"),
     "masked_scatter": (
         lambda i: torch.zeros(2).masked_scatter(i != 2, torch.ones(1)),
@@ -95,13 +97,13 @@ CASES = {
 def test_a_failed_check(name):
     forward, bad, words = CASES[name]
     function, bad = to_jax(Lambda(lambda _, i: forward(i)), GOOD)[0], np.int32([1, bad])
-    with pytest.raises((RuntimeError, IndexError, ValueError, TypeError, AssertionError)):
+    with pytest.raises((*ERRORS, TypeError, AssertionError)):
         forward(torch.tensor(bad).long())
     stored = jax.export.export(jax.jit(function))({}, bad).call
     for run in (function, jax.jit(function), stored):
         assert_near(run({}, np.int32(GOOD)), forward(GOOD))
     for run in (function, jax.jit(function), lambda p, i: jax.jit(jax.vmap(function))(p, i[None])):
-        with pytest.raises((RuntimeError, IndexError, ValueError), match=words):
+        with pytest.raises(ERRORS, match=words):
             jax.block_until_ready(run({}, bad))
     spoilt = stored({}, bad)
     assert (np.isnan(spoilt) if spoilt.dtype.kind == "f" else spoilt == -(2**31)).all()

@@ -6,7 +6,7 @@ import pytest
 import torch
 from support.models import Lambda, assert_as_eager, assert_near
 from torch import nn
-from torch.autograd import Function, grad
+from torch.autograd import Function, Variable, grad
 from torch.utils.checkpoint import checkpoint
 
 from torch_bridge import to_jax
@@ -95,6 +95,9 @@ FORWARDS = {
     "an alias with setup_context": lambda m, x: rounded(x, m.w),
     "an alias that writes": lambda m, x: in_place(y := m.w * x) + y,
     "an alias under no_grad": lambda m, x: m.w * torch.no_grad()(reverse)(x, 2),
+    "vmap": lambda m, x: torch.vmap(lambda row: m.f(row).tanh())(x),
+    "Variable": lambda m, x: Variable(m.f(x)) * m.w * x + Variable(torch.ones(3)),
+    "Tensor": lambda m, x: torch.Tensor(m.f(x)) * x,
     "a tensor of tensors": lambda m, x: (
         m.w * torch.tensor([[x.sum(), 2, m.w[:1]]]) + x.new_tensor([x.argmax(), x[0, 0], 0.5])
     ),

@@ -3,7 +3,9 @@
 import functools
 import itertools
 import random
+import threading
 import time
+import types
 
 import jax
 import numpy as np
@@ -52,6 +54,22 @@ def a_global_counter(m, x):
     global CALLS
     CALLS += 1
     return x * (CALLS // 1000)
+
+
+settings, local = types.ModuleType("settings"), threading.local()
+settings.steps = local.steps = 0
+
+
+@changing(f"steps is replaced.*{HERE}")
+def a_counter_of_another_file(m, x):
+    settings.steps += 1
+    return x * (settings.steps < 50)
+
+
+@changing(f"steps is replaced.*{HERE}")
+def a_counter_of_the_thread(m, x):
+    local.steps += 1
+    return x * (local.steps < 50)
 
 
 class Schedule:
@@ -175,6 +193,16 @@ def a_cache_by_shape(m, x):
     return m.w * x * m.table[x.shape]
 
 
+@functools.lru_cache
+def ramp(size):
+    return torch.arange(size)
+
+
+@harmless
+def a_memoized_function(m, x):
+    return m.w * x * ramp(len(x))
+
+
 @harmless
 def a_cache_of_weights(m, x):
     m.hidden = m.w.exp() if m.hidden is None else m.hidden
@@ -236,6 +264,18 @@ def test_a_hook_that_only_sometimes_acts_is_refused(install):
     install((model := model_of(lambda m, x: m.w * x)).w)
     function, params = to_jax(model, X)
     with pytest.raises(NotImplementedError, match="backward hook"):
+        jax.grad(lambda p: function(p, X).sum())(params)
+
+
+@pytest.mark.parametrize("method", ["register_hook", "register_prehook"])
+def test_a_hook_on_a_grad_fn_is_refused(method):
+    def forward(m, x):
+        y = m.w * x
+        getattr(y.grad_fn, method)(lambda grads, *_: tuple(-g for g in grads))
+        return y
+
+    function, params = to_jax(model_of(forward), X)
+    with pytest.raises(NotImplementedError, match=f"backward hook.*{HERE}"):
         jax.grad(lambda p: function(p, X).sum())(params)
 
 

@@ -5,6 +5,7 @@ import contextlib
 import copy
 import dis
 import functools
+import gc
 import random
 import site
 import sys
@@ -18,6 +19,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
+from torch_bridge import _torch_private as private
+
 # Exports take turns: each changes PyTorch for the whole process, and its model, while it runs.
 EXPORT_LOCK = threading.RLock()
 # Their objects, such as loggers and locks, are shared with the rest of the program.
@@ -25,6 +28,7 @@ _LIBRARIES = {*sys.stdlib_module_names, "jax", "jaxlib", "numpy", "torch", "torc
 _LIBRARIES -= {"argparse", "types"}  # For their namespaces.
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _LARGEST_ARRAY_BYTES = 2**24
+_MEMOIZED = type(functools.cache(print))
 Contents = dict[Any, Any]
 
 
@@ -44,8 +48,9 @@ slots_of: Callable[[type], list[str]] = _slots_of
 
 
 def _is_users(value: Any) -> bool:
-    """Whether a function or a class is no installed library's, whose globals we leave alone."""
-    home = str(getattr(value, "__module__", ""))
+    """Whether a function, a class or a module is no installed library's, which we leave alone."""
+    is_module = isinstance(value, types.ModuleType)
+    home = str(getattr(value, "__name__" if is_module else "__module__", ""))
     file = getattr(sys.modules.get(home), "__file__", None) or ""
     return home.partition(".")[0] not in {*_LIBRARIES, "xla_ops"} and not file.startswith(
         _INSTALLED
@@ -150,6 +155,17 @@ def _write_array(array: np.ndarray, old: np.ndarray) -> None:
         array[...] = old
 
 
+def _has_traced_results(memoized: Any) -> bool:
+    held = private.tree_flatten(gc.get_referents(memoized))[0]
+    return any(isinstance(x, Tensor) and private.is_fake(x) for x in held)
+
+
+def _forget_traced_results(memoized: Any, had_some: bool) -> None:
+    """Or PyTorch would get them at its next call."""
+    if not had_some and _has_traced_results(memoized):
+        memoized.cache_clear()
+
+
 def _holders(value: Any, name: str) -> Iterator[_Holder]:
     if isinstance(value, dict):
         yield _Dict(value, name)
@@ -170,6 +186,13 @@ def _holders(value: Any, name: str) -> Iterator[_Holder]:
                     if n[:2] != "__" and not hasattr(type(x), "__get__")
                 ],
             )
+    elif isinstance(value, types.ModuleType):
+        if _is_users(value):
+            numbers = [n for n, x in vars(value).items() if isinstance(x, (int, float))]
+            yield _Attributes(value, name, lambda: numbers)
+    elif isinstance(value, _MEMOIZED):
+        read, write = _has_traced_results, _forget_traced_results
+        yield _Opaque(value, name, functools.partial(read, value), functools.partial(write, value))
     elif isinstance(value, np.ndarray):
         if value.flags.writeable and value.nbytes <= _LARGEST_ARRAY_BYTES:
             yield _Opaque(value, name, value.copy, functools.partial(_write_array, value))
@@ -205,6 +228,10 @@ def _parts(value: Any, name: str) -> list[tuple[Any, str]]:
         parts = value.__self__, value.__func__
     elif isinstance(value, (staticmethod, classmethod)):
         parts = [value.__func__]
+    elif isinstance(value, _MEMOIZED):
+        parts = [value.__wrapped__]
+    elif isinstance(value, threading.local):
+        parts = [vars(value)]
     elif isinstance(value, functools.partial):
         parts = value.func, value.args, value.keywords
     elif isinstance(value, type):

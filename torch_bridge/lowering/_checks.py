@@ -4,6 +4,7 @@ Each rule takes an operator's arguments, as tensors or as JAX arrays.
 """
 
 import math
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -84,6 +85,12 @@ def _divisor(x: Any, y: Any, rounding_mode: str | None = "floor") -> Checks:
         yield Check(y, 0, 0, RuntimeError, "ZeroDivisionError: an integer is divided by zero", True)
 
 
+def _pythons_divisor(_: Any, y: Any) -> Checks:
+    """It is an array only if it came from `item()`."""
+    if hasattr(y, "ndim"):
+        yield Check(y, 0, 0, ZeroDivisionError, "a number is divided by zero", True)
+
+
 def _enough_source(x: Any, mask: Any, source: Any) -> Checks:
     shape = torch.broadcast_shapes(x.shape, mask.shape) if isinstance(x, Tensor) else x.shape
     taken = mask.sum() * (math.prod(shape) // max(math.prod(mask.shape), 1))
@@ -125,6 +132,7 @@ _RULES: dict[Any, Callable[..., Checks]] = {
     **dict.fromkeys(
         (aten.remainder, aten.fmod, aten.div.Tensor_mode, aten.div.Scalar_mode), _divisor
     ),
+    **dict.fromkeys((operator.truediv, operator.floordiv, operator.mod), _pythons_divisor),
     aten.select.int: _selection,
     aten.masked_scatter: _enough_source,
     aten.binary_cross_entropy: lambda x, target, *_, **__: _probabilities(x, target),

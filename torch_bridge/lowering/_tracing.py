@@ -110,6 +110,7 @@ class AutogradRules(TorchFunctionMode):
             Tensor.data.__set__: self._set_data,  # type: ignore[attr-defined]
             Tensor.detach_: self._detach_in_place,
             Tensor.register_hook: self._register_hook,
+            Tensor.grad_fn.__get__: self._grad_fn,  # type: ignore[union-attr]
             Tensor.requires_grad_: self._require_gradient,
             Tensor.requires_grad.__get__: self._requires_gradient,  # type: ignore[attr-defined]
             torch.autograd.grad: gradients,
@@ -144,6 +145,8 @@ class AutogradRules(TorchFunctionMode):
             stack.enter_context(mock.patch.object(nn.Module, "__call__", _MODULE_CALL))
             truth = self._branching(torch.SymBool.__bool__)
             stack.enter_context(mock.patch.object(torch.SymBool, "__bool__", truth))
+            legacy = type(torch.autograd.Variable)
+            stack.enter_context(mock.patch.object(legacy, "__call__", self._variable()))
             stack.enter_context(self._outside.patched())
             stack.enter_context(self._values)
             stack.enter_context(self)
@@ -151,6 +154,16 @@ class AutogradRules(TorchFunctionMode):
 
     def _is_following(self) -> bool:
         return threading.get_ident() == self._thread and not self._is_in_call
+
+    def _variable(self) -> Callable[..., Any]:
+        """`Variable(x)` detaches in native code, which no mode sees."""
+
+        def make(cls: type, data: Any = None, requires_grad: bool = False, **more: Any) -> Any:
+            if self._is_following() and isinstance(data, Tensor):
+                return data.detach().requires_grad_(requires_grad)
+            return type.__call__(cls, data, requires_grad, **more)
+
+        return make
 
     def _never(self, test: Callable[..., bool]) -> Callable[..., bool]:
         return lambda *args: (
@@ -245,9 +258,22 @@ class AutogradRules(TorchFunctionMode):
             links[:] = [link for link in links if memory_of(link[1]) != memory_of(x)]
         overwrite(x, with_gradient_of(new, x) if is_float(x) else new)
 
-    def _register_hook(self, x: Tensor, hook: Callable[..., Any]) -> RemovableHandle:
+    def _grad_fn(self, x: Tensor) -> Any:
+        if not (private.is_fake(x) and _is_called_by_the_model() and self._requires_gradient(x)):
+            return x.grad_fn
+        if x.is_leaf and x.requires_grad:
+            return None
+        return mock.NonCallableMock(
+            wraps=x.grad_fn,
+            next_functions=getattr(x.grad_fn, "next_functions", ()),
+            register_prehook=lambda hook: self._register_hook(x, hook, (x,)),
+            register_hook=lambda hook: self._register_hook(x, hook, (x,), (x,)),
+        )
+
+    def _register_hook(self, x: Tensor, hook: Callable[..., Any], *args: Any) -> RemovableHandle:
+        """`args` are like the hook's, if that takes more than one gradient."""
         key = line_being_run(), getattr(hook, "__code__", None), next(self._numbers)
-        if self._notes.changes_gradient(key, hook, x):
+        if self._notes.changes_gradient(key, hook, *(args or [x])):
             overwrite(x, refusing_gradient(x, [x], hook_refusal(f"at {line_being_run()}")))
         return RemovableHandle(collections.OrderedDict())
 

@@ -8,7 +8,7 @@ worked out when Python asks for it.
 import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,11 @@ _TEMPLATES = {re.compile("new_|.*_like$"): 0, re.compile("(to|type_as|.*_as)$"):
 def gradient_bit(number: int) -> int:
     """As TRAINED, for the input of this number."""
     return 8 << number
+
+
+def _layout(x: Tensor) -> str:
+    with private.no_function_modes():
+        return str((x.dtype, x.shape, x.stride(), x.storage_offset()))
 
 
 @dataclass(slots=True)
@@ -80,10 +85,19 @@ class Values(TorchFunctionMode):
         for memory in self._given:
             self._writes.pop(memory, None)
 
+    def _of_alias(self, x: Tensor) -> _Fact | None:
+        """`torch.Tensor(x)` makes one in native code, which is seen only while it is recorded."""
+        if not private.is_fake(x) or (memory := memory_of(x)) is None:
+            return None
+        for fact in self._tensors.values():
+            if memory_of(fact.owner) == memory and _layout(fact.owner) == _layout(x):
+                return self._tensors.setdefault(id(x), replace(fact, owner=x))
+        return None
+
     def _read(self, x: Tensor) -> tuple[int, int]:
         """Its term and its sources."""
         memory = memory_of(x)
-        if (fact := self._tensors.get(id(x))) is None:
+        if (fact := self._tensors.get(id(x)) or self._of_alias(x)) is None:
             is_real = memory is not None and not private.is_fake(x)
             term = id(x) if is_real else hash((str(x.shape), x.dtype))
             fact = self._tensors[id(x)] = _Fact(x, term, 0 if is_real else UNKNOWN, None)
@@ -198,6 +212,8 @@ class Values(TorchFunctionMode):
         kwargs = kwargs or {}
         if torch.compiler.is_dynamo_compiling() or (name := name_of(func)) in _OF_SHAPES:
             return func(*args, **kwargs)
+        if func is torch.ops.aten.alias.default:
+            return func(*args, **kwargs)
         is_selecting = _SELECTING.match(name) or (name == "where" and len(args) == 1)
         if (name in _READING or is_selecting) and self.is_constant((args, kwargs)):
             return self._fresh(self.computed(func, *args, **kwargs))
@@ -257,6 +273,7 @@ class Values(TorchFunctionMode):
 
 _OF_SHAPES = {"size", "dim", "numel", "stride", "untyped_storage", "is_floating_point", "__len__"}
 _OF_SHAPES |= {"shape", "dtype", "device", "ndim", "layout", "is_complex", "is_contiguous"}
+_OF_SHAPES |= {"requires_grad", "storage_offset"}
 
 
 class _Template(tuple[Any, ...]):
