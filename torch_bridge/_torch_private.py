@@ -45,6 +45,8 @@ grad_mode_region = wrap_with_set_grad_enabled
 # States a fact about sizes that a trace cannot know.
 check = torch._check
 ASSERTING = torch._assert, torch._assert_async, torch.ops.aten._assert_async.default
+# The names of the steps of `torch.func` and forward mode that a torch function mode sees.
+ENTERING_JVP, MAKING_DUAL, LEAVING_GRAD = "_jvp_increment_nesting", "_make_dual", "_unwrap_for_grad"
 tree_flatten = _pytree.tree_flatten
 pytorchs_out_dtype = out_dtype
 # For every device at once.
@@ -281,6 +283,23 @@ def assert_value(condition: torch.Tensor, message: str) -> None:
 def has_own_setup(function: Any) -> bool:
     """Whether an `autograd.Function` has `setup_context`, and so no `ctx` in its forward."""
     return torch.autograd.function._is_setup_context_defined(function.setup_context)
+
+
+def after_compiled_functions(step: Any, is_wanted: Any) -> Any:
+    """Within it, Dynamo also traces `step(result, *arguments)` for each `autograd.Function`."""
+    from torch._dynamo.variables import UserFunctionVariable
+    from torch._dynamo.variables.misc import AutogradFunctionVariable
+
+    original = AutogradFunctionVariable.call_apply
+
+    def call_apply(function: Any, tracer: Any, args: Any, kwargs: Any) -> Any:
+        result = original(function, tracer, args, kwargs)
+        if not is_wanted():
+            return result
+        given = [result, *args, *kwargs.values()]
+        return UserFunctionVariable(step).call_function(tracer, given, {})
+
+    return mock.patch.object(AutogradFunctionVariable, "call_apply", call_apply)
 
 
 def function_of(context: Any) -> Any:

@@ -6,7 +6,7 @@ import pytest
 import torch
 from support.models import Lambda, assert_as_eager, assert_near
 from torch import nn
-from torch.autograd import Function, Variable, grad
+from torch.autograd import Function, Variable, forward_ad, grad
 from torch.utils.checkpoint import checkpoint
 
 from torch_bridge import to_jax
@@ -96,6 +96,7 @@ FORWARDS = {
     "an alias that writes": lambda m, x: in_place(y := m.w * x) + y,
     "an alias under no_grad": lambda m, x: m.w * torch.no_grad()(reverse)(x, 2),
     "vmap": lambda m, x: torch.vmap(lambda row: m.f(row).tanh())(x),
+    "jvp": lambda m, x: torch.func.jvp(lambda y: m.f(y).tanh(), (x,), (x,))[1],
     "Variable": lambda m, x: Variable(m.f(x)) * m.w * x + Variable(torch.ones(3)),
     "Tensor": lambda m, x: torch.Tensor(m.f(x)) * x,
     "a tensor of tensors": lambda m, x: (
@@ -148,3 +149,28 @@ def test_a_backward_that_cannot_be_converted_leaves_the_forward(backward, words)
     assert_near(function(params), 2 * X.sum())
     with pytest.raises(NotImplementedError, match=f"cannot differentiate Odd.*{words}"):
         jax.grad(function)(params)
+
+
+def test_a_function_within_a_branch_leaves_the_forward():
+    def forward(m, x):
+        return torch.cond(x.sum() > 0, lambda y: 2 * Reversed.apply(y, 3), torch.sin, (m.w * x,))
+
+    expected = (model := Lambda(forward, w=torch.ones(3)))(X)
+    for _ in range(2):  # Dynamo has it in its cache the second time.
+        function, params = to_jax(model, X)
+        assert_near(function(params, X), expected)
+        with pytest.raises(NotImplementedError, match="Function within"):
+            jax.grad(lambda p, function=function: function(p, X).sum())(params)
+    assert_near(grad(model(X).sum(), model.w)[0].numpy(), -6 * X.sum(0))
+
+
+def dual(x):
+    with forward_ad.dual_level():
+        return forward_ad.unpack_dual(forward_ad.make_dual(x, x).sin()).tangent
+
+
+@pytest.mark.parametrize("derivative", [dual, torch.vmap(torch.func.jacrev(torch.sin))])
+def test_other_ways_to_a_derivative_are_refused(derivative):
+    with pytest.raises(NotImplementedError, match=r"test_own_derivatives.py:\d+.*Use torch"):
+        to_jax(Lambda(lambda _, x: derivative(x)), X)
+    assert derivative(X) is not None

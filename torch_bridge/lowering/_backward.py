@@ -163,3 +163,13 @@ def redirecting_aliases(is_following: Callable[[], bool]) -> contextlib.Abstract
         once.start()
 
     return mock.patch.object(BackwardCFunction, "__init__", on_new_context)
+
+
+def in_a_branch(result: Any, *args: Any) -> Any:
+    """Of a Function that Dynamo traces, whose backward the graph would not keep."""
+    if isinstance(result, tuple):
+        return tuple(in_a_branch(part, *args) for part in result)
+    reason = "to_jax cannot differentiate a torch.autograd.Function within torch.cond or"
+    reason += " while_loop. Call it outside, and choose with torch.where"
+    sources = [x for x in args if is_float(x)]
+    return refusing_gradient(result, sources, reason) if is_float(result) else result

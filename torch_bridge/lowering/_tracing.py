@@ -26,7 +26,13 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.hooks import RemovableHandle
 
 from torch_bridge import _torch_private as private
-from torch_bridge.lowering._backward import applied, gradients, is_float, redirecting_aliases
+from torch_bridge.lowering._backward import (
+    applied,
+    gradients,
+    in_a_branch,
+    is_float,
+    redirecting_aliases,
+)
 from torch_bridge.lowering._branches import Branches, Sides, Undecided
 from torch_bridge.lowering._calls import draws, leaves_of, memory_of, name_of, overwrite, written_by
 from torch_bridge.lowering._functions import BACKWARD
@@ -101,7 +107,7 @@ class AutogradRules(TorchFunctionMode):
         self._links: dict[int | None, list[tuple[Tensor, Tensor]]] = collections.defaultdict(list)
         self._thread, self._is_in_call = threading.get_ident(), False
         self._checkpoints: tuple[int, ...] = ()
-        self._numbers = itertools.count()
+        self._numbers, self._has_jvp = itertools.count(), False
         self._special: dict[Any, Callable[..., Any]] = {
             Tensor.detach: self._detach,
             torch.detach: self._detach,
@@ -134,6 +140,7 @@ class AutogradRules(TorchFunctionMode):
             apply = self._applying(vars(torch.autograd.Function)["apply"])
             stack.enter_context(mock.patch.object(torch.autograd.Function, "apply", apply))
             stack.enter_context(redirecting_aliases(self._is_following))
+            stack.enter_context(private.after_compiled_functions(in_a_branch, self._is_its_thread))
             for name in private.CHECKPOINT_GENERATORS:
                 steps = self._checkpointing(getattr(torch.utils.checkpoint, name))
                 stack.enter_context(mock.patch.object(torch.utils.checkpoint, name, steps))
@@ -153,7 +160,10 @@ class AutogradRules(TorchFunctionMode):
             yield
 
     def _is_following(self) -> bool:
-        return threading.get_ident() == self._thread and not self._is_in_call
+        return self._is_its_thread() and not self._is_in_call
+
+    def _is_its_thread(self) -> bool:
+        return threading.get_ident() == self._thread
 
     def _variable(self) -> Callable[..., Any]:
         """`Variable(x)` detaches in native code, which no mode sees."""
@@ -195,6 +205,12 @@ class AutogradRules(TorchFunctionMode):
         if name == "_pack_padded_sequence":
             advice = "Run the layer on the padded batch, and mask its results"
             raise refusal("a packed sequence has no fixed shape", advice)
+        self._has_jvp |= name == private.ENTERING_JVP
+        if name == private.MAKING_DUAL and not self._has_jvp:
+            raise refusal("a dual tensor would lose its tangent", "Use torch.func.jvp")
+        if name == private.LEAVING_GRAD and not self._has_jvp:
+            advice = "Use torch.autograd.grad, with create_graph=True"
+            raise refusal("torch.func takes a gradient within forward", advice)
         if func in _FROM_LISTS and args and _lists_floats(args[-1]):
             like = {"dtype": args[0].dtype, "device": args[0].device} if len(args) > 1 else {}
             options = like | {k: kwargs[k] for k in ("dtype", "device") if kwargs.get(k)}
