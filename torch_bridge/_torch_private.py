@@ -185,6 +185,9 @@ def untraced() -> Iterator[None]:
     def unrecorded(mode: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if threading.get_ident() != thread:
             return record(mode, func, types, args, kwargs)
+        autocast = torch.amp.autocast_mode
+        if func in (autocast._enter_autocast, autocast._exit_autocast):
+            return None  # They only tell of what has been done.
         return func(*args, **(kwargs or {}))
 
     shapes = torch._guards.detect_fake_mode().shape_env  # type: ignore[union-attr]
