@@ -206,3 +206,19 @@ def test_any_other_numpy_is_refused():
     for forward in (lambda _, x: np.sin(x), lambda _, x: x.numpy().sum()):
         with pytest.raises(NotImplementedError, match=f"NumPy computes on a tensor, {HERE}"):
             to_jax(Lambda(forward), TABLE)
+
+
+def test_pythons_integers_do_not_wrap():
+    function, params = to_jax(Lambda(lambda _, i: i + i.item() * 2**29 % 7), torch.tensor(1))
+    assert function(params, np.int32(3)) == 3 + 3 * 2**29 % 7
+    with pytest.raises(OverflowError, match="does not fit int32"):
+        function(params, np.int32(4))
+
+
+def test_a_new_generator_of_numpys_needs_a_seed():
+    def forward(_, x, seed):
+        return x * (np.random.default_rng(seed).random() > 1e-9)
+
+    to_jax(Lambda(forward), (TABLE, 0), verify=True)
+    with pytest.raises(NotImplementedError, match=f"from Python or NumPy, {HERE}"):
+        to_jax(Lambda(forward), (TABLE, None))

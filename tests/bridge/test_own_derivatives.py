@@ -1,5 +1,7 @@
 """A module's `autograd.Function`s and calls of `autograd.grad` keep their meaning in JAX."""
 
+import functools
+
 import jax
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import torch
 from support.models import Lambda, assert_as_eager, assert_near
 from torch import nn
 from torch.autograd import Function, Variable, forward_ad, grad
+from torch.autograd.graph import saved_tensors_hooks
 from torch.utils.checkpoint import checkpoint
 
 from torch_bridge import to_jax
@@ -174,3 +177,42 @@ def test_other_ways_to_a_derivative_are_refused(derivative):
     with pytest.raises(NotImplementedError, match=r"test_own_derivatives.py:\d+.*Use torch"):
         to_jax(Lambda(lambda _, x: derivative(x)), X)
     assert derivative(X) is not None
+
+
+class Asking(Function):
+    @staticmethod
+    def forward(ctx, x, y, is_lazy):
+        ctx.set_materialize_grads(not is_lazy)
+        return x * y, x + y
+
+    @staticmethod
+    def backward(ctx, g, _):
+        return (*(g * sum(ctx.needs_input_grad) if n else None for n in ctx.needs_input_grad),)
+
+
+@pytest.mark.parametrize(
+    "other", [lambda m, x: x, lambda m, x: x.detach(), lambda m, x: torch.ones(2, 3)[:1] * m.w.data]
+)
+def test_a_function_is_told_which_gradients_are_needed(other):
+    assert_as_eager(Lambda(lambda m, x: Asking.apply(m.w * x, other(m, x), False), w=X.clone()), X)
+
+
+def test_a_function_is_not_told_which_results_are_unused():
+    function, params = to_jax(Lambda(lambda m: Asking.apply(m.w, m.w, True)[0].sum(), w=X))
+    with pytest.raises(NotImplementedError, match="set_materialize_grads"):
+        jax.grad(function)(params)
+
+
+def test_hooks_on_saved_tensors_must_lose_nothing():
+    def saving(hooks):
+        def forward(m, x):
+            with hooks():
+                return (m.w * x).tanh()
+
+        return Lambda(forward, w=torch.ones(3))
+
+    assert_as_eager(saving(torch.autograd.graph.save_on_cpu), X)
+    for pack in (torch.round, torch.Tensor.half):
+        lossy = functools.partial(saved_tensors_hooks, pack, torch.Tensor.float)
+        with pytest.raises(NotImplementedError, match="change what is saved"):
+            to_jax(saving(lossy), X)

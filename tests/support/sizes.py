@@ -80,6 +80,7 @@ TESTS = {
     "bridge/test_idioms.py::*": (0, ALL),
     "bridge/test_lowerings.py::test_values_and_gradients": (0, 60),
     "bridge/test_lowerings.py::test_random_*": (2, ALL),
+    "bridge/test_own_derivatives.py::test_a_function_within_a_branch*": (0, 1),
     "bridge/test_families.py::test_a_family": (0, ["gpt2"]),
     "bridge/test_families.py::*": (0, 0),
     "bridge/test_models.py::*": (["unet"], ["resnet"]),

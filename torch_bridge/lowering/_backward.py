@@ -51,18 +51,20 @@ def gradients(
 
 
 class _Context(FunctionCtx):
-    def __init__(self, args: Sequence[Any]) -> None:
-        self.needs_input_grad = tuple(map(is_float, args))
+    def __init__(self, needs_input_grad: tuple[bool, ...]) -> None:
+        self.needs_input_grad, self.materialize_grads = needs_input_grad, True
         self.to_save, self.dirty_tensors, self.non_differentiable = (), (), ()
 
 
-def _forward(function: Any, args: Sequence[Any], kwargs: Any) -> tuple[Any, Any, Sequence[Any]]:
+def _forward(
+    function: Any, args: Sequence[Any], kwargs: Any, may_need_gradient: Callable[[Tensor], bool]
+) -> tuple[Any, Any, Sequence[Any]]:
     """The result, the context and all arguments."""
     if private.has_own_setup(function):
         bound = inspect.signature(function.forward).bind(*args, **kwargs)
         bound.apply_defaults()
         args, kwargs = bound.args, bound.kwargs
-    context = _Context(args)
+    context = _Context(tuple(is_float(x) and may_need_gradient(x) for x in args))
     with private.grad_disabled_unrecorded():
         if not private.has_own_setup(function):
             return function.forward(context, *args, **kwargs), context, args
@@ -80,10 +82,11 @@ def applied(
     args: Sequence[Any],
     kwargs: Any,
     number: int,
+    may_need_gradient: Callable[[Tensor], bool],
     in_backward: Callable[[int], contextlib.AbstractContextManager[Any]] | None,
 ) -> Any:
     """`function.apply`. Without `in_backward` its gradient is refused."""
-    result, context, args = _forward(function, args, kwargs)
+    result, context, args = _forward(function, args, kwargs, may_need_gradient)
     parts = [*result] if isinstance(result, tuple) else [result]
     places = [
         i
@@ -99,6 +102,8 @@ def applied(
     try:
         if in_backward is None:
             raise NotImplementedError("the backward of another one calls it")
+        if len(places) > 1 and not context.materialize_grads:
+            raise NotImplementedError("set_materialize_grads(False) asks which results are unused")
         # A saved input keeps its own derivative, unless the Function has written to it.
         own = {id(parts[i]): x for i, x in zip(places, results, strict=True)}
         own = {

@@ -3,12 +3,15 @@
 Each rule takes an operator's arguments, as tensors or as JAX arrays.
 """
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import torch
 from torch import Tensor
 
@@ -91,6 +94,17 @@ def _pythons_divisor(_: Any, y: Any) -> Checks:
         yield Check(y, 0, 0, ZeroDivisionError, "a number is divided by zero", True)
 
 
+def _pythons_integers(step: Callable[[Any, Any], Any], x: Any, y: Any) -> Checks:
+    """They never wrap, but one that came from `item()` is an array."""
+    arrays = [number for number in (x, y) if isinstance(number, jax.Array)]
+    if arrays and jnp.issubdtype(dtype := jnp.result_type(*arrays), jnp.integer):
+        if isinstance(x, float) or isinstance(y, float):
+            return
+        most = jnp.iinfo(dtype).max * (1 - 1e-6)  # For the rounding of the estimate.
+        estimate = step(jnp.asarray(x, jnp.float32), jnp.asarray(y, jnp.float32))
+        yield Check(estimate, -most, most, OverflowError, f"a number does not fit {dtype}")
+
+
 def _enough_source(x: Any, mask: Any, source: Any) -> Checks:
     shape = torch.broadcast_shapes(x.shape, mask.shape) if isinstance(x, Tensor) else x.shape
     taken = mask.sum() * (math.prod(shape) // max(math.prod(mask.shape), 1))
@@ -133,6 +147,11 @@ _RULES: dict[Any, Callable[..., Checks]] = {
         (aten.remainder, aten.fmod, aten.div.Tensor_mode, aten.div.Scalar_mode), _divisor
     ),
     **dict.fromkeys((operator.truediv, operator.floordiv, operator.mod), _pythons_divisor),
+    **{
+        step: functools.partial(_pythons_integers, step)
+        for step in (operator.add, operator.sub, operator.mul, operator.pow)
+    },
+    operator.lshift: functools.partial(_pythons_integers, lambda x, y: x * 2**y),
     aten.select.int: _selection,
     aten.masked_scatter: _enough_source,
     aten.binary_cross_entropy: lambda x, target, *_, **__: _probabilities(x, target),

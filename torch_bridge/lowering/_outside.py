@@ -47,6 +47,15 @@ def _is_positive_definite(x: Tensor) -> Tensor:
     return constraints.symmetric.check(x) & (torch.linalg.cholesky_ex(x.detach()).info == 0)
 
 
+def _under_each_name(
+    module: str, name: str, replace: Callable[[Any], Any]
+) -> list[tuple[Any, str, Any]]:
+    """The patches for a function, in each module that has imported it."""
+    original = getattr(sys.modules.get(module), name, None)
+    homes = (m for m in [*sys.modules.values()] if getattr(m, "__dict__", {}).get(name) is original)
+    return [(home, name, replace(original)) for home in homes] if original else []
+
+
 class Outside:
     def __init__(self, is_following: Callable[[], bool], notes: Any) -> None:
         self._is_following, self._notes = is_following, notes
@@ -67,6 +76,17 @@ class Outside:
             return (_assign if is_traced else original)(cost_matrix, maximize)
 
         return match
+
+    def _seeded_only(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        """No state would show the draws of a generator that lives for one call."""
+
+        def make(seed: Any = None) -> Any:
+            if seed is None and self._is_following():
+                advice = "They would be the same at each call. Draw them with PyTorch"
+                raise refusal("it draws random numbers from Python or NumPy", advice)
+            return original(seed)
+
+        return make
 
     def _noting(self, original: Callable[..., Any]) -> Callable[..., Any]:
         def seed(*args: Any) -> Any:
@@ -92,15 +112,8 @@ class Outside:
         patches: list[tuple[Any, str, Any]]
         patches = [(torch.random, "default_generator", watched), (torch, "from_numpy", copied)]
         patches.append((constraints.positive_definite, "check", _is_positive_definite))
-        if original := getattr(
-            sys.modules.get("scipy.optimize"), name := "linear_sum_assignment", None
-        ):
-            homes = [
-                m
-                for m in [*sys.modules.values()]
-                if getattr(m, "__dict__", {}).get(name) is original
-            ]
-            patches += [(home, name, self._matching(original)) for home in homes]
+        patches += _under_each_name("scipy.optimize", "linear_sum_assignment", self._matching)
+        patches += _under_each_name("numpy.random", "default_rng", self._seeded_only)
         with contextlib.ExitStack() as stack:
             for patch in patches:
                 stack.enter_context(mock.patch.object(*patch))

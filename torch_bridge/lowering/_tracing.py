@@ -152,6 +152,10 @@ class AutogradRules(TorchFunctionMode):
             stack.enter_context(mock.patch.object(nn.Module, "__call__", _MODULE_CALL))
             truth = self._branching(torch.SymBool.__bool__)
             stack.enter_context(mock.patch.object(torch.SymBool, "__bool__", truth))
+            hooks = torch.autograd.graph.saved_tensors_hooks
+            stack.enter_context(
+                mock.patch.object(hooks, "__enter__", self._saving(hooks.__enter__))
+            )
             legacy = type(torch.autograd.Variable)
             stack.enter_context(mock.patch.object(legacy, "__call__", self._variable()))
             stack.enter_context(self._outside.patched())
@@ -313,6 +317,28 @@ class AutogradRules(TorchFunctionMode):
             self._notes.asked.setdefault(paths, line_being_run())
         return False
 
+    def _may_need_gradient(self, x: Tensor) -> bool:
+        """JAX can differentiate for any input, whatever its example required."""
+        x = self._stand_ins.get(id(x), x)
+        paths = self._values.describe(x)[1] if private.is_fake(x) else 0
+        return bool(paths & ~(UNKNOWN | VARYING)) or x.requires_grad
+
+    def _saving(self, original: Callable[[Any], None]) -> Callable[[Any], None]:
+        """Hooks on saved tensors never run in JAX, so they must give back what they were given."""
+
+        def enter(hooks: Any) -> None:
+            def round_trip(x: Tensor) -> Tensor:
+                return hooks.unpack_hook(hooks.pack_hook(x))
+
+            if self._is_following() and _is_called_by_the_model() and torch.is_grad_enabled():
+                key = line_being_run(), next(self._numbers)
+                if self._notes.changes_gradient(key, round_trip, torch.empty(4, 4)):
+                    advice = "Remove them, and save memory with torch.utils.checkpoint"
+                    raise refusal("saved_tensors_hooks change what is saved", advice)
+            original(hooks)
+
+        return enter
+
     def _if_constant(
         self, x: Tensor, known: Callable[..., Any], otherwise: Callable[..., Any]
     ) -> Any:
@@ -364,7 +390,8 @@ class AutogradRules(TorchFunctionMode):
                 with self._in_checkpoint():
                     return args[0](*args[2:])
             backward = None if self._backward is not None else self._in_backward
-            return applied(cls, args, kwargs, next(self._numbers), backward)
+            number = next(self._numbers)
+            return applied(cls, args, kwargs, number, self._may_need_gradient, backward)
 
         return classmethod(apply)
 
