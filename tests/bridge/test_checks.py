@@ -68,14 +68,17 @@ CASES = {
     "raise on a number": (validates, 6, "ValueError: no such class"),
     "assert": (asserts, -1, "AssertionError"),
     "helper": (lambda i: require((i > 0).all()) * i, 0, "TypeError: through a helper"),
+    # Dynamo turns their validation off for the whole process.
     "distribution": (
-        lambda i: torch.distributions.Normal(0, i.float()).log_prob(TABLE[0, 0]),
+        lambda i: torch.distributions.Normal(0, i.float(), validate_args=True).log_prob(
+            TABLE[0, 0]
+        ),
         0,
         "scale",
     ),
     "covariance": (
         lambda i: torch.distributions.MultivariateNormal(
-            torch.zeros(2), i.float().diag()
+            torch.zeros(2), i.float().diag(), validate_args=True
         ).entropy(),
         -1,
         "covariance_matrix",
