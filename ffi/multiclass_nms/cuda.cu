@@ -80,6 +80,7 @@ template <typename T, typename RankAt>
 __device__ Rank<T> first_of(int64_t count, Rank<T> bar, RankAt rank_at) {
   auto& shared = shared_memory<Shared<T>>();
   const int thread = block_thread();
+  // No test fails without it: a caller that reads its bar from the cleared list only prunes less.
   __syncthreads();
   shared.list[thread] = shared.list[kChunk + thread] = no_rank<T>();
   if (thread == 0) shared.listed = 0;

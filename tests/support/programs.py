@@ -124,7 +124,10 @@ def at_edges(name, run):
         result = AT_EDGES[name](*args)
         return result[0] if isinstance(result, tuple) else result
 
-    (value, *gradients), (wanted, *slopes) = run(function, x, y), with_gradients(function, x, y)
+    value, *gradients = run(function, x, y)
+    # On some processors oneDNN's gelu of infinity is NaN, and PyTorch's own is not.
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+        wanted, *slopes = with_gradients(function, x, y)
     torch.testing.assert_close(value, wanted, rtol=1e-4, atol=1e-5, equal_nan=True)
     # Where PyTorch has no finite value or slope, there is none to agree with.
     has_value = wanted.view(len(x), -1).isfinite().all(1)
