@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.autograd.function import BackwardCFunction, FunctionCtx
 
 from torch_bridge import _torch_private as private
-from torch_bridge.lowering._calls import mapped
+from torch_bridge.lowering._calls import is_float, mapped
 from torch_bridge.lowering._marks import (
     cotangent_of,
     gradients_of,
@@ -21,10 +21,6 @@ from torch_bridge.lowering._marks import (
     without_gradient,
 )
 from torch_bridge.lowering._refusals import line_being_run
-
-
-def is_float(value: Any) -> bool:
-    return isinstance(value, Tensor) and (value.is_floating_point() or value.is_complex())
 
 
 def _listed(value: Any) -> list[Any]:

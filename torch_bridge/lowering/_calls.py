@@ -32,6 +32,10 @@ def name_of(func: Any) -> str:
     )
 
 
+def is_float(value: Any) -> bool:
+    return isinstance(value, Tensor) and (value.is_floating_point() or value.is_complex())
+
+
 def leaves_of(tree: Any) -> Iterator[Any]:
     """Unlike a pytree, it looks into slices."""
     if isinstance(tree, (list, tuple)):

@@ -15,6 +15,7 @@ import jax.numpy as jnp
 import torch
 from torch import Tensor
 
+from torch_bridge.lowering._calls import is_float
 from torch_bridge.lowering._indexing import is_mask
 from torch_bridge.lowering._table import is_inexact
 
@@ -78,9 +79,7 @@ def _selection(x: Any, dim: int, index: Any) -> Checks:
 
 
 def _is_whole(x: Any) -> bool:
-    if isinstance(x, Tensor):
-        return not (x.is_floating_point() or x.is_complex())
-    return not is_inexact(x)
+    return not (is_float(x) if isinstance(x, Tensor) else is_inexact(x))
 
 
 def _divisor(x: Any, y: Any, rounding_mode: str | None = "floor") -> Checks:
@@ -96,10 +95,10 @@ def _pythons_divisor(_: Any, y: Any) -> Checks:
 
 def _pythons_integers(step: Callable[[Any, Any], Any], x: Any, y: Any) -> Checks:
     """They never wrap, but one that came from `item()` is an array."""
+    if isinstance(x, float) or isinstance(y, float):
+        return
     arrays = [number for number in (x, y) if isinstance(number, jax.Array)]
     if arrays and jnp.issubdtype(dtype := jnp.result_type(*arrays), jnp.integer):
-        if isinstance(x, float) or isinstance(y, float):
-            return
         most = jnp.iinfo(dtype).max * (1 - 1e-6)  # For the rounding of the estimate.
         estimate = step(jnp.asarray(x, jnp.float32), jnp.asarray(y, jnp.float32))
         yield Check(estimate, -most, most, OverflowError, f"a number does not fit {dtype}")

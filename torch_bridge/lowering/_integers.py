@@ -15,6 +15,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir
 from torch import fx
 
+from torch_bridge.lowering._calls import is_float
 from torch_bridge.lowering._failures import failures
 from torch_bridge.lowering._ranges import name_of, range_of
 from torch_bridge.lowering._refusals import line_of
@@ -181,7 +182,7 @@ def run_with_wide_integers(
     is_operator = bool(name) or node.target is operator.getitem or "array" in node.meta
     if not results or not is_operator:
         return run(lambda source: narrowed(values[source], source))
-    if results[0].is_floating_point() or results[0].is_complex():
+    if is_float(results[0]):
         # Our own operators take integers as sizes or class ids.
         is_index = _is_ours(node) or any(word in name for word in _READING_INDICES)
 

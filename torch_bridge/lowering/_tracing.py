@@ -30,11 +30,18 @@ from torch_bridge.lowering._backward import (
     applied,
     gradients,
     in_a_branch,
-    is_float,
     redirecting_aliases,
 )
 from torch_bridge.lowering._branches import Branches, Sides, Undecided
-from torch_bridge.lowering._calls import draws, leaves_of, memory_of, name_of, overwrite, written_by
+from torch_bridge.lowering._calls import (
+    draws,
+    is_float,
+    leaves_of,
+    memory_of,
+    name_of,
+    overwrite,
+    written_by,
+)
 from torch_bridge.lowering._functions import BACKWARD
 from torch_bridge.lowering._hooks import changes_gradient, hook_refusal
 from torch_bridge.lowering._marks import refusing_gradient, with_gradient_of, without_gradient

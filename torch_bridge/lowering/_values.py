@@ -18,7 +18,15 @@ from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.overrides import TorchFunctionMode
 
 from torch_bridge import _torch_private as private
-from torch_bridge.lowering._calls import draws, leaves_of, mapped, memory_of, name_of, written_by
+from torch_bridge.lowering._calls import (
+    draws,
+    is_float,
+    leaves_of,
+    mapped,
+    memory_of,
+    name_of,
+    written_by,
+)
 
 # What may go into a tensor. The first is the same at each call but not known, as a weight is.
 UNKNOWN, VARYING = 1, 2
@@ -243,7 +251,7 @@ class Values(TorchFunctionMode):
         for x in written:
             self._writes[memory_of(x)] = _Fact(x, term, sources, self._run)
         for place, x in enumerate(made):
-            is_cut = name == "without_gradient" or not (x.is_floating_point() or x.is_complex())
+            is_cut = name == "without_gradient" or not is_float(x)
             own = sources & (UNKNOWN | VARYING) if is_cut else sources
             self._tensors.setdefault(id(x), _Fact(x, hash((term, place)), own, self._run))
         if sources == 0 and (made or written):
