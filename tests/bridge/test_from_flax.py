@@ -141,3 +141,19 @@ def test_dropout_follows_autocast_and_survives_to_jax():
     function, params = to_jax(model, (x,))
     found, _ = function(params, x.numpy(), buffers=function.buffers)
     np.testing.assert_allclose(found, model(x).detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpoint_after_the_same_seed(reentrant):
+    def seeded(model, x):
+        torch.manual_seed(0)
+        return checkpoint(lambda x: model(x)["y"], x, use_reentrant=reentrant).square().sum()
+
+    model, plain = from_flax(Net()), from_flax(Net())
+    x = torch.linspace(-1, 2, 18).view(6, 3).requires_grad_()
+    for _ in range(3):
+        seeded(model, x).backward()
+        plain(x)["y"].square().sum().backward()
+    assert_close(*([p.grad for p in net.parameters()] for net in (model, plain)))
+    with pytest.raises(RuntimeError, match="same seed"):
+        (seeded(model, x) + seeded(model, x)).backward()

@@ -67,6 +67,9 @@ class _Draws:
     def __init__(self) -> None:
         self._streams: dict[int, dict[str, Tensor]] = {}
         self._last_drew = False
+        # The moments whose latest call has been repeated, and those that two calls wait on.
+        self._repeated: set[int] = set()
+        self._shared: set[int] = set()
 
     @staticmethod
     def _moment() -> int:
@@ -76,11 +79,18 @@ class _Draws:
         """The random streams as they were, if this call repeats one."""
         if not private.is_in_backward():
             return {}
-        if (found := self._streams.get(self._moment())) is None and self._last_drew:
+        if (moment := self._moment()) in self._shared:
+            raise RuntimeError(
+                "from_flax: two calls began at the same seed of PyTorch's, and checkpoint cannot"
+                " tell whose random numbers to repeat. Seed once, or give each call its own seed"
+            )
+        if (found := self._streams.get(moment)) is None and self._last_drew:
             raise RuntimeError(
                 "from_flax: the backward pass runs the module again, and its random numbers cannot"
                 " be repeated. Leave preserve_rng_state=True in checkpoint"
             )
+        if found:
+            self._repeated.add(moment)
         return found or {}
 
     def note(self, streams: dict[str, Tensor]) -> None:
@@ -88,9 +98,16 @@ class _Draws:
         self._last_drew = bool(streams)
         if not streams:
             return
-        self._streams[self._moment()] = streams
+        old = self._streams.get(moment := self._moment())
+        if old and not all(n in old and torch.equal(old[n].to(x), x) for n, x in streams.items()):
+            if moment not in self._repeated:
+                self._shared.add(moment)
+            self._repeated.discard(moment)
+        self._streams[moment] = streams
         if len(self._streams) > self._KEPT:
-            del self._streams[next(iter(self._streams))]
+            del self._streams[oldest := next(iter(self._streams))]
+            self._repeated.discard(oldest)
+            self._shared.discard(oldest)
         torch.rand((), device="cpu")  # The next call has another moment.
 
 
