@@ -1,4 +1,4 @@
-"""A rotated IoU loss and its gradients, against the plain form under `jax.jit`."""
+"""A rotated IoU loss and its gradients, against the reference form under `jax.jit`."""
 
 import functools
 from typing import Any
@@ -37,7 +37,7 @@ def races(name: str) -> list[Race]:
         Race(
             f"{name} train",
             TARGETS[name],
-            {"portable form": lambda: jax_training(plain, *step)},
+            {"reference form": lambda: jax_training(plain, *step)},
             *ours,
         )
     ]

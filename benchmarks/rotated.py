@@ -24,7 +24,7 @@ def races(name: str) -> list[Race]:
     if hasattr(torch.ops.torchvision, "box_iou_rotated"):
         peers = {"torchvision": lambda: torch_run(stock, *boxes)}
     else:  # As in 0.26.
-        peers = {"portable form": lambda: jax_run(portable, *boxes)}
+        peers = {"reference form": lambda: jax_run(portable, *boxes)}
     ours = torch_run(ops.box_iou_rotated, *boxes), jax_run(xla_ops.box_iou_rotated, *boxes)
     return [Race(name, TARGETS[name], peers, *ours)]
 

@@ -8,7 +8,7 @@ import torchvision
 from torchvision.models import detection
 
 from torch_bridge import ops
-from torch_bridge.ops._torchvision import HANDED_ON
+from torch_bridge.ops._torchvision import REEXPORTED
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated", "ignore::torch.jit.TracerWarning")
 MAPS, BOXES, SCORES = torch.rand(2, 4, 8, 8), torch.rand(9, 4).cumsum(1) * 2, torch.rand(9)
@@ -47,8 +47,8 @@ MODULES = {
 
 
 def test_every_other_name_is_torchvisions():
-    assert set(torchvision.ops.__all__) - set(ops.__all__) == HANDED_ON
-    for name in (*HANDED_ON, "boxes", "misc"):
+    assert set(torchvision.ops.__all__) - set(ops.__all__) == REEXPORTED
+    for name in (*REEXPORTED, "boxes", "misc"):
         assert getattr(ops, name) is getattr(torchvision.ops, name)
     assert not hasattr(ops, "no_such_name")
 

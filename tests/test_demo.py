@@ -125,7 +125,7 @@ def test_no_file_is_replaced(tmp_path):
     assert photo.read_text() == "mine"
 
 
-def test_floats_with_gaps(tmp_path):
+def test_floats_with_nones(tmp_path):
     Image.fromarray(np.float32([[-1, np.nan, 4]])).save(path := tmp_path / "depth.tif")
     np.testing.assert_allclose(pictures.read(path)[0, :, 0], [0, 0.2, 1], atol=1e-6)
 

@@ -21,8 +21,8 @@ from support.platforms import cpu_programs_as_cuda
 
 import xla_ops
 from xla_ops import __main__
-from xla_ops._installation import cards_served, serves_card, why_backend_refuses
-from xla_ops._jax import lowering
+from xla_ops.extend.installation import cards_served, serves_card, warn_once, why_backend_refuses
+from xla_ops.extend.jax import lowering
 
 ROOT = Path(__file__).parents[1]
 KNOWN = "75;80;86;87;89;90;100;110;103;120;121"
@@ -179,9 +179,11 @@ def lowered_for_a_card(monkeypatch, kind, failure, **keywords):
     """On a stand-in for the backend of a machine whose second card gives this failure."""
     cards = [types.SimpleNamespace(platform="gpu", local_hardware_id=i) for i in range(2)]
     backend = types.SimpleNamespace(local_devices=lambda: cards)
-    monkeypatch.setattr(lowering, "why_backend_refuses", lambda _: why_backend_refuses(backend))
+    monkeypatch.setattr(
+        lowering.installation, "why_backend_refuses", lambda _: why_backend_refuses(backend)
+    )
     monkeypatch.setattr(xla_ops_ffi, "cuda_load_failure", lambda i: failure * i, raising=False)
-    lowering.warn_once.cache_clear()
+    warn_once.cache_clear()
     with cpu_programs_as_cuda("emulator") if kind == "cpu" else contextlib.nullcontext():
         traced = jax.jit(lambda x: xla_ops.nms(x, x[:, 0], 0.5, **keywords)).trace(np.ones((3, 4)))
         return traced.lower(lowering_platforms=(kind,)).as_text()

@@ -10,7 +10,7 @@ import pytest
 from support.data import normal, random_rois
 
 import xla_ops
-from xla_ops._jax import lowering
+from xla_ops.extend.jax import lowering
 
 SHAPE = (2, 3, 9, 11)
 FEATURES = normal(np.random.default_rng(0), SHAPE)

@@ -20,8 +20,8 @@ from torch.testing import assert_close
 
 import xla_ops
 from torch_bridge import out_dtype, replace_out_dtype
-from xla_ops._core.arrays import Spec
 from xla_ops._ops.out_dtype import promotion
+from xla_ops.extend.arrays import Spec
 
 aten, ours = torch.ops.aten, torch.ops.xla_ops.out_dtype
 TYPES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64".split()  # noqa: SIM905

@@ -1,4 +1,4 @@
-"""One record is all that an operator needs, and the packages keep to their doors."""
+"""One record is all that an operator needs, and the packages keep to their layers."""
 
 import ast
 import importlib
@@ -16,10 +16,13 @@ import torch_bridge
 from torch_bridge import _torch_private as private
 from torch_bridge._core import library
 from torch_bridge._core.namespace import TORCH
-from xla_ops._core.arrays import Spec
-from xla_ops._core.operator import Operand, Operator, Role, Settings, Smooth
-from xla_ops._door import InJax, registry
-from xla_ops._jax import lowering
+from torch_bridge._core.registry import registry
+from xla_ops.extend.arrays import Spec
+from xla_ops.extend.builtin import operators
+from xla_ops.extend.installation import warn_once
+from xla_ops.extend.jax import lowering
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.operator import Nonlinear, Operand, Operator, Role, Settings
 
 ROOT = Path(__file__).parents[1]
 
@@ -33,16 +36,21 @@ def imports_in(folder):
                 yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_torch_bridge_enters_by_one_door():
-    private_modules = {n.split(".")[1] for n in imports_in("torch_bridge") if "xla_ops._" in n}
-    assert private_modules == {"_door"}
+def test_torch_bridge_takes_only_public_names():
+    names = [name for name in imports_in("torch_bridge") if name.startswith("xla_ops.")]
+    assert names and not [name for name in names if "._" in name]
+
+
+def test_our_operators_take_only_public_names_of_the_core():
+    names = [name for name in imports_in("xla_ops/_ops") if name.startswith("xla_ops.")]
+    core = [name for name in names if not name.startswith("xla_ops._ops.")]
+    assert core and all(name.startswith("xla_ops.extend.") and "._" not in name for name in core)
 
 
 @pytest.mark.parametrize(
     ("folder", "banned"),
     [
-        ("xla_ops/_core", ("jax", "torch", "xla_ops._jax", "xla_ops._ops")),
-        ("xla_ops/_jax", ("torch", "xla_ops._ops")),
+        ("xla_ops/extend/jax", ("torch", "xla_ops._ops")),
         ("torch_bridge/_core", ("torch_bridge.ops",)),
     ],
 )
@@ -68,7 +76,7 @@ SQUARED_ROWS = Operator(
     (Operand("rows", "N S C", Role.DATA, like="table"), Operand("next", "N S", Role.INTEGERS)),
     lambda _, table, index: [Spec((*index.shape, table.shape[-1]), table.dtype), index],
     squared_rows,
-    derivative=Smooth(),
+    derivative=Nonlinear(),
 )
 TABLE, INDEX = np.arange(6, dtype=np.float32).reshape(1, 3, 2), np.int32([[2, 2, 0]])
 GRADIENT = 6 * TABLE * np.float32([[1], [0], [2]])
@@ -81,13 +89,15 @@ def test_a_record_gives_its_derivatives_and_batching_in_both_frameworks():
     assert_close(np.asarray(jax.vmap(jax.grad(loss))(TABLE[None])[0]), GRADIENT)
     assert np.asarray(jax.hessian(loss)(TABLE)).reshape(6, 6).trace() == 36
     tensors = torch.from_numpy(TABLE), torch.from_numpy(INDEX).long(), torch.ones(1, 3, 2)
-    assert_close(SQUARED_ROWS.backward.run_plain(TORCH, Gain(3.0), *tensors)[0].numpy(), GRADIENT)
+    assert_close(
+        SQUARED_ROWS.backward.run_reference(TORCH, Gain(3.0), *tensors)[0].numpy(), GRADIENT
+    )
 
 
 def test_an_unknown_target_is_no_silent_plain_form():
     with pytest.raises(NotImplementedError, match="has no target xla_ops_squared_rows_v1"):
         InJax("test", "ffi")(SQUARED_ROWS, Gain(1.0), TABLE, INDEX)
-    lowering.warn_once.cache_clear()
+    warn_once.cache_clear()
     with pytest.warns(RuntimeWarning, match="has no target xla_ops_squared_rows_v1"):
         assert InJax("test")(SQUARED_ROWS, Gain(1.0), TABLE, INDEX)[1].tolist() == [[3, 3, 1]]
 
@@ -106,21 +116,23 @@ def test_an_overload_defined_later_reaches_every_table(monkeypatch):
         assert_close(got.numpy(), expected)
         assert op in tables[1] and op in torch_bridge.onnx.translation_table()
     finally:
-        for table in (*tables, registry.overloads):
+        for table in (*tables, registry):
             del table[op]
         private.unregister(library.LIBRARY)
 
 
 def test_each_target_has_a_record():
-    records = [*registry.operators.values()]
+    records = [*operators.values()]
     for record in records:
         kind = record.derivative
-        related = record.backward if isinstance(kind, Smooth) else getattr(kind, "transpose", None)
+        related = (
+            record.backward if isinstance(kind, Nonlinear) else getattr(kind, "transpose", None)
+        )
         related = related or getattr(kind, "reader", None)
         if (
             related
             and related not in records
-            and (related.has_kernel or not isinstance(kind, Smooth))
+            and (related.has_kernel or not isinstance(kind, Nonlinear))
         ):
             records.append(related)
     assert {r.target for r in records if r.has_kernel} == set(lowering.HANDLERS["cpu"])

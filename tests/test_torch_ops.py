@@ -18,7 +18,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from torch_bridge import ops
 from torch_bridge._core import launch
-from xla_ops._door import registry
+from torch_bridge._core.registry import registry
 
 SHAPE = (2, 6, 9, 11)
 ROIS = torch.from_numpy(random_rois(np.random.default_rng(0), 5, SHAPE))
@@ -241,7 +241,7 @@ def test_a_repeated_call_reads_its_own_tensors_and_settings():
 
 
 def test_a_plain_call_skips_the_dispatcher_and_any_other_does_not():
-    x, pool = torch.ones(SHAPE), registry.overloads[torch.ops.xla_ops.roi_align.default]
+    x, pool = torch.ones(SHAPE), registry[torch.ops.xla_ops.roi_align.default]
     settings = 1.0, 2, 2, -1, False
     is_open = pool.direct.shortcut.is_open
     assert is_open((x, ROIS, *settings)) and is_open((torch.nn.Parameter(x), ROIS, *settings))

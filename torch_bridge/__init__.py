@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import sys
 from typing import TYPE_CHECKING, Any
 
 from torch_bridge import _requirements, ops  # noqa: F401  (the first checks them)
@@ -10,6 +9,7 @@ from torch_bridge._accelerate import Acceleration, accelerate
 from torch_bridge._convert.from_flax import from_flax
 from torch_bridge._fixed_shape import fixed_shape, fixed_shape_loss
 from torch_bridge._out_dtype import out_dtype, replace_out_dtype
+from xla_ops.extend.pickles import publish
 
 if TYPE_CHECKING:
     from torch_bridge._convert.from_jax import from_jax
@@ -42,14 +42,14 @@ _MODULES = {
     "to_jax": "_convert.to_jax",
     "register_with_torch2jax": "_convert.torch2jax",
 }
-# Pickles of 0.2.0 name these modules for those functions.
-for _home in ("_from_jax", "_to_jax", "_torch2jax"):
-    sys.modules[f"{__name__}.{_home}"] = sys.modules[__name__]
+publish(__name__)
 
 
 def __getattr__(name: str) -> Any:
     if name in _SUBPACKAGES:
         return importlib.import_module(f"{__name__}.{name}")
     if name in _MODULES:
-        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+        globals()[name] = getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+        publish(__name__)
+        return globals()[name]
     raise AttributeError(f"module 'torch_bridge' has no attribute {name!r}")

@@ -1,7 +1,6 @@
 """Detection operators for JAX, with the names and arguments of `torchvision.ops`."""
 
 import importlib
-import sys
 from types import ModuleType
 
 from xla_ops import _requirements  # noqa: F401  (checks them, before anything else)
@@ -22,7 +21,6 @@ from xla_ops._boxes.losses import (
 )
 from xla_ops._boxes.overlaps import complete_box_iou, distance_box_iou
 from xla_ops._boxes.training import balanced_sample, grid_anchors, masks_to_boxes, match_boxes
-from xla_ops._jax.export import disabled_export_checks
 from xla_ops._ops.box_iou_rotated import box_iou_rotated
 from xla_ops._ops.deform_conv2d import deform_conv2d
 from xla_ops._ops.grid_sample import affine_grid, grid_sample
@@ -39,6 +37,8 @@ from xla_ops._ops.roi_align import roi_align
 from xla_ops._ops.roi_align_rotated import roi_align_rotated
 from xla_ops._ops.roi_pool import roi_pool
 from xla_ops._ops.soft_nms import SoftNmsResult, soft_nms
+from xla_ops.extend.jax.export import disabled_export_checks
+from xla_ops.extend.pickles import publish
 
 __version__ = "0.3.0"
 
@@ -88,10 +88,7 @@ __all__ = [
     "soft_nms",
 ]
 
-# Pickles of 0.2.0 name these modules for the classes and functions above.
-_EARLIER_HOMES = """box_coding box_formats box_iou_rotated deform_conv export ms_deform_attn nms
-    multiscale_roi_align out_dtype ps_roi roi_align roi_align_rotated roi_pool soft_nms"""
-sys.modules.update({f"xla_ops._{name}": sys.modules[__name__] for name in _EARLIER_HOMES.split()})
+publish(__name__)
 
 
 def __getattr__(name: str) -> ModuleType:

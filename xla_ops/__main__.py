@@ -8,7 +8,7 @@ import jax
 import xla_ops_ffi
 
 import xla_ops
-from xla_ops._installation import cards_served, why_backend_refuses, why_jaxlib_refuses
+from xla_ops.extend.installation import cards_served, why_backend_refuses, why_jaxlib_refuses
 
 
 def installed_version(distribution: str) -> str:

@@ -8,10 +8,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from xla_ops._core.checks import Implementation, Layout, Size2d, bad_argument, pair
-from xla_ops._jax.arrays import ArrayInput
 from xla_ops._ops.deform_conv2d import deform_conv2d
 from xla_ops._requirements import require
+from xla_ops.extend.checks import Implementation, Layout, Size2d, bad_argument, pair
+from xla_ops.extend.jax.arrays import ArrayInput
 
 require("flax", "0.12", "xla_ops.nn", "xla-ops[flax]")
 

@@ -14,10 +14,10 @@ import xla_ops
 from cuda_emulator.library import library
 from torch_bridge import ops
 from torch_bridge._core import launch
-from xla_ops._core.arrays import Spec
-from xla_ops._core.operator import Operand, Operator, Role, Settings
-from xla_ops._jax import lowering
-from xla_ops._jax.launch import InJax
+from xla_ops.extend.arrays import Spec
+from xla_ops.extend.jax import lowering
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.operator import Operand, Operator, Role, Settings
 
 
 @dataclass(unsafe_hash=True)
@@ -30,7 +30,7 @@ PLANTED = Operator(
     (Operand("values", "K", Role.FIXED),),
     (Operand("results", "K+1", Role.FIXED),),
     lambda _, values: [Spec((values.shape[0] + 1,), "float32")],
-    plain=None,
+    reference=None,
     attributes=("fault",),
 )
 PLANTED.target = "planted_faults"

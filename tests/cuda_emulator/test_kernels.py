@@ -14,9 +14,9 @@ from support.fronts import BFLOAT16, LAYOUTS, TorchFront
 from support.platforms import ASAN, CPUS, EMULATORS
 
 from torch_bridge import ops
-from xla_ops._core.arrays import Spec
-from xla_ops._core.cuda import Cuda
 from xla_ops._ops.nms import NMS
+from xla_ops.extend.arrays import Spec
+from xla_ops.extend.cuda import Cuda
 
 
 def on(emulator, method, *args, **kwargs):

@@ -10,7 +10,7 @@ import torch
 
 import xla_ops
 from torch_bridge import ops, out_dtype
-from xla_ops._door import registry
+from xla_ops.extend.builtin import operators
 
 BFLOAT16 = np.dtype(jnp.bfloat16)
 FLOAT_TYPES = [np.dtype(np.float16), BFLOAT16, np.dtype(np.float32), np.dtype(np.float64)]
@@ -114,7 +114,7 @@ class JaxFront:
 
         def through_nhwc(*args, **kwargs):
             given = inspect.signature(function).bind(*args, **kwargs).arguments
-            fixed = {o.name for o in registry.operators[op].operands if not o.has_layout}
+            fixed = {o.name for o in operators[op].operands if not o.has_layout}
             moved = {k: x if k in fixed else jax.tree.map(to_nhwc, x) for k, x in given.items()}
             rank = jax.tree.leaves(next(iter(given.values())))[0].ndim
             return jnp.moveaxis(function(**moved, layout="NHWC"), -1, 1 - rank)

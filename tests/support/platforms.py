@@ -16,8 +16,8 @@ from kernel_server import process
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from torch_bridge._core import launch
-from xla_ops._jax.lowering import rule_for
-from xla_ops._jax.primitive import kernel_p
+from xla_ops.extend.jax.lowering import rule_for
+from xla_ops.extend.jax.primitive import kernel_p
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class CpuServer(Cpu):
 
 @dataclass(frozen=True)
 class Xla:
-    """No kernel: XLA compiles the portable form for the CPU."""
+    """No kernel: XLA compiles the reference form for the CPU."""
 
     name = "xla"
     device = "cpu"

@@ -15,7 +15,7 @@ from support.data import assert_close
 from support.operators import argument_subsets, each_operator, stacked_inputs
 
 import xla_ops
-from xla_ops._jax import lowering
+from xla_ops.extend.installation import warn_once
 
 each_implementation = pytest.mark.parametrize("implementation", ["ffi", "xla"])
 
@@ -208,7 +208,7 @@ def test_a_gpu_without_kernels_gets_the_portable_form_and_one_warning():
             )
         return [str(warning.message) for warning in caught]
 
-    lowering.warn_once.cache_clear()
+    warn_once.cache_clear()
     assert warnings_of(implementation="xla") == []
     (message,) = warnings_of()
     assert "built without CUDA" in message

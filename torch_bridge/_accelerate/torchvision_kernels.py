@@ -17,8 +17,8 @@ from torch_bridge._accelerate.patches import PATCHES
 from torch_bridge._accelerate.site import Site
 from torch_bridge._accelerate.suppression import as_torchvision_compares
 from torch_bridge._core import launch
+from torch_bridge._core.registry import registry
 from torch_bridge._core.stock import namesake_of, stock_operators
-from xla_ops._door import registry
 
 # What torchvision's Python says is not repeatable, before it calls each of these on a GPU.
 _ALERTS = {
@@ -81,7 +81,7 @@ def _usual_arguments(
 
 
 def switchable(op: Any, stock: Any) -> Callable[..., Any]:
-    name, direct = op.overloadpacket.__name__, registry.overloads[namesake_of(op)].direct
+    name, direct = op.overloadpacket.__name__, registry[namesake_of(op)].direct
     declared = private.schema_of(op).arguments
     tensors = sum(str(argument.type) == "Tensor" for argument in declared)  # They come first.
     scale_at = next((i for i, a in enumerate(declared) if a.name == "spatial_scale"), None)

@@ -16,6 +16,7 @@ from torch import Tensor, fx
 from torch_bridge import _torch_private as private
 from torch_bridge._convert.containers import Static
 from torch_bridge._convert.sharing import sharding_of, shared, taken
+from torch_bridge._core.registry import registry
 from torch_bridge._core.stock import namesake_of, stock_operators
 from torch_bridge.lowering._attention import FUSED_ATTENTION
 from torch_bridge.lowering._capture import decompositions
@@ -28,7 +29,6 @@ from torch_bridge.lowering._linalg import WITHOUT_FACTORS
 from torch_bridge.lowering._precision import Precision, as_pytorch_computes
 from torch_bridge.lowering._ranges import note_ranges
 from torch_bridge.lowering._table import tensors_of
-from xla_ops._door import registry
 
 aten = torch.ops.aten
 Tensors = dict[fx.Node, Any]
@@ -170,7 +170,7 @@ class _Stretch:
 
 
 def _eager_step(node: fx.Node) -> Callable[[Tensors], Any]:
-    is_kernel = namesake_of(node.target) in registry.overloads  # It is the same one either way.
+    is_kernel = namesake_of(node.target) in registry  # It is the same one either way.
     if tensors_of(node) and node is _operator_of(node) and not (is_kernel or _is_view(node)):
         reason = f"{node.target} {obstacle(node) or 'cannot run in XLA'}"
         message = f'torch.compile(backend="jax"): {reason}, so it runs in PyTorch'

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from xla_ops._door import require
+from xla_ops.extend.installation import require
 
 if TYPE_CHECKING:
     from flax import nnx

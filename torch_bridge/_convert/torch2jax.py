@@ -15,7 +15,8 @@ import torch
 
 import xla_ops
 from torch_bridge import ops
-from xla_ops._door import registry
+from torch_bridge._core.registry import registry
+from xla_ops.extend.builtin import operators
 
 
 def _without_padding(name: str, *args: Any, **kwargs: Any) -> Any:
@@ -32,7 +33,7 @@ def _without_padding(name: str, *args: Any, **kwargs: Any) -> Any:
 def _padded(name: str) -> Callable[..., Any]:
     """A padded function has the arguments of its schema, in another order."""
     signature = inspect.signature(getattr(ops, name))
-    in_jax = registry.overloads[getattr(torch.ops.xla_ops, name).default].in_jax
+    in_jax = registry[getattr(torch.ops.xla_ops, name).default].in_jax
 
     def function(*args: Any, **kwargs: Any) -> Any:
         (call := signature.bind(*args, **kwargs)).apply_defaults()
@@ -42,7 +43,7 @@ def _padded(name: str) -> Callable[..., Any]:
 
 
 def _jax_functions() -> Iterator[tuple[str, Callable[..., Any]]]:
-    for operator in registry.operators.values():
+    for operator in operators.values():
         for name in operator.public_names:
             if operator.has_varying_length:
                 yield name, functools.partial(_without_padding, name)

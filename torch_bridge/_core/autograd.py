@@ -41,20 +41,20 @@ class Unkept:
 
 
 @dataclass(frozen=True)
-class _Call:
-    """A Function tracks only tensors that are arguments of their own, so lists are spread out."""
+class _Flattener:
+    """A Function tracks only tensors that are arguments of their own, so lists are flattened."""
 
     keyset: Any
     # For each argument, its length if it is a list of tensors.
     lengths: list[int | None]
 
-    def spread(self, args: Sequence[Any]) -> list[Any]:
+    def flatten(self, args: Sequence[Any]) -> list[Any]:
         leaves: list[Any] = []
         for arg, length in zip(args, self.lengths, strict=True):
             leaves += [arg] if length is None else arg or [None] * length
         return leaves
 
-    def regroup(self, leaves: Sequence[Any]) -> list[Any]:
+    def unflatten(self, leaves: Sequence[Any]) -> list[Any]:
         rest = iter(leaves)
         return [next(rest) if n is None else [next(rest) for _ in range(n)] for n in self.lengths]
 
@@ -100,18 +100,18 @@ def differentiable(name: str, op: Any, arguments: Any, derivatives: Derivatives)
     """A function of (keyset, args) that calls the operator and records its derivatives."""
     keeps = [*map(arguments._fields.index, derivatives.keeps)]
 
-    def forward(call: _Call, *leaves: Any) -> Any:
+    def forward(lists: _Flattener, *leaves: Any) -> Any:
         with private.outer_derivatives_enabled():
-            results = private.call_below_autograd(op, call.keyset, *call.regroup(leaves))
+            results = private.call_below_autograd(op, lists.keyset, *lists.unflatten(leaves))
         return tuple(results) if isinstance(results, list) else results
 
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        ctx.call, *leaves = inputs
-        args = ctx.call.regroup(leaves)
+        ctx.lists, *leaves = inputs
+        args = ctx.lists.unflatten(leaves)
         kept = [args[i] for i in keeps] + [output[i] for i in derivatives.keeps_results]
         ctx.save_for_backward(*kept)
         ctx.save_for_forward(*kept)
-        ctx.args = ctx.call.regroup([_describe(leaf) for leaf in leaves])
+        ctx.args = ctx.lists.unflatten([_describe(leaf) for leaf in leaves])
 
     def restored(ctx: Any, saved: Iterable[Any]) -> tuple[Any, list[Any]]:
         args, rest = list(ctx.args), iter(saved)
@@ -120,14 +120,14 @@ def differentiable(name: str, op: Any, arguments: Any, derivatives: Derivatives)
         return arguments(*args), [*rest]
 
     def backward(ctx: Any, *cotangents: Tensor) -> tuple[Any, ...]:
-        needed = ctx.call.regroup(ctx.needs_input_grad[1:])
+        needed = ctx.lists.unflatten(ctx.needs_input_grad[1:])
         gradients = derivatives.gradients(needed, *restored(ctx, ctx.saved_tensors), *cotangents)
-        return None, *ctx.call.spread([*map(gradients.get, arguments._fields[: len(ctx.args)])])
+        return None, *ctx.lists.flatten([*map(gradients.get, arguments._fields[: len(ctx.args)])])
 
     def jvp(ctx: Any, _: None, *tangents: Any) -> Any:
         # As a built-in formula does: without this level's tangents, but seen by outer levels.
         with private.outer_tangents_enabled():
-            dots = arguments(*ctx.call.regroup(tangents))
+            dots = arguments(*ctx.lists.unflatten(tangents))
             results = derivatives.tangents(*restored(ctx, map(_primal, ctx.saved_tensors)), dots)
         return tuple(results) if isinstance(results, list) else results
 
@@ -138,8 +138,8 @@ def differentiable(name: str, op: Any, arguments: Any, derivatives: Derivatives)
             len(arg) if isinstance(arg, list) and arg and isinstance(arg[0], Tensor) else None
             for arg in args
         ]
-        call = _Call(keyset, lengths)
+        lists = _Flattener(keyset, lengths)
         with private.allow_single_level_function():
-            return function.apply(call, *call.spread(args))
+            return function.apply(lists, *lists.flatten(args))
 
     return apply

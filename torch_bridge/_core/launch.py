@@ -1,4 +1,4 @@
-"""The ways in which an operator runs on tensors: its handler, its fake, and its plain form."""
+"""The ways in which an operator runs on tensors: its handler, its fake, and its reference form."""
 
 import functools
 import itertools
@@ -14,20 +14,12 @@ from torch.utils.dlpack import to_dlpack
 
 from torch_bridge import _torch_private as private
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES, TORCH
-from xla_ops._door import (
-    NO_CUDA,
-    NO_ROCM,
-    Cuda,
-    Launch,
-    Operator,
-    Settings,
-    Spec,
-    bad_argument,
-    repeated,
-    serves_card,
-    warn_once,
-    why_card_refuses,
-)
+from xla_ops.extend.arrays import Spec
+from xla_ops.extend.checks import bad_argument
+from xla_ops.extend.cuda import Cuda
+from xla_ops.extend.installation import NO_CUDA, NO_ROCM, serves_card, warn_once, why_card_refuses
+from xla_ops.extend.launch import Launch
+from xla_ops.extend.operator import Form, Operator, Settings, repeated
 
 CPU_HANDLERS = xla_ops_ffi.handlers()["cpu"]
 CUDA_HANDLERS = xla_ops_ffi.handlers().get("cuda", {})
@@ -96,7 +88,7 @@ def _checked_shapes(operator: Operator, settings: Settings, operands: Sequence[T
     if len(devices) > 1:
         raise bad_argument(operator.target, "all tensors", "be on the same device", devices)
     _match_lengths(operator, settings, operands)
-    return operator.shapes(settings, *operator.with_gaps([*map(spec_of, operands)]))
+    return operator.shapes(settings, *operator.with_nones([*map(spec_of, operands)]))
 
 
 def _empty(operator: Operator, specs: Sequence[Spec], like: Tensor, is_last: bool) -> list[Tensor]:
@@ -125,12 +117,16 @@ class _Allocating(InTorch):
         return [result.new_empty(length) for result in results]
 
 
+# By an operator's name, where PyTorch has a better form than the reference.
+ATEN_FORMS: dict[str, Form] = {}
+
+
 def in_aten(operator: Operator, settings: Any, operands: Sequence[Tensor]) -> Sequence[Tensor]:
     trained = operator.trained(len(operands))
     operands = [x if i in trained else x.detach() for i, x in enumerate(operands)]
-    if operator.twins.aten:
-        return operator.twins.aten(TORCH, settings, *operator.with_gaps(operands))
-    return operator.run_plain(TORCH, settings, *operands)
+    if form := ATEN_FORMS.get(operator.name):
+        return form(TORCH, settings, *operator.with_nones(operands))
+    return operator.run_reference(TORCH, settings, *operands)
 
 
 class _InAten(InTorch):
@@ -149,7 +145,7 @@ class _InAten(InTorch):
         ]
 
 
-def _as_it_lies(tensor: Tensor) -> Tensor:
+def to_channels_last(tensor: Tensor) -> Tensor:
     """PyTorch keeps the channels second whatever the memory holds, and kernels do not."""
     return tensor.permute(0, 2, 3, 1) if tensor.ndim == 4 else tensor.movedim(1, -1)
 
@@ -173,15 +169,15 @@ class _OnKernel(InTorch):
         specs: list[Any] = []
         for operand in operands:
             specs.append(Spec(operand.shape, DTYPE_NAMES[operand.dtype]))
-        for place in operator.gaps:
+        for place in operator.omitted:
             specs.insert(place, None)
         shapes, is_on_cpu = operator.shapes(settings, *specs), _is_on_cpu(first)
         if not is_on_cpu and operator.library and operator.library.takes(settings, *specs):
-            return [*operator.library.form(TORCH, settings, *operator.with_gaps(operands))]
+            return [*operator.library.form(TORCH, settings, *operator.with_nones(operands))]
         results = written = _empty(operator, shapes, first, is_last)
         if is_last:
-            operands = moved(operator.operands, operands, _as_it_lies)
-            written = moved(operator.results, results, _as_it_lies)
+            operands = moved(operator.operands, operands, to_channels_last)
+            written = moved(operator.results, results, to_channels_last)
         inputs, outputs = [], [*map(to_dlpack, written)]
         for operand in operands:
             inputs.append(to_dlpack(operand.contiguous()))
@@ -287,6 +283,6 @@ def launch_for(first: Any) -> Launch:
     """By an operator's first argument: a tensor on the CPU or a GPU, or a list of those."""
     tensor = first[0] if isinstance(first, list) and first else first
     if getattr(tensor, "is_cuda", False) and (reason := why_no_kernels(tensor.device)):
-        warn_once(f"xla-ops {reason}, so the slower portable form runs on {tensor.device}")
+        warn_once(f"xla-ops {reason}, so the slower reference form runs on {tensor.device}")
         return launch_in_aten
     return launch

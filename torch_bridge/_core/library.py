@@ -12,8 +12,10 @@ from torch_bridge import _torch_private as private
 from torch_bridge._core.autograd import Derivatives, differentiable
 from torch_bridge._core.direct import Direct
 from torch_bridge._core.launch import allocate, launch_for, launch_in_aten
+from torch_bridge._core.registry import registry
 from torch_bridge._core.vmap import VmapRule, apply_vmap_rule, usual_vmap_rule
-from xla_ops._door import InJax, Operator, registry
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.operator import Operator
 
 LIBRARY = torch.library.Library("xla_ops", "DEF")
 _TENSORS = (torch.Tensor, torch.nn.Parameter)
@@ -138,7 +140,7 @@ def define(
         None if is_trimmed else on_arrays,
         direct,
     )
-    registry.add_overload(ours)
+    registry.add(op, ours)
     return ours
 
 

@@ -1,4 +1,4 @@
-"""What plain forms compute with in PyTorch: eagerly, in a traced graph, and on any device.
+"""What reference forms compute with in PyTorch: eagerly, in a traced graph, and on any device.
 
 `Namespace` in `xla_ops` describes each function.
 """
@@ -13,7 +13,7 @@ from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from torch_bridge import _torch_private as private
 from torch_bridge._core.tape import broadcast, linear, pull_back, value_of
-from xla_ops._door import INDEX, Array, Dim
+from xla_ops.extend.arrays import INDEX, Array, Dim
 
 DTYPE_NAMES = {
     dtype: str(dtype).removeprefix("torch.")

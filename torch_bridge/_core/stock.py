@@ -7,7 +7,7 @@ import torch
 
 from torch_bridge import _torch_private as private
 from torch_bridge._core.launch import allocate
-from xla_ops._door import registry
+from torch_bridge._core.registry import registry
 
 
 def namesake_of(op: Any) -> Any:
@@ -20,10 +20,10 @@ def namesake_of(op: Any) -> Any:
 
 def stock_operators() -> list[Any]:
     """Those that the imported torchvision has, if any. It adds a fake kernel where none is."""
-    names = sorted({op.overloadpacket.__name__ for op in registry.overloads})
+    names = sorted({op.overloadpacket.__name__ for op in registry})
     stock = torch.ops.torchvision
     ops = [getattr(stock, name).default for name in names if hasattr(stock, name)]
     for op in filter(private.lacks_meta_kernel, ops):
-        compute = registry.overloads[namesake_of(op)].compute
+        compute = registry[namesake_of(op)].compute
         torch.library.register_fake(op, functools.partial(compute, allocate))
     return ops

@@ -1,4 +1,4 @@
-"""Reverse-mode derivatives of plain forms, as more ATen operators.
+"""Reverse-mode derivatives of reference forms, as more ATen operators.
 
 PyTorch's own autograd is off inside a decomposition, and cannot be entered from a derivative under
 `torch.func`. What this gives is plain arithmetic, which traces at any shape and has derivatives.

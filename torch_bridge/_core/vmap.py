@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from torch_bridge._core.launch import refuse_varying_length
-from xla_ops._door import Operator
+from xla_ops.extend.operator import Operator
 
 # (overload, batch, its named arguments) -> results, each with the batch as its first axis
 VmapRule = Callable[..., Any]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from torch_bridge._core.namespace import TORCH, compute_dtype
-from xla_ops._door import upright_iou
+from xla_ops.extend.builtin import upright_iou
 
 _EPSILON = 1e-7
 

@@ -7,7 +7,7 @@ from torch import Tensor, fx
 
 from torch_bridge import _torch_private as private
 from torch_bridge._out_dtype.operators import OVERLOADS, aten
-from xla_ops._door import bad_argument
+from xla_ops.extend.checks import bad_argument
 
 Program = TypeVar("Program", torch.export.ExportedProgram, torch.nn.Module)
 

@@ -9,7 +9,9 @@ from torch import Tensor
 from torch_bridge import _torch_private as private
 from torch_bridge._core.launch import spec_of
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES
-from xla_ops._door import Launch, Product, Spec, Window, products, promotion
+from xla_ops.extend.arrays import Spec
+from xla_ops.extend.builtin import Product, Window, products, promotion
+from xla_ops.extend.launch import Launch
 
 _NUMBER_KINDS = (
     ((bool, torch.SymBool), promotion.BOOLEAN),

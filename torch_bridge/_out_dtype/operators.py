@@ -15,7 +15,7 @@ from torch_bridge._core.library import define
 from torch_bridge._core.namespace import DTYPE_NAMES, is_traced
 from torch_bridge._core.vmap import Batch, Mapped
 from torch_bridge._out_dtype import compute
-from xla_ops._door import Launch
+from xla_ops.extend.launch import Launch
 
 
 def _refuse_derivative(*_: Any) -> NoReturn:

@@ -11,7 +11,7 @@ import torch
 from torch_bridge import _torch_private as private
 from torch_bridge._core.launch import launch_in_aten
 from torch_bridge._core.overloads import overloads_of
-from xla_ops import _door
+from torch_bridge._core.registry import registry as ours
 
 __all__ = ["decomposition_table", "get_decompositions", "register_decomposition"]
 
@@ -29,7 +29,7 @@ Examples:
     >>> torch.ops.xla_ops.nms.default in torch_bridge.decomp.decomposition_table
     True
 """
-_door.registry.follow(
+ours.follow(
     lambda ours: decomposition_table.update(
         {ours.op: functools.partial(ours.compute, launch_in_aten)}
     )

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp
+from torch_bridge._core.registry import registry
 from torch_bridge._core.stock import namesake_of
 from torch_bridge.device import _compiled, _random
 from torch_bridge.device._checks import check_values
@@ -21,7 +22,6 @@ from torch_bridge.device._schemas import functional_form, signature_of
 from torch_bridge.lowering._fused import CELLS
 from torch_bridge.lowering._linalg import WITHOUT_FACTORS
 from torch_bridge.lowering._table import on_register, table
-from xla_ops._door import registry
 
 aten = torch.ops.aten
 Keywords = dict[str, Any]
@@ -108,7 +108,7 @@ def _on_device(op: Any, args: tuple[Any, ...], kwargs: Keywords) -> Any:
     """NotImplemented if only the CPU can run it."""
     if (rule := RULES.get(op)) and (result := rule(*args, **kwargs)) is not NotImplemented:
         return result
-    if op.namespace != "aten" and (ours := registry.overloads.get(namesake_of(op))):
+    if op.namespace != "aten" and (ours := registry.get(namesake_of(op))):
         return ours.compute(launch_on_jax, *args, **kwargs)
     if (lowering := table.get(op)) and op not in _NOT_FOR_EAGER:
         return _lowered(op, lowering, *args, **kwargs)
@@ -185,7 +185,7 @@ def execute(op: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _needs_own_kernel(op: Any) -> bool:
     """The fallback kernel gets an operator only if PyTorch has no composite for it."""
-    if op in RULES or op in registry.overloads:
+    if op in RULES or op in registry:
         return True
     if not private.is_dispatched(op) or private.is_composite_for_autograd(op):
         return False

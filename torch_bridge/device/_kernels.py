@@ -9,12 +9,14 @@ from torch import Tensor
 
 from torch_bridge._core.launch import InTorch, allocate, moved, runs_channels_last
 from torch_bridge.device import _compiled
-from xla_ops._door import Call, Operator, bind
+from xla_ops.extend.jax.params import KernelParams
+from xla_ops.extend.jax.primitive import bind
+from xla_ops.extend.operator import Operator
 
 
 class _OnDevice(InTorch):
     def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> list[Tensor]:
-        call = Call(operator, settings, runs_channels_last(operator, operands))
+        call = KernelParams(operator, settings, runs_channels_last(operator, operands))
 
         def on_arrays(*arrays: jax.Array) -> list[jax.Array]:
             if not call.channels_last:

@@ -13,6 +13,7 @@ from torch.export import ExportedProgram
 
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp, replace_out_dtype
+from torch_bridge._core.registry import registry
 from torch_bridge._core.stock import stock_operators
 from torch_bridge.lowering._branches import Undecided
 from torch_bridge.lowering._constants import fold_constants
@@ -26,7 +27,6 @@ from torch_bridge.lowering._refusals import line_of, unsupported
 from torch_bridge.lowering._running import Modes, Run, address_of
 from torch_bridge.lowering._table import table
 from torch_bridge.lowering._traceable import TraceableForms
-from xla_ops._door import registry
 
 
 class _Weights(nn.Module):
@@ -99,7 +99,7 @@ def _at_any_index(decompose: Any, x: Tensor, values: Tensor, dim: int, index: An
 def decompositions(more: Mapping[Any, Any] | None = None) -> dict[Any, Any]:
     """Those that take a graph to operators that have a lowering."""
     # Ours that have none are kept too, or it would be hidden that their results' length varies.
-    kept = {*table, *registry.overloads}
+    kept = {*table, *registry}
     known = {**decomp.decomposition_table, **(more or {})}
     for op in (torch.ops.aten.index_add.default, torch.ops.aten.index_copy.default):
         known[op] = functools.partial(_from_the_front, known[op])

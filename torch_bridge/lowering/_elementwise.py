@@ -21,7 +21,7 @@ from torch_bridge.lowering._table import (
     lowers,
     widened,
 )
-from xla_ops._door import quotient
+from xla_ops.extend.jax.namespace import quotient
 
 
 def _define(names: str, function: Callable[..., Any], prepare: Callable[[Any], Any]) -> None:

@@ -17,7 +17,7 @@ from jax import Array
 from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir
 
-from xla_ops._door import why_jaxlib_refuses
+from xla_ops.extend.installation import why_jaxlib_refuses
 
 # The type and the message of what is raised.
 Error = tuple[type[Exception], str]

@@ -33,7 +33,7 @@ from torch_bridge.lowering._ranges import range_of
 from torch_bridge.lowering._refusals import CHECKPOINTS, line_of
 from torch_bridge.lowering._shapes import cast
 from torch_bridge.lowering._table import as_numpy, jax_dtype, table, tensors_of
-from xla_ops._door import explicitly_sharded, on_automatic_axes
+from xla_ops.extend.jax.meshes import explicitly_sharded, on_automatic_axes
 
 aten = torch.ops.aten
 

@@ -11,7 +11,7 @@ from jax import Array
 
 from torch_bridge.lowering._precision import at_convolution_precision
 from torch_bridge.lowering._table import each_axis, is_inexact, lowers, widened
-from xla_ops._door import Window, float_convolution
+from xla_ops.extend.builtin import Window, float_convolution
 
 
 @lowers("mm bmm")

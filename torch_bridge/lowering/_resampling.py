@@ -5,9 +5,10 @@ from typing import Any
 from jax import Array
 
 from torch_bridge.lowering._table import lowers
-from xla_ops._door import InJax, registry
+from xla_ops.extend.builtin import operators
+from xla_ops.extend.jax.launch import InJax
 
-_RECORD = registry.operators["grid_sample"]
+_RECORD = operators["grid_sample"]
 _MODES, _PADDINGS = ("bilinear", "nearest", "bicubic"), ("zeros", "border", "reflection")
 # With forward mode, as every lowering of an ATen operator has it.
 _launch = InJax(_RECORD.name, has_forward_mode=True)

@@ -10,7 +10,7 @@ import torch
 
 from torch_bridge._core.namespace import DTYPE_NAMES
 from torch_bridge._core.overloads import overloads_named, overloads_of
-from xla_ops._door import registry
+from torch_bridge._core.registry import registry
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

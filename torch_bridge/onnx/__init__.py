@@ -20,13 +20,13 @@ except ModuleNotFoundError as error:
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp
 from torch_bridge._core.python_state import EXPORT_LOCK, PythonState
+from torch_bridge._core.registry import registry as ours
 from torch_bridge._core.stock import namesake_of, stock_operators
 from torch_bridge.onnx import _exporter_private as exporter
 from torch_bridge.onnx._nesting import translation_of
 from torch_bridge.onnx._nodes import AsNodes
 from torch_bridge.onnx._precision import keep_coordinates_exact
 from torch_bridge.onnx._resizing import RESIZING
-from xla_ops import _door
 
 __all__ = [
     "decomposition_table",
@@ -42,7 +42,7 @@ Table = dict[Any, Callable[..., Any]]
 @functools.cache
 def _own_translation(op: Any) -> Callable[..., Any]:
     """For an operator of ours, or torchvision's namesake."""
-    compute = _door.registry.overloads[namesake_of(op)].compute
+    compute = ours[namesake_of(op)].compute
     return translation_of(
         op, functools.cache(lambda opset: functools.partial(compute, AsNodes(opset)))
     )
@@ -61,7 +61,7 @@ def translation_table() -> Table:
         >>> torch.ops.xla_ops.nms.default in torch_bridge.onnx.translation_table()
         True
     """
-    table = {op: _own_translation(op) for op in (*_door.registry.overloads, *stock_operators())}
+    table = {op: _own_translation(op) for op in (*ours, *stock_operators())}
     table |= RESIZING
     known = torch.export.default_decompositions()
     for op, function in decomp.decomposition_table.items():

@@ -68,7 +68,7 @@ def _exported(function: Callable[..., Any], args: Any, keywords: tuple[str, ...]
     operands: list[_Operand] = []
     _substituted(args, operands.append)
 
-    class Call(torch.nn.Module):
+    class Wrapper(torch.nn.Module):
         def forward(self, tensors: list[Tensor]) -> Any:
             given = iter(tensors)
             values = _substituted(
@@ -86,7 +86,7 @@ def _exported(function: Callable[..., Any], args: Any, keywords: tuple[str, ...]
     ]
     auto = torch.export.Dim.AUTO
     shapes = [{i: auto for i, size in enumerate(o.shape) if size in sizes} for o in operands]
-    model = exporter.translate(Call(), (tensors,), (shapes,), _registry())
+    model = exporter.translate(Wrapper(), (tensors,), (shapes,), _registry())
     passes.InlinePass()(model)
     lifted = [
         ir.node("Constant", [], {"value": value.const_value})

@@ -12,24 +12,26 @@ import torch
 from onnx import TensorProto
 from onnxscript import opset18
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import grid_sample, pad
 
+from torch_bridge import _torch_private as private
 from torch_bridge._core.launch import InTorch, in_aten
 from torch_bridge._core.namespace import TORCH, compute_dtype
 from torch_bridge._core.overloads import overloads_named
 from torch_bridge.ops._nms_in_aten import Candidates, ranking
-from xla_ops._door import (
+from xla_ops.extend.arrays import Dim
+from xla_ops.extend.builtin import (
     Boxes,
-    Dim,
-    Operator,
     Pooling,
     Product,
     Suppression,
     Window,
+    levels_in,
     multiclass,
-    registry,
+    operators,
     round_away_from_zero,
 )
+from xla_ops.extend.operator import Operator
 
 _LARGEST = torch.finfo(torch.float32).max
 _BYTES = (torch.int8, torch.uint8)
@@ -71,6 +73,10 @@ HELPERS: dict[Any, Any] = {
 HELPERS.update(dict.fromkeys(overloads_named("any any.dim any.dims"), _any))
 
 
+# By an operator's name: (opset, settings, *operands) -> results, or NotImplemented.
+_FORMS: dict[str, Callable[..., Any]] = {}
+
+
 class AsNodes(InTorch):
     """It checks no shape. The model's own trace did, and the sizes here are made up."""
 
@@ -80,15 +86,14 @@ class AsNodes(InTorch):
         self._opset = opset
 
     def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> Any:
-        form = operator.twins.onnx or (lambda *_: NotImplemented)
-        results = form(self._opset, settings, *operator.with_gaps(operands))
+        form = _FORMS.get(operator.name, lambda *_: NotImplemented)
+        results = form(self._opset, settings, *operator.with_nones(operands))
         return in_aten(operator, settings, operands) if results is NotImplemented else results
 
 
 def _nodes_of(*names: str) -> Callable[[Any], Any]:
     def enter(form: Any) -> Any:
-        for name in names:
-            registry.operators[name].twins.onnx = form
+        _FORMS.update(dict.fromkeys(names, form))
         return form
 
     return enter
@@ -282,7 +287,7 @@ def _pool(opset: int, pooling: Pooling, rois: Tensor, input: Tensor) -> Any:
         boxes.leave_out(is_lost, math.nan)
     else:
         lost = is_lost.nonzero()[:, 0]
-        exact = registry.operators["roi_pool"].plain(TORCH, pooling, rois[lost], input)[0]
+        exact = operators["roi_pool"].reference(TORCH, pooling, rois[lost], input)[0]
         pooled = pooled.index_put((lost,), exact.float())
     return [boxes.filled(pooled).to(input.dtype)]
 
@@ -294,7 +299,7 @@ def _pool_and_argmax(*args: Any) -> Any:
     return (
         values
         if values is NotImplemented
-        else [*values, registry.operators["roi_pool"].plain(TORCH, *args[1:])[1]]
+        else [*values, operators["roi_pool"].reference(TORCH, *args[1:])[1]]
     )
 
 
@@ -338,6 +343,61 @@ def _deform(opset: int, window: Any, *operands: Any) -> list[Tensor]:
     is_nan = is_nan.unflatten(1, (groups, sets)).any(2)[:, :, None]
     result = torch.where(is_nan, math.nan, result.unflatten(1, (groups, outputs))).flatten(1, 2)
     return [result.to(operands[0].dtype)]
+
+
+@_nodes_of("grid_sample")
+def _sample(opset: int, sampling: Any, input: Tensor, grid: Tensor) -> Any:
+    """OpenVINO has no node for a volume, and ONNX's pads a bicubic sample, not its taps."""
+    mode, padding, real = sampling.mode, sampling.padding_mode, compute_dtype(input)
+    if input.ndim == 5 or (mode == "bicubic" and padding != "zeros"):
+        return NotImplemented
+    # The node makes integers of coordinates, and has no rule for those that are not finite.
+    grid, reach = grid.to(real), 2.0**10 if padding == "reflection" else 8.0
+    is_infinite = (grid.abs() == math.inf).any(-1)[:, None]
+    is_nan, near = grid.isnan().any(-1)[:, None], grid.nan_to_num(0)
+    near = torch.where(near.abs() > reach, near.fmod(4) + near.sign() * reach, near)
+    settings = mode, padding, sampling.align_corners
+    samples = grid_sample(input.to(real), near, *settings)
+    if padding != "border":
+        samples = torch.where(is_infinite, 0 if padding == "zeros" else math.nan, samples)
+    return [torch.where(is_nan, math.nan, samples).to(input.dtype)]
+
+
+def _as_grid_samples(levels: Any, *operands: Tensor) -> list[Tensor]:
+    value, locations, weights = (operand.to(compute_dtype(*operands)) for operand in operands)
+    (images, _, heads, depth), (queries, _, _, points) = value.shape, weights.shape[1:]
+    # Far from the map, and `grid_sample` need not know what to do with NaN or infinity.
+    is_nan = locations.isnan()
+    grids = 2 * torch.where(is_nan, 0, locations.clamp(-2, 3)) - 1
+    weights = torch.where(is_nan[..., 0] | is_nan[..., 1], torch.nan, weights)
+    total = value.new_zeros(images, heads, depth, queries)
+    for level, (start, height, width) in enumerate(levels):
+        maps = value.narrow(1, start, height * width).permute(0, 2, 3, 1)
+        grid = grids[:, :, :, level].transpose(1, 2).reshape(images * heads, queries, points, 2)
+        maps = maps.reshape(images * heads, depth, height, width)
+        samples = grid_sample(maps, grid, align_corners=False).unflatten(0, (images, heads))
+        total = total + (samples * weights[:, :, :, level].transpose(1, 2)[:, :, None]).sum(4)
+    return [total.permute(0, 3, 1, 2).flatten(2).to(operands[0].dtype)]
+
+
+@_nodes_of("ms_deform_attn_dynamic")
+def _attend_dynamically(opset: int, _: Any, *operands: Tensor) -> list[Tensor]:
+    """All images have the same shapes. The runtime refuses those that ask for too many pixels."""
+    *arrays, shapes = operands
+    levels, start = [], 0
+    padded = torch.cat([shapes, shapes.new_ones(1, *shapes.shape[1:])])  # There may be no images.
+    for height, width, *_ in padded.amax(0).tolist():
+        for condition in (height > 0, width > 0, start + height * width <= arrays[0].shape[1]):
+            private.check(condition)
+        levels.append((start, height, width))
+        start = start + height * width
+    is_sound = levels_in(TORCH, shapes, arrays[0].shape[1])[0][:, None, None]
+    return [torch.where(is_sound, _as_grid_samples(levels, *arrays)[0], torch.nan)]
+
+
+@_nodes_of("ms_deform_attn")
+def _attend(opset: int, levels: Any, *operands: Tensor) -> list[Tensor]:
+    return _as_grid_samples(levels.each(), *operands)
 
 
 def _byte_product(

@@ -1,6 +1,6 @@
 """Functions and modules with the signatures of `torchvision.ops`. They need no torchvision.
 
-Any other name of `torchvision.ops` is handed on to it.
+Any other name of `torchvision.ops` is re-exported.
 """
 
 import torch
@@ -22,7 +22,8 @@ from torch_bridge.ops._roi_align import RoIAlign, roi_align
 from torch_bridge.ops._roi_align_rotated import RoIAlignRotated, roi_align_rotated
 from torch_bridge.ops._roi_pool import RoIPool, roi_pool
 from torch_bridge.ops._soft_nms import SoftNmsResult, padded_soft_nms, soft_nms
-from torch_bridge.ops._torchvision import hand_on as __getattr__  # noqa: F401
+from torch_bridge.ops._torchvision import from_torchvision as __getattr__  # noqa: F401
+from xla_ops.extend.pickles import publish
 
 __all__ = [
     "Assignment",
@@ -59,6 +60,7 @@ __all__ = [
     "roi_pool",
     "soft_nms",
 ]
+publish(__name__)
 
 for _name in filter(vars(_torchscript).__contains__, __all__):
     globals()[_name].__prepare_scriptable__ = lambda name=_name: getattr(_torchscript, name)

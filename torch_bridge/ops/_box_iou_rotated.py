@@ -8,9 +8,10 @@ from torch import Tensor
 from torch_bridge._core.autograd import Derivatives
 from torch_bridge._core.library import define
 from torch_bridge._core.namespace import compute_dtype
-from xla_ops._door import Launch, iou_of_all_pairs, registry
+from xla_ops.extend.builtin import iou_of_all_pairs, operators
+from xla_ops.extend.launch import Launch
 
-_RECORD = registry.operators["box_iou_rotated"]
+_RECORD = operators["box_iou_rotated"]
 
 
 def _iou(launch: Launch, boxes1: Tensor, boxes2: Tensor, mode: str = "iou") -> Tensor:

@@ -1,4 +1,4 @@
-"""`deform_conv2d` for PyTorch. Pickles name this module."""
+"""`deform_conv2d` for PyTorch."""
 
 import math
 from typing import Any
@@ -6,13 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from torch_bridge._core.smooth import define_smooth
+from torch_bridge._core.nonlinear import define_nonlinear
 from torch_bridge.ops._deform_conv_vmap import vmap_backward, vmap_forward
 from torch_bridge.ops._rois import size_pair
-from xla_ops._door import Size2d, bad_argument, registry
+from xla_ops.extend.builtin import operators
+from xla_ops.extend.checks import Size2d, bad_argument
 
 OP = "deform_conv2d"
-_RECORD = registry.operators[OP]
+_RECORD = operators[OP]
 _Window = _RECORD.settings
 
 
@@ -55,7 +56,7 @@ _ARGUMENTS = (
     " SymInt stride_w, SymInt pad_h, SymInt pad_w, SymInt dilation_h, SymInt dilation_w,"
     " SymInt groups, SymInt offset_groups, bool use_mask"
 )
-_op = define_smooth(
+_op = define_nonlinear(
     _RECORD,
     f"deform_conv2d({_ARGUMENTS}) -> Tensor",
     f"_deform_conv2d_backward(Tensor grad, {_ARGUMENTS})"

@@ -1,42 +1,22 @@
 """`grid_sample` for PyTorch."""
 
-import math
 from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
-from torch_bridge._core.namespace import compute_dtype
-from torch_bridge._core.smooth import define_smooth
-from xla_ops._door import registry
+from torch_bridge._core.nonlinear import define_nonlinear
+from xla_ops.extend.builtin import operators
 
-_RECORD = registry.operators["grid_sample"]
+_RECORD = operators["grid_sample"]
 
 
 def _bind(_: Any, input: Tensor, grid: Tensor, mode: str, padding: str, align_corners: bool) -> Any:
     return _RECORD.settings(input.ndim - 2, mode, padding, align_corners), input, grid
 
 
-def _as_node(opset: int, sampling: Any, input: Tensor, grid: Tensor) -> Any:
-    """OpenVINO has no node for a volume, and ONNX's pads a bicubic sample, not its taps."""
-    mode, padding, real = sampling.mode, sampling.padding_mode, compute_dtype(input)
-    if input.ndim == 5 or (mode == "bicubic" and padding != "zeros"):
-        return NotImplemented
-    # The node makes integers of coordinates, and has no rule for those that are not finite.
-    grid, reach = grid.to(real), 2.0**10 if padding == "reflection" else 8.0
-    is_infinite = (grid.abs() == math.inf).any(-1)[:, None]
-    is_nan, near = grid.isnan().any(-1)[:, None], grid.nan_to_num(0)
-    near = torch.where(near.abs() > reach, near.fmod(4) + near.sign() * reach, near)
-    settings = mode, padding, sampling.align_corners
-    samples = torch.nn.functional.grid_sample(input.to(real), near, *settings)
-    if padding != "border":
-        samples = torch.where(is_infinite, 0 if padding == "zeros" else math.nan, samples)
-    return [torch.where(is_nan, math.nan, samples).to(input.dtype)]
-
-
-_RECORD.twins.onnx = _as_node
 _ARGUMENTS = "Tensor input, Tensor grid, str mode, str padding_mode, bool align_corners"
-_op = define_smooth(
+_op = define_nonlinear(
     _RECORD,
     f"grid_sample({_ARGUMENTS}) -> Tensor",
     f"_grid_sample_backward(Tensor grad, {_ARGUMENTS}) -> (Tensor, Tensor)",

@@ -6,9 +6,10 @@ from torch import Tensor
 
 from torch_bridge._core.library import define
 from torch_bridge.ops._results import TorchResult
-from xla_ops._door import Launch, registry
+from xla_ops.extend.builtin import operators
+from xla_ops.extend.launch import Launch
 
-_RECORD = registry.operators["linear_sum_assignment"]
+_RECORD = operators["linear_sum_assignment"]
 
 
 def _assign(

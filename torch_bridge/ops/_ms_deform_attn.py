@@ -6,15 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.fx.experimental.symbolic_shapes import has_static_value
-from torch.nn.functional import grid_sample
 
-from torch_bridge import _torch_private as private
-from torch_bridge._core.namespace import TORCH, compute_dtype
-from torch_bridge._core.smooth import define_smooth
-from xla_ops._door import Settings, bad_argument, bad_shape, levels_in, registry
+from torch_bridge._core.nonlinear import define_nonlinear
+from xla_ops.extend.builtin import operators
+from xla_ops.extend.checks import bad_argument, bad_shape
+from xla_ops.extend.operator import Settings
 
 OP = "ms_deform_attn"
-_RECORD, _DYNAMIC = registry.operators[OP], registry.operators[f"{OP}_dynamic"]
+_RECORD, _DYNAMIC = operators[OP], operators[f"{OP}_dynamic"]
 _Levels = _RECORD.settings
 Shapes = Sequence[Sequence[int]] | Tensor
 
@@ -23,48 +22,15 @@ def _bind(_: Any, value: Tensor, locations: Tensor, weights: Tensor, sizes: Sequ
     return _Levels(tuple(sizes)), value, locations, weights
 
 
-def _as_grid_samples(levels: Any, *operands: Tensor) -> list[Tensor]:
-    value, locations, weights = (operand.to(compute_dtype(*operands)) for operand in operands)
-    (images, _, heads, depth), (queries, _, _, points) = value.shape, weights.shape[1:]
-    # Far from the map, and `grid_sample` need not know what to do with NaN or infinity.
-    is_nan = locations.isnan()
-    grids = 2 * torch.where(is_nan, 0, locations.clamp(-2, 3)) - 1
-    weights = torch.where(is_nan[..., 0] | is_nan[..., 1], torch.nan, weights)
-    total = value.new_zeros(images, heads, depth, queries)
-    for level, (start, height, width) in enumerate(levels):
-        maps = value.narrow(1, start, height * width).permute(0, 2, 3, 1)
-        grid = grids[:, :, :, level].transpose(1, 2).reshape(images * heads, queries, points, 2)
-        maps = maps.reshape(images * heads, depth, height, width)
-        samples = grid_sample(maps, grid, align_corners=False).unflatten(0, (images, heads))
-        total = total + (samples * weights[:, :, :, level].transpose(1, 2)[:, :, None]).sum(4)
-    return [total.permute(0, 3, 1, 2).flatten(2).to(operands[0].dtype)]
-
-
-def _as_dynamic_grid_samples(opset: int, _: Any, *operands: Tensor) -> list[Tensor]:
-    """All images have the same shapes. The runtime refuses those that ask for too many pixels."""
-    *arrays, shapes = operands
-    levels, start = [], 0
-    padded = torch.cat([shapes, shapes.new_ones(1, *shapes.shape[1:])])  # There may be no images.
-    for height, width, *_ in padded.amax(0).tolist():
-        for condition in (height > 0, width > 0, start + height * width <= arrays[0].shape[1]):
-            private.check(condition)
-        levels.append((start, height, width))
-        start = start + height * width
-    is_sound = levels_in(TORCH, shapes, arrays[0].shape[1])[0][:, None, None]
-    return [torch.where(is_sound, _as_grid_samples(levels, *arrays)[0], torch.nan)]
-
-
-_RECORD.twins.onnx = lambda opset, levels, *operands: _as_grid_samples(levels.each(), *operands)
-_DYNAMIC.twins.onnx = _as_dynamic_grid_samples
 _TENSORS = "Tensor value, Tensor sampling_locations, Tensor attention_weights"
-_op = define_smooth(
+_op = define_nonlinear(
     _RECORD,
     f"ms_deform_attn({_TENSORS}, int[] spatial_shapes) -> Tensor",
     f"_ms_deform_attn_backward(Tensor grad, {_TENSORS}, int[] spatial_shapes)"
     " -> (Tensor, Tensor, Tensor)",
     _bind,
 )
-_dynamic_op = define_smooth(
+_dynamic_op = define_nonlinear(
     _DYNAMIC,
     f"ms_deform_attn_dynamic({_TENSORS}, Tensor spatial_shapes) -> Tensor",
     f"_ms_deform_attn_dynamic_backward(Tensor grad, {_TENSORS}, Tensor spatial_shapes)"

@@ -8,17 +8,18 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from torch_bridge._core.launch import assume_same_length
+from torch_bridge._core.launch import ATEN_FORMS, assume_same_length
 from torch_bridge._core.library import define
 from torch_bridge.ops._nms_in_aten import suppress
 from torch_bridge.ops._results import pytree
-from xla_ops._door import Launch, multiclass, registry
+from xla_ops.extend.builtin import multiclass, operators
+from xla_ops.extend.launch import Launch
 
-_RECORD = registry.operators[multiclass.OP]
-_RECORD.twins.aten = functools.partial(multiclass.choose, suppress)
+_RECORD = operators[multiclass.OP]
+ATEN_FORMS[_RECORD.name] = functools.partial(multiclass.choose, suppress)
 
 
-def _as_it_lies(scores: Tensor) -> tuple[Any, ...]:
+def _dense_view(scores: Tensor) -> tuple[Any, ...]:
     """A dense view of the memory around the scores, and where in it they are, if there is one.
 
     YOLO's are a slice of `[B, 4 + C, N]`, or of `[B, N, 5 + C]`.
@@ -48,7 +49,7 @@ def _as_it_lies(scores: Tensor) -> tuple[Any, ...]:
 
 
 def _choose(launch: Launch, boxes: Tensor, scores: Tensor, valid: Any, *settings: Any) -> Any:
-    scores, *window = _as_it_lies(scores) if launch.reads_memory else (scores,)
+    scores, *window = _dense_view(scores) if launch.reads_memory else (scores,)
     return tuple(launch(_RECORD, _RECORD.settings(*settings, *window), boxes, scores, valid, None))
 
 

@@ -14,21 +14,19 @@ from torch_bridge._core.namespace import DTYPE_NAMES, compute_dtype
 from torch_bridge.ops._pooling import define_backward, in_layout_of
 from torch_bridge.ops._roi_vmap import vmap_pooling
 from torch_bridge.ops._rois import Boxes, as_rois, grouped_like, size_pair
-from torch_bridge.ops._torchvision import torchvisions
-from xla_ops._door import (
-    Launch,
+from torch_bridge.ops._torchvision import torchvision_op
+from xla_ops.extend.builtin import (
     Pooling,
-    Size2d,
     area_bounds,
-    bad_argument,
-    check_float,
     check_index_type,
     check_map_count,
-    registry,
+    operators,
 )
+from xla_ops.extend.checks import Size2d, bad_argument, check_float
+from xla_ops.extend.launch import Launch
 
 OP = "multiscale_roi_align"
-_RECORD: Any = registry.operators[OP]
+_RECORD: Any = operators[OP]
 
 
 def _pooling(
@@ -216,7 +214,7 @@ class MultiScaleRoIAlign(nn.Module):
         # torchvision's detectors take only instances of its class. It is slow to import, so it
         # becomes our base when the first of ours is made.
         if MultiScaleRoIAlign.__base__ is nn.Module and (
-            stock := torchvisions("MultiScaleRoIAlign")
+            stock := torchvision_op("MultiScaleRoIAlign")
         ):
             MultiScaleRoIAlign.__bases__ = (stock,)
         return super().__new__(cls)

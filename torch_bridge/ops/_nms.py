@@ -6,13 +6,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_bridge._core.launch import InTorch
+from torch_bridge._core.launch import ATEN_FORMS, InTorch
 from torch_bridge._core.library import define, take_quantized
 from torch_bridge.ops._nms_in_aten import suppress
 from torch_bridge.ops._results import TorchResult
-from xla_ops._door import Launch, Operator, Suppression, bad_shape, registry
+from xla_ops.extend.builtin import Suppression, operators
+from xla_ops.extend.checks import bad_shape
+from xla_ops.extend.launch import Launch
+from xla_ops.extend.operator import Operator
 
-_RECORD = registry.operators["nms"]
+_RECORD = operators["nms"]
 
 
 def _padded(
@@ -51,7 +54,7 @@ def kept_indices(
 
 
 def define_padded(kind: Operator) -> Any:
-    kind.twins.aten = suppress
+    ATEN_FORMS[kind.name] = suppress
     return define(
         f"padded_{kind}(Tensor boxes, Tensor scores, float iou_threshold, Tensor? idxs=None,"
         " SymInt? max_output_size=None, float? score_threshold=None, Tensor? valid=None)"

@@ -1,7 +1,7 @@
 """Non-maximum suppression, in memory linear in the boxes.
 
-It is the twin of the form in `xla_ops/_ops/nms`, whose nested loops PyTorch cannot export. This one
-tests each tile against all boxes, and under XLA took 9 times as long as that on `nms_rpn`.
+It stands in for the reference form in `xla_ops/_ops/nms`, whose nested loops PyTorch cannot
+export. It tests each tile against all boxes, which under XLA took 9 times as long on `nms_rpn`.
 """
 
 import functools
@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from torch_bridge._core.namespace import TORCH, compute_dtype, loop
-from xla_ops._door import Suppression, rotated_columns, rotated_iou, upright_iou
+from xla_ops.extend.builtin import Suppression, rotated_columns, rotated_iou, upright_iou
 
 TILE = 32
 

@@ -6,9 +6,9 @@ from torch import Tensor
 
 from torch_bridge._core.library import define
 from torch_bridge.ops._nms import NmsResult, define_padded, kept_indices
-from xla_ops._door import registry
+from xla_ops.extend.builtin import operators
 
-_RECORD = registry.operators["nms_rotated"]
+_RECORD = operators["nms_rotated"]
 _op = define(
     "nms_rotated(Tensor boxes, Tensor scores, float iou_threshold, Tensor? idxs) -> Tensor",
     functools.partial(kept_indices, _RECORD),

@@ -5,12 +5,12 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from torch_bridge._core.smooth import define_smooth
-from xla_ops._door import broadcast_pairs, registry
+from torch_bridge._core.nonlinear import define_nonlinear
+from xla_ops.extend.builtin import broadcast_pairs, operators
 
-_RECORD = registry.operators["paired_iou_rotated"]
+_RECORD = operators["paired_iou_rotated"]
 _ARGUMENTS = "Tensor boxes1, Tensor boxes2, str mode"
-_op = define_smooth(
+_op = define_nonlinear(
     _RECORD,
     f"paired_iou_rotated({_ARGUMENTS}) -> Tensor",
     f"_paired_iou_rotated_backward(Tensor grad, {_ARGUMENTS}) -> (Tensor, Tensor)",

@@ -9,10 +9,12 @@ from torch_bridge._core.autograd import Derivatives
 from torch_bridge._core.launch import launch_in_aten
 from torch_bridge._core.library import define
 from torch_bridge.ops._rois import size_pair
-from xla_ops._door import Launch, Size2d, registry
+from xla_ops.extend.builtin import operators
+from xla_ops.extend.checks import Size2d
+from xla_ops.extend.launch import Launch
 
-_RECORD: Any = registry.operators["paste_masks"]
-_BINARY = registry.operators["paste_binary_masks"]
+_RECORD: Any = operators["paste_masks"]
+_BINARY = operators["paste_binary_masks"]
 
 
 def _paste(launch: Launch, masks: Tensor, boxes: Tensor, *settings: Any) -> Tensor:

@@ -9,8 +9,10 @@ from torch import Tensor
 from torch_bridge._core.autograd import Derivatives
 from torch_bridge._core.launch import is_channels_last
 from torch_bridge._core.library import define
-from torch_bridge.ops._roi_vmap import vmap_pooling, vmap_spreading
-from xla_ops._door import Launch, Operator, Pooling, check_index_type
+from torch_bridge.ops._roi_vmap import vmap_backward, vmap_pooling
+from xla_ops.extend.builtin import Pooling, check_index_type
+from xla_ops.extend.launch import Launch
+from xla_ops.extend.operator import Operator
 
 # The parts of schemas.
 BINS = "float spatial_scale, SymInt pooled_height, SymInt pooled_width"
@@ -36,7 +38,7 @@ def pool(
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def spread(backward: Operator, launch: Launch, args: Any, *more_operands: Tensor) -> Tensor:
+def pool_backward(backward: Operator, launch: Launch, args: Any, *more_operands: Tensor) -> Tensor:
     shape = args.batch_size, args.channels, args.height, args.width
     options = getattr(args, "sampling_ratio", 0), getattr(args, "aligned", True)
     pooling = Pooling(
@@ -70,7 +72,7 @@ def define_backward(
         schema,
         lambda launch, *args: compute(launch, op.arguments(*args)),
         derivatives=derivatives,
-        vmap=vmap_spreading,
+        vmap=vmap_backward,
     )
     return op
 
@@ -78,7 +80,7 @@ def define_backward(
 def define_align(operator: Any, schema: str, backward_schema: str) -> Any:
     backward_op = define_backward(
         backward_schema,
-        functools.partial(spread, operator.derivative.transpose),
+        functools.partial(pool_backward, operator.derivative.transpose),
         lambda args, cotangent: op.by_name(args, input=cotangent),
     )
     derivatives = Derivatives(

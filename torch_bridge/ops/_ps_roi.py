@@ -11,14 +11,24 @@ from torch_bridge._core.autograd import Derivatives
 from torch_bridge._core.direct import Direct
 from torch_bridge._core.library import define
 from torch_bridge.ops._modules import RoiModule
-from torch_bridge.ops._pooling import BINS, MAP_SIZES, define_backward, input_gradient, pool, spread
+from torch_bridge.ops._pooling import (
+    BINS,
+    MAP_SIZES,
+    define_backward,
+    input_gradient,
+    pool,
+    pool_backward,
+)
 from torch_bridge.ops._roi_vmap import vmap_pooling
 from torch_bridge.ops._rois import Boxes, as_rois, grouped_like, size_pair
-from xla_ops._door import Launch, Size2d, Spec, check_shape, registry
+from xla_ops.extend.arrays import Spec
+from xla_ops.extend.builtin import operators
+from xla_ops.extend.checks import Size2d, check_shape
+from xla_ops.extend.launch import Launch
 
 
 def _define(name: str, settings: str) -> Any:
-    operator: Any = registry.operators[name]
+    operator: Any = operators[name]
 
     def forward(launch: Launch, input: Tensor, *args: Any) -> tuple[Tensor, Tensor]:
         """With the input channel of each result, which follows from the shape."""
@@ -29,7 +39,7 @@ def _define(name: str, settings: str) -> Any:
     def backward(launch: Launch, args: Any) -> Tensor:
         mapping = Spec(args.channel_mapping.shape, "int32")
         check_shape(name, "channel_mapping", mapping, args.grad.shape)
-        return spread(operator.derivative.transpose, launch, args)
+        return pool_backward(operator.derivative.transpose, launch, args)
 
     backward_op = define_backward(
         f"_{name}_backward(Tensor grad, Tensor rois, Tensor channel_mapping, {settings},"

@@ -8,7 +8,8 @@ import torch
 
 import xla_ops
 from torch_bridge import _torch_private as private
-from xla_ops._door import NamedResult, register_result
+from xla_ops.extend.jax.results import register_result
+from xla_ops.extend.results import NamedResult
 
 _Kind = TypeVar("_Kind", bound=type)
 

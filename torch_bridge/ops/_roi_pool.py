@@ -10,19 +10,27 @@ from torch_bridge._core.autograd import Derivatives
 from torch_bridge._core.library import define
 from torch_bridge._core.namespace import TORCH
 from torch_bridge.ops._modules import RoiModule
-from torch_bridge.ops._pooling import BINS, MAP_SIZES, define_backward, input_gradient, pool, spread
+from torch_bridge.ops._pooling import (
+    BINS,
+    MAP_SIZES,
+    define_backward,
+    input_gradient,
+    pool,
+    pool_backward,
+)
 from torch_bridge.ops._roi_vmap import vmap_pooling
 from torch_bridge.ops._rois import Boxes, as_rois, grouped_like, size_pair
-from xla_ops._door import Size2d, registry
+from xla_ops.extend.builtin import operators
+from xla_ops.extend.checks import Size2d
 
-_RECORD: Any = registry.operators["roi_pool"]
-_VALUES, _READER = registry.operators["roi_pool_values"], _RECORD.derivative.reader
+_RECORD: Any = operators["roi_pool"]
+_VALUES, _READER = operators["roi_pool_values"], _RECORD.derivative.reader
 _BACKWARD = _READER.derivative.transpose
 _pool, _values = functools.partial(pool, _RECORD), functools.partial(pool, _VALUES)
 
 
 def _at_argmax(input: Tensor, args: Any, argmax: Tensor) -> Tensor:
-    return _READER.plain(TORCH, None, args.rois.detach(), input, argmax)[0]
+    return _READER.reference(TORCH, None, args.rois.detach(), input, argmax)[0]
 
 
 def _argmax_again(args: Any) -> Tensor:
@@ -32,7 +40,7 @@ def _argmax_again(args: Any) -> Tensor:
 # A bin is input[argmax]. So its gradient is added at argmax, and its tangent is read from there.
 _backward_op = define_backward(
     f"_roi_pool_backward(Tensor grad, Tensor rois, Tensor argmax, {BINS}, {MAP_SIZES}) -> Tensor",
-    lambda launch, args: spread(_BACKWARD, launch, args, args.argmax),
+    lambda launch, args: pool_backward(_BACKWARD, launch, args, args.argmax),
     lambda args, cotangent: _at_argmax(cotangent, args, args.argmax),
     "argmax",
 )

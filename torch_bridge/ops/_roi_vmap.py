@@ -7,7 +7,8 @@ from torch import Tensor
 
 from torch_bridge._core.namespace import DTYPE_NAMES, compute_dtype
 from torch_bridge._core.vmap import Batch, Mapped
-from xla_ops._door import bad_shape, check_index_type
+from xla_ops.extend.builtin import check_index_type
+from xla_ops.extend.checks import bad_shape
 
 
 def _stacked_rois(batch: Batch, rois: Any) -> Tensor:
@@ -40,7 +41,7 @@ def vmap_pooling(op: Any, batch: Batch, args: Any) -> Any:
     return batch.unfold(results, rois.shape[1])
 
 
-def vmap_spreading(op: Any, batch: Batch, args: Any) -> Any:
+def vmap_backward(op: Any, batch: Batch, args: Any) -> Any:
     """For a backward operator, whose tensors all have a row a box."""
     folded, images = args._make(map(batch.fold, args)), args.batch_size
     rois = _on_own_images(_stacked_rois(batch, args.rois), images, folded.grad)

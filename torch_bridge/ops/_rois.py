@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from torch_bridge._core.namespace import compute_dtype
-from xla_ops._door import bad_argument, bad_shape, pair
+from xla_ops.extend.checks import bad_argument, bad_shape, pair
 
 Boxes = Tensor | Sequence[Tensor]
 

@@ -12,9 +12,10 @@ from torch_bridge._core.library import define
 from torch_bridge._core.namespace import TORCH
 from torch_bridge.ops._nms import NmsResult, check_one_image
 from torch_bridge.ops._results import pytree
-from xla_ops._door import Launch, kept_softly, lowered_scores, registry
+from xla_ops.extend.builtin import kept_softly, lowered_scores, operators
+from xla_ops.extend.launch import Launch
 
-_RECORD = registry.operators["soft_nms"]
+_RECORD = operators["soft_nms"]
 
 
 def _padded(launch: Launch, boxes: Tensor, scores: Tensor, *decay: Any) -> tuple[Tensor, ...]:

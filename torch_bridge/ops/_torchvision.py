@@ -5,7 +5,7 @@ import importlib
 from typing import Any
 
 # What torchvision 0.29 has and we do not. Without torchvision, asking for one says what to install.
-HANDED_ON = frozenset(
+REEXPORTED = frozenset(
     """
     Conv2dNormActivation Conv3dNormActivation DropBlock2d DropBlock3d FeaturePyramidNetwork
     FrozenBatchNorm2d MLP Permute SqueezeExcitation StochasticDepth box_area box_convert box_iou
@@ -16,17 +16,17 @@ HANDED_ON = frozenset(
 )
 
 
-def torchvisions(name: str) -> Any:
+def torchvision_op(name: str) -> Any:
     """None if it is not installed, or was built for another PyTorch."""
     with contextlib.suppress(ImportError, RuntimeError):
         return getattr(importlib.import_module("torchvision.ops"), name, None)
     return None
 
 
-def hand_on(name: str) -> Any:
-    if not name.startswith("_") and (found := torchvisions(name)) is not None:
+def from_torchvision(name: str) -> Any:
+    if not name.startswith("_") and (found := torchvision_op(name)) is not None:
         return found
-    if name in HANDED_ON:  # `from ... import` would hide the words of an AttributeError.
+    if name in REEXPORTED:  # `from ... import` would hide the words of an AttributeError.
         raise ModuleNotFoundError(
             f"torch_bridge.ops.{name} is torchvision's, which does not import:"
             " pip install torchvision"

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 
 from xla_ops._boxes.formats import as_boxes, box_convert, guarded, ratio
 from xla_ops._boxes.overlaps import in_compute_type
-from xla_ops._core.checks import bad_shape
-from xla_ops._jax.arrays import ArrayInput, as_array, in_given_precision
+from xla_ops.extend.checks import bad_shape
+from xla_ops.extend.jax.arrays import ArrayInput, as_array, in_given_precision
 
 _LARGEST_LOG_GROWTH = math.log(1000 / 16)
 

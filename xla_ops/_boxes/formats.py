@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection
 import jax
 import jax.numpy as jnp
 
-from xla_ops._core.checks import bad_argument, bad_shape
-from xla_ops._jax.arrays import ArrayInput, as_array, as_floats, in_given_precision
+from xla_ops.extend.checks import bad_argument, bad_shape
+from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_floats, in_given_precision
 
 UPRIGHT_FORMATS = {"xyxy": 4, "xywh": 4, "cxcywh": 4}
 ROTATED_FORMATS = {"xywhr": 5, "cxcywhr": 5, "xyxyxyxy": 8}

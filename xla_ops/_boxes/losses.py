@@ -16,10 +16,16 @@ from xla_ops._boxes.overlaps import (
     in_compute_type,
     pair_areas,
 )
-from xla_ops._core.checks import bad_argument, bad_shape, check_choice
-from xla_ops._jax.arrays import ArrayInput, as_array, as_flags, compute_dtype, in_given_precision
-from xla_ops._jax.meshes import manual_axes_of, on_automatic_axes
 from xla_ops._ops.linear_sum_assignment import Assignment, linear_sum_assignment
+from xla_ops.extend.checks import bad_argument, bad_shape, check_choice
+from xla_ops.extend.jax.arrays import (
+    ArrayInput,
+    as_array,
+    as_flags,
+    compute_dtype,
+    in_given_precision,
+)
+from xla_ops.extend.jax.meshes import manual_axes_of, on_automatic_axes
 
 Reduction = Literal["none", "mean", "sum"]
 

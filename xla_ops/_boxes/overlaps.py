@@ -15,8 +15,8 @@ from xla_ops._boxes.formats import (
     guarded,
     ratio,
 )
-from xla_ops._core.checks import bad_shape
-from xla_ops._jax.arrays import ArrayInput, as_array, compute_dtype, in_given_precision
+from xla_ops.extend.checks import bad_shape
+from xla_ops.extend.jax.arrays import ArrayInput, as_array, compute_dtype, in_given_precision
 
 
 def in_compute_type(op: str, **named: ArrayInput) -> list[jax.Array]:

@@ -9,9 +9,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from xla_ops._core.checks import Size2d, bad_argument, bad_shape, pair
-from xla_ops._jax.arrays import ArrayInput, as_array, as_flags, compute_dtype, in_given_precision
-from xla_ops._jax.meshes import on_automatic_axes
+from xla_ops.extend.checks import Size2d, bad_argument, bad_shape, pair
+from xla_ops.extend.jax.arrays import (
+    ArrayInput,
+    as_array,
+    as_flags,
+    compute_dtype,
+    in_given_precision,
+)
+from xla_ops.extend.jax.meshes import on_automatic_axes
 
 _BACKGROUND, _IGNORED = -1, -2
 

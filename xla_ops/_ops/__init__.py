@@ -1,1 +1,1 @@
-"""A folder for each operator, with its record, its plain form and its JAX function."""
+"""A folder for each operator, with its record, its reference form and its JAX function."""

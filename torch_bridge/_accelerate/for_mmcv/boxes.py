@@ -11,7 +11,7 @@ from torch import Tensor
 from torch_bridge import ops
 from torch_bridge._accelerate.suppression import as_sorted, ranks_of
 from torch_bridge._core.namespace import TORCH, compute_dtype
-from xla_ops._door import upright_iou
+from xla_ops.extend.builtin import upright_iou
 
 _SOFT_METHODS = {1: "linear", 2: "gaussian"}
 

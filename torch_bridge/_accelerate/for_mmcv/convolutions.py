@@ -10,7 +10,7 @@ from torch_bridge import _torch_private as private
 from torch_bridge import ops
 from torch_bridge._core.namespace import compute_dtype
 from torch_bridge.ops._rois import size_pair
-from xla_ops._door import bad_argument, bad_shape
+from xla_ops.extend.checks import bad_argument, bad_shape
 
 _OP = "deform_conv2d"
 

@@ -9,7 +9,7 @@ from torch.nn.functional import logsigmoid, pad, softplus
 from torch_bridge import _torch_private as private
 from torch_bridge._accelerate.choice import has_values, is_plain
 from torch_bridge._core.namespace import compute_dtype
-from xla_ops._door import bad_argument, bad_shape, check_choice
+from xla_ops.extend.checks import bad_argument, bad_shape, check_choice
 
 _OP = "focal_loss"
 

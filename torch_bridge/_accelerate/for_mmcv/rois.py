@@ -11,7 +11,7 @@ from torch_bridge import ops
 from torch_bridge._accelerate.for_mmcv.boxes import in_degrees
 from torch_bridge._core.namespace import compute_dtype
 from torch_bridge.ops._rois import size_pair
-from xla_ops._door import bad_shape, check_choice
+from xla_ops.extend.checks import bad_shape, check_choice
 
 
 def _checked(op: str, rois: Tensor, columns: int) -> Tensor:

@@ -7,15 +7,14 @@ from typing import Any
 
 import jax
 
-from xla_ops._core.arrays import Array, Namespace, Spec
-from xla_ops._core.checks import Implementation, bad_shape, compute_type_of, in_compute_type
-from xla_ops._core.operator import Operand, Operator, Settings
-from xla_ops._core.registry import registry
-from xla_ops._core.rotated import Overlap, OverlapMode, pairwise_rotated_iou
-from xla_ops._jax.arrays import ArrayInput, as_box_rows, in_given_precision
-from xla_ops._jax.launch import InJax
-from xla_ops._jax.meshes import explicitly_sharded
 from xla_ops._ops.paired_iou_rotated import PAIRED_IOU_ROTATED, broadcast_pairs
+from xla_ops._ops.rotated import Overlap, OverlapMode, pairwise_rotated_iou
+from xla_ops.extend.arrays import Array, Namespace, Spec
+from xla_ops.extend.checks import Implementation, bad_shape, compute_type_of, in_compute_type
+from xla_ops.extend.jax.arrays import ArrayInput, as_box_rows, in_given_precision
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.jax.meshes import explicitly_sharded
+from xla_ops.extend.operator import Operand, Operator, Settings
 
 OP = "box_iou_rotated"
 
@@ -28,22 +27,20 @@ def _shapes(_: Settings, boxes1: Spec, boxes2: Spec) -> list[Spec]:
     return [Spec((*batch, boxes1.shape[-2], boxes2.shape[-2]), compute_type_of(boxes1, boxes2))]
 
 
-def _plain(xp: Namespace, overlap: Overlap, boxes1: Array, boxes2: Array) -> list[Array]:
+def _reference(xp: Namespace, overlap: Overlap, boxes1: Array, boxes2: Array) -> list[Array]:
     first, second = in_compute_type(xp, boxes1, boxes2)
     return [pairwise_rotated_iou(xp, first, second, overlap.over_first)]
 
 
 _BOXES = Operand("boxes1", "... N 5"), Operand("boxes2", "... M 5")
-BOX_IOU_ROTATED = registry.add(
-    Operator(
-        OP,
-        _BOXES,
-        (Operand("iou", "... N M"),),
-        _shapes,
-        _plain,
-        Overlap,
-        ("over_first",),
-    )
+BOX_IOU_ROTATED = Operator(
+    OP,
+    _BOXES,
+    (Operand("iou", "... N M"),),
+    _shapes,
+    _reference,
+    Overlap,
+    ("over_first",),
 )
 
 

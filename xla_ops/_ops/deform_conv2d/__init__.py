@@ -6,16 +6,15 @@ from typing import Any
 
 import jax
 
-from xla_ops._core.arrays import Dim, Spec
-from xla_ops._core.checks import Implementation, Layout, Size2d, bad_argument, check_shape, pair
-from xla_ops._core.operator import Operand, Operator, Role, Smooth
-from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_array, as_optional
-from xla_ops._jax.call import with_channels_at
-from xla_ops._jax.launch import InJax
-from xla_ops._ops.deform_conv2d.plain import convolve
+from xla_ops._ops.deform_conv2d.reference import convolve
 from xla_ops._ops.deform_conv2d.window import OP, Pair, Window
 from xla_ops._ops.deform_conv2d.workspace import backward_bytes, forward_bytes
+from xla_ops.extend.arrays import Dim, Spec
+from xla_ops.extend.checks import Implementation, Layout, Size2d, bad_argument, check_shape, pair
+from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_optional
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.jax.params import with_channels_at
+from xla_ops.extend.operator import Nonlinear, Operand, Operator, Role
 
 
 def _shapes(
@@ -44,27 +43,25 @@ def _shapes(
     return [Spec(map_shape(groups * group_outputs), input.dtype)]
 
 
-DEFORM_CONV2D = registry.add(
-    Operator(
-        OP,
-        (
-            Operand("input", "N C H W", Role.DATA, has_layout=True),
-            Operand("offset", "N 2T OH OW", has_layout=True),
-            Operand("weight", "G O/G C/G KH KW", is_shared=True),
-            Operand("mask", "N T OH OW", has_layout=True),
-            Operand("bias", "O", is_shared=True),
-        ),
-        (Operand("output", "N O OH OW", Role.DATA, like="input", has_layout=True),),
-        _shapes,
-        convolve,
-        Window,
-        (
-            *(f"{name}_{axis}" for name in ("stride", "pad", "dilation") for axis in "hw"),
-            *("channels_last", "has_mask", "has_bias", "allow_tf32"),
-        ),
-        forward_bytes,
-        Smooth(backward_bytes, skips_gradients=True),
-    )
+DEFORM_CONV2D = Operator(
+    OP,
+    (
+        Operand("input", "N C H W", Role.DATA, has_layout=True),
+        Operand("offset", "N 2T OH OW", has_layout=True),
+        Operand("weight", "G O/G C/G KH KW", is_shared=True),
+        Operand("mask", "N T OH OW", has_layout=True),
+        Operand("bias", "O", is_shared=True),
+    ),
+    (Operand("output", "N O OH OW", Role.DATA, like="input", has_layout=True),),
+    _shapes,
+    convolve,
+    Window,
+    (
+        *(f"{name}_{axis}" for name in ("stride", "pad", "dilation") for axis in "hw"),
+        *("channels_last", "has_mask", "has_bias", "allow_tf32"),
+    ),
+    forward_bytes,
+    Nonlinear(backward_bytes, skips_gradients=True),
 )
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from xla_ops._core.arrays import Dim
-from xla_ops._core.checks import bad_argument, bad_shape
-from xla_ops._core.operator import Settings
+from xla_ops.extend.arrays import Dim
+from xla_ops.extend.checks import bad_argument, bad_shape
+from xla_ops.extend.operator import Settings
 
 OP = "deform_conv2d"
 MAX_SIDE = 2**24

@@ -2,9 +2,9 @@
 
 import math
 
-from xla_ops._core.arrays import Dim, Spec
-from xla_ops._core.cuda import Cuda, compute_bytes, elements, size_in_bytes
 from xla_ops._ops.deform_conv2d.window import Window
+from xla_ops.extend.arrays import Dim, Spec
+from xla_ops.extend.cuda import Cuda, compute_bytes, elements, size_in_bytes
 
 
 def _turned_bytes(cuda: Cuda, array: Spec) -> Dim:

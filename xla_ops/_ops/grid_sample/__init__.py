@@ -9,14 +9,13 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 
-from xla_ops._core.arrays import Dim, Spec
-from xla_ops._core.checks import Implementation, Layout, bad_argument, bad_shape, exceeds_limit
-from xla_ops._core.cuda import Cuda, elements
-from xla_ops._core.operator import Operand, Operator, Role, Smooth
-from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_array, as_floats, compute_dtype
-from xla_ops._jax.launch import InJax
-from xla_ops._ops.grid_sample.plain import OP, Mode, Padding, Sampling, sample_grid
+from xla_ops._ops.grid_sample.reference import OP, Mode, Padding, Sampling, sample_grid
+from xla_ops.extend.arrays import Dim, Spec
+from xla_ops.extend.checks import Implementation, Layout, bad_argument, bad_shape, exceeds_limit
+from xla_ops.extend.cuda import Cuda, elements
+from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_floats, compute_dtype
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.operator import Nonlinear, Operand, Operator, Role
 
 MAX_SIDE = 2**30
 
@@ -38,17 +37,15 @@ def _backward_bytes(cuda: Cuda, sampling: Sampling, input: Spec, *others: Spec) 
     return cuda.wants(0) * elements(input, sampling.spatial_rank + 1) * cuda.scatter_bytes(input)
 
 
-GRID_SAMPLE = registry.add(
-    Operator(
-        OP,
-        (Operand("input", "N C *", Role.DATA, has_layout=True), Operand("grid", "N * XY")),
-        (Operand("output", "N C *", Role.DATA, like="input", has_layout=True),),
-        _shapes,
-        sample_grid,
-        Sampling,
-        ("mode", "padding_mode", "align_corners", "channels_last"),
-        derivative=Smooth(_backward_bytes, skips_gradients=True),
-    )
+GRID_SAMPLE = Operator(
+    OP,
+    (Operand("input", "N C *", Role.DATA, has_layout=True), Operand("grid", "N * XY")),
+    (Operand("output", "N C *", Role.DATA, like="input", has_layout=True),),
+    _shapes,
+    sample_grid,
+    Sampling,
+    ("mode", "padding_mode", "align_corners", "channels_last"),
+    derivative=Nonlinear(_backward_bytes, skips_gradients=True),
 )
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import jax
 
-from xla_ops._core.arrays import INDEX, Spec
-from xla_ops._core.checks import Implementation, check_shape
-from xla_ops._core.operator import Operand, Operator, Role
-from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_array, as_flags, in_given_precision
-from xla_ops._jax.launch import InJax
-from xla_ops._jax.results import JaxResult
-from xla_ops._ops.linear_sum_assignment.plain import OP, Matching, assign
+from xla_ops._ops.linear_sum_assignment.reference import OP, Matching, assign
+from xla_ops.extend.arrays import INDEX, Spec
+from xla_ops.extend.checks import Implementation, check_shape
+from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_flags, in_given_precision
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.jax.results import JaxResult
+from xla_ops.extend.operator import Operand, Operator, Role
 
 
 def _shapes(matching: Matching, cost: Spec, rows: Spec | None, columns: Spec | None) -> list[Spec]:
@@ -24,26 +23,24 @@ def _shapes(matching: Matching, cost: Spec, rows: Spec | None, columns: Spec | N
     return [pairs, pairs, Spec(tuple(batch), INDEX)]
 
 
-LINEAR_SUM_ASSIGNMENT = registry.add(
-    Operator(
-        OP,
-        (
-            Operand("cost", "... N M", Role.EXACT),
-            Operand("valid_rows", "... N", Role.FLAGS),
-            Operand("valid_columns", "... M", Role.FLAGS),
-        ),
-        (
-            Operand("rows", "... K", Role.INTEGERS),
-            Operand("columns", "... K", Role.INTEGERS),
-            Operand("count", "...", Role.INTEGERS),
-        ),
-        _shapes,
-        assign,
-        Matching,
-        ("maximize", "cost_limit", "has_valid_rows", "has_valid_columns", "raise_on_failure"),
-        lambda cuda, matching, cost, *valid: 32 * (cost.shape[-2] + cost.shape[-1]),
-        needs_float64=True,
-    )
+LINEAR_SUM_ASSIGNMENT = Operator(
+    OP,
+    (
+        Operand("cost", "... N M", Role.EXACT),
+        Operand("valid_rows", "... N", Role.FLAGS),
+        Operand("valid_columns", "... M", Role.FLAGS),
+    ),
+    (
+        Operand("rows", "... K", Role.INTEGERS),
+        Operand("columns", "... K", Role.INTEGERS),
+        Operand("count", "...", Role.INTEGERS),
+    ),
+    _shapes,
+    assign,
+    Matching,
+    ("maximize", "cost_limit", "has_valid_rows", "has_valid_columns", "raise_on_failure"),
+    lambda cuda, matching, cost, *valid: 32 * (cost.shape[-2] + cost.shape[-1]),
+    needs_float64=True,
 )
 
 

@@ -8,14 +8,19 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from xla_ops._core.arrays import Dim, Spec
-from xla_ops._core.checks import Implementation, bad_argument, bad_shape, check_shape, exceeds_limit
-from xla_ops._core.cuda import Cuda, compute_bytes, elements
-from xla_ops._core.operator import Operand, Operator, Role, Settings, Smooth, Twins
-from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_array
-from xla_ops._jax.launch import InJax
-from xla_ops._ops.ms_deform_attn.plain import MAX_LEVELS, OP, Levels, attend
+from xla_ops._ops.ms_deform_attn.reference import MAX_LEVELS, OP, Levels, attend
+from xla_ops.extend.arrays import Dim, Spec
+from xla_ops.extend.checks import (
+    Implementation,
+    bad_argument,
+    bad_shape,
+    check_shape,
+    exceeds_limit,
+)
+from xla_ops.extend.cuda import Cuda, compute_bytes, elements
+from xla_ops.extend.jax.arrays import ArrayInput, as_array
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.operator import Nonlinear, Operand, Operator, Role, Settings
 
 
 def _shapes(levels: Levels, value: Spec, locations: Spec, weights: Spec) -> list[Spec]:
@@ -58,33 +63,28 @@ def _backward_bytes(cuda: Cuda, _: Any, value: Spec, __: Spec, weights: Spec, *r
     return cuda.least(of_samples + heads * (8 * pixels + 1280), 4 * sums)
 
 
-MS_DEFORM_ATTN = registry.add(
-    Operator(
-        OP,
-        (
-            Operand("value", "B S M D", Role.DATA),
-            Operand("sampling_locations", "B Q M L P 2"),
-            Operand("attention_weights", "B Q M L P"),
-        ),
-        (Operand("output", "B Q MD", Role.DATA, like="value"),),
-        _shapes,
-        attend,
-        Levels,
-        ("level_shapes",),
-        derivative=Smooth(_backward_bytes, skips_gradients=True),
-    )
+MS_DEFORM_ATTN = Operator(
+    OP,
+    (
+        Operand("value", "B S M D", Role.DATA),
+        Operand("sampling_locations", "B Q M L P 2"),
+        Operand("attention_weights", "B Q M L P"),
+    ),
+    (Operand("output", "B Q MD", Role.DATA, like="value"),),
+    _shapes,
+    attend,
+    Levels,
+    ("level_shapes",),
+    derivative=Nonlinear(_backward_bytes, skips_gradients=True),
 )
 # The kernel reads the shapes. A third column, if there is one, has each level's first pixel.
-DYNAMIC = registry.add(
-    replace(
-        MS_DEFORM_ATTN,
-        name=f"{OP}_dynamic",
-        operands=(*MS_DEFORM_ATTN.operands, Operand("spatial_shapes", "B L 2", Role.INTEGERS)),
-        shapes=_dynamic_shapes,
-        settings=Settings,
-        attributes=("raise_on_failure",),
-        twins=Twins(),
-    )
+MS_DEFORM_ATTN_DYNAMIC = replace(
+    MS_DEFORM_ATTN,
+    name=f"{OP}_dynamic",
+    operands=(*MS_DEFORM_ATTN.operands, Operand("spatial_shapes", "B L 2", Role.INTEGERS)),
+    shapes=_dynamic_shapes,
+    settings=Settings,
+    attributes=("raise_on_failure",),
 )
 
 
@@ -128,4 +128,4 @@ def ms_deform_attn(
     if shapes.shape[1:] != (2,):
         raise bad_shape(OP, "spatial_shapes", "[L, 2]", shapes.shape)
     shapes = jnp.broadcast_to(shapes, (*arrays[0].shape[:1], *shapes.shape))
-    return launch(DYNAMIC, Settings(), *arrays, shapes)[0]
+    return launch(MS_DEFORM_ATTN_DYNAMIC, Settings(), *arrays, shapes)[0]

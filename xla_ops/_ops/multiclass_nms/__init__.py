@@ -10,18 +10,19 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from xla_ops._core.arrays import INDEX, Dim, Spec
-from xla_ops._core.checks import (
+from xla_ops._ops.multiclass_nms.reference import OP, Choosing, choose, with_class_axes
+from xla_ops._ops.nms import NmsResult
+from xla_ops._ops.nms.reference import suppress
+from xla_ops.extend.arrays import INDEX, Dim, Spec
+from xla_ops.extend.checks import (
     Implementation,
     bad_argument,
     bad_shape,
     check_length,
     exceeds_limit,
 )
-from xla_ops._core.cuda import Cuda
-from xla_ops._core.operator import Operand, Operator, Role
-from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import (
+from xla_ops.extend.cuda import Cuda
+from xla_ops.extend.jax.arrays import (
     ArrayInput,
     as_array,
     as_box_rows,
@@ -29,11 +30,9 @@ from xla_ops._jax.arrays import (
     compute_dtype,
     in_given_precision,
 )
-from xla_ops._jax.launch import InJax
-from xla_ops._jax.results import JaxResult
-from xla_ops._ops.multiclass_nms.plain import OP, Choosing, choose, with_class_axes
-from xla_ops._ops.nms import NmsResult
-from xla_ops._ops.nms.plain import suppress
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.jax.results import JaxResult
+from xla_ops.extend.operator import Operand, Operator, Role
 
 
 def _shapes(
@@ -60,26 +59,24 @@ def _workspace_bytes(cuda: Cuda, _: Choosing, boxes: Spec, *others: Spec) -> Dim
     return 16 * boxes.shape[-3] + cuda.least(34 * 8192, 2**21 // (math.prod(boxes.shape[:-3]) + 1))
 
 
-MULTICLASS_NMS = registry.add(
-    Operator(
-        OP,
-        (
-            Operand("boxes", "... N C 4", Role.FIXED),
-            Operand("scores", "... N C", Role.FIXED),
-            Operand("valid", "... N C", Role.FLAGS),
-            Operand("thresholds", "... 2", Role.FIXED),
-        ),
-        (
-            Operand("indices", "... M", Role.INTEGERS),
-            Operand("labels", "... M", Role.INTEGERS),
-            Operand("count", "...", Role.INTEGERS),
-        ),
-        _shapes,
-        functools.partial(choose, suppress),
-        Choosing,
-        tuple(name for name in Choosing.__match_args__ if name != "max_output_size"),
-        _workspace_bytes,
-    )
+MULTICLASS_NMS = Operator(
+    OP,
+    (
+        Operand("boxes", "... N C 4", Role.FIXED),
+        Operand("scores", "... N C", Role.FIXED),
+        Operand("valid", "... N C", Role.FLAGS),
+        Operand("thresholds", "... 2", Role.FIXED),
+    ),
+    (
+        Operand("indices", "... M", Role.INTEGERS),
+        Operand("labels", "... M", Role.INTEGERS),
+        Operand("count", "...", Role.INTEGERS),
+    ),
+    _shapes,
+    functools.partial(choose, suppress),
+    Choosing,
+    tuple(name for name in Choosing.__match_args__ if name != "max_output_size"),
+    _workspace_bytes,
 )
 
 

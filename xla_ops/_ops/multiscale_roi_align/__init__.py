@@ -10,10 +10,6 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
-from xla_ops._core.arrays import Spec
-from xla_ops._core.checks import Implementation, Layout, Size2d, bad_argument
-from xla_ops._jax.arrays import ArrayInput
-from xla_ops._jax.launch import InJax
 from xla_ops._ops.roi import (
     Pooling,
     align_backward_bytes,
@@ -22,8 +18,12 @@ from xla_ops._ops.roi import (
     turned_maps_bytes,
 )
 from xla_ops._ops.roi.boxes import pool_boxes
-from xla_ops._ops.roi.plain import WeightedMean
-from xla_ops._ops.roi_align.plain import bilinear_bins
+from xla_ops._ops.roi.reference import WeightedMean
+from xla_ops._ops.roi_align.reference import bilinear_bins
+from xla_ops.extend.arrays import Spec
+from xla_ops.extend.checks import Implementation, Layout, Size2d, bad_argument
+from xla_ops.extend.jax.arrays import ArrayInput
+from xla_ops.extend.jax.launch import InJax
 
 OP = "multiscale_roi_align"
 MAX_MAPS = 8

@@ -10,16 +10,21 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from xla_ops._core.arrays import Dim, Spec
-from xla_ops._core.checks import Implementation, bad_shape
-from xla_ops._core.cuda import Cuda
-from xla_ops._core.operator import Operand, Operator, Role
-from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_array, as_box_rows, as_flags, in_given_precision
-from xla_ops._jax.launch import InJax
-from xla_ops._jax.results import JaxResult
-from xla_ops._ops.nms.plain import suppress
+from xla_ops._ops.nms.reference import suppress
 from xla_ops._ops.nms.selection import KEPT, Suppression, kept_shapes
+from xla_ops.extend.arrays import Dim, Spec
+from xla_ops.extend.checks import Implementation, bad_shape
+from xla_ops.extend.cuda import Cuda
+from xla_ops.extend.jax.arrays import (
+    ArrayInput,
+    as_array,
+    as_box_rows,
+    as_flags,
+    in_given_precision,
+)
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.jax.results import JaxResult
+from xla_ops.extend.operator import Operand, Operator, Role
 
 
 def _workspace_bytes(cuda: Cuda, _: Suppression, boxes: Spec, *others: Spec) -> Dim:
@@ -29,24 +34,22 @@ def _workspace_bytes(cuda: Cuda, _: Suppression, boxes: Spec, *others: Spec) -> 
 
 
 def _define(name: str, columns: int, *other_names: str) -> Operator:
-    return registry.add(
-        Operator(
-            name,
-            (
-                Operand("boxes", f"... K {columns}", Role.FIXED),
-                Operand("scores", "... K", Role.FIXED),
-                Operand("idxs", "... K", Role.LABELS),
-                Operand("valid", "... K", Role.FLAGS),
-            ),
-            KEPT,
-            functools.partial(kept_shapes, name, columns),
-            suppress,
-            Suppression,
-            ("iou_threshold", "score_threshold"),
-            _workspace_bytes,
-            has_varying_length=True,
-            public_names=(name, *other_names),
-        )
+    return Operator(
+        name,
+        (
+            Operand("boxes", f"... K {columns}", Role.FIXED),
+            Operand("scores", "... K", Role.FIXED),
+            Operand("idxs", "... K", Role.LABELS),
+            Operand("valid", "... K", Role.FLAGS),
+        ),
+        KEPT,
+        functools.partial(kept_shapes, name, columns),
+        suppress,
+        Suppression,
+        ("iou_threshold", "score_threshold"),
+        _workspace_bytes,
+        has_varying_length=True,
+        public_names=(name, *other_names),
     )
 
 

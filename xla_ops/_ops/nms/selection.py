@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from xla_ops._core.arrays import INDEX, Array, Dim, Namespace, Spec
-from xla_ops._core.checks import bad_shape, check_length, check_shape
-from xla_ops._core.operator import Operand, Role, Settings
+from xla_ops.extend.arrays import INDEX, Array, Dim, Namespace, Spec
+from xla_ops.extend.checks import bad_shape, check_length, check_shape
+from xla_ops.extend.operator import Operand, Role, Settings
 
 KEPT = Operand("indices", "... M", Role.INTEGERS), Operand("count", "...", Role.INTEGERS)
 

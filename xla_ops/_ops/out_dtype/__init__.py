@@ -10,11 +10,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from xla_ops._core.arrays import Spec
-from xla_ops._core.checks import Implementation, bad_argument
-from xla_ops._jax.arrays import ArrayInput, as_array
-from xla_ops._jax.launch import InJax
-from xla_ops._jax.namespace import quotient
 from xla_ops._ops.out_dtype import products
 from xla_ops._ops.out_dtype.products import INT_MATMUL, OP
 from xla_ops._ops.out_dtype.promotion import (
@@ -26,6 +21,11 @@ from xla_ops._ops.out_dtype.promotion import (
     sum_type,
 )
 from xla_ops._ops.out_dtype.settings import Product, Window
+from xla_ops.extend.arrays import Spec
+from xla_ops.extend.checks import Implementation, bad_argument
+from xla_ops.extend.jax.arrays import ArrayInput, as_array
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.jax.namespace import quotient
 
 _EXACT = jax.lax.Precision.HIGHEST
 
@@ -54,7 +54,7 @@ def _is_number(array: jax.Array) -> bool:
     return array.ndim == 0 and jax.typeof(array).weak_type
 
 
-class _Call:
+class _WidenedOps:
     """The operators, with the arguments of ATen's."""
 
     def __init__(self, output: str, implementation: Implementation) -> None:
@@ -219,7 +219,7 @@ def out_dtype(
     output = jnp.dtype(dtype)
     if jax.dtypes.canonicalize_dtype(output) != output:
         raise bad_argument(OP, "dtype", "be narrower, unless jax_enable_x64 is set", output)
-    widened = _Call(output.name, implementation)
+    widened = _WidenedOps(output.name, implementation)
     operator: Callable[..., jax.Array] = getattr(widened, op)
     try:
         inspect.signature(operator).bind(*args)

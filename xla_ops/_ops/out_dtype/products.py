@@ -8,13 +8,12 @@ import math
 import operator
 from typing import Any
 
-from xla_ops._core.arrays import Array, Namespace, Spec
-from xla_ops._core.checks import MAX_EXTENT, bad_argument, exceeds_limit
-from xla_ops._core.launch import Launch
-from xla_ops._core.operator import Library, Operand, Operator, Role
-from xla_ops._core.registry import registry
-from xla_ops._ops.out_dtype.plain import convolve, multiply
+from xla_ops._ops.out_dtype.reference import convolve, multiply
 from xla_ops._ops.out_dtype.settings import AXES, Product, Window
+from xla_ops.extend.arrays import Array, Namespace, Spec
+from xla_ops.extend.checks import MAX_EXTENT, bad_argument, exceeds_limit
+from xla_ops.extend.launch import Launch
+from xla_ops.extend.operator import Library, Operand, Operator, Role
 
 OP = "out_dtype"
 
@@ -53,7 +52,7 @@ def _define(name: str, input: str, weight: str, output: str, **rest: Any) -> Ope
         Operand("bias", "O", Role.INTEGERS, is_shared=True),
     )
     results = (Operand("sums", output, Role.INTEGERS),)
-    return registry.add(Operator(name, operands, results, public_names=(OP,), **rest))
+    return Operator(name, operands, results, public_names=(OP,), **rest)
 
 
 INT_MATMUL = _define(
@@ -62,7 +61,7 @@ INT_MATMUL = _define(
     "K O",
     "M O",
     shapes=_matmul_shapes,
-    plain=multiply,
+    reference=multiply,
     library=Library(_suits_cublas, _with_cublas),
     settings=Product,
     attributes=("transposed",),
@@ -73,7 +72,7 @@ INT_CONVOLUTION = _define(
     "G O/G C/G KD KH KW",
     "N O OD OH OW",
     shapes=_convolution_shapes,
-    plain=convolve,
+    reference=convolve,
     settings=Window,
     attributes=(
         "transposed",

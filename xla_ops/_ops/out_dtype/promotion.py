@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from xla_ops._core.arrays import Spec
-from xla_ops._core.checks import bad_argument
+from xla_ops.extend.arrays import Spec
+from xla_ops.extend.checks import bad_argument
 
 BOOLEAN, INTEGER, FLOATING, COMPLEX = range(4)
 

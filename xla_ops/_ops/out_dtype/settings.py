@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from xla_ops._core.arrays import Dim
-from xla_ops._core.operator import Settings
+from xla_ops.extend.arrays import Dim
+from xla_ops.extend.operator import Settings
 
 AXES = "dhw"
 

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import jax
 
-from xla_ops._core.arrays import Array, Namespace, Spec
-from xla_ops._core.checks import (
+from xla_ops._ops.rotated import Overlap, OverlapMode, rotated_columns, rotated_iou
+from xla_ops.extend.arrays import Array, Namespace, Spec
+from xla_ops.extend.checks import (
     Implementation,
     bad_argument,
     bad_shape,
     check_shape,
     compute_type_of,
 )
-from xla_ops._core.operator import Operand, Operator, Smooth
-from xla_ops._core.registry import registry
-from xla_ops._core.rotated import Overlap, OverlapMode, rotated_columns, rotated_iou
-from xla_ops._jax.arrays import ArrayInput, as_box_rows, in_given_precision
-from xla_ops._jax.launch import InJax
+from xla_ops.extend.jax.arrays import ArrayInput, as_box_rows, in_given_precision
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.operator import Nonlinear, Operand, Operator
 
 OP = "paired_iou_rotated"
 
@@ -28,7 +27,7 @@ def _shapes(_: Overlap, boxes1: Spec, boxes2: Spec) -> list[Spec]:
     return [Spec(tuple(boxes1.shape)[:-1], compute_type_of(boxes1, boxes2))]
 
 
-def _plain(xp: Namespace, overlap: Overlap, boxes1: Array, boxes2: Array) -> list[Array]:
+def _reference(xp: Namespace, overlap: Overlap, boxes1: Array, boxes2: Array) -> list[Array]:
     first, second = rotated_columns(xp, boxes1), rotated_columns(xp, boxes2)
     return [rotated_iou(xp, first, second, overlap.over_first)]
 
@@ -49,17 +48,15 @@ def broadcast_pairs(xp: Namespace, boxes1: Array, boxes2: Array) -> list[Array]:
     return [xp.broadcast_to(boxes1, shape), xp.broadcast_to(boxes2, shape)]
 
 
-PAIRED_IOU_ROTATED = registry.add(
-    Operator(
-        OP,
-        (Operand("boxes1", "... 5"), Operand("boxes2", "... 5")),
-        (Operand("iou", "..."),),
-        _shapes,
-        _plain,
-        Overlap,
-        ("over_first",),
-        derivative=Smooth(has_kernel=True),
-    )
+PAIRED_IOU_ROTATED = Operator(
+    OP,
+    (Operand("boxes1", "... 5"), Operand("boxes2", "... 5")),
+    (Operand("iou", "..."),),
+    _shapes,
+    _reference,
+    Overlap,
+    ("over_first",),
+    derivative=Nonlinear(has_kernel=True),
 )
 
 

@@ -6,8 +6,9 @@ import operator
 
 import jax
 
-from xla_ops._core.arrays import Spec
-from xla_ops._core.checks import (
+from xla_ops._ops.paste_masks.reference import Pasting, paste, paste_transposed
+from xla_ops.extend.arrays import Spec
+from xla_ops.extend.checks import (
     Implementation,
     Size2d,
     bad_argument,
@@ -16,11 +17,9 @@ from xla_ops._core.checks import (
     check_shape,
     pair,
 )
-from xla_ops._core.operator import Operand, Operator, Role, make_transposes
-from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_array, as_box_rows
-from xla_ops._jax.launch import InJax
-from xla_ops._ops.paste_masks.plain import Pasting, paste, paste_transposed
+from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_box_rows
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.operator import Operand, Operator, Role, make_transposes
 
 OP = "paste_masks"
 
@@ -41,8 +40,8 @@ def _shapes(pasting: Pasting, masks: Spec, boxes: Spec) -> list[Spec]:
 def _define(name: str, role: Role, like: str | None, *attributes: str) -> Operator:
     operands = Operand("masks", "... 1 M M", role), _BOXES
     result = Operand("pasted", "... C H W", role, like)
-    return registry.add(
-        Operator(name, operands, (result,), _shapes, paste, Pasting, attributes, public_names=(OP,))
+    return Operator(
+        name, operands, (result,), _shapes, paste, Pasting, attributes, public_names=(OP,)
     )
 
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import jax
 
-from xla_ops._core.arrays import Dim, Spec
-from xla_ops._core.checks import Implementation, Layout, Size2d, bad_argument
-from xla_ops._core.cuda import ITEM_BYTES, Cuda, elements
-from xla_ops._core.operator import Operator
-from xla_ops._jax.arrays import ArrayInput
-from xla_ops._jax.launch import InJax
 from xla_ops._ops.roi import Pooling, define_mean, pooled_shapes, scattered_maps_bytes
 from xla_ops._ops.roi.boxes import pool_boxes
-from xla_ops._ops.roi.plain import WeightedMean
-from xla_ops._ops.roi_align.plain import bilinear_bins
-from xla_ops._ops.roi_pool.plain import pixel_bins
+from xla_ops._ops.roi.reference import WeightedMean
+from xla_ops._ops.roi_align.reference import bilinear_bins
+from xla_ops._ops.roi_pool.reference import pixel_bins
+from xla_ops.extend.arrays import Dim, Spec
+from xla_ops.extend.checks import Implementation, Layout, Size2d, bad_argument
+from xla_ops.extend.cuda import ITEM_BYTES, Cuda, elements
+from xla_ops.extend.jax.arrays import ArrayInput
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.operator import Operator
 
 
 def _forward_bytes(*_: Any) -> Dim:

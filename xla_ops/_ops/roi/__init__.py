@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from xla_ops._core.arrays import Dim, Spec
-from xla_ops._core.checks import bad_argument, bad_shape, check_shape, exceeds_limit
-from xla_ops._core.cuda import ITEM_BYTES, Cuda, elements, size_in_bytes
-from xla_ops._core.operator import (
+from xla_ops.extend.arrays import Dim, Spec
+from xla_ops.extend.checks import bad_argument, bad_shape, check_shape, exceeds_limit
+from xla_ops.extend.cuda import ITEM_BYTES, Cuda, elements, size_in_bytes
+from xla_ops.extend.operator import (
     Operand,
     Operator,
     Role,
@@ -17,7 +17,6 @@ from xla_ops._core.operator import (
     Workspace,
     make_transposes,
 )
-from xla_ops._core.registry import registry
 
 MAX_SAMPLING_RATIO = 1024
 # The largest batch whose every index a type can hold.
@@ -143,4 +142,4 @@ def define_mean(
         public_names=(name,),
     )
     make_transposes(forward, backward, slice(1, None))
-    return registry.add(forward)
+    return forward

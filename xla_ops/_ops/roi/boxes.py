@@ -8,8 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from xla_ops._core.arrays import Spec
-from xla_ops._core.checks import (
+from xla_ops._ops.roi import MOST_IMAGES, Pooling, check_index_type
+from xla_ops.extend.arrays import Spec
+from xla_ops.extend.checks import (
     Size2d,
     bad_argument,
     bad_shape,
@@ -17,11 +18,10 @@ from xla_ops._core.checks import (
     check_shape,
     pair,
 )
-from xla_ops._core.operator import Operator
-from xla_ops._jax.arrays import ArrayInput, as_array, as_flags, compute_dtype
-from xla_ops._jax.call import with_channels_at
-from xla_ops._jax.launch import InJax
-from xla_ops._ops.roi import MOST_IMAGES, Pooling, check_index_type
+from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_flags, compute_dtype
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.jax.params import with_channels_at
+from xla_ops.extend.operator import Operator
 
 
 def pool_boxes(

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from xla_ops._core.arrays import INDEX, Array, Namespace
-from xla_ops._core.checks import in_compute_type
 from xla_ops._ops.roi import MOST_IMAGES, Pooling
+from xla_ops.extend.arrays import INDEX, Array, Namespace
+from xla_ops.extend.checks import in_compute_type
 
 
 class Boxes:

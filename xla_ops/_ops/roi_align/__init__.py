@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import jax
 
-from xla_ops._core.checks import Implementation, Layout, Size2d
-from xla_ops._jax.arrays import ArrayInput
-from xla_ops._jax.launch import InJax
 from xla_ops._ops.roi import align_backward_bytes, define_mean, turned_maps_bytes
 from xla_ops._ops.roi.boxes import pool_boxes
-from xla_ops._ops.roi.plain import WeightedMean
-from xla_ops._ops.roi_align.plain import bilinear_bins
+from xla_ops._ops.roi.reference import WeightedMean
+from xla_ops._ops.roi_align.reference import bilinear_bins
+from xla_ops.extend.checks import Implementation, Layout, Size2d
+from xla_ops.extend.jax.arrays import ArrayInput
+from xla_ops.extend.jax.launch import InJax
 
 ROI_ALIGN = define_mean(
     "roi_align",

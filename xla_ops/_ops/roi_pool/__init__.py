@@ -7,16 +7,15 @@ from typing import Any
 
 import jax
 
-from xla_ops._core.arrays import Spec
-from xla_ops._core.checks import Implementation, Layout, Size2d, bad_argument, check_shape
-from xla_ops._core.operator import Operand, Operator, Role, Selecting, make_transposes
-from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput
-from xla_ops._jax.launch import InJax
 from xla_ops._ops import roi
 from xla_ops._ops.roi import GRAD, MAP, MAP_GRADIENT, POOLED, Pooling
 from xla_ops._ops.roi.boxes import pool_boxes
-from xla_ops._ops.roi_pool.plain import at_argmax, maxima, scatter_to_maxima
+from xla_ops._ops.roi_pool.reference import at_argmax, maxima, scatter_to_maxima
+from xla_ops.extend.arrays import Spec
+from xla_ops.extend.checks import Implementation, Layout, Size2d, bad_argument, check_shape
+from xla_ops.extend.jax.arrays import ArrayInput
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.operator import Operand, Operator, Role, Selection, make_transposes
 
 OP = "roi_pool"
 _ROIS, _ARGMAX = roi.rois_of(5), Operand("argmax", "K C PH PW", Role.INTEGERS, has_layout=True)
@@ -47,11 +46,13 @@ _define: Any = functools.partial(
 )
 ROI_POOL = _define(OP, (_ROIS, MAP), (POOLED, _ARGMAX), _values_and_argmax, maxima)
 # It writes half as much.
-_VALUES = _define(f"{OP}_values", (_ROIS, MAP), (POOLED,), _values, lambda *args: maxima(*args)[:1])
-_READER = _define(
+ROI_POOL_VALUES = _define(
+    f"{OP}_values", (_ROIS, MAP), (POOLED,), _values, lambda *args: maxima(*args)[:1]
+)
+ROI_POOL_AT = _define(
     f"{OP}_at", (_ROIS, MAP, _ARGMAX), (POOLED,), _values, at_argmax, has_kernel=False
 )
-_BACKWARD = _define(
+ROI_POOL_BACKWARD = _define(
     f"{OP}_backward",
     (_ROIS, GRAD, _ARGMAX),
     (MAP_GRADIENT,),
@@ -60,9 +61,8 @@ _BACKWARD = _define(
     workspace=roi.scattered_maps_bytes,
     has_deterministic_form=True,
 )
-make_transposes(_READER, _BACKWARD, slice(1, 2))
-for _operator in (ROI_POOL, _VALUES):
-    registry.add(_operator).derivative = Selecting(ROI_POOL, _READER)
+make_transposes(ROI_POOL_AT, ROI_POOL_BACKWARD, slice(1, 2))
+ROI_POOL.derivative = ROI_POOL_VALUES.derivative = Selection(ROI_POOL, ROI_POOL_AT)
 
 
 def roi_pool(
@@ -105,4 +105,4 @@ def roi_pool(
         [[[[5.0, 7.0], [13.0, 15.0]]]]
     """
     launch = InJax("roi_pool", implementation, layout)
-    return pool_boxes(_VALUES, launch, [input], boxes, valid, output_size, spatial_scale)
+    return pool_boxes(ROI_POOL_VALUES, launch, [input], boxes, valid, output_size, spatial_scale)

@@ -8,17 +8,16 @@ from typing import Any
 
 import jax
 
-from xla_ops._core.arrays import Spec
-from xla_ops._core.checks import Implementation, compute_type_of
-from xla_ops._core.operator import Operand, Operator, Role
-from xla_ops._core.registry import registry
-from xla_ops._jax.arrays import ArrayInput, as_array, as_box_rows, in_given_precision
-from xla_ops._jax.launch import InJax
-from xla_ops._jax.results import JaxResult
 from xla_ops._ops.nms import NmsResult, static_threshold
 from xla_ops._ops.nms.selection import KEPT, kept_shapes
 from xla_ops._ops.soft_nms.derivative import lowered_scores
-from xla_ops._ops.soft_nms.plain import OP, Decay, suppress_softly
+from xla_ops._ops.soft_nms.reference import OP, Decay, suppress_softly
+from xla_ops.extend.arrays import Spec
+from xla_ops.extend.checks import Implementation, compute_type_of
+from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_box_rows, in_given_precision
+from xla_ops.extend.jax.launch import InJax
+from xla_ops.extend.jax.results import JaxResult
+from xla_ops.extend.operator import Operand, Operator, Role
 
 
 def _shapes(decay: Decay, boxes: Spec, scores: Spec) -> list[Spec]:
@@ -26,18 +25,16 @@ def _shapes(decay: Decay, boxes: Spec, scores: Spec) -> list[Spec]:
     return [indices, count, Spec(indices.shape, compute_type_of(boxes, scores))]
 
 
-SOFT_NMS = registry.add(
-    Operator(
-        OP,
-        (Operand("boxes", "... K 4"), Operand("scores", "... K")),
-        (*KEPT, Operand("kept_scores", "... M", Role.FIXED, like="scores")),
-        _shapes,
-        suppress_softly,
-        Decay,
-        ("iou_threshold", "sigma", "min_score", "gaussian", "keep_best"),
-        lambda cuda, decay, boxes, scores: 16 * boxes.shape[-2],
-        has_varying_length=True,
-    )
+SOFT_NMS = Operator(
+    OP,
+    (Operand("boxes", "... K 4"), Operand("scores", "... K")),
+    (*KEPT, Operand("kept_scores", "... M", Role.FIXED, like="scores")),
+    _shapes,
+    suppress_softly,
+    Decay,
+    ("iou_threshold", "sigma", "min_score", "gaussian", "keep_best"),
+    lambda cuda, decay, boxes, scores: 16 * boxes.shape[-2],
+    has_varying_length=True,
 )
 
 

@@ -2,8 +2,8 @@
 
 import math
 
-from xla_ops._core.arrays import Array, Namespace
-from xla_ops._ops.soft_nms.plain import Decay
+from xla_ops._ops.soft_nms.reference import Decay
+from xla_ops.extend.arrays import Array, Namespace
 
 
 def lowered_scores(

@@ -1,1 +1,0 @@
-"""What describes an operator, for both frameworks. Nothing here imports either."""

@@ -1,0 +1,83 @@
+"""NMS in plain JAX, a tile of candidates at a time against tiles of kept boxes.
+
+PyTorch has its own in `torch_bridge/ops/_nms_in_aten.py`, which says why.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from xla_ops._ops.nms.selection import Suppression, upright_iou
+from xla_ops._ops.rotated import pairwise_rotated_iou
+from xla_ops.extend.arrays import Namespace
+from xla_ops.extend.checks import in_compute_type
+from xla_ops.extend.jax.loops import largest, repeat, rows_at
+
+TILE = 128
+
+
+def _score_keys(scores: jax.Array) -> jax.Array:
+    """Integers that rise as scores fall. NaN comes first, and -0 equals +0."""
+    bits = scores.view(f"int{8 * scores.dtype.itemsize}")
+    limits = jnp.iinfo(bits.dtype)
+    magnitude = bits & limits.max
+    return jnp.where(jnp.isnan(scores), limits.min, jnp.where(bits < 0, magnitude, -magnitude))
+
+
+def _iou(xp: Namespace, kept: jax.Array, candidates: jax.Array) -> jax.Array:
+    if kept.shape[1] == 4:
+        return upright_iou(xp, [*kept.T[..., None]], [*candidates.T])
+    return pairwise_rotated_iou(xp, candidates, kept).T  # In the kernels' order.
+
+
+def _survivors(alive: jax.Array, drops: jax.Array) -> jax.Array:
+    """Those that no earlier survivor drops. Each round settles at least one more box."""
+    drops = jnp.triu(drops, 1)
+
+    def again(state: Any) -> Any:
+        kept = alive & ~(drops & state[0][:, None]).any(0)
+        return kept, largest((kept != state[0]).astype(jnp.int32))
+
+    return jax.lax.while_loop(lambda state: state[1] > 0, again, (alive, jnp.int32(1)))[0]
+
+
+def suppress(
+    xp: Namespace, settings: Suppression, boxes: jax.Array, scores: jax.Array, idxs: Any, valid: Any
+) -> list[jax.Array]:
+    total, limit = scores.shape[0], settings.max_output_size
+    limit = total if limit is None else limit
+    kept, count = jnp.full(limit, -1, jnp.int32), jnp.int32(0)
+    if total == 0 or limit == 0:
+        return [kept, count]
+    boxes, scores = in_compute_type(xp, boxes, scores)
+    eligible = jnp.ones(total, bool) if valid is None else valid
+    if settings.score_threshold is not None:
+        eligible &= scores > settings.score_threshold
+    unsorted = ~eligible, _score_keys(scores), jnp.arange(total, dtype=jnp.int32)
+    order, candidates = jax.lax.sort(unsorted, num_keys=2)[2], eligible.sum(dtype=jnp.int32)
+    within = jnp.arange(TILE, dtype=jnp.int32)
+
+    def drops(first: jax.Array, second: jax.Array) -> jax.Array:
+        overlaps = _iou(xp, boxes[first], boxes[second]) > settings.iou_threshold
+        return overlaps if idxs is None else overlaps & (idxs[first][:, None] == idxs[second])
+
+    def is_unfinished(state: Any) -> jax.Array:
+        start, _, count = state
+        return largest(jnp.where(count < jnp.asarray(limit), candidates, 0)) > start
+
+    def visit_tile(state: Any) -> Any:
+        start, kept, count = state
+        tile = rows_at(order, start + within)
+
+        def against_kept(i: jax.Array, alive: jax.Array) -> jax.Array:
+            earlier = rows_at(kept, i * TILE + within, -1)
+            return alive & ~(drops(earlier, tile) & (earlier >= 0)[:, None]).any(0)
+
+        alive = repeat(largest(-(-count // TILE)), against_kept, start + within < candidates)
+        alive = _survivors(alive, drops(tile, tile))
+        places = count + jnp.cumsum(alive, dtype=jnp.int32)
+        kept = kept.at[jnp.where(alive, places - 1, limit)].set(tile, mode="drop")
+        return start + TILE, kept, jnp.minimum(places[-1], jnp.asarray(limit, jnp.int32))
+
+    return list(jax.lax.while_loop(is_unfinished, visit_tile, (jnp.int32(0), kept, count))[1:])

@@ -1,0 +1,1 @@
+"""Defines operators for both frameworks."""

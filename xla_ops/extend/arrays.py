@@ -1,0 +1,98 @@
+"""Arrays as operators describe them, and the few functions that reference forms use on them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+# An array of either framework, and an int or either's symbolic size.
+Array = Any
+Dim = Any
+# As the type of a result, it stands for int32 in JAX and int64 in PyTorch.
+INDEX = "index"
+
+
+@dataclass(slots=True)
+class Spec:
+    """An array's shape, with channels first, and the name of its type, such as "float32"."""
+
+    shape: tuple[Dim, ...]
+    dtype: str
+    # Where `shape` has the channels that the caller has last, if it does.
+    moved_axis: int | None = None
+
+    def as_given(self, shape: Sequence[Dim]) -> tuple[Dim, ...]:
+        """A shape like this one's, in the caller's order."""
+        at = self.moved_axis
+        return tuple(shape) if at is None else (*shape[:at], *shape[at + 1 :], shape[at])
+
+
+class Namespace(Protocol):
+    """What a reference form gets as `xp`. It also has all that `jax.numpy` and `torch` name alike.
+
+    Gradients pass through `+`, `-`, `*`, `/`, `reshape`, `sum` and the functions from `where` to
+    `matmul`. Anything else takes only what `fixed` gives.
+    """
+
+    def where(self, mask: Array, a: Any, b: Any) -> Array: ...
+
+    def minimum(self, a: Array, b: Array) -> Array:
+        """Equal operands share the gradient, here and in `maximum`."""
+
+    def maximum(self, a: Array, b: Array) -> Array: ...
+    def exp(self, x: Array) -> Array: ...
+    def log(self, x: Array) -> Array: ...
+    def astype(self, x: Array, dtype: Any) -> Array: ...
+    def permute(self, x: Array, *axes: int) -> Array: ...
+    def narrow(self, x: Array, axis: int, start: Dim, length: Dim) -> Array: ...
+    def extended(self, x: Array, axis: int, count: Dim, value: Any = 0) -> Array: ...
+    def pick(self, x: Array, axis: int, index: Any) -> Array: ...
+
+    def rows(self, table: Array, index: Array) -> Array:
+        """`[..., S, C]` from a `[..., P, C]` table and `[..., S]` indices, all in range."""
+
+    def product(self, a: Array, b: Any) -> Array:
+        """Never fused with an addition. One rounding can move a sample or a bin's edge."""
+
+    def total(self, count: int, term: Callable[[Any], Array]) -> Array:
+        """The sum of `term(0)` to `term(count - 1)`. The number may be traced."""
+
+    def matmul(self, a: Array, b: Array, allow_tf32: bool = False) -> Array: ...
+
+    def int8_product(self, a: Array, b: Array) -> Array:
+        """In int32, of `[M, K]` and the transpose of `[N, K]`."""
+
+    def fixed(self, x: Array) -> Array: ...
+
+    def quotient(self, a: Array, b: Any) -> Array:
+        """Never a product with the reciprocal."""
+
+    def sort(self, x: Array) -> Array: ...
+    def arange(self, count: Dim, beside: Array, dtype: str = INDEX) -> Array: ...
+    def full(self, shape: Sequence[Dim], value: Any, like: Array) -> Array: ...
+    def tiled(self, x: Array, shape: Sequence[Dim]) -> Array: ...
+
+    def add_rows(self, table: Array, index: Array, terms: Array) -> Array:
+        """A `[P, C]` table, with `[..., C]` terms added to the rows of their `[...]` indices."""
+
+    def map_tiles(self, function: Any, rows: Array, elements_each: Dim) -> list[Array]:
+        """`function(rows)`, perhaps a tile at a time. The last is filled up with rows of -1."""
+
+    def fold_tiles(self, step: Any, state: Any, arrays: Sequence[Array], elements_each: Dim) -> Any:
+        """`step(state, *arrays)`, in the same way."""
+
+    def bits(self, x: Array) -> Array:
+        """Integers that are equal where these floats are."""
+
+    def loop(self, proceeds: Any, step: Any, state: Any, constants: Any) -> Sequence[Array]:
+        """Both functions take `(*state, *constants)`, and capture no array or symbolic size.
+
+        A step must be harmless once `proceeds` is false, since images in a batch end together.
+        """
+
+    def pull_back(self, function: Any, inputs: Sequence[Array], cotangents: Sequence[Array]) -> Any:
+        """The gradients of the inputs, for a function that gives a list."""
+
+    def smaller(self, a: Dim, b: Dim) -> Dim: ...
+    def allows_tf32(self) -> bool: ...
+    def type_name(self, x: Array) -> str: ...
+    def __getattr__(self, name: str) -> Any: ...

@@ -1,0 +1,135 @@
+"""Lets a kernel call be split over devices along its batch axes."""
+
+import itertools
+import math
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.extend.mlir import ir
+from jax.sharding import PartitionSpec
+
+from xla_ops.extend.operator import Operator
+
+
+def _batch_spec(avals: Sequence[Any], batch_rank: int) -> PartitionSpec:
+    """The explicit mesh axes over the batch axes, from the first operand that has any."""
+    specs = (tuple(aval.sharding.spec)[:batch_rank] for aval in avals)
+    return PartitionSpec(*next((spec for spec in specs if any(spec)), ()))
+
+
+def is_explicitly_sharded(array: jax.Array) -> bool:
+    return any(jax.typeof(array).sharding.spec)
+
+
+def placed_alike(operands: Sequence[jax.Array], batch_rank: int) -> list[jax.Array]:
+    """Gives the operands one placement. The casts' transposes sum gradients over devices."""
+    avals = [jax.typeof(operand) for operand in operands]
+    if all(aval.sharding.mesh.empty for aval in avals):
+        return list(operands)
+    varying = frozenset().union(*(aval.manual_axis_type.varying for aval in avals))
+    sharded = next((aval.sharding for aval in avals if any(aval.sharding.spec)), None)
+    placed = []
+    for operand, aval in zip(operands, avals, strict=True):
+        if missing := varying - aval.manual_axis_type.varying:
+            operand = jax.lax.pcast(operand, tuple(sorted(missing, key=str)), to="varying")
+        if sharded is not None:
+            spec = _batch_spec(avals, batch_rank)
+            operand = jax.sharding.reshard(operand, sharded.update(spec=spec))
+        placed.append(operand)
+    return placed
+
+
+def placed_like(operands: Sequence[Any], batch_rank: int, result: Any) -> Any:
+    """A result's type, with the placement that `placed_alike` gave the operands."""
+    first = next((aval for aval in operands if not aval.sharding.mesh.empty), None)
+    if first is None:
+        return result
+    sharding = first.sharding.update(spec=_batch_spec(operands, batch_rank))
+    return result.update(sharding=sharding, manual_axis_type=first.manual_axis_type)
+
+
+def explicit_parts(operands: Sequence[jax.Array], axis: int, shared: Collection[int]) -> int:
+    """The number of pieces into which the operands' types say that an axis is cut."""
+    for position, aval in enumerate(map(jax.typeof, operands)):
+        if position not in shared and aval.ndim > axis and aval.sharding.spec[axis]:
+            return aval.shape[axis] // aval.sharding.shard_shape(aval.shape)[axis]
+    return 1
+
+
+def automatic_parts(ctx: Any, axis: int) -> int:
+    """The most pieces into which XLA's partitioner could evenly cut the first operand's axis."""
+    context, size = ctx.module_context.axis_context, ctx.avals_in[0].shape[axis]
+    if hasattr(context, "manual_axes"):  # Within `shard_map`.
+        free = (n for name, n in context.mesh.shape.items() if name not in context.manual_axes)
+        devices = math.prod(free)
+    else:
+        devices = getattr(context, "num_devices", 1)
+    return math.gcd(size, devices) if isinstance(size, int) and size > 0 else 1
+
+
+def in_parts(
+    run: Callable[..., Sequence[jax.Array]],
+    operands: Sequence[jax.Array],
+    axis: int,
+    parts: int,
+    operator: Operator,
+) -> list[jax.Array]:
+    """Makes a batch axis out of the images, with a copy of the shared operands for each part.
+
+    The partitioner splits the batch axes of every operand, and no other axis.
+    """
+    shared = operator.shared
+    # With explicit axes each copy starts on its own device, or the gradients would be gathered.
+    cut = [jax.typeof(a) for i, a in enumerate(operands) if i not in shared]
+    sharding = next((aval.sharding for aval in cut if any(aval.sharding.spec)), None)
+    placement = sharding and sharding.update(spec=_batch_spec(cut, axis + 1))
+
+    def split(position: int, array: jax.Array) -> jax.Array:
+        batch, rest = array.shape[:axis], array.shape[axis:]
+        if position in shared:
+            shape = (*batch, parts, *rest)
+            return jnp.broadcast_to(jnp.expand_dims(array, axis), shape, out_sharding=placement)
+        return array.reshape(*batch, parts, rest[0] // parts, *rest[1:])
+
+    results = run(*itertools.starmap(split, enumerate(operands)))
+    return [
+        x.sum(axis) if result.is_shared else jax.lax.collapse(x, axis, axis + 2)
+        for result, x in zip(operator.results, results, strict=True)
+    ]
+
+
+def partitioning_attributes(
+    operands: Sequence[Any], results: Sequence[Any], batch_rank: int
+) -> dict[str, Any]:
+    """The attributes from which XLA's partitioner learns a custom call's batch axes.
+
+    GSPMD reads the first and Shardy the second, and each passes the other by.
+    """
+    frontend: dict[str, Any] = {"num_batch_dims": ir.StringAttr.get(str(batch_rank))}
+    attributes: dict[str, Any] = {"mhlo.frontend_attributes": ir.DictAttr.get(frontend)}
+    sizes = [size for aval in (*operands, *results) for size in aval.shape]
+    # A rule states every size, so there is none for symbolic shapes.
+    if all(isinstance(n, int) and n for n in sizes):
+        attributes["sdy.sharding_rule"] = ir.Attribute.parse(_rule(operands, results, batch_rank))
+    return attributes
+
+
+def _rule(operands: Sequence[Any], results: Sequence[Any], batch_rank: int) -> str:
+    """Shardy's notation: the batch axes share their factors, and each other axis has its own."""
+    names = itertools.chain("ijklmnopqrstuvwxyz", (f"z_{i}" for i in itertools.count(1)))
+    sizes: dict[str, int] = {}
+
+    def factors(shape: Sequence[int]) -> list[str]:
+        new = {next(names): size for size in shape}
+        sizes.update(new)
+        return list(new)
+
+    batch = factors(operands[0].shape[:batch_rank])
+    inputs, outputs = (
+        ", ".join(f"[{', '.join(batch + factors(aval.shape[batch_rank:]))}]" for aval in avals)
+        for avals in (operands, results)
+    )
+    listed = ", ".join(f"{name}={size}" for name, size in sizes.items())
+    return f"#sdy.op_sharding_rule<({inputs})->({outputs}) {{{listed}}}, custom>"
