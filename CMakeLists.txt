@@ -13,7 +13,7 @@ include(ffi/common.cmake)
 
 # A top-level module, so that the Python packages find it from inside a checkout too.
 nanobind_add_module(xla_ops_ffi STABLE_ABI NOMINSIZE NOSTRIP NB_DOMAIN xla_ops ffi/module.cc
-                    ${XLA_OPS_HOST_SOURCES})
+                    ${XLA_OPS_PYTHON_SOURCES} ${XLA_OPS_HOST_SOURCES})
 get_target_property(nanobind_library xla_ops_ffi LINK_LIBRARIES)
 list(FILTER nanobind_library INCLUDE REGEX "^nanobind")
 set_target_properties(${nanobind_library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -38,6 +38,7 @@ nav:
       - export.md
       - bridge.md
       - from_jax.md
+      - ffi_call.md
       - detectors.md
       - examples.md
       - device.md

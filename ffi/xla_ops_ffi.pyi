@@ -1,6 +1,15 @@
 """The compiled kernels of xla-ops. Private: use `xla_ops` or `torch_bridge`."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeAlias, TypeVar
+
+import numpy as np
+from typing_extensions import CapsuleType
+
+_Tensor = TypeVar("_Tensor")
+# These two names are only for type checkers.
+Capsule: TypeAlias = CapsuleType
+Attribute: TypeAlias = complex | str | bytes | np.generic | np.ndarray | dict[str, Attribute]
 
 # The jaxlib whose headers the handlers were built on.
 JAXLIB_VERSION: str
@@ -8,36 +17,64 @@ JAXLIB_VERSION: str
 CUDA_ARCHITECTURES: str
 # Why there are no CUDA kernels. Empty if there are.
 CUDA_LEFT_OUT: str
+# XLA promises a handler that every address is a multiple of this.
+ALIGNMENT: int
 
 class ArgumentError(ValueError, RuntimeError):
     """A bad argument. JAX code expects the first base class, and torchvision code the second."""
 
-def handlers() -> dict[str, dict[str, Any]]:
+def handlers() -> dict[str, dict[str, Capsule]]:
     """Capsules of the XLA FFI handlers, by platform and target name."""
 
-def check_handler() -> Any:
+def check_handler() -> Capsule:
     """The capsule of the handler through which a converted model raises (ffi/host/check.h)."""
 
-def call(
-    handler: Any,
-    operands: list[Any],
-    results: list[Any],
-    attributes: tuple[str, ...],
-    values: dict[str, Any],
-    threads: int,
-    stream: int,
-    /,
-) -> None:
-    """Runs a handler on DLPack capsules of dense tensors.
+class CallFrame(Generic[_Tensor]):
+    """What many calls of a handler have in common."""
 
-    `attributes` names, in sorted order, the `values` to pass. Absent and None ones are left out.
+    def __init__(
+        self,
+        to_dlpack: Callable[[_Tensor], Capsule],
+        attributes: dict[str, Attribute],
+        layouts: Sequence[Sequence[int] | None],
+        permutes_sizes: bool,
+        /,
+    ) -> None:
+        """`layouts` are the operands' and then the results': axes from major to minor."""
+
+    def run(
+        self,
+        handler: Capsule,
+        operands: list[_Tensor],
+        results: list[_Tensor],
+        threads: int,
+        stream: int | None,
+        allocate: Callable[[int], _Tensor],
+        /,
+    ) -> None:
+        """On tensors that are dense in their layouts. `allocate` gives bytes of scratch memory."""
+
+def is_capturable(handler: Capsule, /) -> bool:
+    """Whether a CUDA graph may hold it. It raises for a handler that `CallFrame` cannot run."""
+
+def signature(
+    to_dlpack: Callable[[_Tensor], Capsule],
+    tensor_types: tuple[type[_Tensor], ...],
+    constant_types: tuple[type, ...],
+    args: tuple[object, ...],
+    /,
+) -> tuple[bytes, list[_Tensor]] | None:
+    """A key for all of `args` but the tensors' values and addresses, and those tensors.
+
+    It knows numbers, strings, None, lists, and exactly these types, and else gives None.
+    Constants are told apart by identity, so they must live for good.
     """
 
 def cuda_load_failure(device: int, /) -> str:
     """CUDA's reason why the kernels do not load on a card, or "". Only a build with CUDA has it."""
 
 def adopt_openmp_of(library: str, /) -> bool:
-    """Makes `call` use the OpenMP runtime of a loaded library, if it has one."""
+    """Makes `CallFrame` use the OpenMP runtime of a loaded library, if it has one."""
 
 def supported_isas() -> list[str]: ...
 def selected_isa() -> str: ...

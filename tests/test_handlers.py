@@ -1,7 +1,6 @@
 """Handlers check what they index by, since stored programs reach them without our wrappers."""
 
 import functools
-from unittest import mock
 
 import jax
 import numpy as np
@@ -9,10 +8,9 @@ import pytest
 import torch
 import xla_ops_ffi
 from support.operators import OPERATORS
+from support.platforms import calls_going_to
 from support.torch_calls import tensors_of, with_gradients
 from torch.utils.dlpack import to_dlpack
-
-from torch_bridge._core import launch
 
 TARGETS = sorted(xla_ops_ffi.handlers()["cpu"])
 ALIGN = dict(aligned=False, channels_last=False, sampling_ratio=2, spatial_scale=1.0)
@@ -83,19 +81,12 @@ def calls_of_the_examples():
     """The same for each target, as the table of examples reaches it."""
     found = {}
 
-    def record(target, operands, results, names, values, *_):
+    def record(target, operands, results, attributes, _):
         operands, results = [x.clone() for x in operands], [x.zero_().clone() for x in results]
-        found.setdefault(
-            target,
-            (
-                operands,
-                results,
-                {n: values[n] for n in names if values[n] is not None and n != RAISES},
-            ),
-        )
+        attributes = {name: value for name, value in attributes.items() if name != RAISES}
+        found.setdefault(target, (operands, results, attributes))
 
-    spies = dict(to_dlpack=torch.detach, xla_ops_ffi=mock.Mock(call=record))
-    with mock.patch.multiple(launch, CPU_HANDLERS={target: target for target in TARGETS}, **spies):
+    with calls_going_to(record, CPU_HANDLERS={target: target for target in TARGETS}):
         for op in OPERATORS:
             if op.has_fixed_shape:
                 with_gradients(op, op.torch, tensors_of(op, dtype="float32"))
@@ -109,10 +100,10 @@ def good_call(target):
 
 
 def run(target, tensors, operand_count, attributes):
-    capsules = [to_dlpack(tensor) for tensor in tensors]
-    handler, names = xla_ops_ffi.handlers()["cpu"][target], tuple(sorted(attributes))
-    operands, results = capsules[:operand_count], capsules[operand_count:]
-    xla_ops_ffi.call(handler, operands, results, names, attributes, 1, 0)
+    typed = {name: np.asarray(value)[()] for name, value in attributes.items()}
+    frame = xla_ops_ffi.CallFrame(to_dlpack, typed, [], False)
+    operands, results = tensors[:operand_count], tensors[operand_count:]
+    frame.run(xla_ops_ffi.handlers()["cpu"][target], operands, results, 1, None, torch.empty)
 
 
 @pytest.mark.parametrize("target", TARGETS)

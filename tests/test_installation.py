@@ -9,7 +9,6 @@ import sysconfig
 import textwrap
 import tomllib
 import types
-import warnings
 from pathlib import Path
 
 import jax
@@ -159,15 +158,34 @@ def test_a_gpu_with_no_kernels_runs_the_plain_form(monkeypatch, hip, handlers, c
     monkeypatch.setattr(xla_ops_ffi, "cuda_load_failure", lambda _: failure, raising=False)
     tensor = torch.ones(1).as_subclass(OnGpu)
     try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            chosen = {launch.launch_for(tensor), launch.launch_for([tensor])}
+        reason = launch._why_no_handler(types.SimpleNamespace(target="ours"), tensor.device)
         assert has_kernels_for(tensor) == (words is None)
     finally:
         launch.why_no_kernels.cache_clear()
-        launch.warn_once.cache_clear()
-    assert chosen == {launch.launch_in_aten if words else launch.launch}
-    assert [words in str(warning.message) for warning in caught] == [True] * bool(words)
+    assert words in reason if words else reason is None
+
+
+def test_pytorch_then_warns_once_and_gives_the_same_results(monkeypatch):
+    import torch
+
+    from torch_bridge import ops
+    from torch_bridge._core import launch
+
+    def results():
+        maps = torch.linspace(0, 1, 72).view(1, 2, 6, 6).requires_grad_()
+        rois = torch.tensor([[0.0, 1, 1, 5, 4], [0, 1, 1, 5, 4.1], [0, 0, 0, 1, 1]])
+        pooled = ops.roi_align(maps, rois, 2)
+        kept = ops.batched_nms(rois[:, 1:], rois[:, 4], rois[:, 0], 0.5)
+        return pooled, *torch.autograd.grad(pooled.square().sum(), maps), kept
+
+    expected = results()
+    monkeypatch.setattr(launch, "PREPARED", {})
+    monkeypatch.setattr(launch, "CPU_HANDLERS", {})
+    monkeypatch.setattr(launch, "_why_no_handler", lambda *_: "xla-ops has no such card")
+    with pytest.warns(RuntimeWarning, match="no such card, so the slower") as caught:
+        torch.testing.assert_close([results(), results()], [expected] * 2)
+    launch.warn_once.cache_clear()
+    assert len(caught) == 1
 
 
 @pytest.mark.skipif("cuda" not in xla_ops_ffi.handlers(), reason="needs a build with CUDA")

@@ -243,7 +243,10 @@ def test_a_repeated_call_reads_its_own_tensors_and_settings():
 def test_a_plain_call_skips_the_dispatcher_and_any_other_does_not():
     x, pool = torch.ones(SHAPE), registry[torch.ops.xla_ops.roi_align.default]
     settings = 1.0, 2, 2, -1, False
-    is_open = pool.direct.shortcut.is_open
+
+    def is_open(args):
+        return pool.direct(args) is not None
+
     assert is_open((x, ROIS, *settings)) and is_open((torch.nn.Parameter(x), ROIS, *settings))
     with torch.inference_mode(), torch.autocast("cpu"):
         assert is_open((x.clone(), ROIS, *settings))

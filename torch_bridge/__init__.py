@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from torch_bridge import _requirements, ops  # noqa: F401  (the first checks them)
 from torch_bridge._accelerate import Acceleration, accelerate
 from torch_bridge._convert.from_flax import from_flax
+from torch_bridge._core.ffi_call import ffi_call
 from torch_bridge._fixed_shape import fixed_shape, fixed_shape_loss
 from torch_bridge._out_dtype import out_dtype, replace_out_dtype
 from xla_ops.extend.pickles import publish
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Acceleration",
     "accelerate",
+    "ffi_call",
     "fixed_shape",
     "fixed_shape_loss",
     "from_flax",

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import operator
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from unittest import mock
 
@@ -69,20 +69,33 @@ DATA_DEPENDENT_ERRORS = (
 )
 
 _only_device_by_keyset: dict[int, bool] = {}
-_USUAL_KEYS = "CPU", "BackendSelect", "ADInplaceOrView", "AutogradCPU", "AutocastCPU"
-_UNUSUAL_KEYS, _UNUSUAL_ON_GPU = (
-    ~functools.reduce(
-        operator.or_, (torch.DispatchKeySet(getattr(torch.DispatchKey, k)).raw_repr() for k in keys)
-    )
-    for keys in (_USUAL_KEYS, (*_USUAL_KEYS, "CUDA", "AutocastCUDA"))
+_USUAL_KEYS = "BackendSelect ADInplaceOrView CPU AutogradCPU AutocastCPU CUDA AutocastCUDA"
+_UNUSUAL_KEYS = ~functools.reduce(
+    operator.or_,
+    (torch.DispatchKeySet(getattr(torch.DispatchKey, k)).raw_repr() for k in _USUAL_KEYS.split()),
 )
+# A tiny call would notice the time of looking these up.
+_keys_of, _included_keys = torch._C._dispatch_keys, torch._C._dispatch_tls_local_include_set
+_has_function_mode = torch._C._is_torch_function_mode_enabled
+_is_profiled = torch._C._autograd._profiler_enabled
 
 
-def needs_derivative(args: tuple[Any, ...]) -> bool:
-    """Whether reverse mode tracks any of these, or forward mode is active."""
+def needs_derivative(args: Iterable[object]) -> bool:
+    """Whether reverse mode tracks any of these or of lists among them, or forward mode is on."""
     if forward_ad._current_level >= 0:
         return True
-    return torch.is_grad_enabled() and torch._C._any_requires_grad(*args)
+    if torch.is_grad_enabled():
+        for arg in args:
+            if getattr(arg, "requires_grad", False) or (
+                type(arg) is list and needs_derivative(arg)
+            ):
+                return True
+    return False
+
+
+def current_cuda_stream(device: torch.device) -> int:
+    """Its address. `torch.cuda.current_stream` takes as long as a whole tiny call."""
+    return torch._C._cuda_getCurrentRawStream(device.index)
 
 
 def is_in_forward_mode() -> bool:
@@ -98,17 +111,15 @@ def only_device_is_left(keyset: Any) -> bool:
     return _only_device_by_keyset[raw]
 
 
-def is_ordinary_on_cpu(tensor: torch.Tensor) -> bool:
-    """It is dense, with no flag such as a pending negation, and no transform has wrapped it."""
-    return not torch._C._dispatch_keys(tensor).raw_repr() & _UNUSUAL_KEYS
+def is_ordinary(tensor: torch.Tensor) -> bool:
+    """It is dense, on the CPU or a GPU, with no flag such as a pending negation, and unwrapped."""
+    return not _keys_of(tensor).raw_repr() & _UNUSUAL_KEYS
 
 
 def is_watched() -> bool:
     """Whether a mode, a transform, a tracer or the profiler must see this thread's operators."""
     return bool(
-        torch._C._dispatch_tls_local_include_set().raw_repr() & _UNUSUAL_KEYS
-        or torch._C._is_torch_function_mode_enabled()
-        or torch._C._autograd._profiler_enabled()
+        _included_keys().raw_repr() & _UNUSUAL_KEYS or _has_function_mode() or _is_profiled()
     )
 
 
@@ -119,16 +130,11 @@ def no_modes() -> Iterator[None]:
         yield
 
 
-def is_ordinary(tensor: torch.Tensor) -> bool:
-    """As `is_ordinary_on_cpu`, on a GPU too."""
-    return not torch._C._dispatch_keys(tensor).raw_repr() & _UNUSUAL_ON_GPU
-
-
 def is_intercepted() -> bool:
     """Whether a mode or a transform must see this thread's operators. A default device need not."""
-    if torch._C._dispatch_tls_local_include_set().raw_repr() & _UNUSUAL_KEYS:
+    if _included_keys().raw_repr() & _UNUSUAL_KEYS:
         return True
-    return torch._C._is_torch_function_mode_enabled() and not all(
+    return _has_function_mode() and not all(
         isinstance(mode, _device.DeviceContext)
         for mode in torch.overrides._get_current_function_mode_stack()
     )

@@ -1,37 +1,26 @@
-// Calls an XLA FFI handler without XLA, on DLPack tensors. This is PyTorch's way in.
+// Calls any stateless XLA FFI handler without XLA. It knows no framework, and no Python.
+// A failure is std::invalid_argument where the handler blames the call, and else
+// std::runtime_error.
 #pragma once
 
-#include <string_view>
-#include <variant>
-#include <vector>
+#include <span>
 
-#include "host/dlpack.h"
-#include "runtime/target.h"
-#include "xla/ffi/api/c_api.h"
+#include "host/api.h"
+#include "host/attributes.h"
 
 namespace xla_ops::host {
 
-struct Attribute {
-  std::string_view name;
-  std::variant<bool, int64_t, double, std::vector<double>> value;
-};
+// Borrows the memory, which is dense, and the sizes.
+inline XLA_FFI_Buffer buffer(XLA_FFI_DataType type, void* data, std::span<int64_t> sizes) {
+  return {XLA_FFI_Buffer_STRUCT_SIZE, nullptr, type, data, std::ssize(sizes), sizes.data()};
+}
 
-// Borrows the tensors and names. Failures are std::invalid_argument or std::runtime_error.
-class CallFrame {
- public:
-  CallFrame(const std::vector<const dlpack::Tensor*>& operands,
-            const std::vector<const dlpack::Tensor*>& results, std::vector<Attribute> attributes);
+// Asks a handler about itself, as XLA does on registering one. Throws if `call` cannot run it.
+XLA_FFI_Handler_Traits traits_of(XLA_FFI_Handler* handler);
 
-  // `stream` is for CUDA handlers, and `threads` for CPU ones.
-  void run(Handler* handler, void* stream, const Threads& threads);
-
- private:
-  void add_buffer(const dlpack::Tensor& tensor);
-
-  size_t operand_count_;
-  std::vector<XLA_FFI_Buffer> buffers_;
-  std::vector<Attribute> attributes_;
-  int device_ = -1;  // -1 for host memory.
-};
+// Returns once the handler, its future and its tasks have ended. On a GPU the work is then queued.
+void call(XLA_FFI_Handler* handler, std::span<XLA_FFI_Buffer> operands,
+          std::span<XLA_FFI_Buffer> results, const Attributes& attributes,
+          const Resources& resources);
 
 }  // namespace xla_ops::host

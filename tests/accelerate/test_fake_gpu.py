@@ -56,11 +56,11 @@ def test_the_python_form_of_roi_align_gives_way_to_our_operator(card, warn_only)
     assert result.shape == (3, 8, 2, 2) and "torchvision" not in result.grad_fn.name()
 
 
-def test_stocks_kernel_runs_and_alerts_on_a_card_that_is_not_served(card, warn_only):
+def test_stocks_kernel_runs_and_alerts_on_a_card_that_is_not_served(card, warn_only, monkeypatch):
     card.reason, stock = "has no kernel that loads", types.SimpleNamespace(call_boxed=lambda *_: 7)
-    kernel = torchvision_kernels.switchable(
-        torch.ops.torchvision._roi_align_backward.default, stock
-    )
+    monkeypatch.setattr(torch.library, "get_kernel", lambda *_: stock)
+    op = torch.ops.torchvision._roi_align_backward.default
+    kernel = torchvision_kernels.Switch(op, "CUDA").on_device
     alerted = pytest.warns(UserWarning) if warn_only else pytest.raises(RuntimeError)
     with torch_bridge.accelerate(), FakeTensorMode(), alerted as caught:
         assert kernel(None, on_gpu(3, 8, 2, 2), on_gpu(3, 5), 1.0, 2, 2, 1, 8, 6, 6, 2, False) == 7

@@ -10,7 +10,7 @@ add_compile_options(-Wno-unknown-pragmas -fno-strict-aliasing)
 xla_ops_add_handlers(CUDA)
 add_library(host OBJECT handlers.cc grid.cc)
 set_source_files_properties(grid.cc PROPERTIES COMPILE_OPTIONS -O3)
-add_library(server OBJECT ../kernel_server/server.cc "${XLA_OPS_FFI_DIR}/host/call_frame.cc")
+add_library(server OBJECT ../kernel_server/server.cc ${XLA_OPS_HOST_SOURCES})
 target_include_directories(server PRIVATE .)
 
 set(kernels planted_faults.cu "${XLA_OPS_CUDA_UNIT}")

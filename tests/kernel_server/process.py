@@ -15,6 +15,10 @@ OPTIONS = {
     "ASAN_OPTIONS": "detect_leaks=0 allocator_may_return_null=1",
     "TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0",
 }
+# As XLA's FFI numbers them.
+_NAMES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
+XLA_TYPES = {getattr(torch, name): i + 1 for i, name in enumerate(_NAMES.split())}
+XLA_TYPES[torch.bfloat16] = 16
 
 
 def _line(*words):
@@ -28,10 +32,8 @@ def _attribute(name, value):
 
 
 def _header(tensor):
-    dtype = tensor.dtype
-    code = {torch.bfloat16: 4, torch.bool: 6}.get(dtype)  # As DLPack numbers them.
-    code = code or (2 if dtype.is_floating_point else 0 if dtype.is_signed else 1)
-    return _line(code, 8 * dtype.itemsize, tensor.dim(), *tensor.shape, tensor.data_ptr() % 16)
+    size, sizes = tensor.numel() * tensor.itemsize, tensor.shape
+    return _line(XLA_TYPES[tensor.dtype], size, len(sizes), *sizes, tensor.data_ptr() % 16)
 
 
 def _bytes_of(tensor):
@@ -68,12 +70,9 @@ class Server:
             self.log.seek(0)
             return self.log.read()
 
-    def call(self, variant, target, operands, results, names, values, threads, _stream):
-        """As `xla_ops_ffi.call`, with the target's name for its handler."""
-        operands, results = ([*map(torch.from_dlpack, side)] for side in (operands, results))
-        names = [name for name in names if values.get(name) is not None]
-        request = [_line(target, variant, threads, len(names))]
-        request += [_attribute(name, values[name]) for name in names]
+    def call(self, variant, target, operands, results, attributes, threads):
+        request = [_line(target, variant, threads, len(attributes))]
+        request += [_attribute(name, value) for name, value in attributes.items()]
         request.append(_line(len(operands), len(results)))
         for operand in operands:
             request += [_header(operand), _bytes_of(operand)]

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "host/call_frame.h"
+#include "runtime/target.h"
 #ifndef XLA_OPS_WITH_CPU
 #include "handlers.h"
 #endif
@@ -31,31 +32,32 @@ struct Buffer {
   std::unique_ptr<char[]> storage;
   char* data;
   int64_t bytes;
-  dlpack::Tensor tensor{.device_type = dlpack::kCpu, .lanes = 1};
+  XLA_FFI_DataType type;
 
   explicit Buffer(bool has_contents) {
-    tensor.code = static_cast<dlpack::TypeCode>(next<int>());
-    tensor.bits = next<int>();
-    shape.resize(tensor.rank = next<int>());
+    type = static_cast<XLA_FFI_DataType>(next<int>());
+    bytes = next<int64_t>();
+    shape.resize(next<int>());
     for (int64_t& size : shape) size = next<int64_t>();
-    bytes = Shape(shape).elements() * tensor.bits / 8;
     const int misalignment = next<int>();
     storage.reset(new char[misalignment + bytes]);
-    tensor.data = data = storage.get() + misalignment;
-    tensor.shape = shape.data();
+    data = storage.get() + misalignment;
     std::cin.ignore();
     if (has_contents) std::cin.read(data, bytes);
   }
+
+  XLA_FFI_Buffer view() { return host::buffer(type, data, shape); }
 };
 
-decltype(host::Attribute::value) next_value() {
+host::Attributes::Value next_value() {
+  using host::Attributes;
   const std::string kind = next<std::string>();
-  if (kind == "bool") return next<bool>();
-  if (kind == "int") return next<int64_t>();
-  if (kind == "float") return next_double();
+  if (kind == "bool") return Attributes::scalar(XLA_FFI_DataType_PRED, next<bool>());
+  if (kind == "int") return Attributes::scalar(XLA_FFI_DataType_S64, next<int64_t>());
+  if (kind == "float") return Attributes::scalar(XLA_FFI_DataType_F64, next_double());
   std::vector<double> values(next<size_t>());
   for (double& value : values) value = next_double();
-  return values;
+  return Attributes::array<double>(XLA_FFI_DataType_F64, values);
 }
 
 // `variant` is the instruction set, or what the emulator's set_variant takes.
@@ -80,16 +82,18 @@ const Threads::Spread on_new_threads = [](int workers, const std::function<void(
 void serve(const std::string& target) {
   Handler* handler = handler_of(target, next<std::string>());
   const Threads threads(next<int>(), &on_new_threads);
-  std::vector<std::string> names(next<size_t>());
-  std::vector<host::Attribute> attributes;
-  for (std::string& name : names) attributes.push_back({name = next<std::string>(), next_value()});
+  host::Attributes::Map attributes;
+  for (size_t left = next<size_t>(); left > 0; --left) {
+    const std::string name = next<std::string>();
+    attributes.emplace(name, next_value());
+  }
   std::deque<Buffer> operands, results;
-  std::vector<const dlpack::Tensor*> inputs(next<size_t>()), outputs(next<size_t>());
-  for (auto& input : inputs) input = &operands.emplace_back(true).tensor;
-  for (auto& output : outputs) output = &results.emplace_back(false).tensor;
+  std::vector<XLA_FFI_Buffer> inputs(next<size_t>()), outputs(next<size_t>());
+  for (auto& input : inputs) input = operands.emplace_back(true).view();
+  for (auto& output : outputs) output = results.emplace_back(false).view();
 
   try {
-    host::CallFrame(inputs, outputs, attributes).run(handler, nullptr, threads);
+    host::call(handler, inputs, outputs, host::Attributes(std::move(attributes)), {threads});
     std::cout << "done\n";
     for (const Buffer& result : results) std::cout.write(result.data, result.bytes);
   } catch (const std::invalid_argument& failure) {

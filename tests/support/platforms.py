@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import types
 from dataclasses import dataclass
 from unittest import mock
 
@@ -15,9 +14,31 @@ from jax.interpreters import mlir
 from kernel_server import process
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from torch_bridge._core import launch
+from torch_bridge._core import handler_call, launch
 from xla_ops.extend.jax.lowering import rule_for
 from xla_ops.extend.jax.primitive import kernel_p
+
+
+@contextlib.contextmanager
+def calls_going_to(call, **handlers):
+    """`call(handler, operands, results, attributes, threads)` gets each of PyTorch's calls, with
+    every tensor's axes in the order of its memory."""
+
+    class Frame:
+        def __init__(self, _, attributes, layouts, permutes_sizes):
+            assert permutes_sizes or not any(layouts)
+            self.attributes, self.layouts = attributes, layouts
+
+        def run(self, handler, operands, results, threads, *_):
+            pairs = zip([*operands, *results], self.layouts, strict=True)
+            xs = [x.detach().permute(layout) if layout else x.detach() for x, layout in pairs]
+            call(handler, xs[: len(operands)], xs[len(operands) :], self.attributes, threads)
+
+    with (
+        mock.patch.object(xla_ops_ffi, "CallFrame", Frame),
+        mock.patch.multiple(launch, PREPARED={}, **handlers),
+    ):
+        yield
 
 
 @dataclass(frozen=True)
@@ -51,8 +72,7 @@ class CpuServer(Cpu):
     def active(self):
         call = functools.partial(process.server(self.build, "server").call, self.isa)
         targets = {target: target for target in xla_ops_ffi.handlers()["cpu"]}
-        ffi = types.SimpleNamespace(call=call)
-        return mock.patch.multiple(launch, CPU_HANDLERS=targets, xla_ops_ffi=ffi)
+        return calls_going_to(call, CPU_HANDLERS=targets)
 
 
 @dataclass(frozen=True)
@@ -128,14 +148,13 @@ class Gpu:
         return cuda_modes(self)
 
 
-def _cpu_tensors_as_cuda(handlers, ffi):
-    return mock.patch.multiple(
-        launch,
-        _is_on_cpu=lambda tensor: False,
-        _stream_of=lambda device: 0,
-        CUDA_HANDLERS=handlers,
-        xla_ops_ffi=ffi,
-    )
+@contextlib.contextmanager
+def cpu_tensors_as_cuda(handlers):
+    with (
+        mock.patch.multiple(handler_call, platform_of=lambda _: "cuda", stream_of=lambda _: 0),
+        mock.patch.multiple(launch, CUDA_HANDLERS=handlers, PREPARED={}),
+    ):
+        yield
 
 
 @contextlib.contextmanager
@@ -177,7 +196,7 @@ class Emulator:
         library.library(self.build).set_variant(self.variant.encode())
         with (
             cuda_modes(self),
-            _cpu_tensors_as_cuda(library.handlers(self.build), xla_ops_ffi),
+            cpu_tensors_as_cuda(library.handlers(self.build)),
             cpu_programs_as_cuda(self.build),
             jax.default_device(jax.devices("cpu")[0]),
         ):
@@ -196,7 +215,8 @@ class Sanitized(Emulator):
         targets = {target: target for target in library.handlers(self.build)}
         with (
             cuda_modes(self),
-            _cpu_tensors_as_cuda(targets, types.SimpleNamespace(call=call)),
+            cpu_tensors_as_cuda(targets),
+            calls_going_to(call),
         ):
             yield
 

@@ -194,7 +194,7 @@ def test_a_device_without_kernels_gets_the_decomposition(op, device):
     """CPU tensors stand in, and are sent to that device's entry of the dispatcher."""
     keys = torch.DispatchKeySet(getattr(torch.DispatchKey, device))
     for overload, args in calls_of(op, tensors_of(op)):
-        with mock.patch.object(xla_ops_ffi, "call", None):
+        with mock.patch.object(xla_ops_ffi.CallFrame, "run", None):
             got = overload.redispatch(keys, *args)
         assert_close(got, overload(*args))
 

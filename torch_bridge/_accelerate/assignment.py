@@ -6,14 +6,14 @@ import numpy as np
 import torch
 
 from torch_bridge import ops
-from torch_bridge._accelerate.choice import PLAIN
+from torch_bridge._core.handler_call import PLAIN_TENSORS
 
 # Below this, scipy takes less time than our two solutions.
 LEAST_SIDE = 200
 
 
 def is_large(cost_matrix: Any, maximize: Any) -> bool:
-    is_matrix = type(cost_matrix) in (*PLAIN, np.ndarray) and cost_matrix.ndim == 2
+    is_matrix = type(cost_matrix) in (*PLAIN_TENSORS, np.ndarray) and cost_matrix.ndim == 2
     return is_matrix and min(cost_matrix.shape) >= LEAST_SIDE
 
 

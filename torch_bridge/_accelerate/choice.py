@@ -17,10 +17,9 @@ from torch_bridge import _torch_private as private
 from torch_bridge._accelerate import compile_cache
 from torch_bridge._accelerate.gpus import has_kernels_for
 from torch_bridge._accelerate.patches import PATCHES
+from torch_bridge._core.handler_call import PLAIN_TENSORS
 
 Function = Callable[..., Any]
-# A subclass may override anything that ours calls.
-PLAIN = (Tensor, torch.nn.Parameter)
 FULL_FLOATS = (torch.float32, torch.float64)
 _ACCEPTED: dict[Any, Any] = {float: (float, int), int: int, bool: (bool, int), str: str}
 
@@ -31,11 +30,13 @@ def has_values(tensor: Tensor) -> bool:
 
 def is_plain(tensor: Any) -> bool:
     """Whether it is a dense tensor with values, on a device where our kernels run."""
-    return type(tensor) in PLAIN and private.is_ordinary(tensor) and has_kernels_for(tensor)
+    return type(tensor) in PLAIN_TENSORS and private.is_ordinary(tensor) and has_kernels_for(tensor)
 
 
 def _is_plain_to_dynamo(tensor: Any) -> bool:
-    is_dense = type(tensor) in PLAIN and tensor.layout == torch.strided and not tensor.is_nested
+    is_dense = (
+        type(tensor) in PLAIN_TENSORS and tensor.layout == torch.strided and not tensor.is_nested
+    )
     return is_dense and has_kernels_for(tensor)
 
 

@@ -10,9 +10,10 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from torch_bridge import _torch_private as private
 from torch_bridge import ops
-from torch_bridge._accelerate.choice import FULL_FLOATS, PLAIN, has_values
+from torch_bridge._accelerate.choice import FULL_FLOATS, has_values
 from torch_bridge._accelerate.patches import PATCHES, Adapter
 from torch_bridge._accelerate.site import Site
+from torch_bridge._core.handler_call import PLAIN_TENSORS
 
 # Stock is as fast for a smaller result.
 LEAST_RESULT = 2**15
@@ -25,7 +26,7 @@ _MODES, _PADDINGS = {"bilinear": 0, "bicubic": 2}, {"zeros": 0, "border": 1, "re
 
 def _may_pay(input: Any, grid: Any, mode: Any, padding_mode: Any, align_corners: Any) -> bool:
     """A tiny call gets no further than this."""
-    if type(input) not in PLAIN or type(grid) not in PLAIN:
+    if type(input) not in PLAIN_TENSORS or type(grid) not in PLAIN_TENSORS:
         return True
     return input.dim() > 3 and input.shape[1] * grid.numel() >= 2 * LEAST_RESULT
 

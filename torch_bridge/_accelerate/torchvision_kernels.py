@@ -1,7 +1,7 @@
 """Our kernels under `torch.ops.torchvision`, where scripted and compiled programs reach them."""
 
 import functools
-import itertools
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,15 +11,18 @@ from torch import Tensor
 from xla_ops_ffi import ArgumentError
 
 from torch_bridge import _torch_private as private
-from torch_bridge._accelerate.choice import PLAIN
 from torch_bridge._accelerate.gpus import has_kernels_for
 from torch_bridge._accelerate.patches import PATCHES
 from torch_bridge._accelerate.site import Site
 from torch_bridge._accelerate.suppression import as_torchvision_compares
 from torch_bridge._core import launch
+from torch_bridge._core.direct import Results
+from torch_bridge._core.handler_call import PLAIN_TENSORS
 from torch_bridge._core.registry import registry
 from torch_bridge._core.stock import namesake_of, stock_operators
 
+# Of one of torchvision's operators.
+Arguments = tuple[Any, ...]
 # What torchvision's Python says is not repeatable, before it calls each of these on a GPU.
 _ALERTS = {
     "_deform_conv2d_backward": "compute_grad_input",
@@ -49,16 +52,18 @@ def has_served_types(tensors: Sequence[Tensor]) -> bool:
 
 def is_out_of_reach(rois: Tensor, scale: float) -> bool:
     """Whether a finite box lies where ours gives NaN. Asking would make a GPU wait."""
-    if not (rois.is_cpu and rois.dim() == 2 and rois.is_floating_point() and rois.numel()):
+    if not (rois.is_cpu and rois.ndim == 2 and rois.is_floating_point()):
         return False
-    if rois.numel() <= 40:  # An operator would take longer.
-        largest = max(map(abs, itertools.chain(*rois.tolist())))
-    else:
-        largest = torch.linalg.vector_norm(rois.detach(), torch.inf).item()
-    return 2**24 <= largest * scale < torch.inf
+    if rois.numel() <= 40:  # An operator would take longer, and a length bounds every entry.
+        for row in rois.tolist():
+            if math.hypot(*row) * scale >= 2**24:
+                break
+        else:
+            return False
+    return 2**24 <= torch.linalg.vector_norm(rois.detach(), math.inf).item() * scale < math.inf
 
 
-def _nms_arguments(args: tuple[Any, ...]) -> tuple[Any, ...] | None:
+def _nms_arguments(args: Arguments) -> Arguments | None:
     boxes, scores, threshold = args
     # Its CUDA kernel takes mixed types, and computes in that of the boxes.
     is_narrow = boxes.dtype == torch.float16 or scores.dtype.itemsize > max(boxes.dtype.itemsize, 4)
@@ -67,54 +72,70 @@ def _nms_arguments(args: tuple[Any, ...]) -> tuple[Any, ...] | None:
     return boxes, scores, as_torchvision_compares(threshold, boxes)
 
 
-def _rotated_iou_arguments(args: tuple[Any, ...]) -> tuple[Any, ...] | None:
+def _rotated_iou_arguments(args: Arguments) -> Arguments | None:
     is_usual = all(x.dim() == 2 and (x.is_cuda or x.detach().sum().isfinite()) for x in args)
     return args if is_usual else None
 
 
-def _usual_arguments(
-    tensors: int, scale_at: int | None, args: tuple[Any, ...]
-) -> tuple[Any, ...] | None:
-    if args[0].dtype == torch.float16 and not has_served_types(args[:tensors]):
-        return None
-    return None if scale_at and is_out_of_reach(args[1], abs(args[scale_at])) else args
+class Switch:
+    """The kernels for one of torchvision's operators on one device. Each runs ours or stock's."""
 
+    def __init__(self, op: private.OpOverload, device: str) -> None:
+        self._name, self._direct = op.overloadpacket.__name__, registry[namesake_of(op)].direct
+        self._stock = torch.library.get_kernel(op, device)
+        self._stock_autograd = torch.library.get_kernel(op, f"Autograd{device}")
+        declared = private.schema_of(op).arguments
+        self._tensors = sum(str(argument.type) == "Tensor" for argument in declared)  # They lead.
+        self._scale_at = next((i for i, a in enumerate(declared) if a.name == "spatial_scale"), 0)
+        # From stock's arguments to ours, or to None if they are left to stock.
+        self._translate = {"nms": _nms_arguments, "box_iou_rotated": _rotated_iou_arguments}.get(
+            self._name, self._usual_arguments
+        )
 
-def switchable(op: Any, stock: Any) -> Callable[..., Any]:
-    name, direct = op.overloadpacket.__name__, registry[namesake_of(op)].direct
-    declared = private.schema_of(op).arguments
-    tensors = sum(str(argument.type) == "Tensor" for argument in declared)  # They come first.
-    scale_at = next((i for i, a in enumerate(declared) if a.name == "spatial_scale"), None)
-    # From stock's arguments to ours, or to None if they are left to stock.
-    translate = {"nms": _nms_arguments, "box_iou_rotated": _rotated_iou_arguments}.get(
-        name, functools.partial(_usual_arguments, tensors, scale_at)
-    )
+    def _usual_arguments(self, args: Arguments) -> Arguments | None:
+        if args[0].dtype is torch.float16 and not has_served_types(args[: self._tensors]):
+            return None
+        is_far = self._scale_at and is_out_of_reach(args[1], abs(args[self._scale_at]))
+        return None if is_far else args
 
-    def attempt(args: tuple[Any, ...]) -> Any:
-        for tensor in args[:tensors]:
-            if type(tensor) not in PLAIN:
+    def _attempt(
+        self, run: Callable[[Arguments], Results | None], args: Arguments
+    ) -> Results | None:
+        for tensor in args[: self._tensors]:
+            if type(tensor) not in PLAIN_TENSORS:
                 return None
-        if not (has_kernels_for(args[0]) and (ours := translate(args))):
+        if not (PATCHES.is_active and has_kernels_for(args[0]) and (ours := self._translate(args))):
             return None
         try:
-            return direct.on_kernel(ours)
+            results = run(ours)
         except ArgumentError as error:
             if "has batch index" in str(error):  # Stock would read outside the tensor.
                 raise
-        return None
-
-    @private.hidden_from_dynamo
-    def kernel(keyset: Any, *args: Any) -> Any:
-        if (results := attempt(args) if PATCHES.is_active else None) is None:
-            is_moved = private.alerts.alert_not_deterministic is _alert_unless_ours
-            if is_moved and name in _ALERTS and args[0].is_cuda:
-                _alert(_ALERTS[name])
-            return stock.call_boxed(keyset, *args)
+            return None
         if isinstance(results, Tensor):
             return results.contiguous()
-        return tuple(result.contiguous() for result in results)
+        return results and tuple([result.contiguous() for result in results])
 
-    return kernel
+    @private.hidden_from_dynamo
+    def on_device(self, keyset: torch.DispatchKeySet, *args: Any) -> Results:
+        if (results := self._attempt(self._direct.on_kernel, args)) is not None:
+            return results
+        is_moved = private.alerts.alert_not_deterministic is _alert_unless_ours
+        if is_moved and self._name in _ALERTS and args[0].is_cuda:
+            _alert(_ALERTS[self._name])
+        return self._stock.call_boxed(keyset, *args)
+
+    @private.hidden_from_dynamo
+    def with_autograd(self, keyset: torch.DispatchKeySet, *args: Any) -> Results:
+        """Saves a second trip through the dispatcher, which takes a third of a tiny call."""
+        if private.only_device_is_left(keyset):
+            if not private.needs_derivative(args[: self._tensors]):
+                return self.on_device(keyset, *args)
+            # Our gradient has the layout of the map, and stock's is contiguous.
+            is_forward = self._scale_at and self._name not in _ALERTS and args[0].is_contiguous()
+            if is_forward and (results := self._attempt(self._direct, args)) is not None:
+                return results
+        return self._stock_autograd.call_boxed(keyset, *args)
 
 
 @functools.cache
@@ -126,12 +147,17 @@ def _register() -> tuple[torch.library.Library, dict[str, str | None]]:
         for op in stock_operators():
             failures[name := op.overloadpacket.__name__] = None
             for device in ("CPU", "CUDA") if launch.CUDA_HANDLERS else ("CPU",):
-                if private.has_kernel(op, device):
-                    kernel = switchable(op, torch.library.get_kernel(op, device))
-                    try:
-                        library.impl(op, kernel, device, with_keyset=True)
-                    except RuntimeError:
-                        failures[name] = "another library has replaced its kernel"
+                if not private.has_kernel(op, device):
+                    continue
+                switch = Switch(op, device)
+                try:
+                    library.impl(op, switch.on_device, device, with_keyset=True)
+                    if private.has_kernel(op, "Autograd"):
+                        library.impl(
+                            op, switch.with_autograd, f"Autograd{device}", with_keyset=True
+                        )
+                except RuntimeError:
+                    failures[name] = "another library has replaced its kernel"
     return library, failures
 
 

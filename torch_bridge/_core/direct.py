@@ -1,59 +1,173 @@
-"""Calls on ordinary CPU tensors, which skip the dispatcher. Python takes most of a tiny one."""
+"""Calls on ordinary tensors, which skip the dispatcher. Python takes most of a tiny one."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from torch_bridge import _torch_private as private
+from torch_bridge._core import launch
 from torch_bridge._core.autograd import Derivatives, directly_differentiable
-from torch_bridge._core.launch import Recording, Repeat, launch
-from torch_bridge._core.shortcut import Shortcut
+from torch_bridge._core.handler_call import PLAIN_TENSORS, HandlerCall, signature_of
+from xla_ops.extend.operator import Operator, Settings
 
-_MOST_REMEMBERED = 256
+Results = Tensor | Sequence[Tensor]
+# For each type in a schema, those that the dispatcher would pass on as they are.
+_UNCHANGED: dict[str, tuple[type, ...]] = {
+    "Tensor": PLAIN_TENSORS,
+    "float": (float,),
+    "int": (int,),
+    "SymInt": (int,),
+    "bool": (bool,),
+    "str": (str,),
+    "ScalarType": (torch.dtype,),
+}
+_is_deterministic = torch.are_deterministic_algorithms_enabled
+
+
+@dataclass(slots=True)
+class _Replay:
+    """A call that did no more than hand some of its tensors to a handler."""
+
+    target: str
+    call: HandlerCall
+    # The places of the operands among those tensors.
+    operands: list[int]
+    # The places among the handler's results of those that are returned, and of their length.
+    returned: list[int]
+    count: int | None
+    # `tuple` or `list`, or None for one tensor.
+    container: type | None
+
+    def run(self, tensors: list[Tensor]) -> Results:
+        call, operands = self.call, []
+        for place in self.operands:
+            operands.append(tensors[place])
+        results = call.run(launch.handler_of(self.target, call.platform), operands)
+        if self.count is not None:
+            launch.cut(results[self.count], [results[place] for place in self.returned])
+        if self.container is None:
+            return results[self.returned[0]]
+        return self.container([results[place] for place in self.returned])
+
+
+def _places(parts: Sequence[Tensor], among: Sequence[Tensor]) -> list[int] | None:
+    """None unless each is there exactly once."""
+    known = [*map(id, among)]
+    is_clear = all([known.count(id(part)) == 1 for part in parts])
+    return [known.index(id(part)) for part in parts] if is_clear else None
+
+
+class _Recording(launch.OnKernel):
+    def __init__(self) -> None:
+        self._runs: list[tuple[Operator, HandlerCall | None, Sequence[Tensor], list[Tensor]]] = []
+        self._cuts: list[tuple[Tensor, ...]] = []
+
+    def run(self, operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> list[Tensor]:
+        call = launch.prepare(operator, settings, xs)
+        self._runs.append((operator, call, xs, self.run_prepared(call, operator, settings, xs)))
+        return [*self._runs[-1][-1]]
+
+    def trimmed(self, operator: Operator, count: Tensor, *results: Tensor) -> list[Tensor]:
+        self._cuts.append((count, *results))
+        return super().trimmed(operator, count, *results)
+
+    def as_replay(self, tensors: list[Tensor], returned: Results) -> _Replay | None:
+        if len(self._runs) != 1 or len(self._cuts) > 1:
+            return None
+        ((operator, call, operands, results),) = self._runs
+        parts = [returned] if isinstance(returned, Tensor) else returned
+        container = None if isinstance(returned, Tensor) else type(returned)
+        taken, given, count = _places(operands, tensors), _places(parts, results), None
+        if call is None or taken is None or given is None or container not in (None, tuple, list):
+            return None
+        if self._cuts:
+            count, *cut = _places(self._cuts[0], results) or [0]
+            if cut != given:
+                return None
+        return _Replay(operator.target, call, taken, given, count, container)
 
 
 class Direct:
-    """One operator's `compute(launch, *args)`, with its first derivative."""
+    """One operator's `compute(launch, *args)`, with its first derivative.
+
+    `compute` reads only sizes, strides, types and settings, so a repeated call may skip it.
+    """
 
     def __init__(
         self,
         name: str,
-        compute: Callable[..., Any],
-        declared: Sequence[Any],
-        arguments: Any,
+        compute: Callable[..., Results],
+        declared: Sequence[torch.Argument],
+        arguments: type[tuple[object, ...]],
         derivatives: Derivatives | None,
-        is_trimmed: bool = False,
     ) -> None:
-        self._compute, self.shortcut, self._is_trimmed = compute, Shortcut(declared), is_trimmed
-        self._repeats: dict[tuple[Any, ...], Repeat | None] = {}
-        self._with_gradient = derivatives and directly_differentiable(
-            name, self.on_kernel, arguments, derivatives
-        )
+        self._compute, self._declared = compute, declared
+        self._needs_no_conversion = functools.cache(self._fit_the_schema)
+        self._has_derivatives = derivatives is not None
+        # A Function does not track the tensors in a list.
+        has_list = any("List[Tensor]" in str(argument.type) for argument in declared)
+        self.with_gradient: Callable[..., Results] | None = None
+        if derivatives and not has_list:
+            self.with_gradient = directly_differentiable(
+                name, self._tracked, arguments, derivatives
+            )
 
-    def __call__(self, args: tuple[Any, ...]) -> Any:
-        """The results, or None if the call needs the dispatcher."""
-        if not self.shortcut.is_open(args):
+    def _fit_the_schema(self, *types: type) -> bool:
+        rest = self._declared[len(types) :]
+        if len(types) > len(self._declared) or not all(a.has_default_value() for a in rest):
+            return False
+        for argument, given in zip(self._declared, types, strict=False):
+            declared = str(argument.real_type)
+            name = declared.removeprefix("Optional[").removesuffix("]")
+            is_left_out = given is type(None) and declared.startswith("Optional")
+            if not (is_left_out or given in _UNCHANGED.get(name, ())):
+                return False
+        return True
+
+    def __call__(self, args: tuple[object, ...]) -> Any:
+        """The results, or None if the dispatcher would do more than autograd and the kernel."""
+        if private.is_watched() or not (found := signature_of(args)):
             return None
-        if self._with_gradient and private.needs_derivative(args):
-            return None if private.is_in_forward_mode() else self._with_gradient(*args)
-        return self.on_kernel(args)
+        key, tensors = (self, found[0], _is_deterministic()), found[1]
+        for tensor in tensors:
+            if not private.is_ordinary(tensor):
+                return None
+        # Only arguments as the dispatcher gives them are remembered.
+        if key not in launch.PREPARED and not self._needs_no_conversion(*map(type, args)):
+            return None
+        if not (self._has_derivatives and private.needs_derivative(tensors)):
+            return self._run(key, tensors, args)
+        is_served = self.with_gradient and not private.is_in_forward_mode()
+        return self.with_gradient(*args) if is_served else None  # type: ignore[misc]
 
-    def on_kernel(self, args: Sequence[Any]) -> Any:
-        """`compute` reads only sizes, types and settings, so a repeated call skips it."""
-        if self._is_trimmed:
-            return self._compute(launch, *args)
-        key = tuple([(x.shape, x.stride(), x.dtype) if isinstance(x, Tensor) else x for x in args])
-        try:
-            repeat = self._repeats[key]
-        except KeyError:
-            pass
-        except TypeError:  # A list is no key.
-            return self._compute(launch, *args)
-        else:
-            return repeat(args) if repeat and repeat.suits(args) else self._compute(launch, *args)
-        if len(self._repeats) >= _MOST_REMEMBERED:
-            self._repeats.clear()
-        results = self._compute(recording := Recording(), *args)
-        self._repeats[key] = recording.as_repeat(args, results)
+    def on_kernel(self, args: tuple[object, ...]) -> Any:
+        """With no autograd, for arguments as the dispatcher gives them to a device's kernel."""
+        if found := signature_of(args):
+            return self._run((self, found[0], _is_deterministic()), found[1], args)
+        return self._compute(launch.launch, *map(_without_subclass, args))
+
+    def _tracked(self, args: tuple[object, ...]) -> Results:
+        results = self.on_kernel(args)
+        return tuple(results) if type(results) is list else results
+
+    def _run(self, key: Hashable, tensors: list[Tensor], args: Sequence[object]) -> Results:
+        replay = launch.PREPARED.get(key, key)
+        if type(replay) is _Replay:
+            return replay.run(tensors)
+        if replay is None:
+            return self._compute(launch.launch, *args)
+        results = self._compute(recording := _Recording(), *args)
+        launch.remember(key, recording.as_replay(tensors, results))
         return results
+
+
+def _without_subclass(arg: object) -> object:
+    """A subclass has had its turn by now, and may override what a launch calls, as MONAI's does."""
+    if type(arg) is list:
+        return [*map(_without_subclass, arg)]
+    is_subclass = isinstance(arg, Tensor) and type(arg) not in PLAIN_TENSORS
+    return private.as_base_tensor(arg) if is_subclass else arg  # type: ignore[arg-type]

@@ -1,31 +1,46 @@
 """The ways in which an operator runs on tensors: its handler, its fake, and its reference form."""
 
-import functools
-import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from __future__ import annotations
 
+import functools
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+import numpy as np
 import torch
 import xla_ops_ffi
 from torch import Tensor
 from torch.fx.experimental.symbolic_shapes import guard_or_false, guard_or_true
-from torch.utils.dlpack import to_dlpack
 
 from torch_bridge import _torch_private as private
+from torch_bridge._core import handler_call
+from torch_bridge._core.handler_call import (
+    CHANNELS_LAST,
+    ForeignCall,
+    HandlerCall,
+    Layout,
+    Result,
+    signature_of,
+)
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES, TORCH
 from xla_ops.extend.arrays import Spec
 from xla_ops.extend.checks import bad_argument
 from xla_ops.extend.cuda import Cuda
 from xla_ops.extend.installation import NO_CUDA, NO_ROCM, serves_card, warn_once, why_card_refuses
 from xla_ops.extend.launch import Launch
-from xla_ops.extend.operator import Form, Operator, Settings, repeated
+from xla_ops.extend.operator import Form, Operand, Operator, Settings, repeated
 
+if TYPE_CHECKING:
+    from xla_ops_ffi import Attribute, Capsule
+
+_Array = TypeVar("_Array")
 CPU_HANDLERS = xla_ops_ffi.handlers()["cpu"]
 CUDA_HANDLERS = xla_ops_ffi.handlers().get("cuda", {})
-xla_ops_ffi.adopt_openmp_of(private.NATIVE_LIBRARY)
-
-_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+# Other packages' handlers, by target and platform.
+_FOREIGN_HANDLERS: dict[str, dict[str, Capsule]] = {}
+# What earlier calls worked out, by their signatures.
+PREPARED: dict[Hashable, Any] = {}
+_MOST_PREPARED = 2048
 # Only CPU kernels can.
 _RAISING = {"raise_on_bad_index": True, "raise_on_failure": True}
 
@@ -43,12 +58,12 @@ def runs_channels_last(operator: Operator, operands: Sequence[Tensor]) -> bool:
     return operator.layout_at is not None and is_channels_last(operands[operator.layout_at])
 
 
-def moved(described: Sequence[Any], arrays: Sequence[Any], move: Any) -> list[Any]:
+def moved(
+    described: Sequence[Operand], arrays: Sequence[_Array], move: Callable[[_Array], _Array]
+) -> list[_Array]:
     """Applies `move` to those arrays that a layout applies to."""
-    results, last = [], described[-1]
-    for array, x in itertools.zip_longest(described, arrays, fillvalue=last):
-        results.append(move(x) if array.has_layout else x)
-    return results
+    pairs = zip(repeated(described, len(arrays)), arrays, strict=True)
+    return [move(x) if array.has_layout else x for array, x in pairs]
 
 
 def refuse_varying_length(operator: Operator, reason: str) -> NoReturn:
@@ -83,7 +98,9 @@ def _match_lengths(operator: Operator, settings: Settings, operands: Sequence[Te
             sharing[axis].append(x)
 
 
-def _checked_shapes(operator: Operator, settings: Settings, operands: Sequence[Tensor]) -> Any:
+def _checked_shapes(
+    operator: Operator, settings: Settings, operands: Sequence[Tensor]
+) -> Sequence[Spec]:
     devices = sorted({str(operand.device) for operand in operands})
     if len(devices) > 1:
         raise bad_argument(operator.target, "all tensors", "be on the same device", devices)
@@ -91,24 +108,34 @@ def _checked_shapes(operator: Operator, settings: Settings, operands: Sequence[T
     return operator.shapes(settings, *operator.with_nones([*map(spec_of, operands)]))
 
 
-def _empty(operator: Operator, specs: Sequence[Spec], like: Tensor, is_last: bool) -> list[Tensor]:
-    results: list[Tensor] = []
-    for spec in specs:
-        shape, dtype = spec.shape, DTYPES[spec.dtype]
-        if is_last and operator.results[min(len(results), len(operator.results) - 1)].has_layout:
-            form = _CHANNELS_LAST[len(shape)]
-            results.append(torch.empty(shape, dtype=dtype, device=like.device, memory_format=form))
-        elif shape:  # PyTorch parses separate sizes faster than a tuple.
-            results.append(like.new_empty(*shape, dtype=dtype))
-        else:
-            results.append(like.new_empty(size=(), dtype=dtype))
-    return results
+def _layouts(
+    described: Sequence[Operand],
+    stated: Sequence[Layout] | None,
+    specs: Sequence[Spec],
+    is_last: bool,
+) -> Sequence[Layout]:
+    if not is_last:
+        return stated or [None] * len(specs)
+    pairs = zip(repeated(described, len(specs)), specs, strict=True)
+    return [CHANNELS_LAST[len(x.shape)] if array.has_layout else None for array, x in pairs]
+
+
+def _results(operator: Operator, specs: Sequence[Spec], is_last: bool) -> list[Result]:
+    layouts = _layouts(operator.results, getattr(operator, "output_layouts", None), specs, is_last)
+    return [Result(x.shape, DTYPES[x.dtype], o) for x, o in zip(specs, layouts, strict=True)]
+
+
+def _checked_results(operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> list[Result]:
+    specs = _checked_shapes(operator, settings, xs)
+    return _results(operator, specs, runs_channels_last(operator, xs))
 
 
 class _Allocating(InTorch):
-    def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> list[Tensor]:
-        specs = _checked_shapes(operator, settings, operands)
-        return _empty(operator, specs, operands[0], runs_channels_last(operator, operands))
+    def run(
+        self, operator: Operator, settings: Settings, operands: Sequence[Tensor]
+    ) -> list[Tensor]:
+        results = _checked_results(operator, settings, operands)
+        return [result.allocator(operands[0].device)() for result in results]
 
     def trimmed(self, operator: Operator, count: Tensor, *results: Tensor) -> list[Tensor]:
         if count.device.type == "meta":
@@ -121,7 +148,7 @@ class _Allocating(InTorch):
 ATEN_FORMS: dict[str, Form] = {}
 
 
-def in_aten(operator: Operator, settings: Any, operands: Sequence[Tensor]) -> Sequence[Tensor]:
+def in_aten(operator: Operator, settings: Settings, operands: Sequence[Tensor]) -> Sequence[Tensor]:
     trained = operator.trained(len(operands))
     operands = [x if i in trained else x.detach() for i, x in enumerate(operands)]
     if form := ATEN_FORMS.get(operator.name):
@@ -129,142 +156,125 @@ def in_aten(operator: Operator, settings: Any, operands: Sequence[Tensor]) -> Se
     return operator.run_reference(TORCH, settings, *operands)
 
 
+def _in_layout(tensor: Tensor, layout: Layout) -> Tensor:
+    if layout is None:
+        return tensor.contiguous()
+    if form := handler_call.MEMORY_FORMATS.get(layout):
+        return tensor.contiguous(memory_format=form)
+    return tensor.permute(layout).contiguous().permute(np.argsort(layout).tolist())
+
+
 class _InAten(InTorch):
     needs_integer_labels = False
 
-    def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> list[Tensor]:
-        _checked_shapes(operator, settings, operands)
+    def run(
+        self, operator: Operator, settings: Settings, operands: Sequence[Tensor]
+    ) -> list[Tensor]:
+        layouts = [result.layout for result in _checked_results(operator, settings, operands)]
         with private.autocast_disabled():
-            results = in_aten(operator, settings, operands)
-        is_last = runs_channels_last(operator, operands)
-        return [
-            x.contiguous(memory_format=_CHANNELS_LAST[x.ndim])
-            if is_last and result.has_layout
-            else x.contiguous()
-            for result, x in zip(repeated(operator.results, len(results)), results, strict=True)
-        ]
+            return [*map(_in_layout, in_aten(operator, settings, operands), layouts)]
 
 
-def to_channels_last(tensor: Tensor) -> Tensor:
-    """PyTorch keeps the channels second whatever the memory holds, and kernels do not."""
-    return tensor.permute(0, 2, 3, 1) if tensor.ndim == 4 else tensor.movedim(1, -1)
+def add_handlers(target: str, given: Mapping[str, Capsule]) -> None:
+    """For an operator of another package."""
+    if target in CPU_HANDLERS or target in _FOREIGN_HANDLERS:
+        raise ValueError(f"{target}: another handler has that name")
+    _FOREIGN_HANDLERS[target] = handler_call.by_platform(target, given)
 
 
-def _attributes(operator: Operator, settings: Any, is_last: bool) -> dict[str, Any]:
-    known = settings.attributes()
-    if not operator.asks_launch:
-        return known
-    return {**known, **_RAISING, "channels_last": is_last, "output_mask": operator.output_mask}
+def handler_of(target: str, platform: str) -> Capsule:
+    if target in _FOREIGN_HANDLERS:
+        return _FOREIGN_HANDLERS[target][platform]
+    return (CPU_HANDLERS if platform == "cpu" else CUDA_HANDLERS)[target]
 
 
-class _OnKernel(InTorch):
+def remember(key: Hashable, value: object) -> None:
+    if len(PREPARED) >= _MOST_PREPARED:
+        PREPARED.clear()
+    PREPARED[key] = value
+
+
+def _attributes(operator: Operator, settings: Settings, is_last: bool) -> dict[str, Attribute]:
+    known = settings.attributes() | _RAISING
+    known |= {"channels_last": is_last, "output_mask": operator.output_mask}
+    return {
+        name: np.asarray(value) if isinstance(value, (tuple, list)) else value
+        for name in operator.attributes
+        if (value := known.get(name)) is not None
+    }
+
+
+def _why_no_handler(operator: Operator, device: torch.device) -> str | None:
+    if (handlers := _FOREIGN_HANDLERS.get(operator.target)) is None:
+        reason = device.type == "cuda" and why_no_kernels(device)
+        return f"xla-ops {reason}" if reason else None
+    is_rocm = device.type == "cuda" and torch.version.hip
+    is_served = handler_call.platform_of(device) in handlers and not is_rocm
+    return None if is_served else f"{operator} has no handler for {device.type}"
+
+
+def _takes_library(operator: Operator, settings: Settings, operands: Sequence[Tensor]) -> bool:
+    if not operator.library or handler_call.platform_of(operands[0].device) == "cpu":
+        return False
+    return operator.library.takes(settings, *operator.with_nones([*map(spec_of, operands)]))
+
+
+def prepare(operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> HandlerCall | None:
+    """Checks a call. None if no handler is to run it."""
+    device, is_last = xs[0].device, runs_channels_last(operator, xs)
+    specs = [*map(spec_of, xs)]
+    results = _results(operator, operator.shapes(settings, *operator.with_nones(specs)), is_last)
+    if _why_no_handler(operator, device) or _takes_library(operator, settings, xs):
+        return None
+    attributes = _attributes(operator, settings, is_last)
+    if handler_call.platform_of(device) != "cpu":
+        cuda = Cuda(is_last, torch.are_deterministic_algorithms_enabled())
+        attributes |= cuda.attributes(operator)
+        results += [Result(x.shape, torch.uint8) for x in cuda.workspace(operator, settings, specs)]
+    layouts = _layouts(operator.operands, getattr(operator, "input_layouts", None), specs, is_last)
+    aliases = getattr(operator, "input_output_aliases", None) or {}
+    kind = ForeignCall if operator.target in _FOREIGN_HANDLERS else HandlerCall
+    return kind(device, xs, layouts, results, attributes, aliases, permutes_sizes=is_last)
+
+
+def cut(count: Tensor, results: Sequence[Tensor]) -> None:
+    length = int(count.item())
+    for result in results:
+        result.resize_(length)
+
+
+class OnKernel(InTorch):
     """Through DLPack, and with no copy of what is dense."""
 
     reads_memory = True
 
-    # A tiny call spends most of its time here, hence the plain loops.
-    def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> list[Tensor]:
-        first, at = operands[0], operator.layout_at
-        is_last = at is not None and is_channels_last(operands[at])
-        specs: list[Any] = []
-        for operand in operands:
-            specs.append(Spec(operand.shape, DTYPE_NAMES[operand.dtype]))
-        for place in operator.omitted:
-            specs.insert(place, None)
-        shapes, is_on_cpu = operator.shapes(settings, *specs), _is_on_cpu(first)
-        if not is_on_cpu and operator.library and operator.library.takes(settings, *specs):
-            return [*operator.library.form(TORCH, settings, *operator.with_nones(operands))]
-        results = written = _empty(operator, shapes, first, is_last)
-        if is_last:
-            operands = moved(operator.operands, operands, to_channels_last)
-            written = moved(operator.results, results, to_channels_last)
-        inputs, outputs = [], [*map(to_dlpack, written)]
-        for operand in operands:
-            inputs.append(to_dlpack(operand.contiguous()))
-        known = _attributes(operator, settings, is_last)
-        if is_on_cpu:
-            handler, threads = CPU_HANDLERS[operator.target], torch.get_num_threads()
-            xla_ops_ffi.call(handler, inputs, outputs, operator.attributes, known, threads, 0)
+    def run(self, operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> list[Tensor]:
+        if not (found := signature_of(tuple(xs))):
+            return self.run_prepared(prepare(operator, settings, xs), operator, settings, xs)
+        key = operator, settings, found[0], torch.are_deterministic_algorithms_enabled()
+        if (call := PREPARED.get(key, key)) is key:
+            remember(key, call := prepare(operator, settings, xs))
+        return self.run_prepared(call, operator, settings, xs)
+
+    def run_prepared(
+        self, call: HandlerCall | None, operator: Operator, settings: Settings, xs: Sequence[Tensor]
+    ) -> list[Tensor]:
+        if call:
+            results = call.run(handler_of(operator.target, call.platform), [*xs])
+            return results[:-1] if operator.workspace and call.platform != "cpu" else results
+        if reason := _why_no_handler(operator, xs[0].device):
+            results = launch_in_aten.run(operator, settings, xs)
+            warn_once(f"{reason}, so the slower reference form runs on {xs[0].device}")
             return results
-        cuda = Cuda(is_last, torch.are_deterministic_algorithms_enabled())
-        # The allocator reuses it only in the order of this stream, so it may be freed at once.
-        for spec in cuda.workspace(operator, settings, [*filter(None, specs)]):
-            outputs.append(to_dlpack(first.new_empty(spec.shape, dtype=torch.uint8)))
-        handler, more = CUDA_HANDLERS[operator.target], cuda.attributes(operator)
-        names = tuple(sorted([*operator.attributes, *more]))
-        xla_ops_ffi.call(handler, inputs, outputs, names, known | more, 1, _stream_of(first.device))
-        return results
+        assert operator.library
+        return [*operator.library.form(TORCH, settings, *operator.with_nones(xs))]
 
     def trimmed(self, operator: Operator, count: Tensor, *results: Tensor) -> list[Tensor]:
-        length = int(count.item())
-        for result in results:
-            result.resize_(length)
+        cut(count, results)
         return [*results]
 
 
-@dataclass(slots=True)
-class Repeat:
-    """Runs a CPU handler again, on other arguments of the same sizes, strides and types."""
-
-    operator: Operator
-    attributes: dict[str, Any]
-    # Of the operands among the arguments.
-    places: list[int]
-    results: list[tuple[Any, torch.dtype]]
-    is_single: bool
-
-    def suits(self, args: Sequence[Any]) -> bool:
-        return _is_on_cpu(args[self.places[0]])
-
-    def __call__(self, args: Sequence[Any]) -> Any:
-        operator, first, inputs, results = self.operator, args[self.places[0]], [], []
-        for place in self.places:
-            inputs.append(to_dlpack(args[place]))
-        for shape, dtype in self.results:
-            results.append(first.new_empty(*shape, dtype=dtype))
-        outputs, threads = [*map(to_dlpack, results)], torch.get_num_threads()
-        handler = CPU_HANDLERS[operator.target]
-        xla_ops_ffi.call(handler, inputs, outputs, operator.attributes, self.attributes, threads, 0)
-        return results[0] if self.is_single else tuple(results)
-
-
-class Recording(_OnKernel):
-    def __init__(self) -> None:
-        self._runs: list[Any] = []
-
-    def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> list[Tensor]:
-        results = super().run(operator, settings, operands)
-        self._runs.append((operator, settings, operands, results))
-        return results
-
-    def as_repeat(self, args: Sequence[Any], returned: Any) -> Repeat | None:
-        """None unless the call did no more than hand its dense arguments to one CPU handler."""
-        if len(self._runs) != 1:
-            return None
-        ((operator, settings, operands, results),), given = self._runs, [*map(id, args)]
-        is_single = isinstance(returned, Tensor)
-        if (
-            not (is_single or type(returned) is tuple)
-            or [*map(id, [returned] if is_single else returned)] != [*map(id, results)]
-            or not all(given.count(id(x)) == 1 and x.is_contiguous() for x in operands)
-            or runs_channels_last(operator, operands)
-            or not _is_on_cpu(operands[0])
-        ):
-            return None
-        places = [given.index(id(x)) for x in operands]
-        # `new_empty` takes a scalar's shape as one argument.
-        specs = [(tuple(x.shape) or ((),), x.dtype) for x in results]
-        return Repeat(operator, _attributes(operator, settings, False), places, specs, is_single)
-
-
-_is_on_cpu: Any = Tensor.is_cpu.__get__  # type: ignore[attr-defined]
-
-
-def _stream_of(device: torch.device) -> int:
-    return torch.cuda.current_stream(device).cuda_stream
-
-
-launch, allocate, launch_in_aten = _OnKernel(), _Allocating(), _InAten()
+launch, allocate, launch_in_aten = OnKernel(), _Allocating(), _InAten()
 
 
 @functools.cache
@@ -277,12 +287,3 @@ def why_no_kernels(gpu: torch.device) -> str | None:
     if not serves_card(xla_ops_ffi.CUDA_ARCHITECTURES, 10 * major + minor):
         return f"was not built for sm_{major}{minor} (reinstall it on this machine)"
     return why_card_refuses(torch.cuda.current_device() if gpu.index is None else gpu.index)
-
-
-def launch_for(first: Any) -> Launch:
-    """By an operator's first argument: a tensor on the CPU or a GPU, or a list of those."""
-    tensor = first[0] if isinstance(first, list) and first else first
-    if getattr(tensor, "is_cuda", False) and (reason := why_no_kernels(tensor.device)):
-        warn_once(f"xla-ops {reason}, so the slower reference form runs on {tensor.device}")
-        return launch_in_aten
-    return launch

@@ -11,14 +11,13 @@ import torch
 from torch_bridge import _torch_private as private
 from torch_bridge._core.autograd import Derivatives, differentiable
 from torch_bridge._core.direct import Direct
-from torch_bridge._core.launch import allocate, launch_for, launch_in_aten
+from torch_bridge._core.launch import allocate, launch_in_aten
 from torch_bridge._core.registry import registry
 from torch_bridge._core.vmap import VmapRule, apply_vmap_rule, usual_vmap_rule
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Operator
 
 LIBRARY = torch.library.Library("xla_ops", "DEF")
-_TENSORS = (torch.Tensor, torch.nn.Parameter)
 # (launch, *args) -> results
 Compute = Callable[..., Any]
 private.hidden_from_dynamo(Direct.__call__)
@@ -61,14 +60,6 @@ def _in_jax(op: Any, compute: Compute, arguments: Any, /, *args: Any, **kwargs: 
     return compute(InJax(op.name()), *typed)
 
 
-def _without_subclass(arg: Any) -> Any:
-    """A subclass has had its turn by now, and may override what a launch calls, as MONAI's does."""
-    if type(arg) is list:
-        return [*map(_without_subclass, arg)]
-    is_subclass = type(arg) not in _TENSORS and isinstance(arg, torch.Tensor)
-    return private.as_base_tensor(arg) if is_subclass else arg
-
-
 def _on_other_device(name: str, compute: Compute, *args: Any) -> Any:
     for arg in args:
         for tensor in arg if isinstance(arg, list) else [arg]:
@@ -106,11 +97,11 @@ def define(
     declared = private.schema_of(op).arguments
     defaults = [argument.default_value for argument in declared if argument.has_default_value()]
     arguments = collections.namedtuple("Arguments", [a.name for a in declared], defaults=defaults)  # type: ignore[misc]
-    direct = Direct(name, compute, declared, arguments, derivatives, is_trimmed)
+    direct = Direct(name, compute, declared, arguments, derivatives)
 
     @private.hidden_from_dynamo
-    def kernel(*args: Any, **kwargs: Any) -> Any:
-        return compute(launch_for(args[0]), *map(_without_subclass, args), **kwargs)
+    def kernel(*args: Any) -> Any:
+        return direct.on_kernel(args)
 
     for device in ("CPU", "CUDA"):
         LIBRARY.impl(name, kernel, device)
@@ -128,7 +119,7 @@ def define(
         if with_derivatives and private.needs_derivative(args):
             return with_derivatives(keyset, args)
         if private.only_device_is_left(keyset):  # Saves a second trip through the dispatcher.
-            return kernel(*args)
+            return direct.on_kernel(args)
         return private.call_below_autograd(op, keyset, *args)
 
     LIBRARY.impl(name, autograd_kernel, "Autograd", with_keyset=True)

@@ -1,0 +1,146 @@
+"""The one way from tensors to an XLA FFI handler, on the CPU and on CUDA."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import torch
+import xla_ops_ffi
+from torch import Tensor
+from torch.utils.dlpack import to_dlpack
+
+from torch_bridge import _torch_private as private
+
+if TYPE_CHECKING:
+    from xla_ops_ffi import Attribute, Capsule
+
+# Axes from major to minor. None is the usual order.
+Layout = tuple[int, ...] | None
+# A subclass may override anything that we call.
+PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
+CHANNELS_LAST: dict[int, Layout] = {4: (0, 2, 3, 1), 5: (0, 2, 3, 4, 1)}
+MEMORY_FORMATS = {CHANNELS_LAST[4]: torch.channels_last, CHANNELS_LAST[5]: torch.channels_last_3d}
+_PLATFORMS = {"cpu": "cpu", "cuda": "cuda", "gpu": "cuda"}
+
+xla_ops_ffi.adopt_openmp_of(private.NATIVE_LIBRARY)
+signature_of = functools.partial(xla_ops_ffi.signature, to_dlpack, PLAIN_TENSORS, (torch.dtype,))
+stream_of = private.current_cuda_stream
+
+
+def platform_of(device: torch.device) -> str:
+    return device.type
+
+
+def by_platform(caller: str, given: Capsule | Mapping[str, Capsule]) -> dict[str, Capsule]:
+    """Checks handlers, each in any form that `jax.ffi.register_ffi_target` takes."""
+    if not isinstance(given, Mapping) or "execute" in given:
+        given = {"cpu": given}  # type: ignore[dict-item]
+    handlers = {}
+    for name, handler in given.items():
+        if not (platform := _PLATFORMS.get(name.lower())):
+            continue
+        if isinstance(handler, Mapping):  # By stage of execution.
+            if {stage for stage in handler if handler[stage] is not None} != {"execute"}:
+                raise ValueError(
+                    f"{caller}: only XLA runs a handler in stages, got {', '.join(handler)}"
+                )
+            handler = handler["execute"]
+        if type(handler).__name__ != "PyCapsule":
+            raise TypeError(
+                f"{caller}: a handler must be a capsule, such as jax.ffi.pycapsule makes, got"
+                f" {handler!r}"
+            )
+        xla_ops_ffi.is_capturable(handler)
+        handlers[platform] = handler
+    if not handlers:
+        raise ValueError(f'{caller}: there must be a handler for "cpu" or "cuda", got {[*given]}')
+    return handlers
+
+
+class Result(NamedTuple):
+    shape: Sequence[int]
+    dtype: torch.dtype
+    layout: Layout = None
+
+    def allocator(self, device: torch.device) -> Callable[[], Tensor]:
+        shape, dtype, layout = self
+        if layout is None:
+            return functools.partial(torch.empty, shape, dtype=dtype, device=device)
+        if form := MEMORY_FORMATS.get(layout):
+            return functools.partial(
+                torch.empty, shape, dtype=dtype, device=device, memory_format=form
+            )
+        return functools.partial(torch.empty_permuted, shape, layout, dtype=dtype, device=device)
+
+
+class HandlerCall:
+    """All of a call that follows from its operands' sizes, strides, types and device.
+
+    Args:
+        operands: Examples of those. They are not kept.
+        layouts: One for each operand.
+        aliases: From an operand's place to that of the result that starts as its copy.
+        permutes_sizes: Whether the handler gets sizes in the order of memory. XLA's does not.
+    """
+
+    def __init__(
+        self,
+        device: torch.device,
+        operands: Sequence[Tensor],
+        layouts: Sequence[Layout],
+        results: Sequence[Result],
+        attributes: dict[str, Attribute],
+        aliases: Mapping[int, int],
+        permutes_sizes: bool = False,
+    ) -> None:
+        self.device, self.platform = device, platform_of(device)
+        every_layout = [*layouts, *[result.layout for result in results]]
+        self._frame = xla_ops_ffi.CallFrame(to_dlpack, attributes, every_layout, permutes_sizes)
+        self._allocators = [result.allocator(device) for result in results]
+        # The allocator reuses memory in the order of the stream, so it may be freed at once.
+        self._scratch = functools.partial(torch.empty, dtype=torch.uint8, device=device)
+        self._aliases = [*aliases.items()]
+        self._copies = [
+            (place, Result(x.shape, x.dtype, layouts[place]).allocator(device))
+            for place, x in enumerate(operands)
+            if place not in aliases and x.device == device and not self._fits(x, layouts[place])
+        ]
+
+    def _fits(self, tensor: Tensor, layout: Layout) -> bool:
+        return (tensor if layout is None else tensor.permute(layout)).is_contiguous()
+
+    def run(self, handler: Capsule, operands: list[Tensor]) -> list[Tensor]:
+        """The list of operands may be changed, and the tensors are not."""
+        results = []
+        for allocate in self._allocators:
+            results.append(allocate())
+        for place, allocate in self._copies:
+            operands[place] = allocate().copy_(operands[place].detach())
+        for place, result in self._aliases:
+            operands[place] = results[result].copy_(operands[place].detach())
+        if self.platform == "cpu":
+            threads, stream = torch.get_num_threads(), None
+        else:
+            threads, stream = 1, stream_of(self.device)
+        self._frame.run(handler, operands, results, threads, stream, self._scratch)
+        return results
+
+
+class ForeignCall(HandlerCall):
+    """For handlers that are not ours, which may rely on all that XLA promises."""
+
+    def _fits(self, tensor: Tensor, layout: Layout) -> bool:
+        return super()._fits(tensor, layout) and tensor.data_ptr() % xla_ops_ffi.ALIGNMENT == 0
+
+    def run(self, handler: Capsule, operands: list[Tensor]) -> list[Tensor]:
+        is_capturable = xla_ops_ffi.is_capturable(handler)
+        if self.device.type != "cuda":
+            return super().run(handler, operands)
+        with torch.cuda.device(self.device):
+            if not is_capturable and torch.cuda.is_current_stream_capturing():
+                raise RuntimeError(
+                    "a CUDA graph cannot hold a handler without the trait kCmdBufferCompatible"
+                )
+            return super().run(handler, operands)
