@@ -150,7 +150,7 @@ TESTS = {
     "test_requirements.py::*": (1, 2),
     "test_torch_ops.py::test_needs_no_jax_*": (0, ALL),
     "transforms/test_jax_transforms.py::test_jit_scan_*": (3, ALL),
-    "transforms/test_jax_transforms.py::test_the_portable_form_*": (1, 1),
+    "transforms/test_jax_transforms.py::test_both_modes_*": (1, 2),
     "transforms/test_jax_transforms.py::test_reverse_mode_*": (1, 2),
     "transforms/test_jax_transforms.py::*": (1, 2),
     "transforms/test_meshes.py::test_a_function_*": (["balanced_sample"], ALL),

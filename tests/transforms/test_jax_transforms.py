@@ -3,7 +3,6 @@
 import functools
 import re
 import warnings
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -95,25 +94,28 @@ def test_reverse_mode_of_any_order(op):
 
 
 @each_operator("jax", "trained")
-def test_the_portable_form_has_both_modes_in_any_order(op):
+@each_implementation
+def test_both_modes_in_any_order(op, implementation):
     def second_derivative(implementation, modes):
         function, trained = curved(op, implementation)
         return jax.jit(functools.reduce(directional, modes, function))(*trained)
 
     expected = second_derivative("ffi", "rr")
     assert expected != 0
-    for modes in ("rr", "rf", "fr", "ff"):
-        np.testing.assert_allclose(second_derivative("xla", modes), expected, rtol=1e-11)
+    for modes in ("rr", "rf", "fr", "ff")[implementation == "ffi" :]:
+        np.testing.assert_allclose(second_derivative(implementation, modes), expected, rtol=1e-11)
 
 
-@each_operator("jax", "trained", "has_own_gradient")
-def test_forward_mode_on_a_kernel_gives_the_error_in_the_docs(op):
-    error = "can't apply forward-mode autodiff (jvp) to a custom_vjp function"
-    assert error in (Path(__file__).parents[2] / "docs/transforms.md").read_text()
-    for modes in ("f", "rf"):
-        function, trained = curved(op, None)
-        with pytest.raises(TypeError, match=re.escape(error)):
-            functools.reduce(directional, modes, function)(*trained)
+@each_operator("jax", "trained")
+def test_a_linearized_call_can_be_mapped_and_transposed(op):
+    function, trained = curved(op, None)
+
+    def gradients(*xs):
+        linear = jax.vmap(jax.linearize(function, *xs)[1])
+        return jax.linear_transpose(linear, *(x[None] for x in xs))(np.ones(1))
+
+    expected = jax.jit(jax.grad(function, range(len(trained))))(*trained)
+    assert_trees_close(jax.jit(gradients)(*trained), [x[None] for x in expected])
 
 
 @each_operator("jax")

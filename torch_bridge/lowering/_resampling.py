@@ -10,8 +10,7 @@ from xla_ops.extend.jax.launch import InJax
 
 _RECORD = operators["grid_sample"]
 _MODES, _PADDINGS = ("bilinear", "nearest", "bicubic"), ("zeros", "border", "reflection")
-# With forward mode, as every lowering of an ATen operator has it.
-_launch = InJax(_RECORD.name, has_forward_mode=True)
+_launch = InJax(_RECORD.name)
 
 
 @lowers("grid_sampler_2d grid_sampler_3d")

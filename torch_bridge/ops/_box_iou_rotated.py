@@ -8,7 +8,7 @@ from torch import Tensor
 from torch_bridge._core.autograd import Derivatives
 from torch_bridge._core.library import define
 from torch_bridge._core.namespace import compute_dtype
-from xla_ops.extend.builtin import iou_of_all_pairs, operators
+from xla_ops.extend.builtin import operators
 from xla_ops.extend.launch import Launch
 
 _RECORD = operators["box_iou_rotated"]
@@ -16,10 +16,6 @@ _RECORD = operators["box_iou_rotated"]
 
 def _iou(launch: Launch, boxes1: Tensor, boxes2: Tensor, mode: str = "iou") -> Tensor:
     return launch(_RECORD, _RECORD.settings.of(_RECORD.name, mode), boxes1, boxes2)[0]
-
-
-def _in_jax(_: Launch, boxes1: Any, boxes2: Any, mode: str = "iou") -> Any:
-    return iou_of_all_pairs(None, _RECORD.settings.of(_RECORD.name, mode), boxes1, boxes2)
 
 
 def _slopes(args: Any, grad: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -49,7 +45,6 @@ _op = define(
     _iou,
     _RECORD,
     derivatives=Derivatives(_gradients, _tangent, _KEPT),
-    in_jax=_in_jax,
 )
 # torchvision's gives float32 for float64 too.
 define(
@@ -57,7 +52,6 @@ define(
     lambda launch, *boxes: launch.xp.astype(_iou(launch, *boxes), "float32"),
     _RECORD,
     derivatives=Derivatives(_gradients, lambda *args: _tangent(*args).float(), _KEPT),
-    in_jax=lambda *args: _in_jax(*args).astype("float32"),
 )
 
 

@@ -12,7 +12,7 @@ from torch_bridge._core.library import define
 from torch_bridge._core.namespace import TORCH
 from torch_bridge.ops._nms import NmsResult, check_one_image
 from torch_bridge.ops._results import pytree
-from xla_ops.extend.builtin import kept_softly, lowered_scores, operators
+from xla_ops.extend.builtin import lowered_scores, operators
 from xla_ops.extend.launch import Launch
 
 _RECORD = operators["soft_nms"]
@@ -69,9 +69,6 @@ _padded_op = define(
     _padded,
     _RECORD,
     derivatives=Derivatives(_gradients, lambda *args: (*_tangents(*args), None), *_KEPT),
-    in_jax=lambda _, boxes, scores, *decay: kept_softly(
-        None, _RECORD.settings(*decay), boxes, scores
-    ),
 )
 
 

@@ -7,6 +7,8 @@ from typing import Any, Protocol
 # An array of either framework, and an int or either's symbolic size.
 Array = Any
 Dim = Any
+Arrays = Sequence[Array]
+Form = Callable[..., Arrays]
 # As the type of a result, it stands for int32 in JAX and int64 in PyTorch.
 INDEX = "index"
 
@@ -89,8 +91,11 @@ class Namespace(Protocol):
         A step must be harmless once `proceeds` is false, since images in a batch end together.
         """
 
-    def pull_back(self, function: Any, inputs: Sequence[Array], cotangents: Sequence[Array]) -> Any:
+    def pull_back(self, function: Form, inputs: Arrays, cotangents: Arrays) -> Arrays:
         """The gradients of the inputs, for a function that gives a list."""
+
+    def push_forward(self, function: Form, inputs: Arrays, tangents: Arrays) -> Arrays:
+        """The tangents of its results."""
 
     def smaller(self, a: Dim, b: Dim) -> Dim: ...
     def allows_tf32(self) -> bool: ...

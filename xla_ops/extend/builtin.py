@@ -4,7 +4,7 @@ It serves those who bring the operators to another framework or format, as `torc
 """
 
 # ruff: noqa: F401
-from xla_ops._ops.box_iou_rotated import BOX_IOU_ROTATED, iou_of_all_pairs
+from xla_ops._ops.box_iou_rotated import BOX_IOU_ROTATED
 from xla_ops._ops.deform_conv2d import DEFORM_CONV2D
 from xla_ops._ops.grid_sample import GRID_SAMPLE
 from xla_ops._ops.linear_sum_assignment import LINEAR_SUM_ASSIGNMENT
@@ -28,7 +28,7 @@ from xla_ops._ops.roi_align_rotated import ROI_ALIGN_ROTATED
 from xla_ops._ops.roi_pool import ROI_POOL, ROI_POOL_AT, ROI_POOL_BACKWARD, ROI_POOL_VALUES
 from xla_ops._ops.roi_pool.reference import round_away_from_zero
 from xla_ops._ops.rotated import rotated_columns, rotated_iou
-from xla_ops._ops.soft_nms import SOFT_NMS, kept_softly
+from xla_ops._ops.soft_nms import SOFT_NMS
 from xla_ops._ops.soft_nms.derivative import lowered_scores
 from xla_ops.extend.operator import Operator
 

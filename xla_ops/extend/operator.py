@@ -3,8 +3,8 @@
 import enum
 import functools
 import itertools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from xla_ops.extend.arrays import Array, Dim, Namespace, Spec
@@ -15,6 +15,10 @@ Form = Callable[..., Sequence[Array]]
 # (cuda, settings, *operands' specs) -> the bytes that each batch element needs on CUDA. Exported
 # programs store them, so a released kernel may never need more.
 Workspace = Callable[..., Dim]
+# (launch, settings, operands, results, tangents or cotangents) -> tangents or gradients
+Rule = Callable[..., Sequence[Array]]
+# An array's last axes from major to minor, or None for their own order.
+AxisOrder = Sequence[int] | None
 _OF_LAUNCH = {"raise_on_failure", "output_mask"}
 
 
@@ -76,8 +80,6 @@ class Nonlinear:
     has_kernel: bool = False
     # Whether that kernel reads "output_mask", and leaves out the gradients that are not in it.
     skips_gradients: bool = False
-    # Only for an operator that is itself a derivative.
-    linear: "Linear | None" = None
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,19 @@ class Selection:
 
     finder: "Operator"
     reader: "Operator"
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Derivatives as array code, which may call operators. They go from and to the floats alone."""
+
+    jvp: Rule
+    # Without it, JAX transposes `jvp`.
+    backward: Rule | None = None
+    # The same gradients in a form that has derivatives, where `backward` may have none.
+    reference_backward: Rule | None = None
+    # Otherwise the rules get no results.
+    keeps_results: bool = False
 
 
 @dataclass(frozen=True)
@@ -123,7 +138,7 @@ class Operator:
     # and the target.
     attributes: tuple[str, ...] = ()
     workspace: Workspace | None = None
-    derivative: Nonlinear | Linear | Selection | None = None
+    derivative: Nonlinear | Linear | Selection | Rules | None = None
     # Whether CUDA has a repeatable form beside its fastest.
     has_deterministic_form: bool = False
     # Whether the results are padded, and PyTorch's function of this name cuts them to a count.
@@ -139,15 +154,25 @@ class Operator:
     # A bit for each result that the kernel is to give, if it can leave some out.
     output_mask: int | None = None
     library: Library | None = None
+    # For a kernel that is not part of this build: the target's name, and a capsule by platform.
+    own_target: str = ""
+    handlers: Mapping[str, object] = field(default_factory=dict)
+    # The operands that never have batch axes. If that is all of them, `vmap` loops.
+    unbatched: tuple[int, ...] = ()
+    # As in `jax.ffi.ffi_call`.
+    input_layouts: Sequence[AxisOrder] | None = None
+    output_layouts: Sequence[AxisOrder] | None = None
+    input_output_aliases: dict[int, int] | None = None
 
     def __post_init__(self) -> None:
-        self.target = f"xla_ops_{self.name}_v{self.version}"
+        self.target = self.own_target or f"xla_ops_{self.name}_v{self.version}"
         self.public_names = self.public_names or (self.name,)
         self.attributes = tuple(sorted(self.attributes))  # As XLA has them.
         self.layout_at = next((i for i, o in enumerate(self.operands) if o.has_layout), None)
         self.asks_launch = self.layout_at is not None or not _OF_LAUNCH.isdisjoint(self.attributes)
         self.shared = tuple(i for i, operand in enumerate(self.operands) if operand.is_shared)
-        lead = self.operands[0].own_axes[:1]
+        self.first_batched = min({*range(len(self.operands))} - {*self.unbatched}, default=None)
+        lead = None if self.handlers else self.operands[0].own_axes[:1]
         others, results = (
             [array.own_axes[:1] == lead for array in arrays]
             for arrays in (self.operands[1:], self.results)
@@ -161,7 +186,11 @@ class Operator:
         return self.name
 
     def batch_rank(self, settings: Settings, first_rank: int) -> int:
-        return max(first_rank - self.operands[0].rank(settings) + self.splits_first_axis, 0)
+        """From the number of axes of the first operand that can have batch axes."""
+        if self.first_batched is None:
+            return 0
+        own = self.operands[self.first_batched].rank(settings)
+        return max(first_rank - own + self.splits_first_axis, 0)
 
     def trained(self, count: int) -> list[int]:
         return [i for i, operand in enumerate(repeated(self.operands, count)) if operand.is_trained]
@@ -259,6 +288,12 @@ def _only(operator: Operator, wanted: tuple[bool, ...]) -> Operator:
         attributes=tuple({*operator.attributes, "output_mask"}),
         output_mask=sum(kept([1 << i for i in range(mask.bit_length()) if mask >> i & 1])),
     )
+
+
+def full_layout(order: AxisOrder, rank: int) -> tuple[int, ...]:
+    """With the batch axes, which are the most major."""
+    batch = rank - len(order or ())
+    return *range(batch), *(batch + axis for axis in order or ())
 
 
 def repeated(described: Sequence[Operand], count: int) -> list[Operand]:

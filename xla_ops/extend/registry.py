@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-Key, Entry = TypeVar("Key"), TypeVar("Entry")
+Key = TypeVar("Key")
+Entry = TypeVar("Entry")
 
 
 class Registry(dict[Key, Entry]):

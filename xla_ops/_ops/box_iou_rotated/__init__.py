@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import functools
-from typing import Any
-
 import jax
 
 from xla_ops._ops.paired_iou_rotated import PAIRED_IOU_ROTATED, broadcast_pairs
 from xla_ops._ops.rotated import Overlap, OverlapMode, pairwise_rotated_iou
-from xla_ops.extend.arrays import Array, Namespace, Spec
+from xla_ops.extend.arrays import Array, Arrays, Namespace, Spec
 from xla_ops.extend.checks import Implementation, bad_shape, compute_type_of, in_compute_type
 from xla_ops.extend.jax.arrays import ArrayInput, as_box_rows, in_given_precision
 from xla_ops.extend.jax.launch import InJax
-from xla_ops.extend.jax.meshes import explicitly_sharded
-from xla_ops.extend.operator import Operand, Operator, Settings
+from xla_ops.extend.launch import Launch
+from xla_ops.extend.operator import Operand, Operator, Rules, Settings
 
 OP = "box_iou_rotated"
 
@@ -32,6 +29,17 @@ def _reference(xp: Namespace, overlap: Overlap, boxes1: Array, boxes2: Array) ->
     return [pairwise_rotated_iou(xp, first, second, overlap.over_first)]
 
 
+def _jvp(launch: Launch, overlap: Overlap, boxes: Arrays, _: Arrays, dots: Arrays) -> Arrays:
+    """Its derivatives are those of `paired_iou_rotated`, which has a backward kernel."""
+
+    def paired(*boxes: Array) -> Arrays:
+        rows, columns = in_compute_type(launch.xp, *boxes)
+        pairs = broadcast_pairs(launch.xp, rows[..., :, None, :], columns[..., None, :, :])
+        return launch(PAIRED_IOU_ROTATED, overlap, *pairs)
+
+    return launch.xp.push_forward(paired, boxes, dots)
+
+
 _BOXES = Operand("boxes1", "... N 5"), Operand("boxes2", "... M 5")
 BOX_IOU_ROTATED = Operator(
     OP,
@@ -41,31 +49,8 @@ BOX_IOU_ROTATED = Operator(
     _reference,
     Overlap,
     ("over_first",),
+    derivative=Rules(_jvp),
 )
-
-
-@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
-def iou_of_all_pairs(
-    implementation: Implementation, overlap: Overlap, boxes1: jax.Array, boxes2: jax.Array
-) -> jax.Array:
-    return InJax(OP, implementation)(BOX_IOU_ROTATED, overlap, boxes1, boxes2)[0]
-
-
-@iou_of_all_pairs.defjvp
-def _as_paired(implementation: Implementation, overlap: Overlap, boxes: Any, dots: Any) -> Any:
-    """Its derivatives are those of `paired_iou_rotated`, which has a backward kernel."""
-    iou = iou_of_all_pairs(implementation, overlap, *boxes)
-    launch = InJax(OP, implementation, has_forward_mode=True)
-
-    def paired(*boxes: jax.Array) -> jax.Array:
-        rows, columns = (x.astype(iou.dtype) for x in boxes)
-        pairs = broadcast_pairs(launch.xp, rows[..., :, None, :], columns[..., None, :, :])
-        return launch(PAIRED_IOU_ROTATED, overlap, *pairs)[0]
-
-    tangent = jax.jvp(paired, boxes, dots)[1]
-    if explicitly_sharded(tangent):  # The kernel's result is split along its batch axes alone.
-        tangent = jax.reshard(tangent, jax.typeof(iou).sharding)
-    return iou, tangent
 
 
 @in_given_precision
@@ -98,4 +83,4 @@ def box_iou_rotated(
         0.2
     """
     operands = as_box_rows(boxes1, 5), as_box_rows(boxes2, 5)
-    return iou_of_all_pairs(implementation, Overlap.of(OP, mode), *operands)
+    return InJax(OP, implementation)(BOX_IOU_ROTATED, Overlap.of(OP, mode), *operands)[0]

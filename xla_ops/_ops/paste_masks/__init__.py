@@ -102,5 +102,5 @@ def paste_masks(
     masks, bar = as_array(masks), None if threshold is None else float(threshold)
     pasting = Pasting(*size, operator.index(padding), bar, *masks.shape[-1:])
     record = PASTE_MASKS if threshold is None else PASTE_BINARY_MASKS
-    launch = InJax(OP, implementation, has_forward_mode=True)
+    launch = InJax(OP, implementation)
     return launch(record, pasting, masks, as_box_rows(boxes, 4))[0]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 from typing import Any
 
@@ -12,17 +11,28 @@ from xla_ops._ops.nms import NmsResult, static_threshold
 from xla_ops._ops.nms.selection import KEPT, kept_shapes
 from xla_ops._ops.soft_nms.derivative import lowered_scores
 from xla_ops._ops.soft_nms.reference import OP, Decay, suppress_softly
-from xla_ops.extend.arrays import Spec
-from xla_ops.extend.checks import Implementation, compute_type_of
+from xla_ops.extend.arrays import Arrays, Spec
+from xla_ops.extend.checks import Implementation, compute_type_of, in_compute_type
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_box_rows, in_given_precision
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.jax.results import JaxResult
-from xla_ops.extend.operator import Operand, Operator, Role
+from xla_ops.extend.launch import Launch
+from xla_ops.extend.operator import Operand, Operator, Role, Rules
 
 
 def _shapes(decay: Decay, boxes: Spec, scores: Spec) -> list[Spec]:
     indices, count = kept_shapes(OP, 4, decay, boxes, scores)
     return [indices, count, Spec(indices.shape, compute_type_of(boxes, scores))]
+
+
+def _jvp(launch: Launch, decay: Decay, operands: Arrays, results: Arrays, dots: Arrays) -> Arrays:
+    # Computed again in the backward pass, so that nothing is kept for each pair until then.
+    @jax.checkpoint
+    def lowered(*arrays: jax.Array) -> Arrays:
+        widened = in_compute_type(launch.xp, *arrays)
+        return [lowered_scores(launch.xp, decay, results[0], *widened)]
+
+    return launch.xp.push_forward(lowered, operands, dots)
 
 
 SOFT_NMS = Operator(
@@ -34,6 +44,7 @@ SOFT_NMS = Operator(
     Decay,
     ("iou_threshold", "sigma", "min_score", "gaussian", "keep_best"),
     lambda cuda, decay, boxes, scores: 16 * boxes.shape[-2],
+    Rules(_jvp, keeps_results=True),
     has_varying_length=True,
 )
 
@@ -63,22 +74,6 @@ class SoftNmsResult(JaxResult):
     def take(self, array: ArrayInput, fill: Any = 0) -> jax.Array:
         """As `NmsResult.take`."""
         return NmsResult(self.indices, self.count).take(array, fill)
-
-
-@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
-def kept_softly(
-    implementation: Implementation, decay: Decay, boxes: jax.Array, scores: jax.Array
-) -> tuple[jax.Array, ...]:
-    indices, count, kept = InJax(OP, implementation)(SOFT_NMS, decay, boxes, scores)
-    return indices, kept, count
-
-
-@kept_softly.defjvp
-def _in_that_order(implementation: Implementation, decay: Decay, arrays: Any, dots: Any) -> Any:
-    indices, _, count = results = kept_softly(implementation, decay, *arrays)
-    # Computed again in the backward pass, so that nothing is kept for each pair until then.
-    lowered = jax.checkpoint(functools.partial(lowered_scores, InJax.xp, decay, indices))
-    return results, jax.jvp(lambda *xs: (indices, lowered(*xs), count), arrays, dots)[1]
 
 
 @in_given_precision
@@ -126,6 +121,6 @@ def soft_nms(
         max_output_size=limit,
         keep_best=False,
     )
-    return SoftNmsResult(
-        *kept_softly(implementation, decay, as_box_rows(boxes, 4), as_array(scores))
-    )
+    operands = as_box_rows(boxes, 4), as_array(scores)
+    indices, count, kept = InJax(OP, implementation)(SOFT_NMS, decay, *operands)
+    return SoftNmsResult(indices, kept, count)

@@ -1,40 +1,265 @@
-"""How the JAX functions run their operators."""
+"""Runs an operator in JAX, with its derivatives.
 
-from collections.abc import Sequence
-from typing import Any, get_args
+A `custom_vjp` states the reverse rule, and JAX cannot run that forward. So a `custom_jvp` around it
+gives the tangents, as a linear function whose transpose is that reverse rule.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import get_args
 
 import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.custom_derivatives import SymbolicZero
+from jax.interpreters import ad
 
+from xla_ops.extend.arrays import Namespace, Spec
 from xla_ops.extend.checks import Implementation, Layout, check_choice
-from xla_ops.extend.jax.derivatives import differentiable
+from xla_ops.extend.jax import lowering  # noqa: F401  (registers the rules and the handlers)
+from xla_ops.extend.jax.linear_call import Arrays, linear_call
 from xla_ops.extend.jax.namespace import JAX
 from xla_ops.extend.jax.params import KernelParams
+from xla_ops.extend.jax.primitive import bind, kernel_p
+from xla_ops.extend.jax.sharding import explicit_parts, in_parts, placed_alike, sharded_like
 from xla_ops.extend.launch import Launch
-from xla_ops.extend.operator import Operator, repeated
-
-
-def is_channels_last(op: str, layout: Layout) -> bool:
-    check_choice(op, "layout", layout, get_args(Layout))
-    return layout == "NHWC"
+from xla_ops.extend.operator import (
+    Linear,
+    Nonlinear,
+    Operator,
+    Rule,
+    Rules,
+    Selection,
+    Settings,
+    repeated,
+)
 
 
 class InJax(Launch):
     xp = JAX
 
     def __init__(
-        self,
-        op: str,
-        implementation: Implementation = None,
-        layout: Layout = "NCHW",
-        has_forward_mode: bool = False,
+        self, op: str, implementation: Implementation = None, layout: Layout = "NCHW"
     ) -> None:
         check_choice(op, "implementation", implementation, (None, "ffi", "xla"))
-        self.channels_last = is_channels_last(op, layout)
-        self._options = implementation, has_forward_mode or implementation == "xla"
+        check_choice(op, "layout", layout, get_args(Layout))
+        self.channels_last, self.implementation = layout == "NHWC", implementation
 
-    def run(self, operator: Operator, settings: Any, operands: Sequence[jax.Array]) -> Any:
+    def run(self, operator: Operator, settings: Settings, operands: Arrays) -> Arrays:
         pairs = zip(repeated(operator.operands, len(operands)), operands, strict=True)
         given = [x if operand.is_trained else jax.lax.stop_gradient(x) for operand, x in pairs]
         return differentiable(
-            KernelParams(operator, settings, self.channels_last, *self._options), *given
+            KernelParams(operator, settings, self.channels_last, self.implementation), *given
         )
+
+
+def differentiable(params: KernelParams, *operands: Array) -> Arrays:
+    operator, axis = params.operator, params.batch_rank(operands)
+    if operator.shared and (parts := explicit_parts(operands, axis, operator.shared)) > 1:
+        run = functools.partial(differentiable, params.changed(is_in_parts=True))
+        return in_parts(run, operands, axis, parts, operator)
+    if operator.derivative is None or not any(isinstance(x, jax.core.Tracer) for x in operands):
+        return bind(params, *operands)
+    # Placed out here, since a backward rule must give each gradient its operand's placement.
+    return _in_both_modes(params, *placed_alike(operands, axis, operator.unbatched))
+
+
+def _is_float(array: Array) -> bool:
+    return jnp.issubdtype(array.dtype, jnp.inexact)
+
+
+def _trained(params: KernelParams, operands: Arrays) -> list[int]:
+    return [i for i in params.operator.trained(len(operands)) if _is_float(operands[i])]
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _OperatorMap:
+    """A derivative as two operators, of the operands that go between `before` and `after`."""
+
+    forward: Operator = field(metadata={"static": True})
+    transpose: Operator = field(metadata={"static": True})
+    before: Arrays
+    after: Arrays = ()
+
+    def push_forward(self, params: KernelParams, tangents: Arrays) -> Arrays:
+        operands = *self.before, *tangents, *self.after
+        return differentiable(params.changed(operator=self.forward), *operands)
+
+    def pull_back(self, params: KernelParams, cotangents: Arrays) -> Arrays:
+        return replace(self, forward=self.transpose).push_forward(params, cotangents)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _RuleMap:
+    """A derivative as the record's `Rules` state it."""
+
+    rules: Rules = field(metadata={"static": True})
+    operands: Arrays
+    results: Arrays
+
+    def _run(self, rule: Rule, params: KernelParams, arrays: Arrays) -> Arrays:
+        return rule(
+            InJax(params.operator.name, params.implementation),
+            params.settings,
+            self.operands,
+            self.results,
+            arrays,
+        )
+
+    def push_forward(self, params: KernelParams, tangents: Arrays) -> Arrays:
+        return self._run(self.rules.jvp, params, tangents)
+
+    def pull_back(self, params: KernelParams, cotangents: Arrays) -> Arrays:
+        rule, reference = self.rules.backward, self.rules.reference_backward
+        assert rule is not None
+
+        @jax.custom_jvp
+        def gradients(linear: _RuleMap, cotangents: Arrays) -> Arrays:
+            return linear._run(rule, params, cotangents)
+
+        if reference is None:
+            found = self._run(rule, params, cotangents)
+        elif jax.default_backend().replace("gpu", "cuda") not in params.operator.handlers:
+            found = self._run(reference, params, cotangents)
+        else:  # The rule may call kernels that have no derivative.
+            slow = lambda linear, given: linear._run(reference, params, given)  # noqa: E731
+            gradients.defjvp(lambda xs, dots: (gradients(*xs), jax.jvp(slow, xs, dots)[1]))
+            found = gradients(self, cotangents)
+        return [*map(sharded_like, found, filter(_is_float, self.operands))]
+
+
+def _around(operator: Operator, operands: Arrays) -> _OperatorMap:
+    if not isinstance(linear := operator.derivative, Linear):
+        raise NotImplementedError(f"{operator} is not linear, so it has no transpose")
+    start, stop, _ = linear.operands.indices(len(operands))
+    return _OperatorMap(operator, linear.transpose, operands[:start], operands[stop:])
+
+
+@functools.cache
+def _pushforward(operator: Operator) -> Operator:
+    """Of a nonlinear one: (*operands, *tangents) -> the results' tangents. It has no kernel."""
+    count, trained = len(operator.operands), operator.trained(len(operator.operands))
+    dots = [
+        replace(o, name=f"{o.name} along {operator}") for o in operator.operands if o.is_trained
+    ]
+
+    def shapes(settings: Settings, *specs: Spec) -> list[Spec]:
+        found = operator.shapes(settings, *operator.with_nones(specs[:count]))
+        return [s for s, result in zip(found, operator.results, strict=True) if result.is_trained]
+
+    def tangents(xp: Namespace, settings: Settings, *arrays: Array) -> Arrays:
+        function = operator.of_trained(xp, settings, arrays[:count])
+        return xp.push_forward(function, [arrays[i] for i in trained], arrays[count:])
+
+    return Operator(
+        f"jvp({operator})",
+        (*operator.operands, *dots),
+        tuple(result for result in operator.results if result.is_trained),
+        shapes,
+        tangents,
+        derivative=Nonlinear(),
+        has_kernel=False,
+    )
+
+
+_Derivative = _OperatorMap | _RuleMap
+
+
+def _derivative_at(operator: Operator, operands: Arrays, results: Arrays) -> _Derivative:
+    """The map from the trained operands' tangents to the float results'."""
+    kind = operator.derivative
+    if isinstance(kind, Rules):
+        return _RuleMap(kind, operands, results if kind.keeps_results else ())
+    if isinstance(kind, Selection):
+        return _around(kind.reader, [*operands, results[1]])
+    if isinstance(kind, Nonlinear):
+        return _OperatorMap(_pushforward(operator), operator.backward, operands)
+    return _around(operator, operands)
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _reversible(params: KernelParams, *operands: Array) -> Arrays:
+    return bind(params, *operands)
+
+
+# The second has a key for each operand, which is None unless that one is trained.
+_Residuals = tuple[_Derivative, dict[int, tuple[()] | None]]
+
+
+def _forward(params: KernelParams, *operands: Array) -> tuple[Arrays, _Residuals]:
+    results, trained = differentiable(params, *operands), _trained(params, operands)
+    places = {i: () if i in trained else None for i in range(len(operands))}
+    return results, (_derivative_at(params.operator, operands, results), places)
+
+
+def _backward(params: KernelParams, kept: _Residuals, grads: Arrays) -> tuple[Array | None, ...]:
+    found = iter(kept[0].pull_back(params, [*filter(_is_float, grads)]))
+    return tuple(None if place is None else next(found) for place in kept[1].values())
+
+
+_reversible.defvjp(_forward, _backward)
+
+
+def _jvp(
+    params: KernelParams, operands: Arrays, tangents: Arrays, zero: type = SymbolicZero
+) -> tuple[Arrays, Arrays]:
+    operator, kind = params.operator, params.operator.derivative
+    if isinstance(kind, Selection) and operator is not kind.finder:
+        results, dots = _jvp(params.changed(operator=kind.finder), operands, tangents, zero)
+        return results[:1], dots[:1]
+    trained = _trained(params, operands)
+    varied = {
+        i: tangents[i] for i in trained if not isinstance(tangents[i], (SymbolicZero, ad.Zero))
+    }
+    places, types = [*varied], [jax.typeof(operands[i]).to_tangent_aval() for i in trained]
+
+    def of_varied(*changed: Array) -> tuple[Arrays, Arrays]:
+        given = dict(enumerate(operands)) | dict(zip(places, changed, strict=True))
+        results = _reversible(params, *given.values())
+        return [*filter(_is_float, results)], results
+
+    def forward(kept: tuple[_Derivative, object], dots: Arrays) -> Arrays:
+        given, each = dict(zip(places, dots, strict=True)), zip(trained, types, strict=True)
+        full = [ad.instantiate_zeros(given.get(i, ad.Zero(aval))) for i, aval in each]
+        return kept[0].push_forward(params, full)
+
+    def transpose(kept: tuple[object, Callable[[Arrays], Arrays]], grads: Arrays) -> Arrays:
+        return kept[1](grads)
+
+    if isinstance(kind, Rules) and kind.backward is None:  # JAX transposes the forward rule.
+        results = differentiable(params, *operands)
+        found = forward((_derivative_at(operator, operands, results), None), [*varied.values()])
+    else:
+        floats, pull_back, results = jax.vjp(
+            of_varied, *(operands[i] for i in places), has_aux=True
+        )
+        kept = _derivative_at(operator, operands, results), pull_back
+        result_types = [jax.typeof(x).to_tangent_aval() for x in floats]
+        found = linear_call(forward, transpose, kept, [*varied.values()], result_types)
+    rest = iter(found)
+    return results, [
+        sharded_like(next(rest), x) if _is_float(x) else zero(jax.typeof(x).to_tangent_aval())
+        for x in results
+    ]
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _in_both_modes(params: KernelParams, *operands: Array) -> Arrays:
+    return _reversible(params, *operands)
+
+
+def _transpose(cotangents: Arrays, *operands: Array, params: KernelParams) -> list[Array | None]:
+    linear, given = _around(params.operator, operands), [*map(ad.instantiate_zeros, cotangents)]
+    found = [*linear.before, *linear.pull_back(params, given), *linear.after]
+    return [c if ad.is_undefined_primal(x) else None for x, c in zip(operands, found, strict=True)]
+
+
+_in_both_modes.defjvp(_jvp, symbolic_zeros=True)
+# Partial evaluation, as in `scan`, leaves the bare primitive.
+ad.primitive_jvps[kernel_p] = lambda operands, dots, *, params: _jvp(
+    params, operands, dots, ad.Zero
+)
+ad.primitive_transposes[kernel_p] = _transpose

@@ -4,12 +4,13 @@ import contextlib
 import functools
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 import xla_ops_ffi
+from jax.extend.mlir import ir
 from jax.interpreters import mlir
 
 from xla_ops.extend import installation
@@ -18,8 +19,10 @@ from xla_ops.extend.jax.namespace import JAX
 from xla_ops.extend.jax.params import KernelParams, aval_of
 from xla_ops.extend.jax.primitive import bind, kernel_p
 from xla_ops.extend.jax.sharding import automatic_parts, in_parts, partitioning_attributes
+from xla_ops.extend.operator import AxisOrder, Form, Operator, full_layout
 
 Context = mlir.LoweringRuleContext
+Values = Sequence[ir.Value]
 HANDLERS = xla_ops_ffi.handlers()
 _REFUSAL = installation.why_jaxlib_refuses()
 
@@ -33,27 +36,42 @@ def deterministic_mode() -> bool:
     return any(value.strip("\"'").lower() in ("", "true", "1") for value in dict(flags).values())
 
 
-def _custom_call(ctx: Context, operands: Sequence[Any], call: KernelParams, for_cuda: bool) -> Any:
-    operator, outputs = call.operator, [*ctx.avals_out]
-    known = call.settings.attributes() | {
-        "channels_last": call.channels_last,
+def _minor_to_major(
+    orders: Sequence[AxisOrder] | None, avals: Sequence[jax.core.ShapedArray]
+) -> list[tuple[int, ...]] | None:
+    return orders and [full_layout(o, x.ndim)[::-1] for o, x in zip(orders, avals, strict=True)]
+
+
+def _custom_call(ctx: Context, operands: Values, params: KernelParams, for_cuda: bool) -> Values:
+    operator, outputs = params.operator, [*ctx.avals_out]
+    known = params.settings.attributes() | {
+        "channels_last": params.channels_last,
         "output_mask": operator.output_mask,
     }
     attributes = {name: known[name] for name in operator.attributes if known.get(name) is not None}
     if for_cuda:
-        cuda = Cuda(call.channels_last, deterministic_mode(), jax.core.min_dim)
+        cuda = Cuda(params.channels_last, deterministic_mode(), jax.core.min_dim)
         attributes |= cuda.attributes(operator)
-        outputs += map(aval_of, cuda.workspace(operator, call.settings, call.specs(ctx.avals_in)))
+        outputs += map(
+            aval_of, cuda.workspace(operator, params.settings, params.specs(ctx.avals_in))
+        )
     # Given as Python numbers, they would be 32 bits wide unless 64-bit types are enabled.
     typed = {
-        name: x if isinstance(x, bool) else np.asarray(x)[()] for name, x in attributes.items()
+        name: x if isinstance(x, (bool, str)) else np.asarray(x)[()]
+        for name, x in attributes.items()
     }
-    extra = partitioning_attributes(ctx.avals_in, outputs, call.batch_rank(ctx.avals_in))
-    lower = jax.ffi.ffi_lowering(operator.target, extra_attributes=extra)
+    extra = partitioning_attributes(ctx.avals_in, outputs, params.batch_rank(ctx.avals_in))
+    lower = jax.ffi.ffi_lowering(
+        operator.target,
+        operand_layouts=_minor_to_major(operator.input_layouts, ctx.avals_in),
+        result_layouts=_minor_to_major(operator.output_layouts, outputs),
+        operand_output_aliases=operator.input_output_aliases,
+        extra_attributes={} if operator.unbatched else extra,
+    )
     return list(lower(ctx.replace(avals_out=outputs), *operands, **typed))[: len(ctx.avals_out)]
 
 
-def _lower_function(ctx: Context, operands: Sequence[Any], function: Callable[..., Any]) -> Any:
+def _lower_function(ctx: Context, operands: Values, function: Form) -> Values:
     # Traced with no mesh and none of the caller's strictness. XLA shards what comes out.
     given: Any = ctx.avals_in, ctx.avals_out
     inputs, outputs = ([jax.core.ShapedArray(a.shape, a.dtype) for a in avals] for avals in given)
@@ -66,16 +84,22 @@ def _lower_function(ctx: Context, operands: Sequence[Any], function: Callable[..
         return mlir.lower_fun(function)(ctx.replace(avals_in=inputs, avals_out=outputs), *operands)
 
 
-def _lower_reference(ctx: Context, operands: Sequence[Any], call: KernelParams) -> Any:
-    def reference(*arrays: jax.Array) -> Any:
-        with jax.enable_x64() if call.operator.needs_float64 else contextlib.nullcontext():
-            return call.reference(*arrays)
+def _lower_reference(ctx: Context, operands: Values, params: KernelParams) -> Values:
+    def reference(*arrays: jax.Array) -> Sequence[jax.Array]:
+        with jax.enable_x64() if params.operator.needs_float64 else contextlib.nullcontext():
+            return params.reference(*arrays)
 
     return _lower_function(ctx, operands, reference)
 
 
-def _why_no_kernel(platform: str | None, ctx: Context, target: str) -> tuple[str, bool] | None:
+def _why_no_kernel(
+    platform: str | None, ctx: Context, operator: Operator
+) -> tuple[str, bool] | None:
     """With whether a user would expect one."""
+    platforms, target = ctx.platforms or ctx.module_context.platforms, operator.target
+    if operator.handlers:
+        reason = f"was given no handler of {operator} for {', '.join(platforms)}"
+        return None if platform in operator.handlers else (reason, True)
     if platform is not None:
         if target not in HANDLERS["cpu"]:
             return f"has no target {target} (reinstall it)", True
@@ -83,7 +107,6 @@ def _why_no_kernel(platform: str | None, ctx: Context, target: str) -> tuple[str
             ctx.module_context.backend
         )
         return (refusal, True) if refusal else None
-    platforms = ctx.platforms or ctx.module_context.platforms
     if "cuda" in platforms:
         return installation.NO_CUDA, True
     if "rocm" in platforms:
@@ -91,14 +114,14 @@ def _why_no_kernel(platform: str | None, ctx: Context, target: str) -> tuple[str
     return f"has kernels for {', '.join(HANDLERS)}, not for {', '.join(platforms)}", False
 
 
-def _lower(platform: str | None, ctx: Context, *operands: Any, call: KernelParams) -> Sequence[Any]:
+def _lower(platform: str | None, ctx: Context, *operands: ir.Value, params: KernelParams) -> Values:
     """`platform` is None for one that this build has no handlers for."""
-    operator = call.operator
-    if call.implementation == "xla" or not operator.has_kernel:
-        return _lower_reference(ctx, operands, call)
-    if lack := _why_no_kernel(platform, ctx, operator.target):
+    operator = params.operator
+    if params.implementation == "xla" or not operator.has_kernel:
+        return _lower_reference(ctx, operands, params)
+    if lack := _why_no_kernel(platform, ctx, operator):
         reason, is_unexpected = lack
-        if call.implementation == "ffi":
+        if params.implementation == "ffi":
             raise NotImplementedError(
                 f'implementation="ffi": xla-ops {reason}. Leave it out, or pass "xla", for the'
                 " reference form"
@@ -108,33 +131,43 @@ def _lower(platform: str | None, ctx: Context, *operands: Any, call: KernelParam
                 f'xla-ops {reason}, so the slower reference form runs. Pass implementation="xla" to'
                 " silence this."
             )
-        return _lower_reference(ctx, operands, call)
-    library = operator.library if platform == "cuda" and call.implementation is None else None
-    if library and library.takes(call.settings, *operator.with_nones(call.specs(ctx.avals_in))):
-        form = functools.partial(library.form, JAX, call.settings)
+        return _lower_reference(ctx, operands, params)
+    library = operator.library if platform == "cuda" and params.implementation is None else None
+    if library and library.takes(params.settings, *operator.with_nones(params.specs(ctx.avals_in))):
+        form = functools.partial(library.form, JAX, params.settings)
         return _lower_function(ctx, operands, lambda *arrays: form(*operator.with_nones(arrays)))
-    if _REFUSAL:
+    if _REFUSAL and not operator.handlers:
         raise RuntimeError(_REFUSAL)
-    axis = call.batch_rank(ctx.avals_in)
+    axis = params.batch_rank(ctx.avals_in)
     # Only now is it known whether there are devices to copy the weights for.
-    if operator.shared and not call.is_in_parts and (parts := automatic_parts(ctx, axis)) > 1:
-        run = functools.partial(bind, call.changed(is_in_parts=True))
+    if operator.shared and not params.is_in_parts and (parts := automatic_parts(ctx, axis)) > 1:
+        run = functools.partial(bind, params.changed(is_in_parts=True))
         return _lower_function(
             ctx, operands, lambda *arrays: in_parts(run, arrays, axis, parts, operator)
         )
-    return _custom_call(ctx, operands, call, platform == "cuda")
+    return _custom_call(ctx, operands, params, platform == "cuda")
 
 
-def rule_for(platform: str | None) -> Any:
+def rule_for(platform: str | None) -> Callable[..., Values]:
     return functools.partial(_lower, platform)
 
 
+def _lower_own_on_cuda(ctx: Context, *operands: ir.Value, params: KernelParams) -> Values:
+    """Another package may have CUDA kernels where this build has none."""
+    return _lower("cuda" if params.operator.handlers else None, ctx, *operands, params=params)
+
+
+def register_target(target: str, handlers: Mapping[str, object], is_batched: bool) -> None:
+    for platform, handler in handlers.items():
+        jax.ffi.register_ffi_target(target, handler, platform.replace("cuda", "CUDA"))
+    if is_batched:
+        jax.ffi.register_ffi_target_as_batch_partitionable(target)
+
+
 mlir.register_lowering(kernel_p, rule_for(None))
-for _platform, _handlers in HANDLERS.items():
+mlir.register_lowering(kernel_p, _lower_own_on_cuda, platform="cuda")
+for _platform in HANDLERS:
     mlir.register_lowering(kernel_p, rule_for(_platform), platform=_platform)
-    # Left out if refused, so that the rest of JAX and the PyTorch side go on working.
-    for _target, _handler in () if _REFUSAL else _handlers.items():
-        # XLA knows the two as "cpu" and "CUDA".
-        jax.ffi.register_ffi_target(_target, _handler, _platform.replace("cuda", "CUDA"))
-for _target in HANDLERS["cpu"]:
-    jax.ffi.register_ffi_target_as_batch_partitionable(_target)
+# Left out if refused, so that the rest of JAX and the PyTorch side go on working.
+for _target in () if _REFUSAL else HANDLERS["cpu"]:
+    register_target(_target, {name: own[_target] for name, own in HANDLERS.items()}, True)

@@ -9,7 +9,9 @@ from jax import Array
 
 from xla_ops.extend.arrays import INDEX, Dim
 from xla_ops.extend.jax.loops import fold_tiles, largest, map_tiles
+from xla_ops.extend.operator import Form
 
+Arrays = Sequence[Array]
 _TF32_PRECISIONS = (None, "default", "high", "bfloat16", "tensorfloat32", "TF32_TF32_F32")
 
 
@@ -84,8 +86,11 @@ class _Jax:
             tuple(state),
         )
 
-    def pull_back(self, function: Any, inputs: Sequence[Array], cotangents: Sequence[Array]) -> Any:
+    def pull_back(self, function: Form, inputs: Arrays, cotangents: Arrays) -> Arrays:
         return jax.vjp(function, *inputs)[1]([*cotangents])
+
+    def push_forward(self, function: Form, inputs: Arrays, tangents: Arrays) -> Arrays:
+        return jax.jvp(function, [*inputs], [*tangents])[1]
 
     def int8_product(self, a: Array, b: Array) -> Array:
         return jnp.matmul(a, b.T, preferred_element_type=jnp.int32)

@@ -19,8 +19,6 @@ class KernelParams:
     settings: Settings
     channels_last: bool = False
     implementation: Implementation = None
-    # Whether forward mode is allowed beside the kernels. Its tangents come from the reference form.
-    has_forward_mode: bool = False
     # Whether each device's images already have their own copy of the shared operands.
     is_in_parts: bool = False
 
@@ -28,7 +26,9 @@ class KernelParams:
         return dataclasses.replace(self, **changes)
 
     def batch_rank(self, operands: Sequence[Any]) -> int:
-        return self.operator.batch_rank(self.settings, operands[0].ndim)
+        return self.operator.batch_rank(
+            self.settings, operands[self.operator.first_batched or 0].ndim
+        )
 
     def _channel_axes(self, described: Sequence[Operand], count: int) -> list[int | None]:
         """Where each array would have the channels that it has last."""
@@ -51,6 +51,8 @@ class KernelParams:
 
     def reference(self, *operands: jax.Array) -> list[jax.Array]:
         """The reference form, for any layout and batch axes. XLA cancels most transposes."""
+        if self.operator.handlers:  # It takes what its kernel takes.
+            return self.operator.run_reference(JAX, self.settings, *operands)
         if operands[0].ndim > self.operator.operands[0].rank(self.settings):
             return jax.vmap(self.reference)(*operands)
         pairs = zip(

@@ -11,51 +11,73 @@ from jax.extend.core import Primitive
 from jax.interpreters import batching, partial_eval
 
 from xla_ops.extend.jax.params import KernelParams
-from xla_ops.extend.jax.sharding import is_explicitly_sharded, placed_alike, placed_like
+from xla_ops.extend.jax.sharding import (
+    is_explicitly_sharded,
+    on_each_device,
+    placed_alike,
+    placed_like,
+)
 
 kernel_p = Primitive("xla_ops_kernel")
 kernel_p.multiple_results = True
 
 
-def bind(call: KernelParams, *operands: jax.Array) -> list[jax.Array]:
-    return kernel_p.bind(*placed_alike(operands, call.batch_rank(operands)), call=call)
+def bind(params: KernelParams, *operands: jax.Array) -> Sequence[jax.Array]:
+    rank, unbatched = params.batch_rank(operands), params.operator.unbatched
+    placed = placed_alike(operands, rank, unbatched)
+    if rank and unbatched and not params.is_in_parts:
+        return _over_devices(*placed, params=params)
+    return kernel_p.bind(*placed, params=params)
+
+
+@functools.partial(jax.jit, static_argnames="params", inline=True)
+def _over_devices(*operands: jax.Array, params: KernelParams) -> Sequence[jax.Array]:
+    run = functools.partial(bind, params.changed(is_in_parts=True))
+    return on_each_device(run, operands, params.operator)
 
 
 @kernel_p.def_abstract_eval
-def _abstract_eval(*operands: Any, call: KernelParams) -> Sequence[Any]:
-    rank = call.batch_rank(operands)
-    return [placed_like(operands, rank, result) for result in call.result_types(operands)]
+def _abstract_eval(*operands: Any, params: KernelParams) -> Sequence[Any]:
+    rank = params.batch_rank(operands)
+    return [placed_like(operands, rank, result) for result in params.result_types(operands)]
 
 
-@functools.partial(jax.jit, static_argnames="call")
-def _compiled(*operands: jax.Array, call: KernelParams) -> list[jax.Array]:
-    return kernel_p.bind(*operands, call=call)
+@functools.partial(jax.jit, static_argnames="params")
+def _compiled(*operands: jax.Array, params: KernelParams) -> list[jax.Array]:
+    return kernel_p.bind(*operands, params=params)
 
 
 @kernel_p.def_impl
-def _run_eagerly(*operands: jax.Array, call: KernelParams) -> list[jax.Array]:
+def _run_eagerly(*operands: jax.Array, params: KernelParams) -> list[jax.Array]:
     with jax.disable_jit(False):
-        return _compiled(*operands, call=call)
+        return _compiled(*operands, params=params)
 
 
-def _batch(operands: Sequence[jax.Array], axes: Sequence[int | None], *, call: KernelParams) -> Any:
+def _batch(
+    operands: Sequence[jax.Array], axes: Sequence[int | None], *, params: KernelParams
+) -> Any:
     pairs = list(zip(operands, axes, strict=True))
     size = next(operand.shape[axis] for operand, axis in pairs if axis is not None)
     only_first = all(axis is None for axis in axes[1:]) and not is_explicitly_sharded(operands[0])
-    if only_first and axes[0] is not None and call.operator.is_per_row:
+    if only_first and axes[0] is not None and params.operator.is_per_row:
         # More rows beside the same other operands, which saves a copy of those for each element.
-        at = call.batch_rank(operands) - 1
+        at = params.batch_rank(operands) - 1
         rows = jnp.moveaxis(operands[0], axes[0], at)
-        results = bind(call, jax.lax.collapse(rows, at, at + 2), *operands[1:])
+        results = bind(params, jax.lax.collapse(rows, at, at + 2), *operands[1:])
         split = [r.reshape(rows.shape[: at + 2] + r.shape[at + 1 :]) for r in results]
         return split, [at] * len(results)
-    stacked = [
-        jnp.broadcast_to(operand, (size, *operand.shape))
-        if axis is None
-        else jnp.moveaxis(operand, axis, 0)
-        for operand, axis in pairs
-    ]
-    results = bind(call, *stacked)
+    unbatched = params.operator.unbatched
+    mapped = {i: jnp.moveaxis(x, axis, 0) for i, (x, axis) in enumerate(pairs) if axis is not None}
+
+    def run(changed: dict[int, jax.Array]) -> Sequence[jax.Array]:
+        given = (changed.get(i, x) for i, x in enumerate(operands))
+        return bind(params.changed(is_in_parts=False) if unbatched else params, *given)
+
+    if mapped.keys() & unbatched:
+        results = jax.lax.map(run, mapped)
+    else:
+        rest = ((i, x) for i, x in enumerate(operands) if i not in (*mapped, *unbatched))
+        results = run(mapped | {i: jnp.broadcast_to(x, (size, *x.shape)) for i, x in rest})
     return results, [0] * len(results)
 
 
@@ -65,11 +87,11 @@ batching.primitive_batchers[kernel_p] = _batch
 def _drop_unused(used: Sequence[bool], *rest: Any) -> Any:
     """Under `jit`, a backward kernel gives only the gradients that are read."""
     equation = rest[-1]  # Later versions of JAX pass more before it.
-    call = equation.params["call"]
-    if any(used) and call.operator.output_mask:
+    params = equation.params["params"]
+    if any(used) and params.operator.output_mask:
         equation = equation.replace(
             outvars=[*itertools.compress(equation.outvars, used)],
-            params={"call": call.changed(operator=call.operator.giving(used))},
+            params={"params": params.changed(operator=params.operator.giving(used))},
         )
     return [any(used)] * len(equation.invars), equation if any(used) else None
 

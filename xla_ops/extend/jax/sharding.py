@@ -23,7 +23,14 @@ def is_explicitly_sharded(array: jax.Array) -> bool:
     return any(jax.typeof(array).sharding.spec)
 
 
-def placed_alike(operands: Sequence[jax.Array], batch_rank: int) -> list[jax.Array]:
+def sharded_like(array: jax.Array, other: jax.Array) -> jax.Array:
+    is_explicit = is_explicitly_sharded(array) or is_explicitly_sharded(other)
+    return jax.reshard(array, jax.typeof(other).sharding) if is_explicit else array
+
+
+def placed_alike(
+    operands: Sequence[jax.Array], batch_rank: int, unbatched: Collection[int] = ()
+) -> list[jax.Array]:
     """Gives the operands one placement. The casts' transposes sum gradients over devices."""
     avals = [jax.typeof(operand) for operand in operands]
     if all(aval.sharding.mesh.empty for aval in avals):
@@ -31,12 +38,13 @@ def placed_alike(operands: Sequence[jax.Array], batch_rank: int) -> list[jax.Arr
     varying = frozenset().union(*(aval.manual_axis_type.varying for aval in avals))
     sharded = next((aval.sharding for aval in avals if any(aval.sharding.spec)), None)
     placed = []
-    for operand, aval in zip(operands, avals, strict=True):
+    spec = _batch_spec([a for i, a in enumerate(avals) if i not in unbatched], batch_rank)
+    for i, (operand, aval) in enumerate(zip(operands, avals, strict=True)):
         if missing := varying - aval.manual_axis_type.varying:
             operand = jax.lax.pcast(operand, tuple(sorted(missing, key=str)), to="varying")
         if sharded is not None:
-            spec = _batch_spec(avals, batch_rank)
-            operand = jax.sharding.reshard(operand, sharded.update(spec=spec))
+            own = PartitionSpec() if i in unbatched else spec
+            operand = jax.sharding.reshard(operand, sharded.update(spec=own))
         placed.append(operand)
     return placed
 
@@ -48,6 +56,28 @@ def placed_like(operands: Sequence[Any], batch_rank: int, result: Any) -> Any:
         return result
     sharding = first.sharding.update(spec=_batch_spec(operands, batch_rank))
     return result.update(sharding=sharding, manual_axis_type=first.manual_axis_type)
+
+
+def on_each_device(
+    run: Callable[..., Sequence[jax.Array]], operands: Sequence[jax.Array], operator: Operator
+) -> Sequence[jax.Array]:
+    """Splits the batch by `shard_map`, since XLA's partitioner would split every operand.
+
+    Types do not tell which automatic axes the batch lies on, so it is split over all that fit.
+    """
+    lead = jax.typeof(operands[operator.first_batched or 0])
+    mesh, size, names = lead.sharding.mesh, lead.shape[0], []
+    for name in mesh.auto_axes if isinstance(size, int) and size else ():
+        if size % mesh.shape[name] == 0:
+            size //= mesh.shape[name]
+            names.append(name)
+    spec = lead.sharding.spec if any(lead.sharding.spec) else PartitionSpec(tuple(names) or None)
+    if not any(spec):
+        return run(*operands)
+    spec = PartitionSpec(*spec[: max(i for i, axis in enumerate(spec) if axis) + 1])
+    specs = tuple(jax.P() if i in operator.unbatched else spec for i in range(len(operands)))
+    free = {*mesh.axis_names} - {*mesh.manual_axes}
+    return jax.shard_map(run, mesh=mesh, in_specs=specs, out_specs=spec, axis_names=free)(*operands)
 
 
 def explicit_parts(operands: Sequence[jax.Array], axis: int, shared: Collection[int]) -> int:
