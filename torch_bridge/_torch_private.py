@@ -9,6 +9,7 @@ from typing import Any
 from unittest import mock
 
 import torch
+from torch._functorch import eager_transforms
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch._higher_order_ops.out_dtype import out_dtype
 from torch._higher_order_ops.while_loop import while_loop_op
@@ -432,6 +433,36 @@ def has_dispatch_mode() -> bool:
 def is_transformed() -> bool:
     """By `torch.func` or `torch.vmap`."""
     return torch._C._are_functorch_transforms_active()
+
+
+def can_enter_transform() -> bool:
+    """Whether `torch.func` is on, and is not in the middle of an operator."""
+    front = torch.DispatchKey.FuncTorchDynamicLayerFrontMode  # type: ignore[attr-defined]
+    return is_transformed() and not torch._C._dispatch_tls_is_dispatch_key_excluded(front)
+
+
+def is_below_autograd() -> bool:
+    return torch._C._dispatch_tls_is_dispatch_key_excluded(torch.DispatchKey.AutogradFunctionality)
+
+
+@contextlib.contextmanager
+def autograd_restored() -> Iterator[None]:
+    """Autograd records in it, even in a kernel, a decomposition or one level of `torch.func`."""
+    keys, guard = torch.DispatchKey, torch._C._SetExcludeDispatchKeyGuard
+    with (
+        torch.inference_mode(False) if torch.is_inference_mode_enabled() else torch.enable_grad(),
+        guard(keys.AutogradFunctionality, False),
+        guard(keys.ADInplaceOrView, False),
+        # With it, export replaces the derivatives of composite operators, such as `reshape`.
+        torch._C._DisablePythonDispatcher(),
+        eager_transforms.enable_inplace_requires_grad(True),
+    ):
+        yield
+
+
+def leave_integer_cotangents_out(ctx: object) -> None:
+    """Otherwise a Function's `backward` gets zeros for each result that is no float."""
+    ctx._materialize_non_diff_grads = False  # type: ignore[attr-defined]
 
 
 def fake_mode_of(tensors: Any) -> Any:

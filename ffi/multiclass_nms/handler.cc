@@ -44,6 +44,7 @@ MulticlassNms parse(const Call& call) {
     } else {
       const Array both = call.operand(i, "thresholds").require_float().require_shape(batch, {2});
       p.thresholds = {both.data, both.dtype};
+      p.thresholds_each = 2;
     }
   }
   if (call.operands.size() == 2 || call.operands.back().dtype == DType::kBool) {

@@ -12,19 +12,13 @@ struct MulticlassNms : Nms {
   // In `scores`: where an image's first one is, and how far apart images, boxes and classes are.
   // One of the last two is 1.
   int64_t first_score, image_step, box_step, class_step;
-  AnyFloats thresholds;  // [images, 2] for IoU and score, or null for those of `Nms`.
   int max_candidates;
   bool multi_label, class_agnostic;
   IndexBuffer labels;  // [images, limit], padded with -1.
 
   template <typename T>
-  XLA_OPS_HOST_DEVICE T iou_limit(int64_t image) const {
-    return thresholds.data ? thresholds.get<T>(2 * image) : static_cast<T>(iou_threshold);
-  }
-
-  template <typename T>
   XLA_OPS_HOST_DEVICE T score_floor(int64_t image) const {
-    return thresholds.data ? thresholds.get<T>(2 * image + 1) : static_cast<T>(score_threshold);
+    return threshold<T>(image, 1, score_threshold);
   }
 
   XLA_OPS_HOST_DEVICE int64_t score_place(int64_t image, int box, int label) const {

@@ -42,7 +42,8 @@ bool may_use_parts(const Nms& problem) {
 }
 
 template <typename Kind, typename T = typename Kind::T>
-void suppress_image(const Nms& problem, int64_t image, const Threads& threads) {
+void suppress_image(Nms problem, int64_t image, const Threads& threads) {
+  if (problem.thresholds.data) problem.iou_threshold = problem.iou_limit<T>(image);
   Ranking<T> ranking(problem, image);
   const Candidates<T> all = may_use_parts(problem) ? ranking.unsorted() : Candidates<T>{};
   if (all.size() >= kLeastBoxesForParts) {

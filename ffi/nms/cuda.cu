@@ -80,10 +80,10 @@ struct Candidate {
   uint64_t label;
   T threshold;
 
-  __device__ Candidate(const Nms& problem, int64_t index)
+  __device__ Candidate(const Nms& problem, int64_t image, int64_t index)
       : box(Kind::read(problem.boxes, index)),
         label(label_of(problem, index)),
-        threshold(static_cast<T>(problem.iou_threshold)) {}
+        threshold(problem.iou_limit<T>(image)) {}
 
   __device__ bool is_dropped_by(const Rivals<Kind>& rivals, int i) const {
     const Kind rival = rivals.boxes[i];
@@ -138,7 +138,7 @@ __global__ void __launch_bounds__(kCompareThreads, 2)
   const auto index_of = [&](int place) {
     return first + state.order.indices[first + begin + lesser(place, count - 1)];
   };
-  const Candidate<Kind> own(problem, index_of(mine));
+  const Candidate<Kind> own(problem, image, index_of(mine));
 
   if (job < words) {
     if (thread < kWarpSize) {
@@ -207,7 +207,7 @@ __global__ void __launch_bounds__(kChunk, 1)
   for (int i = 0; i < word; ++i) place += __popc(verdicts.kept[i]);
   if (kept && place < state.most_kept) {
     const int index = state.order.indices[first + begin + mine];
-    Candidate<Kind>(problem, first + index).keep(problem, state, image, place, index);
+    Candidate<Kind>(problem, image, first + index).keep(problem, state, image, place, index);
   }
   if (lane_index() == 0) progress.dropped[word] = 0;
   if (mine == static_cast<int>(blockDim.x) - 1) {
@@ -228,7 +228,7 @@ __global__ void __launch_bounds__(kCompareThreads, 2)
   if (kept == state.most_kept || state.order.keys[first + begin + part] == kRemoved<T>) return;
   int* indices = state.order.indices + first + begin + part;
   const bool exists = block_thread() < count - part;
-  const Candidate<Kind> own(problem, first + (exists ? indices[block_thread()] : 0));
+  const Candidate<Kind> own(problem, image, first + (exists ? indices[block_thread()] : 0));
   if (own.is_dropped_by_kept(state, image, 0, kept, kTile, shared_memory<Rivals<Kind>>()) && exists)
     indices[block_thread()] = -1;
 }
@@ -258,7 +258,7 @@ __global__ void __launch_bounds__(kFinishThreads, 1)
     const bool exists = part + thread < end && state.order.keys[part + thread] != kRemoved<T>;
     const int index = exists ? state.order.indices[part + thread] : -1;
     if (first_left(index < 0).key != 0) continue;
-    const Candidate<Kind> own(problem, first + greater(index, 0));
+    const Candidate<Kind> own(problem, image, first + greater(index, 0));
     bool dropped = own.is_dropped_by_kept(state, image, thinned_by, kept, kTile, shared.rivals);
     for (dropped |= index < 0; kept < state.most_kept; ++kept) {
       const Ranked<int> next = first_left(dropped);

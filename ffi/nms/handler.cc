@@ -3,8 +3,9 @@
 
 namespace xla_ops {
 
-Nms parse_nms_call(const Call& call, bool rotated) {
+Nms parse_nms_call(const Call& call, bool rotated, int thresholds_each) {
   Nms problem{};
+  problem.thresholds_each = thresholds_each;
   problem.rotated = rotated;
   const Array boxes = call.operand(0, "boxes").require_float();
   const Shape batch = boxes.batch(2);
@@ -17,7 +18,17 @@ Nms parse_nms_call(const Call& call, bool rotated) {
   problem.boxes = {boxes.data, boxes.dtype};
   problem.scores = {scores.data, scores.dtype};
 
-  for (size_t i = 2; i < call.operands.size(); ++i) {
+  const std::optional<double> iou_threshold = call.optional_attribute<double>("iou_threshold");
+  problem.iou_threshold = iou_threshold.value_or(0);
+  size_t end = call.operands.size();
+  if (!iou_threshold) {
+    require(end > 2 && call.operands.back().dtype >= DType::kF16,
+            "attribute iou_threshold is missing, and no operand has the thresholds");
+    const Array row =
+        call.operand(--end, "thresholds").require_float().require_shape(batch, {thresholds_each});
+    problem.thresholds = {row.data, row.dtype};
+  }
+  for (size_t i = 2; i < end; ++i) {
     const bool is_mask = call.operands[i].dtype == DType::kBool;
     const Array array = call.operand(i, is_mask ? "valid" : "idxs").require_shape(batch, {count});
     require(array.dtype < DType::kF16, "idxs must have an integer type, got ", array.dtype);
@@ -27,7 +38,6 @@ Nms parse_nms_call(const Call& call, bool rotated) {
       problem.classes = {array.data, static_cast<int>(bytes_of(array.dtype))};
   }
 
-  problem.iou_threshold = call.attribute<double>("iou_threshold");
   const std::optional<double> score_threshold = call.optional_attribute<double>("score_threshold");
   problem.has_score_threshold = score_threshold.has_value();
   problem.score_threshold = score_threshold.value_or(0);

@@ -18,13 +18,28 @@ struct Nms {
   double iou_threshold;
   bool has_score_threshold;
   double score_threshold;
+  // A row for each image in place of the attributes, or null. It starts with `iou_threshold`.
+  AnyFloats thresholds;
+  int thresholds_each;
 
   IndexBuffer indices;  // [images, limit], padded with -1.
   IndexBuffer counts;   // [images]
   Workspace workspace;
+
+  template <typename T>
+  XLA_OPS_HOST_DEVICE T threshold(int64_t image, int place, double attribute) const {
+    return thresholds.data ? thresholds.get<T>(image * thresholds_each + place)
+                           : static_cast<T>(attribute);
+  }
+
+  template <typename T>
+  XLA_OPS_HOST_DEVICE T iou_limit(int64_t image) const {
+    return threshold<T>(image, 0, iou_threshold);
+  }
 };
 
-// (boxes, scores[, classes][, valid]) -> (indices, count). The types tell the optional two apart.
-Nms parse_nms_call(const Call& call, bool rotated);
+// (boxes, scores[, classes][, valid][, thresholds]) -> (indices, count). The types tell the
+// optional three apart.
+Nms parse_nms_call(const Call& call, bool rotated, int thresholds_each = 1);
 
 }  // namespace xla_ops

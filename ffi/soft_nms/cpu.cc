@@ -124,7 +124,8 @@ class Remaining {
 };
 
 template <typename T>
-void suppress(const SoftNms& problem, int64_t image) {
+void suppress(const SoftNms& batch, int64_t image) {
+  const SoftNms problem = batch.of_image<T>(image);
   Remaining<T> remaining(problem, image);
   const int64_t first = image * problem.limit;
   int count = 0;

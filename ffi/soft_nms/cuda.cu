@@ -11,7 +11,8 @@ constexpr int kMostThreads = 512;
 
 template <typename T>
 __global__ void __launch_bounds__(kMostThreads, 1)
-    suppress(SoftNms problem, T* all_scores, uint8_t* all_left) {
+    suppress(SoftNms batch, T* all_scores, uint8_t* all_left) {
+  const SoftNms problem = batch.of_image<T>(blockIdx.x);
   const int64_t image = blockIdx.x, size = problem.boxes_per_image, first = image * size;
   T* scores = all_scores + first;
   uint8_t* has_left = all_left + first;

@@ -4,13 +4,18 @@
 namespace xla_ops {
 namespace {
 
-// (boxes, scores) -> (indices, count, scores)
+// (boxes, scores[, thresholds]) -> (indices, count, scores)
 SoftNms parse(const Call& call) {
-  require(call.operands.size() == 2, "there must be 2 operands, got ", call.operands.size());
-  SoftNms problem{parse_nms_call(call, false), call.attribute<bool>("gaussian"),
-                  call.attribute<double>("sigma"), call.attribute<double>("min_score"),
-                  call.optional_attribute<bool>("keep_best").value_or(true)};
-  require(!problem.gaussian || problem.sigma > 0, "sigma must be above 0, got ", problem.sigma);
+  SoftNms problem{parse_nms_call(call, false, 3), call.attribute<bool>("gaussian")};
+  const size_t operands = call.optional_attribute<double>("iou_threshold") ? 2 : 3;
+  require(call.operands.size() == operands, "there must be ", operands, " operands, got ",
+          call.operands.size());
+  if (operands == 2) {
+    problem.sigma = call.attribute<double>("sigma");
+    problem.min_score = call.attribute<double>("min_score");
+    require(!problem.gaussian || problem.sigma > 0, "sigma must be above 0, got ", problem.sigma);
+  }
+  problem.keep_best = call.optional_attribute<bool>("keep_best").value_or(true);
   problem.kept_scores = call.result(2, "kept scores")
                             .require_dtype(problem.in_double ? DType::kF64 : DType::kF32)
                             .require_shape(call.results[0].shape, {})

@@ -11,6 +11,16 @@ struct SoftNms : Nms {
   double sigma, min_score;
   bool keep_best;     // Whether an image's best box is kept even below `min_score`, as in mmcv.
   void* kept_scores;  // [images, limit] in the compute type, padded with 0.
+
+  // With that image's row of `thresholds`, if there are any.
+  template <typename T>
+  XLA_OPS_HOST_DEVICE SoftNms of_image(int64_t image) const {
+    SoftNms own = *this;
+    own.iou_threshold = iou_limit<T>(image);
+    own.sigma = threshold<T>(image, 1, sigma);
+    own.min_score = threshold<T>(image, 2, min_score);
+    return own;
+  }
 };
 
 // Whether an image whose best box has this score keeps nothing.

@@ -233,14 +233,6 @@ def test_thresholds_may_be_traced_and_mapped(implementation):
     ]
 
 
-@pytest.mark.parametrize("name", ["nms", "soft_nms"])
-def test_other_kinds_say_that_their_thresholds_are_static(name):
-    with pytest.raises(
-        TypeError, match=r"iou_threshold must be known when tracing.*multiclass_nms"
-    ):
-        jax.jit(getattr(xla_ops, name))(np.ones((2, 4)), np.ones(2), 0.5)
-
-
 @pytest.mark.parametrize(
     ("by_class", "options"),
     [(True, dict(max_candidates=25)), (False, dict(class_agnostic=True, multi_label=False))],

@@ -9,6 +9,10 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from torch_bridge import _torch_private as private
+from torch_bridge._core.autodiff import Tensors, pull_back, push_forward
+
+# An operator's arguments, as a named tuple of its schema.
+Arguments = Any
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,48 @@ class Derivatives:
 
     def gradients(self, needed: Sequence[bool], *args: Any) -> dict[str, Any]:
         return self.backward(*args, needed=needed) if self.takes_needed else self.backward(*args)
+
+
+def is_float(arg: object) -> bool:
+    return isinstance(arg, Tensor) and (arg.is_floating_point() or arg.is_complex())
+
+
+def by_autograd(
+    form: Callable[[Arguments, Tensors], Sequence[Tensor | None]],
+    keeps: tuple[str, ...],
+    keeps_results: tuple[int, ...] = (),
+) -> Derivatives:
+    """Those of `form(args, kept)`, which gives the operator's results, or at least the floats."""
+
+    def derive(
+        rule: Callable[..., Tensors],
+        args: Arguments,
+        kept: Tensors,
+        names: list[str],
+        given: Tensors,
+    ) -> tuple[Tensors, list[bool]]:
+        """With whether each result is a float."""
+        flags: list[bool] = []
+
+        def floats(*tensors: Tensor) -> list[Tensor | None]:
+            results = form(args._replace(**dict(zip(names, tensors, strict=True))), kept)
+            flags[:] = map(is_float, results)
+            return [*filter(is_float, results)]
+
+        return rule(floats, [getattr(args, name) for name in names], given), flags
+
+    def backward(args: Arguments, kept: Tensors, *cotangents: Tensor) -> dict[str, Tensor]:
+        names = [name for name in keeps if is_float(getattr(args, name))]
+        found, _ = derive(pull_back, args, kept, names, [*filter(is_float, cotangents)])
+        return {name: x.contiguous() for name, x in zip(names, found, strict=True)}
+
+    def tangents(args: Arguments, kept: Tensors, dots: Arguments) -> list[Tensor | None]:
+        given = {n: getattr(dots, n) for n in keeps if is_float(getattr(dots, n))}
+        found, flags = derive(push_forward, args, kept, [*given], [*given.values()])
+        rest = iter(found)
+        return [next(rest) if flag else None for flag in flags]
+
+    return Derivatives(backward, tangents, keeps, keeps_results)
 
 
 @dataclass(slots=True)
@@ -79,6 +125,7 @@ def directly_differentiable(
     keeps, names = [*map(arguments._fields.index, derivatives.keeps)], arguments._fields
 
     def forward(ctx: Any, *args: Any) -> Any:
+        private.leave_integer_cotangents_out(ctx)
         results, kept = run(args), [args[i] for i in keeps]
         ctx.save_for_backward(*kept, *[results[i] for i in derivatives.keeps_results])
         ctx.args = [Unkept(x.shape, x.stride()) if isinstance(x, Tensor) else x for x in args]

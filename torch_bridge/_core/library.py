@@ -13,6 +13,7 @@ from torch_bridge._core.autograd import Derivatives, differentiable
 from torch_bridge._core.direct import Direct
 from torch_bridge._core.launch import allocate, launch_in_aten
 from torch_bridge._core.registry import registry
+from torch_bridge._core.schemas import schema_of
 from torch_bridge._core.vmap import VmapRule, apply_vmap_rule, usual_vmap_rule
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Operator
@@ -133,6 +134,12 @@ def define(
     )
     registry.add(op, ours)
     return ours
+
+
+def define_from(operator: Operator, name: str = "") -> Overload:
+    """For one with several results and no derivative, all follows from the record."""
+    schema = schema_of(operator, name)
+    return define(schema, lambda launch, *args: tuple(launch.call(operator, *args)), operator)
 
 
 def take_quantized(overload: Overload) -> None:

@@ -3,8 +3,11 @@
 `Namespace` in `xla_ops` describes each function.
 """
 
+import contextlib
+import importlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -12,8 +15,8 @@ from torch import Tensor
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from torch_bridge import _torch_private as private
-from torch_bridge._core.tape import broadcast, linear, pull_back, value_of
-from xla_ops.extend.arrays import INDEX, Array, Dim
+from torch_bridge._core.autodiff import pull_back, push_forward
+from xla_ops.extend.arrays import INDEX, Dim
 
 DTYPE_NAMES = {
     dtype: str(dtype).removeprefix("torch.")
@@ -66,102 +69,63 @@ def loop(
     return state
 
 
-def _either(value: Tensor, a: Array, b: Array) -> Array:
-    def share(x: Array, other: Array) -> Tensor:
-        return (
-            (value_of(x) == value).to(value.dtype) + (value_of(other) != value).to(value.dtype)
-        ) / 2
-
-    return broadcast(value, (a, lambda g: g * share(a, b)), (b, lambda g: g * share(b, a)))
-
-
 class _Torch:
     quotient, loop, pull_back = staticmethod(quotient), staticmethod(loop), staticmethod(pull_back)
-    smaller = staticmethod(torch.sym_min)
+    smaller, push_forward = staticmethod(torch.sym_min), staticmethod(push_forward)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(torch, name)
 
-    def where(self, mask: Tensor, a: Any, b: Any) -> Array:
-        pulls = (a, lambda g: self.where(mask, g, 0)), (b, lambda g: self.where(mask, 0, g))
-        return broadcast(torch.where(mask, value_of(a), value_of(b)), *pulls)
+    @contextlib.contextmanager
+    def standard(self, beside: Tensor) -> Iterator[ModuleType]:
+        with contextlib.nullcontext() if beside.is_cpu else beside.device:
+            yield importlib.import_module("array_api_compat.torch")
 
-    def minimum(self, a: Array, b: Array) -> Array:
-        return _either(torch.minimum(value_of(a), value_of(b)), a, b)
+    def astype(self, x: Tensor, dtype: str | torch.dtype) -> Tensor:
+        dtype = DTYPES[dtype] if isinstance(dtype, str) else dtype
+        return x if x.dtype == dtype else x.to(dtype)
 
-    def maximum(self, a: Array, b: Array) -> Array:
-        return _either(torch.maximum(value_of(a), value_of(b)), a, b)
+    def permute(self, x: Tensor, *axes: int) -> Tensor:
+        return x.permute(axes)
 
-    def exp(self, x: Array) -> Array:
-        return broadcast(value_of(x).exp(), (x, lambda g: g * self.exp(x)))
+    def pick(self, x: Tensor, axis: int, index: int) -> Tensor:
+        return x.select(axis, index)
 
-    def log(self, x: Array) -> Array:
-        return broadcast(value_of(x).log(), (x, lambda g: g / x))
-
-    def astype(self, x: Array, dtype: Any) -> Array:
-        dtype = DTYPES.get(dtype, dtype)
-        return x if x.dtype == dtype else linear(x, lambda y: y.to(dtype), lambda g: g.to(x.dtype))
-
-    def permute(self, x: Array, *axes: int) -> Array:
-        back = sorted(range(len(axes)), key=axes.__getitem__)
-        return linear(x, lambda y: y.permute(axes), lambda g: g.permute(back))
-
-    def narrow(self, x: Array, axis: int, start: Dim, length: Dim) -> Array:
-        def among_zeros(g: Tensor) -> Tensor:
-            return g.new_zeros(x.shape).slice_scatter(g, axis, start, start + length)
-
-        return linear(x, lambda y: y.narrow(axis, start, length), among_zeros)
-
-    def pick(self, x: Array, axis: int, index: int) -> Array:
-        return self.narrow(x, axis, index, 1).reshape((*x.shape[:axis], *x.shape[axis + 1 :]))
-
-    def rows(self, table: Array, index: Tensor) -> Array:
+    def rows(self, table: Tensor, index: Tensor) -> Tensor:
         # Whole rows of one flat table, which is several times faster than `gather`.
         *batch, length, depth = table.shape
         count = math.prod(batch)
         places = (index + length * self.arange(count, index).view(*batch, 1)).flatten()
-        found = linear(
-            table.reshape(count * length, depth),
-            lambda y: y.index_select(0, places),
-            lambda g: g.new_zeros(count * length, depth).index_add(0, places, g),
-        )
+        found = table.reshape(count * length, depth).index_select(0, places)
         return found.reshape(*batch, index.shape[-1], depth)
 
-    def product(self, a: Array, b: Any) -> Array:
+    def product(self, a: Tensor, b: Any) -> Tensor:
         return a * b
 
-    def total(self, count: int, term: Callable[[Any], Array]) -> Array:
+    def total(self, count: int, term: Callable[[Any], Tensor]) -> Tensor:
         return sum(map(term, range(1, count)), term(0))
 
-    def matmul(self, a: Array, b: Array, allow_tf32: bool = False) -> Array:
-        def turned(x: Array) -> Array:
-            return linear(x, lambda y: y.mT, lambda g: g.mT)
+    def matmul(self, a: Tensor, b: Tensor, allow_tf32: bool = False) -> Tensor:
+        return a @ b
 
-        pulls = (a, lambda g: self.matmul(g, turned(b))), (b, lambda g: self.matmul(turned(a), g))
-        return broadcast(value_of(a) @ value_of(b), *pulls)
-
-    def fixed(self, x: Array) -> Tensor:
-        return value_of(x).detach()
+    def fixed(self, x: Tensor) -> Tensor:
+        return x.detach()
 
     def sort(self, x: Tensor) -> Tensor:
         return x.sort(-1)[0]
 
-    def arange(self, count: Dim, beside: Array, dtype: str = INDEX) -> Tensor:
-        return torch.arange(count, dtype=DTYPES[dtype], device=value_of(beside).device)
+    def arange(self, count: Dim, beside: Tensor, dtype: str = INDEX) -> Tensor:
+        return torch.arange(count, dtype=DTYPES[dtype], device=beside.device)
 
-    def full(self, shape: Sequence[Dim], value: Any, like: Array) -> Tensor:
-        return value_of(like).new_full(shape, value)
+    def full(self, shape: Sequence[Dim], value: Any, like: Tensor) -> Tensor:
+        return like.new_full(shape, value)
 
     def tiled(self, x: Tensor, shape: Sequence[Dim]) -> Tensor:
         return x.expand(shape).clone(memory_format=torch.contiguous_format)
 
-    def extended(self, x: Array, axis: int, count: Dim, value: Any = 0) -> Array:
+    def extended(self, x: Tensor, axis: int, count: Dim, value: Any = 0) -> Tensor:
         pads = (0, 0) * (x.ndim - 1 - axis % x.ndim) + (0, count)
-        return linear(
-            x,
-            lambda y: torch.nn.functional.pad(y, pads, value=value).contiguous(),
-            lambda g: g.narrow(axis, 0, x.shape[axis]),
-        )
+        return torch.nn.functional.pad(x, pads, value=value).contiguous()
 
     def add_rows(self, table: Tensor, index: Tensor, terms: Tensor) -> Tensor:
         terms = terms.flatten(0, -2)
@@ -187,7 +151,7 @@ class _Torch:
     def allows_tf32(self) -> bool:
         return torch.backends.cuda.matmul.fp32_precision == "tf32"
 
-    def type_name(self, x: Array) -> str:
+    def type_name(self, x: Tensor) -> str:
         return DTYPE_NAMES[x.dtype]
 
 

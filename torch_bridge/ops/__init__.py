@@ -62,6 +62,6 @@ __all__ = [
 ]
 publish(__name__)
 
-for _name in filter(vars(_torchscript).__contains__, __all__):
-    globals()[_name].__prepare_scriptable__ = lambda name=_name: getattr(_torchscript, name)
-    torch.fx.wrap(_name)
+for _name in filter(str.islower, __all__):
+    if _torchscript.make_scriptable(globals()[_name]):
+        torch.fx.wrap(_name)

@@ -5,20 +5,19 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from torch_bridge._core.autograd import Derivatives
+from torch_bridge._core.autograd import Arguments, Derivatives
 from torch_bridge._core.library import define
 from torch_bridge._core.namespace import compute_dtype
-from xla_ops.extend.builtin import operators
+from torch_bridge._core.schemas import schema_of
+from xla_ops.extend.builtin import BOX_IOU_ROTATED
 from xla_ops.extend.launch import Launch
 
-_RECORD = operators["box_iou_rotated"]
+
+def _iou(launch: Launch, *args: object) -> Tensor:
+    return launch.call(BOX_IOU_ROTATED, *args)[0]
 
 
-def _iou(launch: Launch, boxes1: Tensor, boxes2: Tensor, mode: str = "iou") -> Tensor:
-    return launch(_RECORD, _RECORD.settings.of(_RECORD.name, mode), boxes1, boxes2)[0]
-
-
-def _slopes(args: Any, grad: Tensor | None = None) -> tuple[Tensor, Tensor]:
+def _slopes(args: Arguments, grad: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """`[..., N, M, 5]` for each set: the gradients of each pair, from `paired_iou_rotated`."""
     real = compute_dtype(args.boxes1, args.boxes2)
     rows, columns = torch.broadcast_tensors(
@@ -29,28 +28,28 @@ def _slopes(args: Any, grad: Tensor | None = None) -> tuple[Tensor, Tensor]:
     return torch.ops.xla_ops._paired_iou_rotated_backward(grad, rows, columns, mode)
 
 
-def _gradients(args: Any, _: Any, grad: Tensor) -> dict[str, Tensor]:
+def _gradients(args: Arguments, _: object, grad: Tensor) -> dict[str, Tensor]:
     first, second = _slopes(args, grad)
     return {"boxes1": first.sum(-2), "boxes2": second.sum(-3)}
 
 
-def _tangent(args: Any, _: Any, dots: Any) -> Any:
+def _tangent(args: Arguments, _: object, dots: Arguments) -> Any:
     parts = zip(_slopes(args), dots[:2], (-2, -3), strict=True)
     return sum((s * dot.unsqueeze(axis)).sum(-1) for s, dot, axis in parts if dot is not None)
 
 
 _KEPT = "boxes1", "boxes2"
 _op = define(
-    'box_iou_rotated(Tensor boxes1, Tensor boxes2, str mode="iou") -> Tensor',
+    schema_of(BOX_IOU_ROTATED),
     _iou,
-    _RECORD,
+    BOX_IOU_ROTATED,
     derivatives=Derivatives(_gradients, _tangent, _KEPT),
 )
 # torchvision's gives float32 for float64 too.
 define(
     "box_iou_rotated.as_torchvision(Tensor boxes1, Tensor boxes2) -> Tensor",
     lambda launch, *boxes: launch.xp.astype(_iou(launch, *boxes), "float32"),
-    _RECORD,
+    BOX_IOU_ROTATED,
     derivatives=Derivatives(_gradients, lambda *args: _tangent(*args).float(), _KEPT),
 )
 

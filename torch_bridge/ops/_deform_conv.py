@@ -1,7 +1,7 @@
 """`deform_conv2d` for PyTorch."""
 
 import math
-from typing import Any
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -9,37 +9,37 @@ from torch import Tensor, nn
 from torch_bridge._core.nonlinear import define_nonlinear
 from torch_bridge.ops._deform_conv_vmap import vmap_backward, vmap_forward
 from torch_bridge.ops._rois import size_pair
-from xla_ops.extend.builtin import operators
+from xla_ops.extend.arrays import Dim, Namespace
+from xla_ops.extend.builtin import DEFORM_CONV2D, DeformWindow
 from xla_ops.extend.checks import Size2d, bad_argument
+from xla_ops.extend.operator import Bound
 
 OP = "deform_conv2d"
-_RECORD = operators[OP]
-_Window = _RECORD.settings
 
 
 def _bind(
-    xp: Any,
+    xp: Namespace,
     input: Tensor,
     weight: Tensor,
     offset: Tensor,
     mask: Tensor,
     bias: Tensor,
-    stride_h: int,
-    stride_w: int,
-    pad_h: int,
-    pad_w: int,
-    dilation_h: int,
-    dilation_w: int,
-    groups: int,
-    offset_groups: int,
+    stride_h: Dim,
+    stride_w: Dim,
+    pad_h: Dim,
+    pad_w: Dim,
+    dilation_h: Dim,
+    dilation_w: Dim,
+    groups: Dim,
+    offset_groups: Dim,
     use_mask: bool,
-) -> tuple[Any, ...]:
-    if groups != (found := _Window.count_groups(input.shape, weight.shape)):
+) -> Bound:
+    if groups != (found := DeformWindow.count_groups(input.shape, weight.shape)):
         raise bad_argument(OP, "groups", f"be the {found} that input and weight have", groups)
     if offset_groups != (found := _count_offset_groups(offset, weight)):
         raise bad_argument(OP, "offset_groups", f"be the {found} that offset has", offset_groups)
     stride, padding, dilation = (stride_h, stride_w), (pad_h, pad_w), (dilation_h, dilation_w)
-    window = _Window(stride, padding, padding, dilation, use_mask, True, xp.allows_tf32())
+    window = DeformWindow(stride, padding, padding, dilation, use_mask, True, xp.allows_tf32())
     grouped = weight.reshape(groups, weight.shape[0] // groups, *weight.shape[1:])
     return window, input, offset, grouped, mask if use_mask else None, bias
 
@@ -51,19 +51,8 @@ def _count_offset_groups(offset: Tensor, weight: Tensor) -> int:
     return offset.shape[1] // (2 * weight.shape[2] * weight.shape[3])
 
 
-_ARGUMENTS = (
-    "Tensor input, Tensor weight, Tensor offset, Tensor mask, Tensor bias, SymInt stride_h,"
-    " SymInt stride_w, SymInt pad_h, SymInt pad_w, SymInt dilation_h, SymInt dilation_w,"
-    " SymInt groups, SymInt offset_groups, bool use_mask"
-)
-_op = define_nonlinear(
-    _RECORD,
-    f"deform_conv2d({_ARGUMENTS}) -> Tensor",
-    f"_deform_conv2d_backward(Tensor grad, {_ARGUMENTS})"
-    " -> (Tensor, Tensor, Tensor, Tensor, Tensor)",
-    _bind,
-    (vmap_forward, vmap_backward),
-)
+# Its schema is torchvision's.
+_op = define_nonlinear(replace(DEFORM_CONV2D, bind=_bind), (vmap_forward, vmap_backward))
 
 
 @torch.fx.wrap
@@ -102,7 +91,7 @@ def deform_conv2d(
         >>> ops.deform_conv2d(image, one_down, torch.ones((1, 1, 1, 1)))[0, 0, 0].tolist()
         [4.0, 5.0, 6.0, 7.0]
     """
-    groups = _Window.count_groups(input.shape, weight.shape)
+    groups = DeformWindow.count_groups(input.shape, weight.shape)
     return _op(
         input,
         weight,

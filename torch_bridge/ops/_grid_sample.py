@@ -1,27 +1,14 @@
 """`grid_sample` for PyTorch."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from torch import Tensor
 
 from torch_bridge._core.nonlinear import define_nonlinear
-from xla_ops.extend.builtin import operators
+from xla_ops.extend.builtin import GRID_SAMPLE
 
-_RECORD = operators["grid_sample"]
-
-
-def _bind(_: Any, input: Tensor, grid: Tensor, mode: str, padding: str, align_corners: bool) -> Any:
-    return _RECORD.settings(input.ndim - 2, mode, padding, align_corners), input, grid
-
-
-_ARGUMENTS = "Tensor input, Tensor grid, str mode, str padding_mode, bool align_corners"
-_op = define_nonlinear(
-    _RECORD,
-    f"grid_sample({_ARGUMENTS}) -> Tensor",
-    f"_grid_sample_backward(Tensor grad, {_ARGUMENTS}) -> (Tensor, Tensor)",
-    _bind,
-)
+_op = define_nonlinear(GRID_SAMPLE)
 
 
 @torch.fx.wrap

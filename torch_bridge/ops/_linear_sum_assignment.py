@@ -1,30 +1,12 @@
 """`linear_sum_assignment` for PyTorch."""
 
-from typing import Any
-
 from torch import Tensor
 
-from torch_bridge._core.library import define
+from torch_bridge._core.library import define_from
 from torch_bridge.ops._results import TorchResult
-from xla_ops.extend.builtin import operators
-from xla_ops.extend.launch import Launch
+from xla_ops.extend.builtin import LINEAR_SUM_ASSIGNMENT
 
-_RECORD = operators["linear_sum_assignment"]
-
-
-def _assign(
-    launch: Launch, cost: Tensor, maximize: bool, rows: Any, columns: Any, limit: Any
-) -> Any:
-    matching = _RECORD.settings.of(launch.xp, cost, maximize, rows, columns, limit)
-    return tuple(launch(_RECORD, matching, cost, rows, columns))
-
-
-_op = define(
-    "linear_sum_assignment(Tensor cost, bool maximize, Tensor? valid_rows, Tensor? valid_columns,"
-    " float? cost_limit) -> (Tensor rows, Tensor columns, Tensor count)",
-    _assign,
-    _RECORD,
-)
+_op = define_from(LINEAR_SUM_ASSIGNMENT)
 
 
 class Assignment(TorchResult):

@@ -8,38 +8,15 @@ from torch import Tensor
 from torch.fx.experimental.symbolic_shapes import has_static_value
 
 from torch_bridge._core.nonlinear import define_nonlinear
-from xla_ops.extend.builtin import operators
+from xla_ops.extend.builtin import MS_DEFORM_ATTN, MS_DEFORM_ATTN_DYNAMIC, Levels
 from xla_ops.extend.checks import bad_argument, bad_shape
-from xla_ops.extend.operator import Settings
 
 OP = "ms_deform_attn"
-_RECORD, _DYNAMIC = operators[OP], operators[f"{OP}_dynamic"]
-_Levels = _RECORD.settings
 Shapes = Sequence[Sequence[int]] | Tensor
+_op, _dynamic_op = define_nonlinear(MS_DEFORM_ATTN), define_nonlinear(MS_DEFORM_ATTN_DYNAMIC)
 
 
-def _bind(_: Any, value: Tensor, locations: Tensor, weights: Tensor, sizes: Sequence[int]) -> Any:
-    return _Levels(tuple(sizes)), value, locations, weights
-
-
-_TENSORS = "Tensor value, Tensor sampling_locations, Tensor attention_weights"
-_op = define_nonlinear(
-    _RECORD,
-    f"ms_deform_attn({_TENSORS}, int[] spatial_shapes) -> Tensor",
-    f"_ms_deform_attn_backward(Tensor grad, {_TENSORS}, int[] spatial_shapes)"
-    " -> (Tensor, Tensor, Tensor)",
-    _bind,
-)
-_dynamic_op = define_nonlinear(
-    _DYNAMIC,
-    f"ms_deform_attn_dynamic({_TENSORS}, Tensor spatial_shapes) -> Tensor",
-    f"_ms_deform_attn_dynamic_backward(Tensor grad, {_TENSORS}, Tensor spatial_shapes)"
-    " -> (Tensor, Tensor, Tensor)",
-    lambda _, *operands: (Settings(), *operands),
-)
-
-
-def _is_static(sizes: Any) -> bool:
+def _is_static(sizes: object) -> bool:
     if isinstance(sizes, (list, tuple)):
         return all(map(_is_static, sizes))
     if isinstance(sizes, (int, torch.SymInt)):
@@ -58,7 +35,7 @@ def _as_tensor(sizes: Any, device: torch.device) -> Tensor:
     )
 
 
-def _level_table(shapes: Shapes, starts: Any, value: Tensor) -> Tensor:
+def _level_table(shapes: Shapes, starts: Sequence[int] | Tensor | None, value: Tensor) -> Tensor:
     table = _as_tensor(shapes, value.device)
     if table.dim() != 2 or table.shape[1] != 2:
         raise bad_shape(OP, "spatial_shapes", "[L, 2]", table.shape)
@@ -70,12 +47,18 @@ def _level_table(shapes: Shapes, starts: Any, value: Tensor) -> Tensor:
     return table.expand(*value.shape[:1], -1, -1)
 
 
-def _attend_dynamically(shapes: Shapes, starts: Any, value: Tensor, *samples: Tensor) -> Tensor:
+def _attend_dynamically(
+    shapes: Shapes, starts: Sequence[int] | Tensor | None, value: Tensor, *samples: Tensor
+) -> Tensor:
     return _dynamic_op(value, *samples, _level_table(shapes, starts, value))
 
 
 def attention_gradients(
-    grad: Tensor, value: Tensor, shapes: Shapes, starts: Any, *samples: Tensor
+    grad: Tensor,
+    value: Tensor,
+    shapes: Shapes,
+    starts: Sequence[int] | Tensor | None,
+    *samples: Tensor,
 ) -> tuple[Tensor, ...]:
     """For a caller that has its own `autograd.Function`."""
     table = _level_table(shapes, starts, value)
@@ -112,7 +95,7 @@ def ms_deform_attn(
         return _attend_dynamically(
             spatial_shapes, None, value, sampling_locations, attention_weights
         )
-    return _op(value, sampling_locations, attention_weights, _Levels.flattened(spatial_shapes))
+    return _op(value, sampling_locations, attention_weights, Levels.flattened(spatial_shapes))
 
 
 class MSDeformAttnFunction:
@@ -140,7 +123,7 @@ class MSDeformAttnFunction:
         shapes, starts = value_spatial_shapes, value_level_start_index
         if not _is_static((shapes, starts)):
             return _attend_dynamically(shapes, starts, value, sampling_locations, attention_weights)
-        sizes = _Levels.flattened(shapes)
-        if list(starts) != (expected := _Levels(sizes).starts[:-1]):
+        sizes = Levels.flattened(shapes)
+        if list(starts) != (expected := Levels(sizes).starts[:-1]):
             raise bad_argument(OP, "value_level_start_index", f"be {expected}", list(starts))
         return _op(value, sampling_locations, attention_weights, sizes)

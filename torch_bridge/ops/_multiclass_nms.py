@@ -10,13 +10,13 @@ from torch.nn.functional import pad
 
 from torch_bridge._core.launch import ATEN_FORMS, assume_same_length
 from torch_bridge._core.library import define
+from torch_bridge._core.schemas import schema_of
 from torch_bridge.ops._nms_in_aten import suppress
 from torch_bridge.ops._results import pytree
-from xla_ops.extend.builtin import multiclass, operators
+from xla_ops.extend.builtin import MULTICLASS_NMS, multiclass
 from xla_ops.extend.launch import Launch
 
-_RECORD = operators[multiclass.OP]
-ATEN_FORMS[_RECORD.name] = functools.partial(multiclass.choose, suppress)
+ATEN_FORMS[MULTICLASS_NMS.name] = functools.partial(multiclass.choose, suppress)
 
 
 def _dense_view(scores: Tensor) -> tuple[Any, ...]:
@@ -48,18 +48,15 @@ def _dense_view(scores: Tensor) -> tuple[Any, ...]:
     return whole, classes_first, first, classes
 
 
-def _choose(launch: Launch, boxes: Tensor, scores: Tensor, valid: Any, *settings: Any) -> Any:
-    scores, *window = _dense_view(scores) if launch.reads_memory else (scores,)
-    return tuple(launch(_RECORD, _RECORD.settings(*settings, *window), boxes, scores, valid, None))
+def _choose(launch: Launch, *args: object) -> tuple[Tensor, ...]:
+    choosing, boxes, scores, *rest = MULTICLASS_NMS.bind(launch.xp, *args)
+    if launch.reads_memory:
+        scores, *window = _dense_view(scores)
+        choosing = multiclass.Choosing(*[*vars(choosing).values()][:-3], *window)
+    return tuple(launch(MULTICLASS_NMS, choosing, boxes, scores, *rest))
 
 
-_op = define(
-    "multiclass_nms(Tensor boxes, Tensor scores, Tensor? valid, float iou_threshold,"
-    " float score_threshold, SymInt max_output_size, int? max_candidates, bool multi_label,"
-    " bool class_agnostic) -> (Tensor indices, Tensor labels, Tensor count)",
-    _choose,
-    _RECORD,
-)
+_op = define(schema_of(MULTICLASS_NMS), _choose, MULTICLASS_NMS)
 
 
 @pytree

@@ -1,36 +1,19 @@
 """Non-maximum suppression for PyTorch."""
 
 import functools
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from torch_bridge._core.launch import ATEN_FORMS, InTorch
-from torch_bridge._core.library import define, take_quantized
+from torch_bridge._core.library import define, define_from, take_quantized
 from torch_bridge.ops._nms_in_aten import suppress
 from torch_bridge.ops._results import TorchResult
-from xla_ops.extend.builtin import Suppression, operators
+from xla_ops.extend.builtin import NMS, NMS_ROTATED
 from xla_ops.extend.checks import bad_shape
-from xla_ops.extend.launch import Launch
 from xla_ops.extend.operator import Operator
 
-_RECORD = operators["nms"]
-
-
-def _padded(
-    kind: Operator,
-    launch: Launch,
-    boxes: Tensor,
-    scores: Tensor,
-    iou_threshold: float,
-    idxs: Tensor | None = None,
-    max_output_size: int | None = None,
-    score_threshold: float | None = None,
-    valid: Tensor | None = None,
-) -> tuple[Tensor, ...]:
-    settings = Suppression(iou_threshold, score_threshold, max_output_size)
-    return tuple(launch(kind, settings, boxes, scores, idxs, valid))
+ATEN_FORMS[NMS.name] = ATEN_FORMS[NMS_ROTATED.name] = suppress
 
 
 def check_one_image(kind: Operator, boxes: Tensor) -> None:
@@ -46,25 +29,14 @@ def kept_indices(
     boxes: Tensor,
     scores: Tensor,
     threshold: float,
-    idxs: Any = None,
+    idxs: Tensor | None = None,
 ) -> Tensor:
     check_one_image(kind, boxes)
-    indices, count = launch(kind, Suppression(threshold), boxes, scores, idxs, None)
+    indices, count = launch.call(kind, boxes, scores, threshold, idxs)
     return launch.trimmed(kind, count, indices)[0]
 
 
-def define_padded(kind: Operator) -> Any:
-    ATEN_FORMS[kind.name] = suppress
-    return define(
-        f"padded_{kind}(Tensor boxes, Tensor scores, float iou_threshold, Tensor? idxs=None,"
-        " SymInt? max_output_size=None, float? score_threshold=None, Tensor? valid=None)"
-        " -> (Tensor indices, Tensor count)",
-        functools.partial(_padded, kind),
-        kind,
-    )
-
-
-_kept = functools.partial(kept_indices, _RECORD)
+_kept = functools.partial(kept_indices, NMS)
 
 
 def _kept_by_class(
@@ -78,16 +50,16 @@ def _kept_by_class(
 _nms_op = define(
     "nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
     _kept,
-    _RECORD,
+    NMS,
     is_trimmed=True,
 )
 _batched_nms_op = define(
     "batched_nms(Tensor boxes, Tensor scores, Tensor idxs, float iou_threshold) -> Tensor",
     _kept_by_class,
-    _RECORD,
+    NMS,
     is_trimmed=True,
 )
-_padded_nms_op = define_padded(_RECORD)
+_padded_nms_op = define_from(NMS, "padded_nms")
 take_quantized(_nms_op)
 take_quantized(_batched_nms_op)
 
@@ -114,7 +86,7 @@ class NmsResult(TorchResult):
         """`[..., M]` flags: which entries of `indices` are boxes rather than padding."""
         return self.indices >= 0
 
-    def take(self, array: Tensor, fill: Any = 0) -> Tensor:
+    def take(self, array: Tensor, fill: float = 0) -> Tensor:
         """Gathers `[..., K, *rest]` into `[..., M, *rest]`, with `fill` for the padding."""
         axis = self.indices.dim() - 1
         batch, rest = self.indices.shape[:axis], array.shape[axis + 1 :]

@@ -77,8 +77,9 @@ class Candidates:
         settings: Suppression,
         boxes: Tensor,
         scores: Tensor,
-        idxs: Any,
-        valid: Any,
+        idxs: Tensor | None,
+        valid: Tensor | None,
+        traced_threshold: None = None,
     ) -> None:
         real, self.batch, count = compute_dtype(boxes, scores), scores.shape[:-1], scores.shape[-1]
         shape = math.prod(self.batch), count
@@ -108,6 +109,7 @@ def suppress(_: Any, settings: Suppression, *operands: Any) -> list[Tensor]:
     coordinates = rotated_columns(TORCH, given.boxes) if rotated else given.boxes.unbind(2)
     columns = [c.gather(1, order) for c in (*coordinates, *given.classes)]
     limit = order.new_full((), given.limit)
+    assert settings.iou_threshold is not None
     kept = _kept(given.eligible.gather(1, order), columns, settings.iou_threshold, limit, rotated)
     places = torch.arange(order.shape[1], device=order.device)
     kept_first = torch.where(kept, places, places + order.shape[1]).sort(1)[1]

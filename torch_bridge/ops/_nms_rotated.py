@@ -4,18 +4,17 @@ import functools
 
 from torch import Tensor
 
-from torch_bridge._core.library import define
-from torch_bridge.ops._nms import NmsResult, define_padded, kept_indices
-from xla_ops.extend.builtin import operators
+from torch_bridge._core.library import define, define_from
+from torch_bridge.ops._nms import NmsResult, kept_indices
+from xla_ops.extend.builtin import NMS_ROTATED
 
-_RECORD = operators["nms_rotated"]
 _op = define(
     "nms_rotated(Tensor boxes, Tensor scores, float iou_threshold, Tensor? idxs) -> Tensor",
-    functools.partial(kept_indices, _RECORD),
-    _RECORD,
+    functools.partial(kept_indices, NMS_ROTATED),
+    NMS_ROTATED,
     is_trimmed=True,
 )
-_padded_op = define_padded(_RECORD)
+_padded_op = define_from(NMS_ROTATED, "padded_nms_rotated")
 
 
 def nms_rotated(

@@ -6,16 +6,9 @@ import torch
 from torch import Tensor
 
 from torch_bridge._core.nonlinear import define_nonlinear
-from xla_ops.extend.builtin import broadcast_pairs, operators
+from xla_ops.extend.builtin import PAIRED_IOU_ROTATED, broadcast_pairs
 
-_RECORD = operators["paired_iou_rotated"]
-_ARGUMENTS = "Tensor boxes1, Tensor boxes2, str mode"
-_op = define_nonlinear(
-    _RECORD,
-    f"paired_iou_rotated({_ARGUMENTS}) -> Tensor",
-    f"_paired_iou_rotated_backward(Tensor grad, {_ARGUMENTS}) -> (Tensor, Tensor)",
-    lambda _, boxes1, boxes2, mode: (_RECORD.settings.of(_RECORD.name, mode), boxes1, boxes2),
-)
+_op = define_nonlinear(PAIRED_IOU_ROTATED)
 
 
 @torch.fx.wrap

@@ -1,46 +1,36 @@
 """`paste_masks` for PyTorch."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
-from torch_bridge._core.autograd import Derivatives
+from torch_bridge._core.autograd import Arguments, Derivatives
 from torch_bridge._core.launch import launch_in_aten
-from torch_bridge._core.library import define
+from torch_bridge._core.library import Overload, define
+from torch_bridge._core.schemas import schema_of
 from torch_bridge.ops._rois import size_pair
-from xla_ops.extend.builtin import operators
+from xla_ops.extend.builtin import PASTE_BINARY_MASKS, PASTE_MASKS, PASTE_MASKS_BACKWARD
 from xla_ops.extend.checks import Size2d
 from xla_ops.extend.launch import Launch
 
-_RECORD: Any = operators["paste_masks"]
-_BINARY = operators["paste_binary_masks"]
+
+def _paste(launch: Launch, *args: object) -> Tensor:
+    return launch.call(PASTE_MASKS if args[-1] is None else PASTE_BINARY_MASKS, *args)[0]
 
 
-def _paste(launch: Launch, masks: Tensor, boxes: Tensor, *settings: Any) -> Tensor:
-    pasting = _RECORD.settings(*settings, *masks.shape[-1:])
-    return launch(_RECORD if pasting.threshold is None else _BINARY, pasting, masks, boxes)[0]
+def _gradient(args: Arguments, _: object, grad: Tensor) -> dict[str, Tensor]:
+    pasting = PASTE_MASKS.bind(launch_in_aten.xp, *args)[0]
+    return {"masks": launch_in_aten(PASTE_MASKS_BACKWARD, pasting, grad, args.boxes)[0]}
 
 
-def _gradient(args: Any, _: Any, grad: Tensor) -> dict[str, Tensor]:
-    pasting = _RECORD.settings(*args[2:], args.masks.shape[-1])
-    return {"masks": launch_in_aten(_RECORD.derivative.transpose, pasting, grad, args.boxes)[0]}
-
-
-def _tangent(args: Any, _: Any, dots: Any) -> Tensor | None:
+def _tangent(args: Arguments, _: object, dots: Arguments) -> Tensor | None:
     if args.threshold is not None:
         return None
     masks = args.boxes.new_zeros(args.masks.shape) if dots.masks is None else dots.masks
     return _op.by_name(args, masks=masks)
 
 
-_op: Any = define(
-    "paste_masks(Tensor masks, Tensor boxes, SymInt height, SymInt width, int padding,"
-    " float? threshold) -> Tensor",
-    _paste,
-    _RECORD,
-    derivatives=Derivatives(_gradient, _tangent, ("boxes",)),
-)
+_derivatives = Derivatives(_gradient, _tangent, ("boxes",))
+_op: Overload = define(schema_of(PASTE_MASKS), _paste, PASTE_MASKS, derivatives=_derivatives)
 
 
 @torch.fx.wrap
@@ -73,5 +63,5 @@ def paste_masks(
         >>> ops.paste_masks(masks, boxes, (3, 6), threshold=0.5).shape[-2:] == (3, 6)
         True
     """
-    size = size_pair(_RECORD.name, "image_size", image_size)
+    size = size_pair(PASTE_MASKS.name, "image_size", image_size)
     return _op(masks, boxes, *size, padding, threshold)

@@ -1,74 +1,53 @@
 """`soft_nms` for PyTorch."""
 
-import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from torch_bridge._core.autograd import Derivatives
+from torch_bridge._core.autograd import Arguments, by_autograd
 from torch_bridge._core.launch import InTorch
 from torch_bridge._core.library import define
 from torch_bridge._core.namespace import TORCH
+from torch_bridge._core.schemas import schema_of
 from torch_bridge.ops._nms import NmsResult, check_one_image
 from torch_bridge.ops._results import pytree
-from xla_ops.extend.builtin import lowered_scores, operators
+from xla_ops.extend.builtin import SOFT_NMS, lowered_scores
 from xla_ops.extend.launch import Launch
 
-_RECORD = operators["soft_nms"]
 
-
-def _padded(launch: Launch, boxes: Tensor, scores: Tensor, *decay: Any) -> tuple[Tensor, ...]:
-    indices, count, kept = launch(_RECORD, _RECORD.settings(*decay), boxes, scores)
+def _padded(launch: Launch, *args: object) -> tuple[Tensor, ...]:
+    indices, count, kept = launch.call(SOFT_NMS, *args)
     return indices, kept, count
 
 
 def _kept(launch: InTorch, boxes: Tensor, scores: Tensor, *settings: Any) -> tuple[Tensor, ...]:
-    check_one_image(_RECORD, boxes)
+    check_one_image(SOFT_NMS, boxes)
     decay, most, rest = settings[:4], settings[4], settings[5:]
     limit = None if most is None else torch.sym_min(most, boxes.shape[0])
     indices, kept, count = _padded(launch, boxes, scores, *decay, limit, *rest)
-    return tuple(launch.trimmed(_RECORD, count, indices, kept))
+    return tuple(launch.trimmed(SOFT_NMS, count, indices, kept))
 
 
-def _pulled_back(args: Any, indices: Tensor, grad: Any) -> list[Any]:
-    lowered = functools.partial(lowered_scores, TORCH, _RECORD.settings(*args[2:]), indices)
-    arrays = [x if x.is_floating_point() else x.float() for x in args[:2]]
-    return TORCH.pull_back(lambda *xs: [lowered(*xs)], arrays, [grad])
+def _in_that_order(args: Arguments, kept: Sequence[Tensor]) -> tuple[Tensor | None, ...]:
+    decay, *operands = SOFT_NMS.bind(TORCH, *args)
+    return None, lowered_scores(TORCH, decay, kept[0], *operands)
 
 
-def _gradients(args: Any, kept: Any, _: Any, grad: Tensor, *count: Any) -> dict[str, Tensor]:
-    boxes, scores = _pulled_back(args, kept[0], grad)
-    return {"boxes": boxes.contiguous(), "scores": scores.contiguous()}
-
-
-def _tangents(args: Any, kept: Any, dots: Any) -> tuple[Any, ...]:
-    """The gradients are linear in `grad`, and their transpose gives the scores' tangent."""
-    indices, scores = kept
-    given = [torch.zeros_like(x) if d is None else d for x, d in zip(args[:2], dots, strict=False)]
-    pull = functools.partial(_pulled_back, args, indices)
-    return None, *TORCH.pull_back(pull, [torch.zeros_like(scores)], given)
-
-
-# `keep_best` keeps the best box even below `min_score`, as mmcv does.
-_ARGUMENTS = (
-    "Tensor boxes, Tensor scores, float iou_threshold, float sigma, float min_score, str method,"
-    " SymInt? max_output_size, bool keep_best=True"
-)
-_RESULTS = "Tensor indices, Tensor kept_scores"
-_KEPT = ("boxes", "scores"), (0, 1)
+_RESULTS, _KEEPS = "Tensor indices, Tensor kept_scores", (("boxes", "scores"), (0,))
 _op = define(
-    f"soft_nms({_ARGUMENTS}) -> ({_RESULTS})",
+    schema_of(SOFT_NMS, results=_RESULTS),
     _kept,
-    _RECORD,
-    derivatives=Derivatives(_gradients, _tangents, *_KEPT),
+    SOFT_NMS,
+    derivatives=by_autograd(_in_that_order, *_KEEPS),
     is_trimmed=True,
 )
 _padded_op = define(
-    f"padded_soft_nms({_ARGUMENTS}) -> ({_RESULTS}, Tensor count)",
+    schema_of(SOFT_NMS, "padded_soft_nms", f"{_RESULTS}, Tensor count"),
     _padded,
-    _RECORD,
-    derivatives=Derivatives(_gradients, lambda *args: (*_tangents(*args), None), *_KEPT),
+    SOFT_NMS,
+    derivatives=by_autograd(lambda *args: (*_in_that_order(*args), None), *_KEEPS),
 )
 
 
@@ -95,7 +74,7 @@ class SoftNmsResult(NamedTuple):
     def mask(self) -> Tensor:
         return self.indices >= 0
 
-    def take(self, array: Tensor, fill: Any = 0) -> Tensor:
+    def take(self, array: Tensor, fill: float = 0) -> Tensor:
         """As `NmsResult.take`."""
         return NmsResult(self.indices, self.count).take(array, fill)
 

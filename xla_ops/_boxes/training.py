@@ -72,8 +72,8 @@ def grid_anchors(
 @in_given_precision
 def match_boxes(
     quality: ArrayInput,
-    high_threshold: float,
-    low_threshold: float,
+    high_threshold: float | jax.Array,
+    low_threshold: float | jax.Array,
     allow_low_quality_matches: bool = False,
     *,
     valid: ArrayInput | None = None,
@@ -83,7 +83,8 @@ def match_boxes(
     Args:
         quality: `[..., G, A]`, such as `box_iou(targets, anchors)`.
         high_threshold: An anchor is matched from this quality on.
-        low_threshold: Below this one it is background.
+        low_threshold: Below this one it is background. Both may be traced. If this one is then
+            the higher, every result is the least int32.
         allow_low_quality_matches: Also matches each anchor that is the best for some target.
         valid: `[..., G]` flags. The other targets are padding, and may hold anything.
 
@@ -101,7 +102,11 @@ def match_boxes(
     op, quality = "match_boxes", as_array(quality)
     if quality.ndim < 2:
         raise bad_shape(op, "quality", "[..., G, A]", quality.shape)
-    if low_threshold > high_threshold:
+    for name, threshold in (("high_threshold", high_threshold), ("low_threshold", low_threshold)):
+        if jnp.ndim(threshold) != 0:
+            raise bad_argument(op, name, "be one number", f"shape {list(jnp.shape(threshold))}")
+    is_inverted = low_threshold > high_threshold
+    if not isinstance(is_inverted, jax.core.Tracer) and is_inverted:
         raise bad_argument(op, "low_threshold", f"be at most {high_threshold}", low_threshold)
     flags = jnp.ones(quality.shape[:-1], bool) if valid is None else as_flags(op, valid)
     if flags.shape != quality.shape[:-1]:
@@ -110,11 +115,13 @@ def match_boxes(
         return jnp.full((*quality.shape[:-2], quality.shape[-1]), _BACKGROUND, jnp.int32)
     quality = jnp.where(flags[..., None], quality.astype(compute_dtype(quality)), -jnp.inf)
     best = quality.max(-2)
-    is_matched = best >= high_threshold
+    high, low = (jnp.asarray(x, best.dtype) for x in (high_threshold, low_threshold))
+    is_matched = best >= high
     if allow_low_quality_matches:
         is_matched |= ((quality >= quality.max(-1, keepdims=True)) & flags[..., None]).any(-2)
-    otherwise = jnp.where(best < low_threshold, _BACKGROUND, _IGNORED)
-    return jnp.where(is_matched, quality.argmax(-2), otherwise).astype(jnp.int32)
+    otherwise = jnp.where(best < low, _BACKGROUND, _IGNORED)
+    matches = jnp.where(is_matched, quality.argmax(-2), otherwise).astype(jnp.int32)
+    return jnp.where(is_inverted, np.iinfo(np.int32).min, matches)
 
 
 def _luckiest(luck: jax.Array, flags: jax.Array, most: int, limit: jax.Array | int) -> jax.Array:

@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 
 from xla_ops.extend.arrays import Array, Namespace
 from xla_ops.extend.checks import check_choice
-from xla_ops.extend.operator import Settings
+from xla_ops.extend.operator import Bound, Settings
 
 OverlapMode = Literal["iou", "iof"]
 
@@ -21,10 +21,10 @@ class Overlap(Settings):
     # Left out for "iou", as in the programs that were stored before there was a choice.
     over_first: bool | None
 
-    @classmethod
-    def of(cls, op: str, mode: OverlapMode) -> "Overlap":
-        check_choice(op, "mode", mode, get_args(OverlapMode))
-        return cls(mode == "iof" or None)
+
+def bind_overlap(op: str, boxes1: Array, boxes2: Array, mode: OverlapMode) -> Bound:
+    check_choice(op, "mode", mode, get_args(OverlapMode))
+    return Overlap(mode == "iof" or None), boxes1, boxes2
 
 
 def rotation(xp: Namespace, degrees: Array, rest: Any = None) -> tuple[Array, Array]:

@@ -1,12 +1,14 @@
 """Arrays as operators describe them, and the few functions that reference forms use on them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from types import ModuleType
+from typing import Annotated, Any, Protocol
 
-# An array of either framework, and an int or either's symbolic size.
-Array = Any
-Dim = Any
+# An array of either framework, and an int or either's symbolic size, with their names in a schema.
+Array = Annotated[Any, "Tensor"]
+Dim = Annotated[int, "SymInt"]
 Arrays = Sequence[Array]
 Form = Callable[..., Arrays]
 # As the type of a result, it stands for int32 in JAX and int64 in PyTorch.
@@ -29,20 +31,11 @@ class Spec:
 
 
 class Namespace(Protocol):
-    """What a reference form gets as `xp`. It also has all that `jax.numpy` and `torch` name alike.
+    """A reference form's `xp`. It also has all that `jax.numpy` and `torch` name alike."""
 
-    Gradients pass through `+`, `-`, `*`, `/`, `reshape`, `sum` and the functions from `where` to
-    `matmul`. Anything else takes only what `fixed` gives.
-    """
+    def standard(self, beside: Array) -> AbstractContextManager[ModuleType]:
+        """The framework's namespace of the array API standard, on this array's device."""
 
-    def where(self, mask: Array, a: Any, b: Any) -> Array: ...
-
-    def minimum(self, a: Array, b: Array) -> Array:
-        """Equal operands share the gradient, here and in `maximum`."""
-
-    def maximum(self, a: Array, b: Array) -> Array: ...
-    def exp(self, x: Array) -> Array: ...
-    def log(self, x: Array) -> Array: ...
     def astype(self, x: Array, dtype: Any) -> Array: ...
     def permute(self, x: Array, *axes: int) -> Array: ...
     def narrow(self, x: Array, axis: int, start: Dim, length: Dim) -> Array: ...
@@ -63,7 +56,8 @@ class Namespace(Protocol):
     def int8_product(self, a: Array, b: Array) -> Array:
         """In int32, of `[M, K]` and the transpose of `[N, K]`."""
 
-    def fixed(self, x: Array) -> Array: ...
+    def fixed(self, x: Array) -> Array:
+        """No gradient passes through it."""
 
     def quotient(self, a: Array, b: Any) -> Array:
         """Never a product with the reciprocal."""

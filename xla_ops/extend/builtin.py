@@ -5,11 +5,11 @@ It serves those who bring the operators to another framework or format, as `torc
 
 # ruff: noqa: F401
 from xla_ops._ops.box_iou_rotated import BOX_IOU_ROTATED
-from xla_ops._ops.deform_conv2d import DEFORM_CONV2D
+from xla_ops._ops.deform_conv2d import DEFORM_CONV2D, DeformWindow
 from xla_ops._ops.grid_sample import GRID_SAMPLE
 from xla_ops._ops.linear_sum_assignment import LINEAR_SUM_ASSIGNMENT
 from xla_ops._ops.ms_deform_attn import MS_DEFORM_ATTN, MS_DEFORM_ATTN_DYNAMIC
-from xla_ops._ops.ms_deform_attn.reference import levels_in
+from xla_ops._ops.ms_deform_attn.reference import Levels, levels_in
 from xla_ops._ops.multiclass_nms import MULTICLASS_NMS
 from xla_ops._ops.multiclass_nms import reference as multiclass
 from xla_ops._ops.multiscale_roi_align import MULTISCALE_ROI_ALIGN, area_bounds, check_map_count
@@ -19,7 +19,7 @@ from xla_ops._ops.out_dtype import float_convolution, products, promotion
 from xla_ops._ops.out_dtype.products import INT_CONVOLUTION, INT_MATMUL
 from xla_ops._ops.out_dtype.settings import Product, Window
 from xla_ops._ops.paired_iou_rotated import PAIRED_IOU_ROTATED, broadcast_pairs
-from xla_ops._ops.paste_masks import PASTE_BINARY_MASKS, PASTE_MASKS
+from xla_ops._ops.paste_masks import PASTE_BINARY_MASKS, PASTE_MASKS, PASTE_MASKS_BACKWARD
 from xla_ops._ops.ps_roi import PS_ROI_ALIGN, PS_ROI_POOL
 from xla_ops._ops.roi import Pooling, check_index_type
 from xla_ops._ops.roi.placement import Boxes

@@ -30,6 +30,8 @@ def _check_rank(op: str, operand: Operand, settings: Settings, array: Array) -> 
 
 def _taken_as(op: str, operand: Operand, dtype: str, real: str) -> str:
     """Half types stay, since kernels widen them as they read. One float64 makes all float64."""
+    if operand.role is Role.ANY:
+        return dtype
     if operand.role is Role.FLAGS and dtype != "bool":
         raise bad_argument(op, operand.name, "be boolean", dtype)
     if operand.role is Role.LABELS and dtype in FLOAT_TYPES:
@@ -79,6 +81,10 @@ class Launch:
         results = self.run(plan.operator, settings, [*map(self._cast, operands, plan.operands)])
         types = plan.results + plan.results[-1:] * len(results)
         return [*map(self._cast, results, types)]
+
+    def call(self, operator: Operator, *args: object) -> Sequence[Array]:
+        """On the arguments of its `bind`."""
+        return self(operator, *operator.bind(self.xp, *args))
 
     def _cast(self, x: Array, dtype: str | None) -> Array:
         if dtype == _BITS:

@@ -30,6 +30,7 @@ class Role(enum.Enum):
     INTEGERS = "is passed as it is. Booleans are taken as bytes"
     LABELS = "is only compared for equality"
     FLAGS = "must be boolean"
+    ANY = "is passed as it is, and gets a gradient if it is a float"
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Operand:
 
     @property
     def is_trained(self) -> bool:
-        return self.role in (Role.DATA, Role.TRAINED)
+        return self.role in (Role.DATA, Role.TRAINED, Role.ANY)
 
     @property
     def own_axes(self) -> list[str]:
@@ -69,6 +70,9 @@ class Settings:
     def attributes(self) -> dict[str, Any]:
         """As the handler reads them."""
         return vars(self)
+
+
+Bound = tuple[Settings, *tuple[Array | None, ...]]
 
 
 @dataclass(frozen=True)
@@ -132,7 +136,8 @@ class Operator:
     # (settings, *operands' specs) -> the results' specs, once it has checked the call.
     shapes: Callable[..., Sequence[Spec]]
     reference: Form
-    settings: Any = Settings
+    # (xp, *arguments) -> (settings, *operands). Its annotations are PyTorch's schema.
+    bind: Callable[..., Bound] = lambda xp, *operands: (Settings(), *operands)
     # What the handler reads. Besides those of the settings, a launch knows "channels_last",
     # "output_mask", "raise_on_bad_index" and "raise_on_failure". Exported programs store these
     # and the target.

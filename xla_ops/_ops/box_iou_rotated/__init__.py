@@ -5,13 +5,13 @@ from __future__ import annotations
 import jax
 
 from xla_ops._ops.paired_iou_rotated import PAIRED_IOU_ROTATED, broadcast_pairs
-from xla_ops._ops.rotated import Overlap, OverlapMode, pairwise_rotated_iou
+from xla_ops._ops.rotated import Overlap, OverlapMode, bind_overlap, pairwise_rotated_iou
 from xla_ops.extend.arrays import Array, Arrays, Namespace, Spec
 from xla_ops.extend.checks import Implementation, bad_shape, compute_type_of, in_compute_type
 from xla_ops.extend.jax.arrays import ArrayInput, as_box_rows, in_given_precision
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.launch import Launch
-from xla_ops.extend.operator import Operand, Operator, Rules, Settings
+from xla_ops.extend.operator import Bound, Operand, Operator, Rules, Settings
 
 OP = "box_iou_rotated"
 
@@ -41,13 +41,19 @@ def _jvp(launch: Launch, overlap: Overlap, boxes: Arrays, _: Arrays, dots: Array
 
 
 _BOXES = Operand("boxes1", "... N 5"), Operand("boxes2", "... M 5")
+
+
+def _bind(xp: Namespace, boxes1: Array, boxes2: Array, mode: OverlapMode = "iou") -> Bound:
+    return bind_overlap(OP, boxes1, boxes2, mode)
+
+
 BOX_IOU_ROTATED = Operator(
     OP,
     _BOXES,
     (Operand("iou", "... N M"),),
     _shapes,
     _reference,
-    Overlap,
+    _bind,
     ("over_first",),
     derivative=Rules(_jvp),
 )
@@ -83,4 +89,4 @@ def box_iou_rotated(
         0.2
     """
     operands = as_box_rows(boxes1, 5), as_box_rows(boxes2, 5)
-    return InJax(OP, implementation)(BOX_IOU_ROTATED, Overlap.of(OP, mode), *operands)[0]
+    return InJax(OP, implementation).call(BOX_IOU_ROTATED, *operands, mode)[0]

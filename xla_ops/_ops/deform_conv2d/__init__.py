@@ -7,7 +7,7 @@ from typing import Any
 import jax
 
 from xla_ops._ops.deform_conv2d.reference import convolve
-from xla_ops._ops.deform_conv2d.window import OP, Pair, Window
+from xla_ops._ops.deform_conv2d.window import OP, DeformWindow, Pair
 from xla_ops._ops.deform_conv2d.workspace import backward_bytes, forward_bytes
 from xla_ops.extend.arrays import Dim, Spec
 from xla_ops.extend.checks import Implementation, Layout, Size2d, bad_argument, check_shape, pair
@@ -18,7 +18,12 @@ from xla_ops.extend.operator import Nonlinear, Operand, Operator, Role
 
 
 def _shapes(
-    window: Window, input: Spec, offset: Spec, weight: Spec, mask: Spec | None, bias: Spec | None
+    window: DeformWindow,
+    input: Spec,
+    offset: Spec,
+    weight: Spec,
+    mask: Spec | None,
+    bias: Spec | None,
 ) -> list[Spec]:
     *batch, images, channels, height, width = input.shape
     groups, group_outputs, _, rows, columns = weight.shape[-5:]
@@ -55,13 +60,12 @@ DEFORM_CONV2D = Operator(
     (Operand("output", "N O OH OW", Role.DATA, like="input", has_layout=True),),
     _shapes,
     convolve,
-    Window,
-    (
+    attributes=(
         *(f"{name}_{axis}" for name in ("stride", "pad", "dilation") for axis in "hw"),
         *("channels_last", "has_mask", "has_bias", "allow_tf32"),
     ),
-    forward_bytes,
-    Nonlinear(backward_bytes, skips_gradients=True),
+    workspace=forward_bytes,
+    derivative=Nonlinear(backward_bytes, skips_gradients=True),
 )
 
 
@@ -71,7 +75,7 @@ def _padding(padding: Size2d | str, size: Pair, kernel: Pair, stride: Pair, dila
         return (pair(OP, "padding", padding),) * 2
     if padding.lower() not in ("same", "valid"):
         raise bad_argument(OP, "padding", 'be an integer, a pair, "same" or "valid"', repr(padding))
-    Window(stride, (0, 0), (0, 0), dilation)  # Refuses a stride of 0 before it divides.
+    DeformWindow(stride, (0, 0), (0, 0), dilation)  # Refuses a stride of 0 before it divides.
     reach = [(k - 1) * d + 1 for k, d in zip(kernel, dilation, strict=True)]
     pads = jax.lax.padtype_to_pads(size, reach, stride, padding.upper())
     return zip(*((int(before), int(after)) for before, after in pads), strict=True)
@@ -125,11 +129,11 @@ def deform_conv2d(
     )
     is_moved = launch.channels_last and input.ndim == 4
     shape = with_channels_at(1, input.shape) if is_moved else input.shape
-    groups = Window.count_groups(shape, weight.shape)
+    groups = DeformWindow.count_groups(shape, weight.shape)
     strides, dilations = pair(OP, "stride", stride), pair(OP, "dilation", dilation)
     before, after = _padding(padding, shape[2:], weight.shape[2:], strides, dilations)
     has = mask is not None, bias is not None
-    window = Window(strides, before, after, dilations, *has, launch.xp.allows_tf32())
+    window = DeformWindow(strides, before, after, dilations, *has, launch.xp.allows_tf32())
     grouped = weight.reshape(groups, weight.shape[0] // groups, *weight.shape[1:])
     operands = input, as_array(offset), grouped, as_optional(mask), as_optional(bias)
     return launch(DEFORM_CONV2D, window, *operands)[0]

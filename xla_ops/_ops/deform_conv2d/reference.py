@@ -3,12 +3,18 @@
 from typing import Any
 
 from xla_ops._ops.bilinear import as_table, sample
-from xla_ops._ops.deform_conv2d.window import Window
+from xla_ops._ops.deform_conv2d.window import DeformWindow
 from xla_ops.extend.arrays import Array, Namespace
 
 
 def convolve(
-    xp: Namespace, window: Window, input: Array, offset: Array, weight: Array, mask: Any, bias: Any
+    xp: Namespace,
+    window: DeformWindow,
+    input: Array,
+    offset: Array,
+    weight: Array,
+    mask: Any,
+    bias: Any,
 ) -> list[Array]:
     images, channels, height, width = input.shape
     groups, group_outputs, group_channels, rows, columns = weight.shape

@@ -15,7 +15,7 @@ Pair = tuple[Dim, ...]
 
 
 @dataclass(unsafe_hash=True)
-class Window(Settings):
+class DeformWindow(Settings):
     stride: Pair
     padding: Pair
     padding_after: Pair

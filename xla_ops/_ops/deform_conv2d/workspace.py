@@ -2,7 +2,7 @@
 
 import math
 
-from xla_ops._ops.deform_conv2d.window import Window
+from xla_ops._ops.deform_conv2d.window import DeformWindow
 from xla_ops.extend.arrays import Dim, Spec
 from xla_ops.extend.cuda import Cuda, compute_bytes, elements, size_in_bytes
 
@@ -12,7 +12,7 @@ def _turned_bytes(cuda: Cuda, array: Spec) -> Dim:
 
 
 def forward_bytes(
-    cuda: Cuda, _: Window, input: Spec, offset: Spec, weight: Spec, *rest: Spec
+    cuda: Cuda, _: DeformWindow, input: Spec, offset: Spec, weight: Spec, *rest: Spec
 ) -> Dim:
     """The input as the kernels read it, four numbers for each sample, and the reordered weight."""
     numbers = 2 * elements(offset) + elements(weight, 5)
@@ -23,7 +23,7 @@ def forward_bytes(
 
 def backward_bytes(
     cuda: Cuda,
-    window: Window,
+    window: DeformWindow,
     input: Spec,
     offset: Spec,
     weight: Spec,

@@ -10,12 +10,12 @@ import jax
 import jax.numpy as jnp
 
 from xla_ops._ops.grid_sample.reference import OP, Mode, Padding, Sampling, sample_grid
-from xla_ops.extend.arrays import Dim, Spec
+from xla_ops.extend.arrays import Array, Dim, Namespace, Spec
 from xla_ops.extend.checks import Implementation, Layout, bad_argument, bad_shape, exceeds_limit
 from xla_ops.extend.cuda import Cuda, elements
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_floats, compute_dtype
 from xla_ops.extend.jax.launch import InJax
-from xla_ops.extend.operator import Nonlinear, Operand, Operator, Role
+from xla_ops.extend.operator import Bound, Nonlinear, Operand, Operator, Role
 
 MAX_SIDE = 2**30
 
@@ -37,13 +37,19 @@ def _backward_bytes(cuda: Cuda, sampling: Sampling, input: Spec, *others: Spec) 
     return cuda.wants(0) * elements(input, sampling.spatial_rank + 1) * cuda.scatter_bytes(input)
 
 
+def _bind(
+    xp: Namespace, input: Array, grid: Array, mode: Mode, padding_mode: Padding, align_corners: bool
+) -> Bound:
+    return Sampling(input.ndim - 2, mode, padding_mode, bool(align_corners)), input, grid
+
+
 GRID_SAMPLE = Operator(
     OP,
     (Operand("input", "N C *", Role.DATA, has_layout=True), Operand("grid", "N * XY")),
     (Operand("output", "N C *", Role.DATA, like="input", has_layout=True),),
     _shapes,
     sample_grid,
-    Sampling,
+    _bind,
     ("mode", "padding_mode", "align_corners", "channels_last"),
     derivative=Nonlinear(_backward_bytes, skips_gradients=True),
 )
@@ -85,9 +91,8 @@ def grid_sample(
         >>> xla_ops.grid_sample(image, centre).item()
         7.5
     """
-    input = as_array(input)
-    sampling = Sampling(input.ndim - 2, mode, padding_mode, bool(align_corners))
-    return InJax(OP, implementation, layout)(GRID_SAMPLE, sampling, input, as_array(grid))[0]
+    args = as_array(input), as_array(grid), mode, padding_mode, align_corners
+    return InJax(OP, implementation, layout).call(GRID_SAMPLE, *args)[0]
 
 
 def affine_grid(theta: ArrayInput, size: Sequence[int], align_corners: bool = False) -> jax.Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import jax
 
-from xla_ops._ops.linear_sum_assignment.reference import OP, Matching, assign
+from xla_ops._ops.linear_sum_assignment.reference import OP, Matching, assign, bind
 from xla_ops.extend.arrays import INDEX, Spec
 from xla_ops.extend.checks import Implementation, check_shape
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_flags, in_given_precision
@@ -37,7 +37,7 @@ LINEAR_SUM_ASSIGNMENT = Operator(
     ),
     _shapes,
     assign,
-    Matching,
+    bind,
     ("maximize", "cost_limit", "has_valid_rows", "has_valid_columns", "raise_on_failure"),
     lambda cuda, matching, cost, *valid: 32 * (cost.shape[-2] + cost.shape[-1]),
     needs_float64=True,
@@ -100,6 +100,5 @@ def linear_sum_assignment(
     named = {"valid_rows": valid_rows, "valid_columns": valid_columns}
     flags = [None if valid is None else as_flags(OP, valid, name) for name, valid in named.items()]
     limit = None if cost_limit is None else float(cost_limit)
-    cost, launch = as_array(cost), InJax(OP, implementation)
-    matching = Matching.of(launch.xp, cost, bool(maximize), flags[0], flags[1], limit)
-    return Assignment(*launch(LINEAR_SUM_ASSIGNMENT, matching, cost, *flags))
+    args = as_array(cost), bool(maximize), *flags, limit
+    return Assignment(*InJax(OP, implementation).call(LINEAR_SUM_ASSIGNMENT, *args))

@@ -12,7 +12,7 @@ import numpy as np
 
 from xla_ops.extend.arrays import INDEX, Array, Dim, Namespace
 from xla_ops.extend.checks import FLOAT_TYPES, bad_argument, bad_shape
-from xla_ops.extend.operator import Settings
+from xla_ops.extend.operator import Bound, Settings
 
 OP = "linear_sum_assignment"
 
@@ -25,25 +25,28 @@ class Matching(Settings):
     has_valid_columns: bool
     pairs: Dim
 
-    @classmethod
-    def of(
-        cls, xp: Namespace, cost: Array, maximize: bool, rows: Any, columns: Any, limit: Any
-    ) -> "Matching":
-        if cost.ndim < 2:
-            raise bad_shape(OP, "cost", "[..., N, M]", cost.shape)
-        if limit is not None and (maximize or math.isnan(limit)):
-            raise bad_argument(
-                OP, "cost_limit", "be None with maximize=True" if maximize else "be a number", limit
-            )
-        return cls(
-            maximize, limit, rows is not None, columns is not None, xp.smaller(*cost.shape[-2:])
-        )
-
     def limit_beside(self, dtype: str) -> float:
         """Rounded as a comparison with such costs would round it."""
         limit = math.inf if self.cost_limit is None else self.cost_limit
         with np.errstate(over="ignore"):
             return float(np.float32(limit)) if dtype in FLOAT_TYPES - {"float64"} else limit
+
+
+def bind(
+    xp: Namespace,
+    cost: Array,
+    maximize: bool,
+    valid_rows: Array | None,
+    valid_columns: Array | None,
+    cost_limit: float | None,
+) -> Bound:
+    if cost.ndim < 2:
+        raise bad_shape(OP, "cost", "[..., N, M]", cost.shape)
+    if cost_limit is not None and (maximize or math.isnan(cost_limit)):
+        wanted = "be None with maximize=True" if maximize else "be a number"
+        raise bad_argument(OP, "cost_limit", wanted, cost_limit)
+    has, pairs = (valid_rows is not None, valid_columns is not None), xp.smaller(*cost.shape[-2:])
+    return Matching(maximize, cost_limit, *has, pairs), cost, valid_rows, valid_columns
 
 
 def _at(xp: Namespace, table: Array, index: Array) -> Array:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from xla_ops._ops.ms_deform_attn.reference import MAX_LEVELS, OP, Levels, attend
-from xla_ops.extend.arrays import Dim, Spec
+from xla_ops.extend.arrays import Array, Dim, Namespace, Spec
 from xla_ops.extend.checks import (
     Implementation,
     bad_argument,
@@ -20,7 +20,7 @@ from xla_ops.extend.checks import (
 from xla_ops.extend.cuda import Cuda, compute_bytes, elements
 from xla_ops.extend.jax.arrays import ArrayInput, as_array
 from xla_ops.extend.jax.launch import InJax
-from xla_ops.extend.operator import Nonlinear, Operand, Operator, Role, Settings
+from xla_ops.extend.operator import Bound, Nonlinear, Operand, Operator, Role, Settings
 
 
 def _shapes(levels: Levels, value: Spec, locations: Spec, weights: Spec) -> list[Spec]:
@@ -29,7 +29,9 @@ def _shapes(levels: Levels, value: Spec, locations: Spec, weights: Spec) -> list
     return _result(len(levels.sizes) // 2, value, locations, weights)
 
 
-def _dynamic_shapes(_: Settings, value: Spec, locations: Spec, weights: Spec, shapes: Spec) -> Any:
+def _dynamic_shapes(
+    _: Settings, value: Spec, locations: Spec, weights: Spec, shapes: Spec
+) -> list[Spec]:
     given = tuple(shapes.shape)
     if len(given) < 2 or given[:-2] != tuple(value.shape)[:-3] or given[-1] not in (2, 3):
         raise bad_shape(OP, "spatial_shapes", "[B, L, 2]", given)
@@ -52,7 +54,9 @@ def _result(count: int, value: Spec, locations: Spec, weights: Spec) -> list[Spe
     return [Spec((*batch, shape[-5], heads * depth), value.dtype)]
 
 
-def _backward_bytes(cuda: Cuda, _: Any, value: Spec, __: Spec, weights: Spec, *rest: Spec) -> Dim:
+def _backward_bytes(
+    cuda: Cuda, _: Settings, value: Spec, __: Spec, weights: Spec, *rest: Spec
+) -> Dim:
     """For the value's gradient: its sums, or in deterministic mode the sorted samples."""
     sums = cuda.wants(0) * elements(value, 3) * cuda.scatter_bytes(value)
     if not cuda.deterministic:
@@ -61,6 +65,26 @@ def _backward_bytes(cuda: Cuda, _: Any, value: Spec, __: Spec, weights: Spec, *r
     of_samples = elements(weights) * (18 + 4 * compute_bytes(value))
     # Where many samples fall on each pixel, the kernel goes back to sums.
     return cuda.least(of_samples + heads * (8 * pixels + 1280), 4 * sums)
+
+
+def _bind(
+    xp: Namespace,
+    value: Array,
+    sampling_locations: Array,
+    attention_weights: Array,
+    spatial_shapes: Sequence[int],
+) -> Bound:
+    return Levels(tuple(spatial_shapes)), value, sampling_locations, attention_weights
+
+
+def _bind_dynamic(
+    xp: Namespace,
+    value: Array,
+    sampling_locations: Array,
+    attention_weights: Array,
+    spatial_shapes: Array,
+) -> Bound:
+    return Settings(), value, sampling_locations, attention_weights, spatial_shapes
 
 
 MS_DEFORM_ATTN = Operator(
@@ -73,7 +97,7 @@ MS_DEFORM_ATTN = Operator(
     (Operand("output", "B Q MD", Role.DATA, like="value"),),
     _shapes,
     attend,
-    Levels,
+    _bind,
     ("level_shapes",),
     derivative=Nonlinear(_backward_bytes, skips_gradients=True),
 )
@@ -83,7 +107,7 @@ MS_DEFORM_ATTN_DYNAMIC = replace(
     name=f"{OP}_dynamic",
     operands=(*MS_DEFORM_ATTN.operands, Operand("spatial_shapes", "B L 2", Role.INTEGERS)),
     shapes=_dynamic_shapes,
-    settings=Settings,
+    bind=_bind_dynamic,
     attributes=("raise_on_failure",),
 )
 
@@ -123,9 +147,9 @@ def ms_deform_attn(
     arrays = [*map(as_array, (value, sampling_locations, attention_weights))]
     launch, sizes = InJax(OP, implementation), jax.tree.leaves(spatial_shapes)
     if not any(isinstance(n, jax.core.Tracer) or jax.export.is_symbolic_dim(n) for n in sizes):
-        return launch(MS_DEFORM_ATTN, Levels.of_pairs(spatial_shapes), *arrays)[0]
+        return launch.call(MS_DEFORM_ATTN, *arrays, Levels.flattened(spatial_shapes))[0]
     shapes = as_array(jax.tree.map(as_array, spatial_shapes))
     if shapes.shape[1:] != (2,):
         raise bad_shape(OP, "spatial_shapes", "[L, 2]", shapes.shape)
     shapes = jnp.broadcast_to(shapes, (*arrays[0].shape[:1], *shapes.shape))
-    return launch(MS_DEFORM_ATTN_DYNAMIC, Settings(), *arrays, shapes)[0]
+    return launch.call(MS_DEFORM_ATTN_DYNAMIC, *arrays, shapes)[0]

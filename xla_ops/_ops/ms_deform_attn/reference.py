@@ -26,10 +26,6 @@ class Levels(Settings):
             wanted = f"be 1 to {MAX_LEVELS} pairs of sizes from 1 up"
             raise bad_argument(OP, "spatial_shapes", wanted, list(self.sizes))
 
-    @classmethod
-    def of_pairs(cls, shapes: Any) -> "Levels":
-        return cls(cls.flattened(shapes))
-
     @staticmethod
     def flattened(shapes: Any) -> tuple[int, ...]:
         try:

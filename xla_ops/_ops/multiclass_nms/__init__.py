@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +12,8 @@ import jax.numpy as jnp
 from xla_ops._ops.multiclass_nms.reference import OP, Choosing, choose, with_class_axes
 from xla_ops._ops.nms import NmsResult
 from xla_ops._ops.nms.reference import suppress
-from xla_ops.extend.arrays import INDEX, Dim, Spec
+from xla_ops._ops.nms.selection import thresholds_operand
+from xla_ops.extend.arrays import INDEX, Array, Dim, Namespace, Spec
 from xla_ops.extend.checks import (
     Implementation,
     bad_argument,
@@ -32,11 +32,11 @@ from xla_ops.extend.jax.arrays import (
 )
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.jax.results import JaxResult
-from xla_ops.extend.operator import Operand, Operator, Role
+from xla_ops.extend.operator import Bound, Operand, Operator, Role
 
 
 def _shapes(
-    choosing: Choosing, boxes: Spec, scores: Spec, valid: Spec | None, _: Any
+    choosing: Choosing, boxes: Spec, scores: Spec, valid: Spec | None, _: Spec | None
 ) -> list[Spec]:
     if len(scores.shape) < 2:
         raise bad_shape(OP, "scores", "[..., N, C]", scores.shape)
@@ -59,6 +59,25 @@ def _workspace_bytes(cuda: Cuda, _: Choosing, boxes: Spec, *others: Spec) -> Dim
     return 16 * boxes.shape[-3] + cuda.least(34 * 8192, 2**21 // (math.prod(boxes.shape[:-3]) + 1))
 
 
+def _bind(
+    xp: Namespace,
+    boxes: Array,
+    scores: Array,
+    valid: Array | None,
+    iou_threshold: float,
+    score_threshold: float,
+    max_output_size: Dim,
+    max_candidates: int | None,
+    multi_label: bool,
+    class_agnostic: bool,
+) -> Bound:
+    given = {"iou_threshold": iou_threshold, "score_threshold": score_threshold}
+    row = thresholds_operand(OP, boxes, scores, scores.shape[:-2], **given)
+    iou, floor = given.values() if row is None else (None, None)
+    choosing = Choosing(iou, floor, max_output_size, max_candidates, multi_label, class_agnostic)
+    return choosing, boxes, scores, valid, row
+
+
 MULTICLASS_NMS = Operator(
     OP,
     (
@@ -74,7 +93,7 @@ MULTICLASS_NMS = Operator(
     ),
     _shapes,
     functools.partial(choose, suppress),
-    Choosing,
+    _bind,
     tuple(name for name in Choosing.__match_args__ if name != "max_output_size"),
     _workspace_bytes,
 )
@@ -150,19 +169,15 @@ def multiclass_nms(
     scores, flags = as_array(scores), None if valid is None else as_flags(OP, valid)
     boxes, flags = with_class_axes(as_box_rows(boxes, 4), scores, flags)
     *batch, rows, classes = scores.shape
-    given = {"iou_threshold": iou_threshold, "score_threshold": score_threshold}
-    for name, threshold in given.items():
-        if jnp.ndim(threshold) != 0:
-            raise bad_argument(OP, name, "be one number", f"shape {list(jnp.shape(threshold))}")
-    thresholds = jnp.stack([jnp.asarray(x, compute_dtype(boxes, scores)) for x in given.values()])
+    # As arrays, so that a new value needs no new program.
+    real = compute_dtype(boxes, scores)
+    thresholds = jnp.asarray(iou_threshold, real), jnp.asarray(score_threshold, real)
     most = None if max_candidates is None else operator.index(max_candidates)
-    choosing = Choosing(
-        None, None, operator.index(max_output_size), most, bool(multi_label), bool(class_agnostic)
-    )
-    operands = boxes, scores, flags, jnp.broadcast_to(thresholds, (*batch, 2))
-    indices, labels, count = InJax(OP, implementation)(MULTICLASS_NMS, choosing, *operands)
+    options = operator.index(max_output_size), most, bool(multi_label), bool(class_agnostic)
+    args = boxes, scores, flags, *thresholds, *options
+    indices, labels, count = InJax(OP, implementation).call(MULTICLASS_NMS, *args)
 
-    def taken(array: jax.Array, width: Any, *rest: int) -> jax.Array:
+    def taken(array: jax.Array, width: Dim, *rest: int) -> jax.Array:
         places = indices if width == 1 else indices * jnp.asarray(width, indices.dtype) + labels
         return NmsResult(jnp.maximum(places, -1), count).take(
             array.reshape(*batch, rows * width, *rest)

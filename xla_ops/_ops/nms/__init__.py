@@ -11,8 +11,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from xla_ops._ops.nms.reference import suppress
-from xla_ops._ops.nms.selection import KEPT, Suppression, kept_shapes
-from xla_ops.extend.arrays import Dim, Spec
+from xla_ops._ops.nms.selection import (
+    KEPT,
+    Suppression,
+    as_threshold,
+    kept_shapes,
+    thresholds_operand,
+)
+from xla_ops.extend.arrays import Array, Dim, Namespace, Spec
 from xla_ops.extend.checks import Implementation, bad_shape
 from xla_ops.extend.cuda import Cuda
 from xla_ops.extend.jax.arrays import (
@@ -24,13 +30,28 @@ from xla_ops.extend.jax.arrays import (
 )
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.jax.results import JaxResult
-from xla_ops.extend.operator import Operand, Operator, Role
+from xla_ops.extend.operator import Bound, Operand, Operator, Role
 
 
 def _workspace_bytes(cuda: Cuda, _: Suppression, boxes: Spec, *others: Spec) -> Dim:
     """The sort, the kept boxes, and a bit for each pair in a chunk of 1024."""
     count = boxes.shape[-2]
     return 96 * count + 128 * cuda.least(count, 1024)
+
+
+def _bind(
+    xp: Namespace,
+    boxes: Array,
+    scores: Array,
+    iou_threshold: float,
+    idxs: Array | None = None,
+    max_output_size: Dim | None = None,
+    score_threshold: float | None = None,
+    valid: Array | None = None,
+) -> Bound:
+    row = thresholds_operand("nms", boxes, scores, scores.shape[:-1], iou_threshold=iou_threshold)
+    settings = Suppression(iou_threshold if row is None else None, score_threshold, max_output_size)
+    return settings, boxes, scores, idxs, valid, row
 
 
 def _define(name: str, columns: int, *other_names: str) -> Operator:
@@ -41,11 +62,12 @@ def _define(name: str, columns: int, *other_names: str) -> Operator:
             Operand("scores", "... K", Role.FIXED),
             Operand("idxs", "... K", Role.LABELS),
             Operand("valid", "... K", Role.FLAGS),
+            Operand("thresholds", "... 1", Role.FIXED),
         ),
         KEPT,
         functools.partial(kept_shapes, name, columns),
         suppress,
-        Suppression,
+        _bind,
         ("iou_threshold", "score_threshold"),
         _workspace_bytes,
         has_varying_length=True,
@@ -95,10 +117,10 @@ class NmsResult(JaxResult):
 def nms(
     boxes: ArrayInput,
     scores: ArrayInput,
-    iou_threshold: float,
+    iou_threshold: float | jax.Array,
     *,
     max_output_size: int | None = None,
-    score_threshold: float | None = None,
+    score_threshold: float | jax.Array | None = None,
     valid: ArrayInput | None = None,
     implementation: Implementation = None,
 ) -> NmsResult:
@@ -107,9 +129,9 @@ def nms(
     Args:
         boxes: `[..., K, 4]` as `(x1, y1, x2, y2)`. Leading axes are separate images.
         scores: `[..., K]`. Among equal scores the lower index comes first.
-        iou_threshold: An IoU above this drops a box.
+        iou_threshold: An IoU above this drops a box. It may be traced.
         max_output_size: The length of the result, at which the search stops. `K` by default.
-        score_threshold: Only boxes with a score above this take part.
+        score_threshold: Only boxes with a score above this take part. It may be traced.
         valid: `[..., K]` flags. Only the boxes marked take part.
         implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
             kernel wherever there is one.
@@ -126,8 +148,8 @@ def nms(
         >>> xla_ops.nms(boxes, scores, 0.5).indices.tolist()
         [1, 2, -1]
     """
-    settings = _settings(iou_threshold, score_threshold, max_output_size)
-    return _suppress(NMS, settings, boxes, scores, None, valid, implementation)
+    limits = iou_threshold, max_output_size, score_threshold
+    return _suppress(NMS, implementation, boxes, scores, None, valid, *limits)
 
 
 @in_given_precision
@@ -135,10 +157,10 @@ def batched_nms(
     boxes: ArrayInput,
     scores: ArrayInput,
     idxs: ArrayInput,
-    iou_threshold: float,
+    iou_threshold: float | jax.Array,
     *,
     max_output_size: int | None = None,
-    score_threshold: float | None = None,
+    score_threshold: float | jax.Array | None = None,
     valid: ArrayInput | None = None,
     implementation: Implementation = None,
 ) -> NmsResult:
@@ -148,9 +170,9 @@ def batched_nms(
         boxes: `[..., K, 4]` as `(x1, y1, x2, y2)`. Leading axes are separate images.
         scores: `[..., K]`. Among equal scores the lower index comes first.
         idxs: `[..., K]` class ids. A box drops only boxes of its own class.
-        iou_threshold: An IoU above this drops a box.
+        iou_threshold: An IoU above this drops a box. It may be traced.
         max_output_size: The length of the result, at which the search stops. `K` by default.
-        score_threshold: Only boxes with a score above this take part.
+        score_threshold: Only boxes with a score above this take part. It may be traced.
         valid: `[..., K]` flags. Only the boxes marked take part.
         implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
             kernel wherever there is one.
@@ -167,19 +189,19 @@ def batched_nms(
         >>> xla_ops.batched_nms(boxes, scores, jnp.array([0, 1, 0]), 0.5).indices.tolist()
         [1, 0, 2]
     """
-    settings = _settings(iou_threshold, score_threshold, max_output_size)
-    return _suppress(NMS, settings, boxes, scores, _as_classes(idxs), valid, implementation)
+    limits = iou_threshold, max_output_size, score_threshold
+    return _suppress(NMS, implementation, boxes, scores, _as_classes(idxs), valid, *limits)
 
 
 @in_given_precision
 def nms_rotated(
     boxes: ArrayInput,
     scores: ArrayInput,
-    iou_threshold: float,
+    iou_threshold: float | jax.Array,
     idxs: ArrayInput | None = None,
     *,
     max_output_size: int | None = None,
-    score_threshold: float | None = None,
+    score_threshold: float | jax.Array | None = None,
     valid: ArrayInput | None = None,
     implementation: Implementation = None,
 ) -> NmsResult:
@@ -188,10 +210,10 @@ def nms_rotated(
     Args:
         boxes: `[..., K, 5]` as `(cx, cy, w, h, degrees)`, anticlockwise on the screen.
         scores: `[..., K]`. Among equal scores the lower index comes first.
-        iou_threshold: An IoU above this drops a box.
+        iou_threshold: An IoU above this drops a box. It may be traced.
         idxs: `[..., K]` class ids. A box drops only boxes of its own class.
         max_output_size: The length of the result, at which the search stops. `K` by default.
-        score_threshold: Only boxes with a score above this take part.
+        score_threshold: Only boxes with a score above this take part. It may be traced.
         valid: `[..., K]` flags. Only the boxes marked take part.
         implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
             kernel wherever there is one.
@@ -208,12 +230,12 @@ def nms_rotated(
         >>> xla_ops.nms_rotated(boxes, scores, 0.5).indices.tolist()
         [1, 2, -1]
     """
-    settings = _settings(iou_threshold, score_threshold, max_output_size)
+    limits = iou_threshold, max_output_size, score_threshold
     classes = None if idxs is None else _as_classes(idxs)
-    return _suppress(NMS_ROTATED, settings, boxes, scores, classes, valid, implementation)
+    return _suppress(NMS_ROTATED, implementation, boxes, scores, classes, valid, *limits)
 
 
-def _as_classes(idxs: Any) -> jax.Array:
+def _as_classes(idxs: ArrayInput) -> jax.Array:
     if not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(idxs)):
         idxs = np.asarray(idxs)
         if idxs.dtype.itemsize == 8:  # JAX may cut these to 32 bits, which would merge classes.
@@ -221,36 +243,25 @@ def _as_classes(idxs: Any) -> jax.Array:
     return jnp.asarray(idxs)
 
 
-def static_threshold(name: str, value: Any) -> float:
-    try:
-        return float(value)
-    except jax.errors.ConcretizationTypeError:
-        raise TypeError(
-            f"{name} must be known when tracing, but it is traced. Mark it static (static_argnames"
-            " in jax.jit), or use multiclass_nms, which takes traced thresholds"
-        ) from None
-
-
-def _settings(
-    iou_threshold: float, score_threshold: float | None, limit: int | None
-) -> Suppression:
-    return Suppression(
-        static_threshold("iou_threshold", iou_threshold),
-        None if score_threshold is None else static_threshold("score_threshold", score_threshold),
-        None if limit is None else operator.index(limit),
-    )
-
-
 def _suppress(
     kind: Operator,
-    settings: Suppression,
+    implementation: Implementation,
     boxes: ArrayInput,
     scores: ArrayInput,
     classes: jax.Array | None,
     valid: ArrayInput | None,
-    implementation: Implementation,
+    iou_threshold: float | jax.Array,
+    limit: int | None,
+    floor: float | jax.Array | None,
 ) -> NmsResult:
-    rows = as_box_rows(boxes, int(kind.operands[0].own_axes[-1]))
+    boxes, scores = as_box_rows(boxes, int(kind.operands[0].own_axes[-1])), as_array(scores)
     flags = None if valid is None else as_flags(kind.name, valid)
-    launch = InJax(kind.name, implementation)
-    return NmsResult(*launch(kind, settings, rows, as_array(scores), classes, flags))
+    floor = None if floor is None else as_threshold(floor)
+    if (row := thresholds_operand(kind.name, boxes, scores, (), score_threshold=floor)) is not None:
+        if flags is not None and flags.shape != scores.shape:
+            raise bad_shape(kind.name, "valid", str(list(scores.shape)), flags.shape)
+        is_above = scores.astype(row.dtype) > row[0]
+        flags, floor = is_above if flags is None else flags & is_above, None
+    limit = None if limit is None else operator.index(limit)
+    args = boxes, scores, as_threshold(iou_threshold), classes, limit, floor, flags
+    return NmsResult(*InJax(kind.name, implementation).call(kind, *args))

@@ -43,7 +43,13 @@ def _survivors(alive: jax.Array, drops: jax.Array) -> jax.Array:
 
 
 def suppress(
-    xp: Namespace, settings: Suppression, boxes: jax.Array, scores: jax.Array, idxs: Any, valid: Any
+    xp: Namespace,
+    settings: Suppression,
+    boxes: jax.Array,
+    scores: jax.Array,
+    idxs: jax.Array | None,
+    valid: jax.Array | None,
+    thresholds: jax.Array | None = None,
 ) -> list[jax.Array]:
     total, limit = scores.shape[0], settings.max_output_size
     limit = total if limit is None else limit
@@ -56,10 +62,11 @@ def suppress(
         eligible &= scores > settings.score_threshold
     unsorted = ~eligible, _score_keys(scores), jnp.arange(total, dtype=jnp.int32)
     order, candidates = jax.lax.sort(unsorted, num_keys=2)[2], eligible.sum(dtype=jnp.int32)
+    threshold = settings.iou_threshold if thresholds is None else thresholds[0]
     within = jnp.arange(TILE, dtype=jnp.int32)
 
     def drops(first: jax.Array, second: jax.Array) -> jax.Array:
-        overlaps = _iou(xp, boxes[first], boxes[second]) > settings.iou_threshold
+        overlaps = _iou(xp, boxes[first], boxes[second]) > threshold
         return overlaps if idxs is None else overlaps & (idxs[first][:, None] == idxs[second])
 
     def is_unfinished(state: Any) -> jax.Array:

@@ -4,8 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import jax
+import jax.numpy as jnp
+
 from xla_ops.extend.arrays import INDEX, Array, Dim, Namespace, Spec
-from xla_ops.extend.checks import bad_shape, check_length, check_shape
+from xla_ops.extend.checks import bad_argument, bad_shape, check_length, check_shape
+from xla_ops.extend.jax.arrays import compute_dtype
 from xla_ops.extend.operator import Operand, Role, Settings
 
 KEPT = Operand("indices", "... M", Role.INTEGERS), Operand("count", "...", Role.INTEGERS)
@@ -13,9 +17,27 @@ KEPT = Operand("indices", "... M", Role.INTEGERS), Operand("count", "...", Role.
 
 @dataclass(unsafe_hash=True)
 class Suppression(Settings):
-    iou_threshold: float
+    # None where it is an operand.
+    iou_threshold: float | None
     score_threshold: float | None = None
     max_output_size: Dim | None = None
+
+
+def as_threshold(value: float | jax.Array) -> float | jax.Array:
+    return value if isinstance(value, jax.core.Tracer) else float(value)
+
+
+def thresholds_operand(
+    op: str, boxes: Array, scores: Array, batch: Sequence[Dim], **thresholds: object
+) -> jax.Array | None:
+    """A row of them for each image, if any is an array. Otherwise they are settings."""
+    if all(isinstance(x, float) or not isinstance(x, jax.Array) for x in thresholds.values()):
+        return None
+    for name, threshold in thresholds.items():
+        if jnp.ndim(threshold) != 0:
+            raise bad_argument(op, name, "be one number", f"shape {list(jnp.shape(threshold))}")
+    row = jnp.stack([jnp.asarray(x, compute_dtype(boxes, scores)) for x in thresholds.values()])
+    return jnp.broadcast_to(row, (*batch, len(thresholds)))
 
 
 def kept_shapes(
@@ -26,6 +48,7 @@ def kept_shapes(
     scores: Spec,
     idxs: Spec | None = None,
     valid: Spec | None = None,
+    thresholds: Spec | None = None,
 ) -> list[Spec]:
     shape = tuple(scores.shape)  # PyTorch's own tuple is slow to slice.
     if not (shape and boxes.shape == (*shape, columns)):

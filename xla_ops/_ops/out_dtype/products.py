@@ -63,7 +63,6 @@ INT_MATMUL = _define(
     shapes=_matmul_shapes,
     reference=multiply,
     library=Library(_suits_cublas, _with_cublas),
-    settings=Product,
     attributes=("transposed",),
 )
 INT_CONVOLUTION = _define(
@@ -73,7 +72,6 @@ INT_CONVOLUTION = _define(
     "N O OD OH OW",
     shapes=_convolution_shapes,
     reference=convolve,
-    settings=Window,
     attributes=(
         "transposed",
         *(f"{name}_{axis}" for name in ("stride", "pad", "dilation") for axis in AXES),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import jax
 
-from xla_ops._ops.rotated import Overlap, OverlapMode, rotated_columns, rotated_iou
+from xla_ops._ops.rotated import Overlap, OverlapMode, bind_overlap, rotated_columns, rotated_iou
 from xla_ops.extend.arrays import Array, Namespace, Spec
 from xla_ops.extend.checks import (
     Implementation,
@@ -15,7 +15,7 @@ from xla_ops.extend.checks import (
 )
 from xla_ops.extend.jax.arrays import ArrayInput, as_box_rows, in_given_precision
 from xla_ops.extend.jax.launch import InJax
-from xla_ops.extend.operator import Nonlinear, Operand, Operator
+from xla_ops.extend.operator import Bound, Nonlinear, Operand, Operator
 
 OP = "paired_iou_rotated"
 
@@ -48,13 +48,17 @@ def broadcast_pairs(xp: Namespace, boxes1: Array, boxes2: Array) -> list[Array]:
     return [xp.broadcast_to(boxes1, shape), xp.broadcast_to(boxes2, shape)]
 
 
+def _bind(xp: Namespace, boxes1: Array, boxes2: Array, mode: OverlapMode) -> Bound:
+    return bind_overlap(OP, boxes1, boxes2, mode)
+
+
 PAIRED_IOU_ROTATED = Operator(
     OP,
     (Operand("boxes1", "... 5"), Operand("boxes2", "... 5")),
     (Operand("iou", "..."),),
     _shapes,
     _reference,
-    Overlap,
+    _bind,
     ("over_first",),
     derivative=Nonlinear(has_kernel=True),
 )
@@ -90,4 +94,4 @@ def paired_iou_rotated(
         0.2
     """
     operands = broadcast_pairs(InJax.xp, as_box_rows(boxes1, 5), as_box_rows(boxes2, 5))
-    return InJax(OP, implementation)(PAIRED_IOU_ROTATED, Overlap.of(OP, mode), *operands)[0]
+    return InJax(OP, implementation).call(PAIRED_IOU_ROTATED, *operands, mode)[0]

@@ -7,7 +7,7 @@ import operator
 import jax
 
 from xla_ops._ops.paste_masks.reference import Pasting, paste, paste_transposed
-from xla_ops.extend.arrays import Spec
+from xla_ops.extend.arrays import Array, Dim, Namespace, Spec
 from xla_ops.extend.checks import (
     Implementation,
     Size2d,
@@ -19,7 +19,7 @@ from xla_ops.extend.checks import (
 )
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_box_rows
 from xla_ops.extend.jax.launch import InJax
-from xla_ops.extend.operator import Operand, Operator, Role, make_transposes
+from xla_ops.extend.operator import Bound, Operand, Operator, Role, make_transposes
 
 OP = "paste_masks"
 
@@ -37,28 +37,39 @@ def _shapes(pasting: Pasting, masks: Spec, boxes: Spec) -> list[Spec]:
     return [Spec((*shape[:-2], pasting.height, pasting.width), dtype)]
 
 
+def _bind(
+    xp: Namespace,
+    masks: Array,
+    boxes: Array,
+    height: Dim,
+    width: Dim,
+    padding: int,
+    threshold: float | None,
+) -> Bound:
+    return Pasting(height, width, padding, threshold, *masks.shape[-1:]), masks, boxes
+
+
 def _define(name: str, role: Role, like: str | None, *attributes: str) -> Operator:
     operands = Operand("masks", "... 1 M M", role), _BOXES
     result = Operand("pasted", "... C H W", role, like)
     return Operator(
-        name, operands, (result,), _shapes, paste, Pasting, attributes, public_names=(OP,)
+        name, operands, (result,), _shapes, paste, _bind, attributes, public_names=(OP,)
     )
 
 
 _BOXES = Operand("boxes", "... 4", Role.FIXED)
 PASTE_MASKS = _define(OP, Role.TRAINED, "masks", "padding")
 PASTE_BINARY_MASKS = _define("paste_binary_masks", Role.FIXED, None, "padding", "threshold")
-_TRANSPOSE = Operator(
+PASTE_MASKS_BACKWARD = Operator(
     f"{OP}_backward",
     (Operand("grad", "... 1 H W"), _BOXES),
     (Operand("masks", "... C M M", like="grad"),),
     lambda pasting, grad, _: [Spec((*grad.shape[:-2], pasting.side, pasting.side), grad.dtype)],
     paste_transposed,
-    Pasting,
     has_kernel=False,
     public_names=(OP,),
 )
-make_transposes(PASTE_MASKS, _TRANSPOSE, slice(0, 1))
+make_transposes(PASTE_MASKS, PASTE_MASKS_BACKWARD, slice(0, 1))
 
 
 def paste_masks(
@@ -99,8 +110,8 @@ def paste_masks(
         image_size,
         lambda n: n if jax.export.is_symbolic_dim(n) else operator.index(n),
     )
-    masks, bar = as_array(masks), None if threshold is None else float(threshold)
-    pasting = Pasting(*size, operator.index(padding), bar, *masks.shape[-1:])
-    record = PASTE_MASKS if threshold is None else PASTE_BINARY_MASKS
-    launch = InJax(OP, implementation)
-    return launch(record, pasting, masks, as_box_rows(boxes, 4))[0]
+    bar = None if threshold is None else float(threshold)
+    args = as_array(masks), as_box_rows(boxes, 4), *size, operator.index(padding), bar
+    return InJax(OP, implementation).call(
+        PASTE_MASKS if bar is None else PASTE_BINARY_MASKS, *args
+    )[0]

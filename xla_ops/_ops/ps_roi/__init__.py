@@ -20,11 +20,6 @@ from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Operator
 
 
-def _forward_bytes(*_: Any) -> Dim:
-    """The handler takes a workspace, since stored programs pass one, and does not use it."""
-    return 0
-
-
 def _backward_bytes(cuda: Cuda, pooling: Pooling, rois: Spec, grad: Spec) -> Dim:
     """With a copy of the map that has each bin's channels last, unless it would dwarf `grad`."""
     turned = cuda.least(pooling.map_elements, 16 * elements(grad)) * ITEM_BYTES[grad.dtype]
@@ -41,7 +36,7 @@ def _shapes(op: str, pooling: Pooling, rois: Spec, input: Spec) -> list[Spec]:
 
 def _define(op: str, make_bins: Any, *attributes: str) -> Operator:
     mean = WeightedMean(make_bins, sensitive=True)
-    workspaces, shapes = (_forward_bytes, _backward_bytes), functools.partial(_shapes, op)
+    workspaces, shapes = (None, _backward_bytes), functools.partial(_shapes, op)
     return define_mean(op, ("spatial_scale", *attributes), mean, workspaces, shapes)
 
 

@@ -119,7 +119,7 @@ def define_mean(
     name: str,
     attributes: tuple[str, ...],
     mean: Any,
-    workspaces: tuple[Workspace, Workspace],
+    workspaces: tuple[Workspace | None, Workspace],
     shapes: Callable[..., list[Spec]] | None = None,
     columns: int = 5,
 ) -> Operator:
@@ -127,7 +127,13 @@ def define_mean(
     rois, attributes = rois_of(columns), attributes_with(*attributes)
     shapes = shapes or functools.partial(pooled_shapes, name, columns)
     forward = Operator(
-        name, (rois, MAP), (POOLED,), shapes, mean.forward, Pooling, attributes, workspaces[0]
+        name,
+        (rois, MAP),
+        (POOLED,),
+        shapes,
+        mean.forward,
+        attributes=attributes,
+        workspace=workspaces[0],
     )
     backward = Operator(
         f"{name}_backward",
@@ -135,9 +141,8 @@ def define_mean(
         (MAP_GRADIENT,),
         functools.partial(gradient_shapes, forward),
         mean.backward,
-        Pooling,
-        attributes,
-        workspaces[1],
+        attributes=attributes,
+        workspace=workspaces[1],
         has_deterministic_form=True,
         public_names=(name,),
     )

@@ -39,7 +39,6 @@ def _gradient(pooling: Pooling, rois: Spec, grad: Spec, argmax: Spec) -> list[Sp
 
 _define: Any = functools.partial(
     Operator,
-    settings=Pooling,
     attributes=roi.attributes_with("spatial_scale"),
     workspace=roi.turned_maps_bytes,
     public_names=(OP,),

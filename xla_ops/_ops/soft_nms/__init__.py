@@ -2,48 +2,76 @@
 
 from __future__ import annotations
 
+import math
 import operator
-from typing import Any
 
 import jax
 
-from xla_ops._ops.nms import NmsResult, static_threshold
-from xla_ops._ops.nms.selection import KEPT, kept_shapes
+from xla_ops._ops.nms import NmsResult
+from xla_ops._ops.nms.selection import KEPT, as_threshold, kept_shapes, thresholds_operand
 from xla_ops._ops.soft_nms.derivative import lowered_scores
 from xla_ops._ops.soft_nms.reference import OP, Decay, suppress_softly
-from xla_ops.extend.arrays import Arrays, Spec
-from xla_ops.extend.checks import Implementation, compute_type_of, in_compute_type
+from xla_ops.extend.arrays import Array, Arrays, Dim, Namespace, Spec
+from xla_ops.extend.checks import (
+    Implementation,
+    bad_argument,
+    check_choice,
+    compute_type_of,
+    in_compute_type,
+)
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_box_rows, in_given_precision
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.jax.results import JaxResult
 from xla_ops.extend.launch import Launch
-from xla_ops.extend.operator import Operand, Operator, Role, Rules
+from xla_ops.extend.operator import Bound, Operand, Operator, Role, Rules
 
 
-def _shapes(decay: Decay, boxes: Spec, scores: Spec) -> list[Spec]:
+def _shapes(decay: Decay, boxes: Spec, scores: Spec, _: Spec | None) -> list[Spec]:
     indices, count = kept_shapes(OP, 4, decay, boxes, scores)
     return [indices, count, Spec(indices.shape, compute_type_of(boxes, scores))]
+
+
+def _bind(
+    xp: Namespace,
+    boxes: Array,
+    scores: Array,
+    iou_threshold: float,
+    sigma: float,
+    min_score: float,
+    method: str,
+    max_output_size: Dim | None,
+    keep_best: bool = True,
+) -> Bound:
+    check_choice(OP, "method", method, ("linear", "gaussian"))
+    if method == "gaussian" and isinstance(sigma, jax.Array):  # It cannot be refused.
+        sigma = xp.where(sigma > 0, sigma, math.nan)
+    elif method == "gaussian" and not sigma > 0:
+        raise bad_argument(OP, "sigma", "be above 0", sigma)
+    numbers = {"iou_threshold": iou_threshold, "sigma": sigma, "min_score": min_score}
+    row = thresholds_operand(OP, boxes, scores, scores.shape[:-1], **numbers)
+    first, second, third = numbers.values() if row is None else [None] * 3
+    return Decay(first, second, third, method, max_output_size, keep_best), boxes, scores, row
 
 
 def _jvp(launch: Launch, decay: Decay, operands: Arrays, results: Arrays, dots: Arrays) -> Arrays:
     # Computed again in the backward pass, so that nothing is kept for each pair until then.
     @jax.checkpoint
-    def lowered(*arrays: jax.Array) -> Arrays:
-        widened = in_compute_type(launch.xp, *arrays)
-        return [lowered_scores(launch.xp, decay, results[0], *widened)]
+    def lowered(boxes: Array, scores: Array, row: Array | None = None) -> Arrays:
+        boxes, scores = in_compute_type(launch.xp, boxes, scores)
+        return [lowered_scores(launch.xp, decay, results[0], boxes, scores, row)]
 
     return launch.xp.push_forward(lowered, operands, dots)
 
 
 SOFT_NMS = Operator(
     OP,
-    (Operand("boxes", "... K 4"), Operand("scores", "... K")),
+    (Operand("boxes", "... K 4"), Operand("scores", "... K"), Operand("thresholds", "... 3")),
     (*KEPT, Operand("kept_scores", "... M", Role.FIXED, like="scores")),
     _shapes,
     suppress_softly,
-    Decay,
+    _bind,
     ("iou_threshold", "sigma", "min_score", "gaussian", "keep_best"),
-    lambda cuda, decay, boxes, scores: 16 * boxes.shape[-2],
+    lambda cuda, decay, boxes, *_: 16 * boxes.shape[-2],
     Rules(_jvp, keeps_results=True),
     has_varying_length=True,
 )
@@ -71,7 +99,7 @@ class SoftNmsResult(JaxResult):
     def mask(self) -> jax.Array:
         return self.indices >= 0
 
-    def take(self, array: ArrayInput, fill: Any = 0) -> jax.Array:
+    def take(self, array: ArrayInput, fill: jax.typing.ArrayLike = 0) -> jax.Array:
         """As `NmsResult.take`."""
         return NmsResult(self.indices, self.count).take(array, fill)
 
@@ -80,10 +108,10 @@ class SoftNmsResult(JaxResult):
 def soft_nms(
     boxes: ArrayInput,
     scores: ArrayInput,
-    iou_threshold: float = 0.3,
+    iou_threshold: float | jax.Array = 0.3,
     *,
-    sigma: float = 0.5,
-    min_score: float = 1e-3,
+    sigma: float | jax.Array = 0.5,
+    min_score: float | jax.Array = 1e-3,
     method: str = "linear",
     max_output_size: int | None = None,
     implementation: Implementation = None,
@@ -95,7 +123,8 @@ def soft_nms(
         scores: `[..., K]`. Among equal scores the lower index comes first.
         iou_threshold: From this IoU up, `"linear"` multiplies a score by `1 - IoU`.
         sigma: `"gaussian"` multiplies every score by `exp(-IoU^2 / sigma)`.
-        min_score: A box is dropped as soon as its score is below this.
+        min_score: A box is dropped as soon as its score is below this. These three may be
+            traced. A traced `sigma` that is not above 0 makes the lowered scores NaN.
         method: `"linear"` or `"gaussian"`.
         max_output_size: The length of the result, at which the search stops. `K` by default.
         implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
@@ -114,13 +143,7 @@ def soft_nms(
         [1.0, 0.25]
     """
     limit = None if max_output_size is None else operator.index(max_output_size)
-    numbers = {"iou_threshold": iou_threshold, "sigma": sigma, "min_score": min_score}
-    decay = Decay(
-        **{n: static_threshold(n, x) for n, x in numbers.items()},
-        method=method,
-        max_output_size=limit,
-        keep_best=False,
-    )
-    operands = as_box_rows(boxes, 4), as_array(scores)
-    indices, count, kept = InJax(OP, implementation)(SOFT_NMS, decay, *operands)
+    numbers = map(as_threshold, (iou_threshold, sigma, min_score))
+    args = as_box_rows(boxes, 4), as_array(scores), *numbers, method, limit, False
+    indices, count, kept = InJax(OP, implementation).call(SOFT_NMS, *args)
     return SoftNmsResult(indices, kept, count)

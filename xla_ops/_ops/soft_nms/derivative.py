@@ -3,11 +3,11 @@
 import math
 
 from xla_ops._ops.soft_nms.reference import Decay
-from xla_ops.extend.arrays import Array, Namespace
+from xla_ops.extend.arrays import Array, Arrays, Namespace
 
 
 def lowered_scores(
-    xp: Namespace, decay: Decay, indices: Array, boxes: Array, scores: Array
+    xp: Namespace, decay: Decay, indices: Array, boxes: Array, scores: Array, row: Array | None
 ) -> Array:
     """Each score times a factor for each box that was taken before it. Padding gives 0."""
     dtype = scores.dtype if "float" in xp.type_name(scores) else "float32"
@@ -32,10 +32,12 @@ def lowered_scores(
     meets = is_earlier & (xp.fixed(width) > 0) & (xp.fixed(overlap) > 0)
     first, second = (xp.product(c[2] - c[0], c[3] - c[1]) for c in (later, earlier))
     iou = xp.where(meets, overlap, 0) / xp.where(meets, first + second - overlap, 1)
+    given: Arrays = decay.iou_threshold, decay.sigma
+    threshold, sigma = given if row is None else (row[..., :1, None], row[..., 1:2])
     if decay.method == "gaussian":
-        factor = xp.exp((iou * iou).sum(-1) * (-1 / decay.sigma))
+        factor = xp.exp((iou * iou).sum(-1) * (-1 / sigma))
     else:
-        is_lowered, is_same = xp.fixed(iou) >= decay.iou_threshold, xp.fixed(iou) >= 1
+        is_lowered, is_same = xp.fixed(iou) >= threshold, xp.fixed(iou) >= 1
         factor = xp.exp(xp.log(1 - xp.where(is_lowered & ~is_same, iou, 0)).sum(-1))
         factor = xp.where((is_lowered & is_same).any(-1), 0, factor)
     return xp.astype(scores.reshape(*batch, length) * factor, dtype)

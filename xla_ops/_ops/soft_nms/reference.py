@@ -6,7 +6,7 @@ from typing import Any
 
 from xla_ops._ops.nms.selection import upright_iou
 from xla_ops.extend.arrays import Array, Dim, Namespace
-from xla_ops.extend.checks import bad_argument, check_choice, in_compute_type
+from xla_ops.extend.checks import in_compute_type
 from xla_ops.extend.operator import Settings
 
 OP = "soft_nms"
@@ -14,27 +14,27 @@ OP = "soft_nms"
 
 @dataclass(unsafe_hash=True)
 class Decay(Settings):
-    iou_threshold: float
-    sigma: float
-    min_score: float
+    # None where these three are an operand.
+    iou_threshold: float | None
+    sigma: float | None
+    min_score: float | None
     method: str
     max_output_size: Dim | None
     # Whether the best box is kept even below `min_score`, as in mmcv and in stored programs.
     keep_best: bool = True
 
-    def __post_init__(self) -> None:
-        check_choice(OP, "method", self.method, ("linear", "gaussian"))
-        if self.method == "gaussian" and not self.sigma > 0:
-            raise bad_argument(OP, "sigma", "be above 0", self.sigma)
-
     def attributes(self) -> dict[str, Any]:
         return vars(self) | {"gaussian": self.method == "gaussian"}
 
 
-def suppress_softly(xp: Namespace, decay: Decay, boxes: Array, scores: Array) -> list[Array]:
+def suppress_softly(
+    xp: Namespace, decay: Decay, boxes: Array, scores: Array, row: Array | None
+) -> list[Array]:
     batch, count = scores.shape[:-1], scores.shape[-1]
     limit = count if decay.max_output_size is None else decay.max_output_size
-    threshold, sigma, least = decay.iou_threshold, decay.sigma, decay.min_score
+    threshold, sigma, least = (
+        (decay.iou_threshold, decay.sigma, decay.min_score) if row is None else row
+    )
     is_gaussian, shape = decay.method == "gaussian", (math.prod(batch), count + 1)
     # A spare box, which never takes part, is the best of none.
     boxes, scores = in_compute_type(xp, xp.extended(boxes, -2, 1), xp.extended(scores, -1, 1))

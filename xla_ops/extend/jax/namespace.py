@@ -1,6 +1,8 @@
 """What reference forms compute with in JAX. `Namespace` describes each function."""
 
+import contextlib
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 import jax
@@ -36,6 +38,9 @@ class _Jax:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(jnp, name)
+
+    def standard(self, beside: Array) -> contextlib.AbstractContextManager[ModuleType]:
+        return contextlib.nullcontext(jnp)
 
     def astype(self, x: Array, dtype: Any) -> Array:
         return x.astype(dtype_named(dtype))
