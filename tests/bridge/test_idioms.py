@@ -263,12 +263,12 @@ def test_one_batch_norm_used_twice():
 
 
 def keeps_a_plain_tensor(m, x):
-    m.reference = m.reference + x[0]
-    return m.reference
+    m.plain = m.plain + x[0]
+    return m.plain
 
 
 def writes_to_a_plain_tensor(m, x):
-    return x * m.reference.add_(1)
+    return x * m.plain.add_(1)
 
 
 def freezes_a_layer(m, x):
@@ -293,16 +293,14 @@ def packs(m, x):
 )
 def test_a_refusal_is_short_and_leaves_the_model_alone(forward, words, capfd):
     model = model_of(forward)
-    model.reference, model.derived, model.alias = torch.ones(3), 2 * model.w, model.w.data
+    model.plain, model.derived, model.alias = torch.ones(3), 2 * model.w, model.w.data
     before = dict(vars(model))
     with pytest.raises(NotImplementedError, match=f"{words}.*{HERE}") as raised:
         to_jax(model, X)
     assert len(str(raised.value)) < 600 and "lowering.register" not in str(raised.value)
     assert "def forward" not in capfd.readouterr().err
     assert all(vars(model)[name] is value for name, value in before.items())
-    assert (
-        type(model.w) is nn.Parameter and model.f.weight.requires_grad and model.reference[0] == 1
-    )
+    assert type(model.w) is nn.Parameter and model.f.weight.requires_grad and model.plain[0] == 1
 
 
 def test_a_buffer_that_grows_is_refused():

@@ -6,7 +6,6 @@ That form shares no code with the kernels, and tests/operators holds it to outsi
 import collections
 import contextlib
 import re
-import types
 from unittest import mock
 
 import jax
@@ -18,13 +17,12 @@ from hypothesis import strategies as st
 from support import strategies
 from support.fronts import JaxFront, to_numpy
 from support.operators import OPERATORS
-from support.platforms import CPUS, Aten
+from support.platforms import CPUS, Aten, calls_going_to
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 from xla_ops_ffi import ArgumentError
 
 from torch_bridge import ops, out_dtype
-from torch_bridge._core import launch
 
 CALLS = strategies.CALLS | {op.name: op.calls for op in OPERATORS if op.calls is not None}
 # What PyTorch says of a result that no machine has room for.
@@ -142,7 +140,7 @@ def test_public_functions(kernels, name):
 def test_a_kernel_that_refuses_good_calls_is_found(name):
     refuse = mock.Mock(side_effect=ArgumentError("workspace must have at least 8 bytes, got 0"))
     with (
-        mock.patch.object(launch, "xla_ops_ffi", types.SimpleNamespace(call=refuse)),
+        calls_going_to(refuse),
         pytest.raises(AssertionError, match="only one side refuses: workspace"),
     ):
         check_public_function(name, phases=[Phase.generate])

@@ -19,7 +19,7 @@ BACKWARD = {
 
 @pytest.fixture(autouse=True)
 def no_results(monkeypatch):
-    monkeypatch.setattr(launch, "_empty", lambda _, specs, *rest: pytest.fail(f"allocated {specs}"))
+    monkeypatch.setattr(launch.Result, "allocator", lambda x, _: pytest.fail(f"allocated {x}"))
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def rois_of(rand, boxes):
     return torch.cat([(rand(len(boxes), 1) * 2).floor(), boxes], 1)
 
 
-@case(reference=[0.5], offset=[0.4, 1], limited=[0.3, 0, 0.4, 5])
+@case(plain=[0.5], offset=[0.4, 1], limited=[0.3, 0, 0.4, 5])
 def nms(*settings, ops, rand):
     return ops.nms(upright(rand), rand(60), *settings)
 
@@ -70,7 +70,7 @@ def soft_nms(method, offset, ops, rand):
 
 
 @case(
-    reference=[dict(type="nms", iou_threshold=0.2)],
+    plain=[dict(type="nms", iou_threshold=0.2)],
     limited=[dict(iou_threshold=0.2, max_num=7, score_threshold=0.3, offset=1)],
     split=[dict(iou_threshold=0.2, split_thr=10, max_num=20)],
     agnostic=[dict(iou_threshold=0.2, class_agnostic=True)],

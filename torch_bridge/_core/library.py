@@ -118,7 +118,7 @@ def define(
     @private.hidden_from_dynamo
     def autograd_kernel(keyset: Any, *args: Any) -> Any:
         if with_derivatives and private.needs_derivative(args):
-            return with_derivatives(keyset, args)
+            return with_derivatives(keyset, args) if (found := direct(args)) is None else found
         if private.only_device_is_left(keyset):  # Saves a second trip through the dispatcher.
             return direct.on_kernel(args)
         return private.call_below_autograd(op, keyset, *args)

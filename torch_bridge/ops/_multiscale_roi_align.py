@@ -69,7 +69,7 @@ def _backward(launch: Launch, args: Any) -> list[Tensor]:
 
 def _map_gradients(args: Any, _: Any, grad: Tensor) -> dict[str, list[Tensor]]:
     images, channels, heights, widths = zip(*(level.shape for level in args.features), strict=True)
-    sizes = dict(batch_size=images[0], channels=channels[0], heights=heights, widths=widths)
+    sizes = dict(batch_size=images[0], channels=channels[0], heights=[*heights], widths=[*widths])
     grad = in_layout_of(args.features[0], grad)
     return {"features": _backward_op.by_name(args, grad=grad, **sizes)}
 
