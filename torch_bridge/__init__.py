@@ -8,7 +8,12 @@ from torch_bridge import _requirements, ops  # noqa: F401  (the first checks the
 from torch_bridge._accelerate import Acceleration, accelerate
 from torch_bridge._convert.from_flax import from_flax
 from torch_bridge._core.ffi_call import ffi_call
-from torch_bridge._fixed_shape import fixed_shape, fixed_shape_loss
+from torch_bridge._detectors.fixed_shape import (  # noqa: F401  (pickles name the classes)
+    FixedShapeDetector,
+    FixedShapeLoss,
+    fixed_shape,
+    fixed_shape_loss,
+)
 from torch_bridge._out_dtype import out_dtype, replace_out_dtype
 from xla_ops.extend.pickles import publish
 

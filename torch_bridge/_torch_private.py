@@ -6,7 +6,6 @@ import operator
 import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
-from unittest import mock
 
 import torch
 from torch._functorch import eager_transforms
@@ -28,6 +27,8 @@ from torch.fx.experimental.symbolic_shapes import (
     GuardOnDataDependentSymNode,
 )
 from torch.utils import _device, _python_dispatch, _pytree, checkpoint
+
+from torch_bridge._patching import patched
 
 # An autograd.Function that acts as a C++ autograd kernel does: on the one level of `torch.func`
 # that the dispatcher is at. The public one refuses to run there.
@@ -200,7 +201,7 @@ def untraced() -> Iterator[None]:
     shapes = torch._guards.detect_fake_mode().shape_env  # type: ignore[union-attr]
     with (
         proxy_tensor.disable_proxy_modes_tracing(),
-        mock.patch.object(recorder, "__torch_function__", unrecorded),
+        patched((recorder, "__torch_function__", unrecorded)),
         shapes.ignore_fresh_unbacked_symbols(),  # type: ignore[union-attr]
     ):
         yield
@@ -309,7 +310,7 @@ def after_compiled_functions(step: Any, is_wanted: Any) -> Any:
         given = [result, *args, *kwargs.values()]
         return UserFunctionVariable(step).call_function(tracer, given, {})
 
-    return mock.patch.object(AutogradFunctionVariable, "call_apply", call_apply)
+    return patched((AutogradFunctionVariable, "call_apply", call_apply))
 
 
 def function_of(context: Any) -> Any:

@@ -1,9 +1,9 @@
 """Says in one line what to install, where an import would fail obscurely."""
 
 import importlib
-import re
 
 import numpy as np
+from packaging.version import Version
 
 
 def require(module: str, least: str, needed_by: str, requirement: str) -> None:
@@ -14,8 +14,7 @@ def require(module: str, least: str, needed_by: str, requirement: str) -> None:
         raise ModuleNotFoundError(
             f"{needed_by} needs {error.name}: {advice}", name=error.name
         ) from None
-    found, wanted = ([*map(int, re.findall(r"\d+", text)[:3])] for text in (version, least))
-    if found < wanted:
+    if Version(version).release < Version(least).release:  # A nightly counts as its release.
         raise ImportError(f"{needed_by} needs {package} {least} or later, not {version}: {advice}")
 
 

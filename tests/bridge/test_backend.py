@@ -20,8 +20,8 @@ pytestmark = pytest.mark.filterwarnings("error:.*runs in PyTorch")
 @pytest.fixture(autouse=True)
 def stretches(monkeypatch):
     """Those that ran."""
-    ran, call = [], backend._Stretch.__call__
-    monkeypatch.setattr(backend._Stretch, "__call__", lambda *a: ran.append(a[0]) or call(*a))
+    ran, call = [], backend._Partition.__call__
+    monkeypatch.setattr(backend._Partition, "__call__", lambda *a: ran.append(a[0]) or call(*a))
     torch.compiler.reset()
     return ran
 

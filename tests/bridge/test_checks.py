@@ -108,8 +108,8 @@ def test_a_failed_check(name):
     for run in (function, jax.jit(function), lambda p, i: jax.jit(jax.vmap(function))(p, i[None])):
         with pytest.raises(ERRORS, match=words):
             jax.block_until_ready(run({}, bad))
-    spoilt = stored({}, bad)
-    assert (np.isnan(spoilt) if spoilt.dtype.kind == "f" else spoilt == -(2**31)).all()
+    poisoned = stored({}, bad)
+    assert (np.isnan(poisoned) if poisoned.dtype.kind == "f" else poisoned == -(2**31)).all()
 
 
 def test_a_gradient_alone_fails_too_and_an_accelerator_never_waits():

@@ -148,7 +148,7 @@ def test_compiled_whole(kind):
     assert_stock(got, detector, IMAGES, as_lists(targets))
 
 
-def spoilt(targets):
+def poisoned(targets):
     for name, wrong in (
         ("boxes", [9, 9, 5, 20]),
         ("boxes", math.nan),
@@ -177,7 +177,7 @@ def in_jax(kind, devices):
         flat = np.concatenate([gradients[name].ravel() for name, _ in module.named_parameters()])
         return losses, flat, [buffers[name] for name, _ in module.named_buffers()]
 
-    for _, bad in spoilt(targets):
+    for _, bad in poisoned(targets):
         losses, gradients, _ = run(bad)
         assert np.isnan([*losses.values()]).all() and np.isnan(gradients).any()
     return run(targets)
@@ -193,7 +193,7 @@ def test_jit_and_grad(kind, devices, request):
 
 def test_refusals():
     module, targets = fixed_shape_loss(small_detector("MaskRCNN")), padded_targets()
-    for name, bad in spoilt(targets):
+    for name, bad in poisoned(targets):
         with pytest.raises(ValueError, match=rf"{name}\[3, 2\] must be"):
             module(IMAGES, bad)
     with pytest.raises(TypeError, match="one dict of padded tensors, got list"):

@@ -83,7 +83,7 @@ def test_large_integers_are_not_narrowed():
 
 def test_aligned_tensors_are_shared_and_others_are_right():
     x = torch.randn(64, 8)
-    assert jax_call._shared(x).unsafe_buffer_pointer() == x.data_ptr()
+    assert jax_call._narrowed_array(x).unsafe_buffer_pointer() == x.data_ptr()
     for view in (x.flatten()[1:], x.t(), x[::2], x[:1].expand(3, 8), x[:0], x.bfloat16()):
         assert_close(from_jax(jnp.negative)(view), -view)
 

@@ -19,10 +19,11 @@ from torch.utils._pytree import tree_flatten, tree_leaves, tree_map_only
 
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp, lowering
+from torch_bridge._convert.graph import interpreter
 from torch_bridge._core.overloads import overloads_named
-from torch_bridge.lowering import _graph, _indexing
+from torch_bridge.lowering import _indexing
 from torch_bridge.lowering._attention import FUSED_ATTENTION
-from torch_bridge.lowering._creation import drawing_from
+from torch_bridge.lowering._creation import using_key
 
 aten = torch.ops.aten
 CALLS_EACH = int(os.environ.get("LOWERING_SAMPLES", 6))
@@ -213,7 +214,7 @@ def check(op, args, kwargs):
     def in_jax(arrays):
         def of_trained(*varied):
             given = dict(enumerate(arrays)) | dict(zip(trained, varied, strict=True))
-            return _graph.in_types_of(called(lowering.table[op], given.values()), expected)
+            return interpreter.in_types_of(called(lowering.table[op], given.values()), expected)
 
         varied = [arrays[i] for i in trained]
         if not has_gradient:
@@ -329,7 +330,7 @@ def test_random_numbers_have_pytorchs_distribution(op):
     args = tree_map_only(
         torch.Tensor, lambda t: jnp.asarray(to_numpy(t), str(t.dtype)[6:]), DRAWS[op]
     )
-    with drawing_from(jax.random.key(0)):
+    with using_key(jax.random.key(0)):
         first, second = (np.float64(jax.tree.leaves(lowering.table[op](*args))[0]) for _ in "ab")
     assert not np.array_equal(first, second)
     for measure in (np.mean, np.std):

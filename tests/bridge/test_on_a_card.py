@@ -16,10 +16,10 @@ from torch.nn.attention.bias import causal_lower_right
 
 from torch_bridge import from_flax, from_jax, to_jax
 from torch_bridge._convert import sharing
-from torch_bridge.lowering._capture import capture
-from torch_bridge.lowering._fused import FUSED
-from torch_bridge.lowering._running import Modes
-from torch_bridge.lowering._trees import split
+from torch_bridge._convert.capture.export import capture
+from torch_bridge._convert.capture.running import Modes
+from torch_bridge._convert.fused import FUSED
+from torch_bridge._convert.trees import split
 
 aten = torch.ops.aten
 
@@ -160,7 +160,7 @@ def devices_of_results():
     functions = jnp.zeros_like, jnp.round, lambda x: jnp.arange(x.shape[0]) * 8.0
     with (
         jax.default_device(jax.devices()[1]),
-        mock.patch("torch_bridge._convert.jax_call.taken", wraps=sharing.taken) as taken,
+        mock.patch("torch_bridge._convert.jax_call.to_tensor", wraps=sharing.to_tensor) as taken,
     ):
         for function in functions:
             from_jax(function)(torch.rand(4, requires_grad=True)).sum().backward()

@@ -282,3 +282,19 @@ def test_wrong_arguments_are_named():
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             function(*args)
+
+
+def test_an_lstms_states_keep_their_shape_where_tracing_adds_an_axis(monkeypatch):
+    """As PyTorch 2.11's decomposition does, which a projection or float64 leads to."""
+    decompositions = torch._decomp.decompositions
+    one_layer = decompositions.one_layer_lstm
+
+    def with_extra_axis(*args, **kwargs):
+        output, states = one_layer(*args, **kwargs)
+        return output, tuple(x[None] if x.dim() == 2 else x for x in states)
+
+    monkeypatch.setattr(decompositions, "one_layer_lstm", with_extra_axis)
+    lstm, x = nn.LSTM(4, 6, 2, proj_size=3), torch.randn(2, 5, 4)
+    function, params = to_jax(lstm, x)
+    got, expected = (jax.tree.leaves(y) for y in (function(params, x.numpy()), lstm(x)))
+    torch.testing.assert_close([torch.from_dlpack(y) for y in got], expected)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-_ABSENT = object()
+from torch_bridge._patching import patch
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +57,7 @@ class Patches:
 
     def put(self, owner: Any, name: str, value: Any) -> None:
         """Sets an attribute of a module or a class."""
-        before = vars(owner).get(name, _ABSENT)
-        setattr(owner, name, value)
-        self.on_end(
-            lambda: delattr(owner, name) if before is _ABSENT else setattr(owner, name, before)
-        )
+        self.on_end(patch(owner, name, value))
 
     def cover(self, name: str) -> None:
         self.report.covered.add(name)

@@ -14,21 +14,21 @@ import torch
 from torch import Tensor, fx
 
 from torch_bridge import _torch_private as private
+from torch_bridge._convert.capture.export import decompositions
 from torch_bridge._convert.containers import Static
-from torch_bridge._convert.sharing import sharding_of, shared, taken
+from torch_bridge._convert.fused import cpu_attention
+from torch_bridge._convert.graph.interpreter import run_nodes, why_unsupported
+from torch_bridge._convert.graph.nodes import has_dynamic_shape, is_random, tensors_of
+from torch_bridge._convert.graph.ranges import note_ranges
+from torch_bridge._convert.sharing import sharding_of, to_array, to_tensor
 from torch_bridge._core.registry import registry
 from torch_bridge._core.stock import namesake_of, stock_operators
 from torch_bridge.lowering._attention import FUSED_ATTENTION
-from torch_bridge.lowering._capture import decompositions
 from torch_bridge.lowering._checks import ASSERTIONS
-from torch_bridge.lowering._creation import drawing_from
+from torch_bridge.lowering._creation import using_key
 from torch_bridge.lowering._failures import collecting
-from torch_bridge.lowering._fused import cpu_attention
-from torch_bridge.lowering._graph import has_dynamic_shape, obstacle, run_nodes
 from torch_bridge.lowering._linalg import WITHOUT_FACTORS
 from torch_bridge.lowering._precision import Precision, as_pytorch_computes
-from torch_bridge.lowering._ranges import note_ranges
-from torch_bridge.lowering._table import tensors_of
 
 aten = torch.ops.aten
 Tensors = dict[fx.Node, Any]
@@ -57,7 +57,9 @@ def _runs_in_xla(node: fx.Node) -> bool:
         return False
     if len({t.device for n in (node, *node.all_input_nodes) for t in tensors_of(n) if t.dim()}) > 1:
         return False
-    return not any(map(has_dynamic_shape, (node, *node.all_input_nodes))) and not obstacle(node)
+    return not any(map(has_dynamic_shape, (node, *node.all_input_nodes))) and not why_unsupported(
+        node
+    )
 
 
 def _places_in_xla(nodes: Sequence[fx.Node]) -> dict[fx.Node, torch.device]:
@@ -94,11 +96,7 @@ def _outermost_first(strides: Sequence[int]) -> tuple[int, ...]:
     return tuple(sorted(range(len(strides)), key=lambda axis: -strides[axis]))
 
 
-def _inverse(order: Sequence[int]) -> list[int]:
-    return sorted(range(len(order)), key=order.__getitem__)
-
-
-class _Stretch:
+class _Partition:
     """Neighbouring nodes that XLA runs as one program. Tensors cross in their memory's order."""
 
     def __init__(
@@ -116,8 +114,7 @@ class _Stretch:
             else _outermost_first(private.traced_strides(like[0]))
             for node in self._results
         ]
-        tags = (getattr(node.target, "tags", ()) for node in nodes)
-        self._is_random = any(torch.Tag.nondeterministic_seeded in found for found in tags)
+        self._is_random = any(map(is_random, nodes))
         self._place = place
 
     @functools.cached_property
@@ -131,11 +128,15 @@ class _Stretch:
         self, precision: Precision, orders: Any, seed: Any, inputs: Sequence[Any]
     ) -> list[Any]:
         values = {
-            node: x.value if isinstance(x, Static) else x.transpose(_inverse(order)) if order else x
+            node: x.value
+            if isinstance(x, Static)
+            else x.transpose(np.argsort(order).tolist())
+            if order
+            else x
             for node, x, order in zip(self._inputs, inputs, orders, strict=True)
         }
         key = None if seed is None else jax.random.wrap_key_data(seed, impl="threefry2x32")
-        with as_pytorch_computes(precision), drawing_from(key), collecting() as failures:
+        with as_pytorch_computes(precision), using_key(key), collecting() as failures:
             run_nodes(self._nodes, values)
         # Each result gets memory of its own, since PyTorch may write to it.
         results = [
@@ -147,12 +148,9 @@ class _Stretch:
         return failures.guarded(results)
 
     def __call__(self, known: Tensors) -> None:
-        inputs, orders = [], []
-        seed = (
-            torch.randint(2**32, [2], device="cpu").numpy().astype(np.uint32)
-            if self._is_random
-            else None
-        )
+        inputs, orders, seed = [], [], None
+        if self._is_random:
+            seed = torch.randint(2**32, [2], device="cpu").numpy().astype(np.uint32)
         with jax.enable_x64():
             for x in (_value(node, known) for node in self._inputs):
                 is_permuted = isinstance(x, Tensor) and not x.is_contiguous()
@@ -160,19 +158,19 @@ class _Stretch:
                 inputs.append(self._for_jax(x.permute(order) if order else x))
             results = self._compiled(Precision.now(), tuple(orders), seed, inputs)
         for node, x, order in zip(self._results, results, self._orders, strict=True):
-            x = x.value if isinstance(x, Static) else taken(x, self._place)
-            known[node] = x.permute(_inverse(order)) if order else x
+            x = x.value if isinstance(x, Static) else to_tensor(x, self._place)
+            known[node] = x.permute(np.argsort(order).tolist()) if order else x
 
     def _for_jax(self, x: Any) -> Any:
         if not isinstance(x, Tensor):
             return Static(x)
-        return shared(x if x.device == self._place else x.to(self._place))
+        return to_array(x if x.device == self._place else x.to(self._place))
 
 
 def _eager_step(node: fx.Node) -> Callable[[Tensors], Any]:
     is_kernel = namesake_of(node.target) in registry  # It is the same one either way.
     if tensors_of(node) and node is _operator_of(node) and not (is_kernel or _is_view(node)):
-        reason = f"{node.target} {obstacle(node) or 'cannot run in XLA'}"
+        reason = f"{node.target} {why_unsupported(node) or 'cannot run in XLA'}"
         message = f'torch.compile(backend="jax"): {reason}, so it runs in PyTorch'
         warnings.warn(message, RuntimeWarning, stacklevel=1)
     return functools.partial(_value, node)
@@ -185,13 +183,15 @@ def _compile_graph(module: fx.GraphModule, _: Any) -> Callable[..., Any]:
 
     steps: list[Callable[[Tensors], Any]] = []
     for place, run in itertools.groupby(calls, _places_in_xla(calls).get):
-        stretch = [*run]
+        partition = [*run]
         if place is None:
-            steps += map(_eager_step, stretch)
+            steps += map(_eager_step, partition)
             continue
-        inside = set(stretch)
-        leaving = (node for node in stretch if not inside.issuperset(node.users))
-        steps.append(_Stretch(stretch, {root for node in leaving for root in _roots(node)}, place))
+        inside = set(partition)
+        leaving = (node for node in partition if not inside.issuperset(node.users))
+        steps.append(
+            _Partition(partition, {root for node in leaving for root in _roots(node)}, place)
+        )
     inputs = [node for node in nodes if node.op == "placeholder"]
     held = {n: operator.attrgetter(str(n.target))(module) for n in nodes if n.op == "get_attr"}
 

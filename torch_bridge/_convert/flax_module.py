@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from torch_bridge import _torch_private as private
 from torch_bridge._convert.from_jax import as_bits, from_bits, from_jax, key_kind_of
 from torch_bridge._convert.jax_call import is_traced
-from torch_bridge._convert.sharing import copied, shared
+from torch_bridge._convert.sharing import to_array, to_new_tensor
+from torch_bridge.lowering._table import is_float
 
 # What `eval()` sets to True in Flax's layers.
 _MODE_FLAGS = ("deterministic", "use_running_average")
@@ -125,7 +126,9 @@ class FlaxModule(nn.Module):
         self._structure: Any = jax.tree.structure(state)
         self._key_kinds = [*map(key_kind_of, arrays.values())]
         for name, array in arrays.items():
-            self._add(name, copied(as_bits(array), torch.get_default_device()), name in trained)
+            self._add(
+                name, to_new_tensor(as_bits(array), torch.get_default_device()), name in trained
+            )
         self._functions: dict[Any, Any] = {}
         self._use(graph)
         self._start()
@@ -169,8 +172,7 @@ class FlaxModule(nn.Module):
                 owner.add_module(step, nn.Module())
             owner = owner.get_submodule(step)
         if is_trained:
-            is_inexact = tensor.is_floating_point() or tensor.is_complex()
-            owner.register_parameter(last, nn.Parameter(tensor, is_inexact))
+            owner.register_parameter(last, nn.Parameter(tensor, is_float(tensor)))
         else:
             owner.register_buffer(last, tensor)
 
@@ -218,7 +220,7 @@ class FlaxModule(nn.Module):
         """A new Flax module in the present mode, with copies of the parameters and state."""
 
         def as_array(tensor: Tensor) -> jax.Array:
-            return shared(tensor.detach().clone())
+            return to_array(tensor.detach().clone())
 
         module = self._merge([*map(as_array, self._tensors().values())])
         owners = {".".join(map(str, path)): part for path, part in nnx.iter_modules(module)}

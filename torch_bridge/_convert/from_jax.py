@@ -17,12 +17,12 @@ from torch import Tensor, nn
 from torch_bridge import _torch_private as private
 from torch_bridge._convert import jaxprs
 from torch_bridge._convert.containers import Static
-from torch_bridge._convert.jax_call import Flat, call, is_traced
-from torch_bridge._convert.sharing import place_of, shared
+from torch_bridge._convert.graph.nodes import DOUBLES
+from torch_bridge._convert.jax_call import FlatFunction, call, is_traced
+from torch_bridge._convert.sharing import place_of, to_array
 from torch_bridge.lowering._table import jax_dtype
 
 _PLAIN: dict[type, type] = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
-_DOUBLES = (torch.float64, torch.complex128)
 _PARAMETER_HOLDERS = (nn.ParameterDict, nn.ParameterList)
 
 
@@ -83,7 +83,7 @@ def _traced_once(function: Any, forms: Sequence[Any], low: torch.dtype | None) -
 
 
 def _on_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
-    in_graphs: set[Flat] = set()  # Compiled code may call them for as long as this lasts.
+    in_graphs: set[FlatFunction] = set()  # Compiled code may call them for as long as this lasts.
 
     @functools.lru_cache(64)
     def specialised(structure: Any, forms: Any, has_x64: bool, low: Any, _: Any) -> Any:
@@ -103,7 +103,7 @@ def _on_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
 
         with jax.enable_x64(has_x64):
             run = _traced_once(flat, [f for f in forms if not isinstance(f, Static)], low)
-        return Flat(run, has_x64), *result_form
+        return FlatFunction(run, has_x64), *result_form
 
     @private.as_one_graph_call
     def in_torch(*args: Any, **kwargs: Any) -> Any:
@@ -123,7 +123,7 @@ def _on_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
             else:  # A compiled graph is specialised on its numbers, as `jit` is on static ones.
                 forms.append(_static(leaf))
         dtypes = {x.dtype for x in tensors}
-        has_x64 = jax_dtype(torch.int64) == jnp.int64 or not dtypes.isdisjoint(_DOUBLES)
+        has_x64 = jax_dtype(torch.int64) == jnp.int64 or not dtypes.isdisjoint(DOUBLES)
         precision = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
         settings = has_x64, _autocast_type(tensors), precision
         flat, found, key_kinds = specialised(structure, tuple(forms), *settings)
@@ -133,7 +133,7 @@ def _on_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
         if torch.int32 not in dtypes or torch.int64 in dtypes:  # PyTorch's type for indices.
             results = tuple([x.long() if x.dtype == torch.int32 else x for x in results])
         pairs = zip(results, key_kinds, strict=True)
-        return found.unflatten([from_bits(shared(x), kind) if kind else x for x, kind in pairs])
+        return found.unflatten([from_bits(to_array(x), kind) if kind else x for x, kind in pairs])
 
     return in_torch
 

@@ -13,15 +13,15 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from torch_bridge import _torch_private as private
-from torch_bridge._convert.jaxprs import with_overflow
-from torch_bridge._convert.sharing import place_of, shared, taken
+from torch_bridge._convert.jaxprs import partial_of, with_overflow
+from torch_bridge._convert.sharing import place_of, to_array, to_tensor
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES
-from torch_bridge.lowering._table import jax_dtype, register
+from torch_bridge.lowering._table import is_float, jax_dtype, register
 
 _NARROWER = {torch.int64: torch.int32, torch.uint64: torch.uint32}
 
 
-def _shared(tensor: Tensor) -> jax.Array:
+def _narrowed_array(tensor: Tensor) -> jax.Array:
     if tensor.dtype in _NARROWER and jax.dtypes.canonicalize_dtype("int64") != "int64":
         wide, tensor = tensor, tensor.to(_NARROWER[tensor.dtype])
         if not torch.equal(wide.view(torch.int64), tensor.long()):
@@ -29,14 +29,10 @@ def _shared(tensor: Tensor) -> jax.Array:
             raise OverflowError(
                 f"from_jax: an input of {name} does not fit 32 bits. Set jax_enable_x64"
             )
-    return shared(tensor)
+    return to_array(tensor)
 
 
-def _is_inexact(tensor: Tensor | None) -> bool:
-    return tensor is not None and (tensor.is_floating_point() or tensor.is_complex())
-
-
-class Flat:
+class FlatFunction:
     """A function from arrays to a list of arrays, with its transforms as more of the same."""
 
     def __init__(self, function: Callable[..., Sequence[jax.Array]], has_x64: bool) -> None:
@@ -61,14 +57,16 @@ class Flat:
         place = place_of(tensors)
         narrowed = () if self._has_x64 else tuple([x.dtype in _NARROWER for x in tensors])
         with jax.enable_x64(self._has_x64):
-            arrays = [_shared(x.to(place) if x.is_cpu and not x.dim() else x) for x in tensors]
+            arrays = [
+                _narrowed_array(x.to(place) if x.is_cpu and not x.dim() else x) for x in tensors
+            ]
             results, wraps = self._compiled(narrowed, *arrays)
             if wraps:
                 raise OverflowError(
                     "from_jax: what the function computes from an input of 64-bit integers does"
                     " not fit 32 bits. Set jax_enable_x64"
                 )
-            return tuple([taken(array, place) for array in results])
+            return tuple([to_tensor(array, place) for array in results])
 
     def empty_results(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         with jax.enable_x64(self._has_x64):
@@ -78,21 +76,11 @@ class Flat:
             tensors[0].new_empty(r.shape, dtype=DTYPES[r.dtype.name], device=place) for r in results
         ]
 
-    def _partial(self, inputs: Sequence[Any], is_varied: Sequence[bool]) -> tuple[Any, list[Any]]:
-        """The function of just those inputs, and their values."""
-
-        def of_varied(*varied: jax.Array) -> Sequence[jax.Array]:
-            given = iter(varied)
-            pairs = zip(inputs, is_varied, strict=True)
-            return self.function(*[next(given) if is_so else x for x, is_so in pairs])
-
-        return of_varied, [x for x, is_so in zip(inputs, is_varied, strict=True) if is_so]
-
-    def _pullback(self, needed: tuple[bool, ...], used: tuple[int, ...]) -> "Flat":
+    def _pullback(self, needed: tuple[bool, ...], used: tuple[int, ...]) -> "FlatFunction":
         """(*inputs, *cotangents of the `used` results) -> the gradients that are needed."""
 
         def gradients(*arrays: jax.Array) -> Sequence[jax.Array]:
-            function, varied = self._partial(arrays[: len(needed)], needed)
+            function, varied = partial_of(self.function, arrays[: len(needed)], needed)
 
             def of_used(*varied: jax.Array) -> list[jax.Array]:
                 results = function(*varied)
@@ -102,20 +90,20 @@ class Flat:
             found = jax.vjp(of_used, *varied)[1]([c.conj() for c in arrays[len(needed) :]])
             return [gradient.conj() for gradient in found]
 
-        return Flat(gradients, self._has_x64)
+        return FlatFunction(gradients, self._has_x64)
 
-    def _pushforward(self, moving: tuple[bool, ...]) -> "Flat":
+    def _pushforward(self, moving: tuple[bool, ...]) -> "FlatFunction":
         """(*inputs, *tangents of the `moving` ones) -> the tangents of the inexact results."""
 
         def tangents(*arrays: jax.Array) -> Sequence[jax.Array]:
-            function, varied = self._partial(arrays[: len(moving)], moving)
+            function, varied = partial_of(self.function, arrays[: len(moving)], moving)
             found = jax.jvp(function, varied, [*arrays[len(moving) :]])[1]
             return [tangent for tangent in found if tangent.dtype != jax.dtypes.float0]
 
-        return Flat(tangents, self._has_x64)
+        return FlatFunction(tangents, self._has_x64)
 
-    def _batched(self, axes: tuple[int | None, ...]) -> "Flat":
-        return Flat(jax.vmap(self.function, axes), self._has_x64)
+    def _batched(self, axes: tuple[int | None, ...]) -> "FlatFunction":
+        return FlatFunction(jax.vmap(self.function, axes), self._has_x64)
 
     @functools.cached_property
     def name(self) -> str:
@@ -125,16 +113,16 @@ class Flat:
         return name
 
 
-_IN_GRAPHS: weakref.WeakValueDictionary[str, Flat] = weakref.WeakValueDictionary()
+_IN_GRAPHS: weakref.WeakValueDictionary[str, FlatFunction] = weakref.WeakValueDictionary()
 
 
 def spec_of(tensor: Tensor) -> jax.ShapeDtypeStruct:
     return jax.ShapeDtypeStruct([*map(int, tensor.shape)], jax_dtype(tensor.dtype))
 
 
-def _gradients(flat: Flat, inputs: Any, needed: Any, cotangents: Any) -> list[Any]:
+def _gradients(flat: FlatFunction, inputs: Any, needed: Any, cotangents: Any) -> list[Any]:
     # Zeros for a result that nothing used would turn its infinite slopes into NaN.
-    used = {i: c for i, c in enumerate(cotangents) if _is_inexact(c)}
+    used = {i: c for i, c in enumerate(cotangents) if is_float(c)}
     if not used:
         return [None] * len(needed)
     found = iter(call(flat.pullback(tuple(needed), tuple(used)), [*inputs, *used.values()]))
@@ -143,13 +131,13 @@ def _gradients(flat: Flat, inputs: Any, needed: Any, cotangents: Any) -> list[An
 
 class _Differentiable(torch.autograd.Function):
     @staticmethod
-    def forward(flat: Flat, *tensors: Tensor) -> tuple[Tensor, ...]:
+    def forward(flat: FlatFunction, *tensors: Tensor) -> tuple[Tensor, ...]:
         return _record(flat, tensors) if is_traced(tensors) else flat.run(tensors)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
         ctx.flat, *tensors = inputs
-        ctx.has_tangent = [*map(_is_inexact, output)]
+        ctx.has_tangent = [*map(is_float, output)]
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(*tensors)  # So PyTorch notices a later write to one.
         ctx.save_for_forward(*tensors)
@@ -161,14 +149,14 @@ class _Differentiable(torch.autograd.Function):
 
     @staticmethod
     def jvp(ctx: Any, _: None, *tangents: Tensor) -> tuple[Any, ...]:
-        flat = ctx.flat.pushforward(tuple(map(_is_inexact, tangents)))
+        flat = ctx.flat.pushforward(tuple(map(is_float, tangents)))
         with private.outer_tangents_enabled():
             inputs = [forward_ad.unpack_dual(x).primal for x in ctx.saved_tensors]
-            found = iter(call(flat, [*inputs, *filter(_is_inexact, tangents)]))
+            found = iter(call(flat, [*inputs, *filter(is_float, tangents)]))
         return tuple(next(found) if is_so else None for is_so in ctx.has_tangent)
 
     @staticmethod
-    def vmap(_: Any, axes: Any, flat: Flat, *tensors: Tensor) -> tuple[Any, Any]:
+    def vmap(_: Any, axes: Any, flat: FlatFunction, *tensors: Tensor) -> tuple[Any, Any]:
         results = call(flat.batched(tuple(axes[1:])), tensors)
         return results, (0,) * len(results)
 
@@ -178,7 +166,7 @@ def is_traced(tensors: Sequence[Tensor]) -> bool:
     return bool(tensors) and (is_recorded or any(map(private.is_compiled_stand_in, tensors)))
 
 
-def call(flat: Flat, tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
+def call(flat: FlatFunction, tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
     if not (private.is_transformed() or private.is_in_forward_mode()):
         if is_traced(tensors):
             return _record(flat, tensors)
@@ -187,7 +175,7 @@ def call(flat: Flat, tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
     return _Differentiable.apply(flat, *tensors)
 
 
-def _record(flat: Flat, tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
+def _record(flat: FlatFunction, tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
     """A graph has only the function's name, so something else that it holds keeps that alive."""
     if (mode := private.fake_mode_of(tensors)) is not None:
         vars(mode).setdefault("jax_functions", set()).add(flat)

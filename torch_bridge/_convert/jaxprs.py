@@ -1,15 +1,17 @@
 """Runs a traced JAX function by PyTorch's rules for types: autocast, and integers of 64 bits."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.extend.core import Literal
 
+_Result = TypeVar("_Result")
 Rule = Callable[[Any, list[Any]], Sequence[Any]]
 
 
@@ -33,6 +35,18 @@ def _bind(equation: Any, args: Sequence[Any], **changes: Any) -> list[Any]:
     with equation.ctx.manager:
         results = equation.primitive.bind(*functions, *args, **params)
     return results if equation.primitive.multiple_results else [results]
+
+
+def partial_of(
+    function: Callable[..., _Result], inputs: Sequence[Array], is_varied: Sequence[bool]
+) -> tuple[Callable[..., _Result], list[Array]]:
+    """The function of just those inputs, and their values."""
+
+    def of_varied(*varied: Array) -> _Result:
+        given, pairs = iter(varied), zip(inputs, is_varied, strict=True)
+        return function(*[next(given) if is_so else x for x, is_so in pairs])
+
+    return of_varied, [*itertools.compress(inputs, is_varied)]
 
 
 _PRODUCTS = {"dot_general", "conv_general_dilated"}
@@ -112,9 +126,8 @@ def _estimate(equation: Any, args: Sequence[Any]) -> Array | None:
     if name == "scatter-add":
         numbers, mode = params["dimension_numbers"], params["mode"]
         return jax.lax.scatter_add(floats[0], args[1], floats[2], numbers, mode=mode)
-    return _bind(equation, floats, **{"preferred_element_type": None} if name in _PRODUCTS else {})[
-        0
-    ]
+    changes = {"preferred_element_type": None} if name in _PRODUCTS else {}
+    return _bind(equation, floats, **changes)[0]
 
 
 def _in_control_flow(equation: Any, args: list[Any], run: Any) -> tuple[Sequence[Any], Any]:
@@ -142,13 +155,8 @@ def _in_control_flow(equation: Any, args: list[Any], run: Any) -> tuple[Sequence
         results, wraps = run(params["jaxpr"], *args[:start], *carry, *row)
         return results[:count], (results[count:], wraps)
 
-    carry, (rows, wraps) = jax.lax.scan(
-        step,
-        args[start : start + count],
-        args[start + count :],
-        params["length"],
-        params["reverse"],
-    )
+    carry, rows = args[start : start + count], args[start + count :]
+    carry, (rows, wraps) = jax.lax.scan(step, carry, rows, params["length"], params["reverse"])
     return [*carry, *rows], wraps.any()
 
 

@@ -7,10 +7,9 @@ import jax
 import torch
 from torch import Tensor
 from torch.utils.dlpack import to_dlpack
+from xla_ops_ffi import ALIGNMENT
 
 _DLPACK_CPU = 1
-# XLA refuses other arguments on a GPU. A row of a tensor, or a cotangent, may start anywhere.
-_ALIGNMENT_BYTES = 16
 
 
 class _OnHost:
@@ -26,14 +25,15 @@ class _OnHost:
         return to_dlpack(self._tensor)
 
 
-def shared(tensor: Tensor) -> jax.Array:
+def to_array(tensor: Tensor) -> jax.Array:
     """On a GPU, DLPack orders the two streams."""
     if not tensor.is_cpu and tensor.device.type == "jax":
         from torch_bridge import device
 
         return device.to_array(tensor.detach())
     tensor = tensor.detach().resolve_conj().resolve_neg().contiguous()
-    if tensor.data_ptr() % _ALIGNMENT_BYTES:
+    # XLA refuses any other on a GPU. A row of a tensor, or a cotangent, may start anywhere.
+    if tensor.data_ptr() % ALIGNMENT:
         tensor = tensor.clone()
     if tensor.is_cpu:
         return jax.dlpack.from_dlpack(_OnHost(tensor))
@@ -42,7 +42,7 @@ def shared(tensor: Tensor) -> jax.Array:
         return jax.dlpack.from_dlpack(tensor)
 
 
-def taken(array: jax.Array, place: torch.device | None) -> Tensor:
+def to_tensor(array: jax.Array, place: torch.device | None) -> Tensor:
     """`place` is where the call's tensors are. Nothing else may hold the array."""
     if place is not None and place.type == "jax":
         from torch_bridge import device
@@ -51,7 +51,7 @@ def taken(array: jax.Array, place: torch.device | None) -> Tensor:
     return torch.from_dlpack(array)
 
 
-def copied(array: jax.Array, place: torch.device) -> Tensor:
+def to_new_tensor(array: jax.Array, place: torch.device) -> Tensor:
     """Through the host, since PyTorch may not know the array's device."""
     on_host = jax.device_put(array, jax.local_devices(backend="cpu")[0])
     return torch.from_dlpack(on_host).to(place, copy=True)
@@ -59,7 +59,7 @@ def copied(array: jax.Array, place: torch.device) -> Tensor:
 
 def sharding_of(place: torch.device) -> jax.sharding.Sharding:
     """Where JAX has the arrays of that device."""
-    return shared(torch.zeros(1, device=place)).sharding
+    return to_array(torch.zeros(1, device=place)).sharding
 
 
 def place_of(tensors: Sequence[Tensor]) -> torch.device | None:

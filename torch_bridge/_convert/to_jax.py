@@ -16,22 +16,28 @@ from torch import Tensor, nn
 from torch.export.graph_signature import InputKind, OutputKind
 
 from torch_bridge import _torch_private as private
+from torch_bridge._convert.capture.export import Program, capture
+from torch_bridge._convert.capture.hooks import changes_gradient, hook_refusal
+from torch_bridge._convert.capture.python_state import EXPORT_LOCK, PythonState
+from torch_bridge._convert.capture.running import Modes
 from torch_bridge._convert.containers import Static
-from torch_bridge._convert.overlaps import refuse_shared_memory
-from torch_bridge._convert.sharing import copied
+from torch_bridge._convert.graph.interpreter import evaluate, first_float64
+from torch_bridge._convert.markers import refuse_gradient
+from torch_bridge._convert.sharing import to_new_tensor
+from torch_bridge._convert.trees import (
+    flattened,
+    is_array,
+    make_pytrees,
+    placeholders_of,
+    unflattened,
+)
 from torch_bridge._convert.verify import verify_conversion
+from torch_bridge._convert.weights import address_of, refuse_shared_memory, weights_of
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES
-from torch_bridge._core.python_state import EXPORT_LOCK, PythonState
-from torch_bridge.lowering._capture import Program, capture
-from torch_bridge.lowering._creation import drawing_from
+from torch_bridge.lowering._creation import using_key
 from torch_bridge.lowering._failures import collecting
-from torch_bridge.lowering._graph import evaluate, first_float64
-from torch_bridge.lowering._hooks import changes_gradient, hook_refusal
-from torch_bridge.lowering._marks import refuse_gradient
 from torch_bridge.lowering._precision import Precision, as_pytorch_computes
-from torch_bridge.lowering._running import Modes
 from torch_bridge.lowering._table import as_numpy, jax_dtype
-from torch_bridge.lowering._trees import flattened, holes_of, is_array, make_pytrees, unflattened
 
 Arrays = dict[str, jax.Array]
 _NEEDS_X64 = 'JAX would narrow it: call jax.config.update("jax_enable_x64", True)'
@@ -67,11 +73,11 @@ def _kind(dtype: Any) -> str:
 
 def _frozen_state(module: nn.Module) -> PythonState:
     """Later changes of mode, settings or plain tensors do not reach it. It shares the weights."""
-    weights = {w.untyped_storage().data_ptr() for w in (*module.parameters(), *module.buffers())}
+    weights = {*map(address_of, weights_of(module).values())}
 
     def keep(tensor: Tensor) -> Tensor:
         is_plain = tensor.layout == torch.strided and not private.is_fake(tensor)
-        if not is_plain or tensor.grad_fn or tensor.untyped_storage().data_ptr() in weights:
+        if not is_plain or tensor.grad_fn or address_of(tensor) in weights:
             return tensor
         return tensor.detach().clone()
 
@@ -134,7 +140,7 @@ class JaxFunction:
             )
         self.__name__ = type(module).__name__
         self._module, self._state, self._modes = module, _frozen_state(module), Modes.now()
-        self._tensors = dict((*module.named_parameters(), *module.named_buffers()))
+        self._tensors = weights_of(module)
         refuse_shared_memory(self._tensors)
         self._dtypes = {name: tensor.dtype for name, tensor in self._tensors.items()}
         self._trained = [name for name, p in module.named_parameters() if p.requires_grad]
@@ -142,13 +148,13 @@ class JaxFunction:
         self._fixed = {n: _copied(n, t) for n, t in self._tensors.items() if n not in self._trained}
         self.buffers: Arrays = {name: self._fixed[name] for name, _ in module.named_buffers()}
         self._example = flattened((tuple(args), dict(kwargs)), _example)
-        places = (x.device for x in (*holes_of(self._example), *self._tensors.values()))
+        places = (x.device for x in (*placeholders_of(self._example), *self._tensors.values()))
         self._device = next(places, torch.device("cpu"))
         self._program = functools.lru_cache(16)(self._capture)
         self._program(self._example)
 
     def _capture(self, call: Any) -> tuple[Program, Arrays]:
-        inputs = [*holes_of(call)]
+        inputs = [*placeholders_of(call)]
         shapes, dynamic = _symbolic_examples(inputs)
         with EXPORT_LOCK, self._state.applied(), torch.inference_mode(False):
             tensors = [
@@ -246,15 +252,13 @@ class JaxFunction:
             arrays[number] = refuse_gradient(arrays[number], [], reason)
         if buffers is not None:
             state |= jax.lax.stop_gradient(self._checked("buffers", buffers, list(self.buffers)))
-        held, given = (
-            constants | {k: state[name] for k, name in program.names.items()},
-            iter(arrays),
-        )
+        held = constants | {k: state[name] for k, name in program.names.items()}
+        given = iter(arrays)
         inputs = [
             next(given) if spec.kind == InputKind.USER_INPUT else held.get(spec.target or "")
             for spec in exported.graph_signature.input_specs
         ]
-        with as_pytorch_computes(Precision.now()), drawing_from(key), collecting() as failures:
+        with as_pytorch_computes(Precision.now()), using_key(key), collecting() as failures:
             outputs = failures.guarded([*evaluate(exported.graph_module, *inputs)])
         result, updated = self._outcome(program, outputs)
         if buffers is not None:
@@ -297,12 +301,10 @@ class JaxFunction:
         arrays = self._checked("params", params, self._trained)
         if buffers is not None:
             arrays |= self._checked("buffers", buffers, list(self.buffers))
-        tensors = dict(
-            itertools.chain(self._module.named_parameters(), self._module.named_buffers())
-        )
+        tensors = weights_of(self._module)
         with torch.no_grad():
             for name, array in arrays.items():
-                tensors[name].copy_(copied(array, torch.device("cpu")))
+                tensors[name].copy_(to_new_tensor(array, torch.device("cpu")))
 
 
 def to_jax(

@@ -10,11 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from torch_bridge._convert.capture.python_state import PythonState
 from torch_bridge._convert.containers import in_plain_containers
-from torch_bridge._core.python_state import PythonState
+from torch_bridge._convert.trees import is_array, split, unflattened
+from torch_bridge._convert.weights import weights_of
 from torch_bridge.lowering._precision import Precision
 from torch_bridge.lowering._table import as_numpy
-from torch_bridge.lowering._trees import is_array, split, unflattened
 
 # Of an array's largest value, by the bytes of the coarsest float in the call. Sums run in another
 # order, and a deep model carries that on.
@@ -62,7 +63,7 @@ def _eagerly(
     module: nn.Module, leaves: list[Any], spec: Any, varied: Sequence[int]
 ) -> tuple[Any, Any, Any, Any]:
     """Its results, random weights for them, the gradients under those, and the new buffers."""
-    weights = dict((*module.named_parameters(), *module.named_buffers()))
+    weights = weights_of(module)
     copies = {name: w.detach().clone() for name, w in module.named_buffers()}
     stand_ins = {id(weights[name]): copy for name, copy in copies.items()}
     inputs = {i: leaves[i].detach().clone().requires_grad_() for i in varied}

@@ -10,7 +10,7 @@ from torch.nn import functional
 from torch_bridge._detectors.boxes import areas, centres, overlap_losses, sides, take
 from torch_bridge._detectors.canvas import Canvas
 from torch_bridge._detectors.dense import best_detections, predict
-from torch_bridge._detectors.truth import Truth, focal_losses, mean_of
+from torch_bridge._detectors.truth import GroundTruth, focal_losses, mean_of
 
 SKIPPED = {"anchor_generator": ("AnchorGenerator", "forward"), "head": ("FCOSHead", "compute_loss")}
 
@@ -22,7 +22,7 @@ def detect(detector: Any, canvas: Canvas, limit: int) -> dict[str, Tensor]:
     return best_detections(detector, canvas, limit, scores, codes, levels, decode)
 
 
-def _matches(radius: float, levels: list[Tensor], truth: Truth) -> tuple[Tensor, Tensor]:
+def _matches(radius: float, levels: list[Tensor], truth: GroundTruth) -> tuple[Tensor, Tensor]:
     """Each point takes the smallest box whose middle is near, and whose size suits its level."""
     parts, boxes = [], truth.boxes[:, :, None]
     for number, anchors in enumerate(levels):
@@ -40,7 +40,7 @@ def _matches(radius: float, levels: list[Tensor], truth: Truth) -> tuple[Tensor,
     return best > 0, rows
 
 
-def losses(detector: Any, canvas: Canvas, truth: Truth) -> dict[str, Tensor]:
+def losses(detector: Any, canvas: Canvas, truth: GroundTruth) -> dict[str, Tensor]:
     outputs, levels = predict(detector, canvas)
     logits, anchors, coder = outputs["cls_logits"], torch.cat(levels), detector.head.box_coder
     is_object, rows = _matches(detector.center_sampling_radius, levels, truth)

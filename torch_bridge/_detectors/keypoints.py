@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from torch_bridge._detectors.boxes import sides, take
 from torch_bridge._detectors.regions import Regions
-from torch_bridge._detectors.truth import Truth, mean_of
+from torch_bridge._detectors.truth import GroundTruth, mean_of
 
 
 def _bicubic(length: Tensor, side: int, pixels: int) -> Tensor:
@@ -53,7 +53,9 @@ def detect(regions: Regions, boxes: Tensor, is_used: Tensor) -> dict[str, Tensor
     }
 
 
-def loss(regions: Regions, truth: Truth, boxes: Tensor, rows: Tensor, is_used: Tensor) -> Tensor:
+def loss(
+    regions: Regions, truth: GroundTruth, boxes: Tensor, rows: Tensor, is_used: Tensor
+) -> Tensor:
     """The cross entropy of each heat map, with the cell that holds its keypoint."""
     heat = regions.predict("keypoint", boxes, is_used)
     side, given = heat.shape[3], truth.field("keypoints", heat.shape[1], 3)

@@ -7,7 +7,7 @@ from torch.nn import functional
 from torch_bridge import ops
 from torch_bridge._detectors.canvas import Canvas, is_inside
 from torch_bridge._detectors.regions import Regions
-from torch_bridge._detectors.truth import Truth, mean_of
+from torch_bridge._detectors.truth import GroundTruth, mean_of
 
 
 def _logits(regions: Regions, boxes: Tensor, labels: Tensor) -> Tensor:
@@ -53,7 +53,9 @@ def _on_canvas(masks: Tensor, canvas: Canvas) -> Tensor:
     return masks.byte().float()
 
 
-def loss(regions: Regions, truth: Truth, boxes: Tensor, rows: Tensor, labels: Tensor) -> Tensor:
+def loss(
+    regions: Regions, truth: GroundTruth, boxes: Tensor, rows: Tensor, labels: Tensor
+) -> Tensor:
     """`rows` numbers each box's target. Label 0 marks padding."""
     logits = _logits(regions, boxes, labels)
     masks = _on_canvas(truth.field("masks", *regions.canvas.given), regions.canvas)

@@ -9,7 +9,14 @@ from torch.nn import functional
 from torch_bridge import ops
 from torch_bridge._detectors.boxes import anchors_by_level, decoded, encoded, is_large, take
 from torch_bridge._detectors.canvas import Canvas
-from torch_bridge._detectors.truth import BACKGROUND, Truth, matches, mean_of, qualities, sample
+from torch_bridge._detectors.truth import (
+    BACKGROUND,
+    GroundTruth,
+    matches,
+    mean_of,
+    qualities,
+    sample,
+)
 
 # `[N, K]` logits, `[N, K, 4]` codes and `[K, 4]` anchors.
 Level = tuple[Tensor, Tensor, Tensor]
@@ -54,7 +61,7 @@ def box_loss(codes: Tensor, wanted: Tensor, is_object: Tensor, is_used: Tensor) 
     return mean_of(torch.where(is_object, errors, 0), is_used)
 
 
-def losses(rpn: Any, levels: list[Level], truth: Truth) -> dict[str, Tensor]:
+def losses(rpn: Any, levels: list[Level], truth: GroundTruth) -> dict[str, Tensor]:
     logits, codes, anchors = (
         torch.cat(column, axis)
         for column, axis in zip(zip(*levels, strict=True), (1, 1, 0), strict=True)

@@ -13,7 +13,7 @@ from torch_bridge._detectors.canvas import Canvas
 from torch_bridge._detectors.regions import Regions
 from torch_bridge._detectors.truth import (
     IGNORED,
-    Truth,
+    GroundTruth,
     matches,
     mean_of,
     most_positives,
@@ -67,7 +67,7 @@ def detect(detector: Any, canvas: Canvas, limit: int) -> dict[str, Tensor]:
     return found
 
 
-def losses(detector: Any, canvas: Canvas, truth: Truth) -> dict[str, Tensor]:
+def losses(detector: Any, canvas: Canvas, truth: GroundTruth) -> dict[str, Tensor]:
     heads, features = detector.roi_heads, canvas.maps_from(detector.backbone)
     levels, regions = (
         proposals.predict(detector.rpn, features, canvas),

@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch_bridge._detectors.boxes import decoded, encoded, overlap_losses, take
 from torch_bridge._detectors.canvas import Canvas
 from torch_bridge._detectors.dense import best_detections, predict
-from torch_bridge._detectors.truth import IGNORED, Truth, focal_losses, matches, qualities
+from torch_bridge._detectors.truth import IGNORED, GroundTruth, focal_losses, matches, qualities
 
 SKIPPED = {
     "anchor_generator": ("AnchorGenerator", "forward"),
@@ -38,7 +38,7 @@ def _box_losses(head: Any, codes: Tensor, anchors: Tensor, wanted: Tensor, used:
     return torch.where(used, _CODE_LOSSES[kind](codes, wanted, reduction="none").sum(2), 0)
 
 
-def losses(detector: Any, canvas: Canvas, truth: Truth) -> dict[str, Tensor]:
+def losses(detector: Any, canvas: Canvas, truth: GroundTruth) -> dict[str, Tensor]:
     outputs, levels = predict(detector, canvas)
     logits, codes, anchors = outputs["cls_logits"], outputs["bbox_regression"], torch.cat(levels)
     match = matches(detector.proposal_matcher, qualities(truth, anchors))

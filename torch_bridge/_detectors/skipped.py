@@ -13,7 +13,7 @@ from torch_bridge import _torch_private as private
 
 # By the path of each part that is skipped: the class whose work is done instead, and the methods
 # at which stock enters it.
-Parts = Mapping[str, tuple[str, str]]
+Subtraces = Mapping[str, tuple[str, str]]
 
 _CALLED = {
     *("normalize", "encode_single", "decode_single", "has_mask", "has_keypoint"),
@@ -129,7 +129,7 @@ def skipped_hooks(module: nn.Module, name: str) -> list[str]:
     ]
 
 
-def skipped_code(detector: nn.Module, parts: Parts, is_training: bool) -> list[str]:
+def skipped_code(detector: nn.Module, parts: Subtraces, is_training: bool) -> list[str]:
     search = _Search(is_training)
     for path, (kind, methods) in parts.items():
         search.part(detector, path, kind, methods)

@@ -10,7 +10,7 @@ from torch.nn import functional
 from torch_bridge import ops
 from torch_bridge._detectors.boxes import decoded, encoded, take
 from torch_bridge._detectors.canvas import Canvas
-from torch_bridge._detectors.truth import Truth, matches, mean_of, qualities
+from torch_bridge._detectors.truth import GroundTruth, matches, mean_of, qualities
 
 SKIPPED = {"proposal_matcher": ("SSDMatcher", "__call__")}
 
@@ -43,7 +43,7 @@ def detect(detector: Any, canvas: Canvas, limit: int) -> dict[str, Tensor]:
     return {"boxes": boxes, "scores": scores, "labels": labels + 1, "count": count}
 
 
-def _matches(matcher: Any, truth: Truth, anchors: Tensor) -> Tensor:
+def _matches(matcher: Any, truth: GroundTruth, anchors: Tensor) -> Tensor:
     """Each target also claims its best anchor. Of two claims, the later wins."""
     quality = qualities(truth, anchors)
     rows, columns = (torch.arange(n, device=anchors.device) for n in quality.shape[1:])
@@ -52,7 +52,7 @@ def _matches(matcher: Any, truth: Truth, anchors: Tensor) -> Tensor:
     return torch.where(claimant >= 0, claimant, matches(matcher, quality))
 
 
-def losses(detector: Any, canvas: Canvas, truth: Truth) -> dict[str, Tensor]:
+def losses(detector: Any, canvas: Canvas, truth: GroundTruth) -> dict[str, Tensor]:
     logits, codes, anchors = _predict(detector, canvas)
     match = _matches(detector.proposal_matcher, truth, anchors)
     is_matched, rows = match >= 0, match.clamp(min=0)

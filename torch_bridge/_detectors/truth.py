@@ -16,7 +16,7 @@ BACKGROUND, IGNORED = -1, -2
 
 
 @dataclass
-class Truth:
+class GroundTruth:
     """On the canvas. Each padded row holds a unit box and label 0, whatever it was given."""
 
     boxes: Tensor
@@ -57,7 +57,7 @@ def _field(targets: Mapping[str, Tensor], name: str, *shape: Any) -> Tensor:
     return array if array.shape[1] else array.new_zeros(array.shape[0], 1, *array.shape[2:])
 
 
-def truth_of(targets: Any, canvas: Canvas) -> Truth:
+def truth_of(targets: Any, canvas: Canvas) -> GroundTruth:
     if not isinstance(targets, Mapping):
         raise TypeError(
             f"{CALLER}: targets must be one dict of padded tensors, got {type(targets).__name__}"
@@ -74,12 +74,12 @@ def truth_of(targets: Any, canvas: Canvas) -> Truth:
     unit = torch.arange(4, device=boxes.device) // 2
     boxes = torch.where((valid & is_box)[..., None], boxes, unit.to(boxes.dtype))
     is_bad = valid.new_zeros(()) if canvas.fits is None else ~canvas.fits.all()
-    truth = Truth(boxes, labels, valid, targets, is_bad)
+    truth = GroundTruth(boxes, labels, valid, targets, is_bad)
     truth.refuse(~is_box, "boxes", "be finite, with x1 < x2 and y1 < y2")
     return truth
 
 
-def qualities(truth: Truth, boxes: Tensor) -> Tensor:
+def qualities(truth: GroundTruth, boxes: Tensor) -> Tensor:
     """`[N, G, A]` IoUs, and -1 for padded targets."""
     return torch.where(truth.valid[..., None], ious(truth.boxes, boxes), -1)
 

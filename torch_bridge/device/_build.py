@@ -1,4 +1,7 @@
-"""Builds the C++ part against the installed PyTorch, once."""
+"""Builds the C++ part against the installed PyTorch, once.
+
+`torch.utils.cpp_extension.load` would need ninja, and a compiler in every later process too.
+"""
 
 import hashlib
 import os

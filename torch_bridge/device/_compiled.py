@@ -14,7 +14,7 @@ from torch import Tensor
 from torch_bridge.device import _storage, _transfer
 from torch_bridge.device._layout import Layout, as_stored, layout_of, read, written
 from torch_bridge.device._storage import array_of, driver, store
-from torch_bridge.lowering._creation import drawing_from
+from torch_bridge.lowering._creation import using_key
 from torch_bridge.lowering._precision import Precision, as_pytorch_computes
 from torch_bridge.lowering._shapes import cast
 
@@ -51,10 +51,7 @@ class Arguments:
                 self.inputs.append(_transfer.as_numpy(tensor))
                 return "number", tensor.dtype
             if self.device is not None or device.type != _storage.NAME:
-                raise RuntimeError(
-                    "Expected all tensors to be on the same device, but found at least two devices,"
-                    f" {self.device or _storage.NAME} and {device}!"
-                )
+                raise _storage.device_mismatch(self.device or _storage.NAME, device)
             self.device = device
         array, offset = array_of(tensor), tensor.storage_offset()
         self.inputs += array, offset or None
@@ -136,7 +133,7 @@ def _plan(function: Callable[..., Any], form: Any, expected: Any, device: torch.
         if seed is not None:
             key = jax.random.wrap_key_data(seed[:2], impl="threefry2x32")
             key = jax.random.fold_in(jax.random.fold_in(key, seed[2]), seed[3])
-        with drawing_from(key):
+        with using_key(key):
             results = function(*_rebuilt((list, *form), iter(inputs)))
         if isinstance(expected, Tensor):
             return [stored(results, layouts[0])]

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp
+from torch_bridge._convert.fused import CELLS
 from torch_bridge._core.registry import registry
 from torch_bridge._core.stock import namesake_of
 from torch_bridge.device import _compiled, _random
@@ -19,7 +20,7 @@ from torch_bridge.device._fallback import run_on_cpu
 from torch_bridge.device._kernels import launch_on_jax
 from torch_bridge.device._rules import RULES
 from torch_bridge.device._schemas import functional_form, signature_of
-from torch_bridge.lowering._fused import CELLS
+from torch_bridge.device._storage import device_mismatch
 from torch_bridge.lowering._linalg import WITHOUT_FACTORS
 from torch_bridge.lowering._table import on_register, table
 
@@ -171,10 +172,7 @@ def _into_outs(op: Any, functional: Any, args: tuple[Any, ...], kwargs: Keywords
 
 def _put(target: Tensor, result: Tensor) -> None:
     if target.device != result.device:
-        raise RuntimeError(
-            "Expected all tensors to be on the same device, but found at least two devices,"
-            f" {result.device} and {target.device}!"
-        )
+        raise device_mismatch(result.device, target.device)
     _compiled.assign(target, result)
 
 

@@ -29,6 +29,13 @@ class _Forked:
 lock: Any = threading.RLock()
 
 
+def device_mismatch(first: object, second: object) -> RuntimeError:
+    return RuntimeError(
+        "Expected all tensors to be on the same device, but found at least two devices,"
+        f" {first} and {second}!"
+    )
+
+
 def _refuse_after_fork() -> None:
     global lock
     lock = _Forked()

@@ -3,6 +3,7 @@
 from torch_bridge.lowering import (  # noqa: F401  (each fills the table)
     _attention,
     _creation,
+    _ctc,
     _elementwise,
     _experts,
     _gradients,

@@ -15,9 +15,8 @@ import jax.numpy as jnp
 import torch
 from torch import Tensor
 
-from torch_bridge.lowering._calls import is_float
 from torch_bridge.lowering._indexing import is_mask
-from torch_bridge.lowering._table import is_inexact
+from torch_bridge.lowering._table import is_float, is_inexact
 
 aten = torch.ops.aten
 

@@ -20,11 +20,11 @@ class _Keys:
 
     def __init__(self, key: Array) -> None:
         self._key, self._numbers = key, dict[tuple[Any, int], int]()
-        self.drawer: Any = None
+        self.node: Any = None
         self.counts = itertools.count()
 
     def __next__(self) -> Array:
-        draw = self.drawer, next(self.counts)
+        draw = self.node, next(self.counts)
         return jax.random.fold_in(self._key, self._numbers.setdefault(draw, len(self._numbers)))
 
 
@@ -32,7 +32,7 @@ _keys: contextvars.ContextVar[_Keys | None] = contextvars.ContextVar("keys", def
 
 
 @contextlib.contextmanager
-def drawing_from(key: Array | None) -> Iterator[None]:
+def using_key(key: Array | None) -> Iterator[None]:
     token = _keys.set(None if key is None else _Keys(key))
     try:
         yield
@@ -40,9 +40,9 @@ def drawing_from(key: Array | None) -> Iterator[None]:
         _keys.reset(token)
 
 
-def draw_as(node: Any) -> None:
+def set_drawing_node(node: Any) -> None:
     if keys := _keys.get():
-        keys.drawer, keys.counts = node, itertools.count()
+        keys.node, keys.counts = node, itertools.count()
 
 
 def next_key() -> Array:

@@ -46,16 +46,16 @@ class Failures:
             return results
         has_failed = _raise_p.bind(self.first, errors=tuple(self.errors)) != 0
 
-        def spoilt(x: Any) -> Any:
+        def poisoned(x: Any) -> Any:
             if not isinstance(x, Array):
                 return x
             if jnp.issubdtype(x.dtype, jnp.complexfloating):
-                return jax.lax.complex(spoilt(x.real), spoilt(x.imag))
+                return jax.lax.complex(poisoned(x.real), poisoned(x.imag))
             if jnp.issubdtype(x.dtype, jnp.floating):
                 return x * jnp.where(has_failed, jnp.nan, 1).astype(x.dtype)
             return jnp.where(has_failed, x.dtype.type(x.dtype != bool and jnp.iinfo(x).min), x)
 
-        return jax.tree.map(spoilt, results)
+        return jax.tree.map(poisoned, results)
 
 
 _failures: contextvars.ContextVar[Failures] = contextvars.ContextVar("failures")
@@ -74,7 +74,7 @@ def failures() -> Failures:
     return _failures.get()
 
 
-class Parts:
+class Subtraces:
     """Of a call, which JAX traces by themselves: the sides of a branch, say."""
 
     def __init__(self) -> None:

@@ -119,5 +119,5 @@ def strided_places(size: Sequence[int], stride: Sequence[int], offset: int) -> n
 
 @lowers("as_strided")
 def _as_strided(x: Array, size: Any, stride: Any, offset: int | None = None) -> Array:
-    """Of a contiguous tensor that starts its storage. `_graph` refuses any other."""
+    """Of a contiguous tensor that starts its storage. A graph is refused with any other."""
     return x.ravel()[strided_places(size, stride, offset or 0)]

@@ -1,7 +1,7 @@
 """The table, and what its entries share."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -65,9 +65,9 @@ def jax_dtype(dtype: torch.dtype) -> Any:
     return jax.dtypes.canonicalize_dtype(jnp.dtype(DTYPE_NAMES[dtype]))
 
 
-def tensors_of(node: Any) -> list[torch.Tensor]:
-    """What a graph's node gives, as the tensors that export noted."""
-    return [v for v in jax.tree.leaves(node.meta.get("val")) if isinstance(v, torch.Tensor)]
+def is_float(value: object) -> TypeGuard[torch.Tensor]:
+    """Whether it is a tensor that can have a gradient, as a complex one can too."""
+    return isinstance(value, torch.Tensor) and (value.is_floating_point() or value.is_complex())
 
 
 def as_numpy(tensor: torch.Tensor) -> np.ndarray:

@@ -19,7 +19,7 @@ except ModuleNotFoundError as error:
 
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp
-from torch_bridge._core.python_state import EXPORT_LOCK, PythonState
+from torch_bridge._convert.capture.python_state import EXPORT_LOCK, PythonState
 from torch_bridge._core.registry import registry as ours
 from torch_bridge._core.stock import namesake_of, stock_operators
 from torch_bridge.onnx import _exporter_private as exporter

@@ -8,7 +8,7 @@ MOVED = {
     "xla_ops": """_box_coding _box_formats _box_iou_rotated _deform_conv _export _jax.export
         _ms_deform_attn _multiscale_roi_align _nms _out_dtype _ps_roi _roi_align _roi_align_rotated
         _roi_pool _soft_nms""",
-    "torch_bridge": "_from_jax _to_jax _torch2jax",
+    "torch_bridge": "_fixed_shape _from_jax _to_jax _torch2jax",
 }
 
 

@@ -7,32 +7,18 @@ from typing import Any
 import torch
 from torch import fx
 
-from torch_bridge.lowering._table import tensors_of
+from torch_bridge._convert.graph.nodes import name_of, tensors_of
 
 Range = tuple[float, float]
 ANY: Range = (-math.inf, math.inf)
 # Their results are elements of their first argument.
 _MOVING = {
-    *(
-        "alias",
-        "clone",
-        "view",
-        "_unsafe_view",
-        "permute",
-        "unsqueeze",
-        "squeeze",
-        "expand",
-        "flip",
-    ),
+    *("alias", "clone", "view", "_unsafe_view", "permute", "unsqueeze", "squeeze", "expand"),
     *("repeat", "select", "slice", "index", "index_select", "gather", "cat", "split_with_sizes"),
-    *("lift_fresh_copy", "detach", "_to_copy", "amax", "amin", "embedding"),
+    *("lift_fresh_copy", "detach", "_to_copy", "amax", "amin", "embedding", "flip"),
 }
 # Their second results are places along an axis of that argument.
 _PLACING = {"sort": 1, "topk": 2, "max": 1, "min": 1, "cummax": 1, "cummin": 1}
-
-
-def name_of(node: fx.Node) -> str:
-    return getattr(getattr(node.target, "overloadpacket", None), "__name__", "")
 
 
 def range_of(value: Any) -> Range:
@@ -46,10 +32,8 @@ def range_of(value: Any) -> Range:
 
 
 def _places(node: Any, position: int, default: int | None) -> Range:
-    (x,), dim = (
-        tensors_of(node.args[0]),
-        (*node.args[position:], node.kwargs.get("dim", default))[0],
-    )
+    (x,) = tensors_of(node.args[0])
+    dim = node.args[position] if len(node.args) > position else node.kwargs.get("dim", default)
     size = x.numel() if dim is None or not x.dim() else x.shape[dim]
     return (0, size - 1) if isinstance(size, int) else ANY
 
@@ -65,10 +49,9 @@ def _found(node: Any) -> Range:
     if name in ("argmax", "argmin"):
         return _places(node, 1, None)
     if name == "arange":
+        is_falling = range_of(args[2:] or 1)[0] < 0
         return (
-            range_of(args[:2])
-            if range_of(args[2:] or 1)[0] < 0
-            else (range_of(args[0])[0], range_of(args[1])[1] - 1)
+            range_of(args[:2]) if is_falling else (range_of(args[0])[0], range_of(args[1])[1] - 1)
         )
     if name == "randperm":
         return 0, range_of(args[0])[1] - 1

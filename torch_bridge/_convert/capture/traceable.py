@@ -1,6 +1,6 @@
 """Forms with fixed shapes, for the functions that PyTorch's export cannot trace as they are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -65,9 +65,18 @@ def _grouped_mm(
     return grouped_mm(x, y, offs) if is_usual else NotImplemented
 
 
+def _lstm(input: Tensor, hx: Tensor | Sequence[Tensor], *args: object, **kwargs: object) -> Any:
+    """While it is traced, PyTorch 2.11 may give the final states one axis too many."""
+    if isinstance(hx, Tensor):  # The batch sizes of a packed sequence.
+        return NotImplemented
+    output, *finals = torch.lstm(input, hx, *args, **kwargs)  # type: ignore[call-overload]
+    return output, *[new.reshape_as(old) for new, old in zip(finals, hx, strict=True)]
+
+
 _FORMS: dict[Any, Callable[..., Any]] = {
     functional.ctc_loss: ctc_loss,
     torch.ctc_loss: ctc_loss,
+    torch.lstm: _lstm,
     torch.bincount: _bincount,
     Tensor.bincount: _bincount,
     torch.linalg.lstsq: _lstsq,

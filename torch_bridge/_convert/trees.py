@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from torch_bridge._convert.capture.python_state import is_own, slots_of
 from torch_bridge._convert.containers import Static
-from torch_bridge._core.python_state import is_own, slots_of
 
 _CONTAINERS: tuple[Any, ...] = (tuple, list, collections.OrderedDict, dict)
 _KNOWN_TO_JAX = (*_CONTAINERS, collections.defaultdict)
@@ -140,11 +140,11 @@ def split(tree: Any, is_dynamic: Callable[[Any], bool] = is_array) -> tuple[Any,
     return flattened(tree, of_leaf), leaves
 
 
-def holes_of(structure: Any) -> Iterator[Any]:
+def placeholders_of(structure: Any) -> Iterator[Any]:
     """What stands for each array."""
     if isinstance(structure, Node):
         for part in structure.parts:
-            yield from holes_of(part)
+            yield from placeholders_of(part)
     elif not isinstance(structure, Static):
         yield structure
 
@@ -164,7 +164,7 @@ def make_pytrees(structure: Any, is_outermost: bool = True) -> None:
     if not isinstance(structure, Node):
         return
     is_known = structure.kind in _KNOWN_TO_JAX or hasattr(structure.kind, "_make")
-    if not is_known and (is_outermost or [*holes_of(structure)]):
+    if not is_known and (is_outermost or [*placeholders_of(structure)]):
         with contextlib.suppress(ValueError):  # It is one already.
             jax.tree_util.register_pytree_node(
                 structure.kind,

@@ -18,15 +18,16 @@ from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.overrides import TorchFunctionMode
 
 from torch_bridge import _torch_private as private
-from torch_bridge.lowering._calls import (
-    draws,
-    is_float,
+from torch_bridge._convert.capture.calls import (
+    Form,
+    is_random_call,
     leaves_of,
     mapped,
     memory_of,
     name_of,
     written_by,
 )
+from torch_bridge.lowering._table import is_float
 
 # What may go into a tensor. The first is the same at each call but not known, as a weight is.
 UNKNOWN, VARYING = 1, 2
@@ -209,11 +210,8 @@ class Values(TorchFunctionMode):
         for pattern, place in _TEMPLATES.items():
             if pattern.match(name) and isinstance(like := (*args, None, None)[place], Tensor):
                 form = like.shape if name != "to" and name != "type_as" else ()
-                return (
-                    *args[:place],
-                    _Template(tuple(form), like.dtype, like.device),
-                    *args[place + 1 :],
-                )
+                stand_in = Form(tuple(form), like.dtype, like.device)
+                return *args[:place], stand_in, *args[place + 1 :]
         return args
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -226,17 +224,14 @@ class Values(TorchFunctionMode):
         if (name in _READING or is_selecting) and self.is_constant((args, kwargs)):
             return self._fresh(self.computed(func, *args, **kwargs))
         repeats = (*args[1:], kwargs.get("repeats"))[0]
-        if (
-            name == "repeat_interleave"
-            and isinstance(repeats, Tensor)
-            and self.is_constant(repeats)
-        ):
+        is_repeating = name == "repeat_interleave" and isinstance(repeats, Tensor)
+        if is_repeating and self.is_constant(repeats):
             return self._repeated(args[0], repeats, (*args[2:], kwargs.get("dim"))[0])
         if _TAKING_SIZES.search(name):
             args, kwargs = self._with_known_sizes(name, args, kwargs)
         read = self._without_template(name, args)
         term, sources = self.describe((name, read, kwargs))
-        sources |= VARYING * draws(name, args, kwargs)
+        sources |= VARYING * is_random_call(name, args, kwargs)
         result = func(*args, **kwargs)
         written = written_by(name, args, kwargs)
         made = [x for x in leaves_of(result) if isinstance(x, Tensor)]
@@ -284,17 +279,10 @@ _OF_SHAPES |= {"shape", "dtype", "device", "ndim", "layout", "is_complex", "is_c
 _OF_SHAPES |= {"requires_grad", "storage_offset"}
 
 
-class _Template(tuple[Any, ...]):
-    """A shape, a type and a device."""
-
-    def __new__(cls, *parts: Any) -> "_Template":
-        return super().__new__(cls, parts)
-
-
 def _with_templates(func: Callable[..., Any]) -> Callable[..., Any]:
     def real(x: Any) -> Any:
-        if not isinstance(x, _Template):
+        if not isinstance(x, Form):
             return x
-        return torch.empty((), dtype=x[1], device=x[2]).expand(x[0])
+        return torch.empty((), dtype=x.dtype, device=x.device).expand(x.shape)
 
     return lambda *args, **kwargs: func(*map(real, args), **kwargs)

@@ -9,17 +9,13 @@ from torch import Tensor, fx
 from torch.export import ExportedProgram
 
 from torch_bridge import _torch_private as private
+from torch_bridge._convert.graph.nodes import has_float64, is_random, tensors_of
+from torch_bridge._convert.markers import cotangent_of
 from torch_bridge.lowering._checks import ASSERTIONS
-from torch_bridge.lowering._marks import cotangent_of
-from torch_bridge.lowering._table import as_numpy, tensors_of
+from torch_bridge.lowering._table import as_numpy
 
-_DOUBLES = (torch.float64, torch.complex128)
 _WHOLE = (torch.int32, torch.int64)
 _CASTS = (torch.ops.aten._to_copy.default, torch.ops.aten.copy.default)
-
-
-def has_float64(node: fx.Node) -> bool:
-    return any(tensor.dtype in _DOUBLES for tensor in tensors_of(node))
 
 
 def folded_constant() -> None:
@@ -35,7 +31,7 @@ def _is_pure(node: fx.Node) -> bool:
     if not isinstance(node.target, private.OpOverload):
         return node.target is operator.getitem
     is_mark = node.target is cotangent_of or node.target in ASSERTIONS
-    return not is_mark and torch.Tag.nondeterministic_seeded not in node.target.tags
+    return not (is_mark or is_random(node))
 
 
 def _narrowed(value: Any, user: fx.Node) -> Any:
@@ -67,9 +63,7 @@ def fold_constants(program: ExportedProgram) -> None:
             is_wide[node] = has_float64(node) or any(is_wide[n] for n in sources)
     for node in is_wide:
         is_whole = [t.dtype in _WHOLE and t.numel() > 0 for t in tensors_of(node)] == [True]
-        if is_whole and isinstance(
-            value := value_of(node) if node.users.keys() - is_wide else None, Tensor
-        ):
+        if is_whole and node.users.keys() - is_wide and isinstance(value := value_of(node), Tensor):
             node.meta["range"] = int(value.min()), int(value.max())
     for node in filter(is_wide.__getitem__, is_wide):
         for user in [user for user in node.users if user not in is_wide]:

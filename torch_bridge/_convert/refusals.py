@@ -8,13 +8,9 @@ import traceback
 from collections.abc import Iterable, Sequence
 from types import FrameType
 
-from torch import fx
+from torch_bridge._convert.graph.nodes import UNKNOWN_LINE
 
-# Under this key of `meta["custom"]`, a node has the line of the model that made it.
-LINE = "xla_ops_line"
-# Under this one, it has the numbers of the checkpoints around it.
-CHECKPOINTS = "xla_ops_checkpoints"
-_UNKNOWN = "an unknown line"
+_TRACING = ("torch_bridge._convert.capture", "torch_bridge.lowering")
 _OWN_FILES = re.compile(r"[/\\](torch|torch_bridge|torchvision[/\\]ops)[/\\]|^<(eval|string)")
 # By the words of the problem that each answers.
 _ADVICE = {
@@ -39,7 +35,7 @@ def is_models(frame: FrameType) -> bool:
 
 
 def is_ours(frame: FrameType) -> bool:
-    return frame.f_globals.get("__name__", "").startswith("torch_bridge.lowering")
+    return frame.f_globals.get("__name__", "").startswith(_TRACING)
 
 
 def line_at(frame: FrameType, number: int) -> str:
@@ -48,11 +44,7 @@ def line_at(frame: FrameType, number: int) -> str:
 
 
 def _models_line(frames: Iterable[tuple[FrameType, int]]) -> str:
-    return next((line_at(*step) for step in frames if is_models(step[0])), _UNKNOWN)
-
-
-def line_of(node: fx.Node) -> str:
-    return node.meta.get("custom", {}).get(LINE, _UNKNOWN)
+    return next((line_at(*step) for step in frames if is_models(step[0])), UNKNOWN_LINE)
 
 
 def line_being_run() -> str:

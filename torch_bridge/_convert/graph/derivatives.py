@@ -9,17 +9,14 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import torch
 from torch import fx
 
-from torch_bridge.lowering._creation import drawing_from, next_key
+from torch_bridge._convert.graph.nodes import BACKWARD, is_random, line_of
+from torch_bridge._convert.markers import cotangent_of, gradients_of, refuse_gradient, with_backward
+from torch_bridge.lowering._creation import next_key, using_key
 from torch_bridge.lowering._failures import collecting
-from torch_bridge.lowering._marks import cotangent_of, gradients_of, refuse_gradient, with_backward
 from torch_bridge.lowering._precision import Precision, as_pytorch_computes
-from torch_bridge.lowering._refusals import line_of
 
-# Under this key of `meta["custom"]`, a node has the number of the backward that made it.
-BACKWARD = "xla_ops_backward"
 Values = dict[fx.Node, Any]
 Run = Callable[[Sequence[fx.Node], Values], None]
 
@@ -46,7 +43,7 @@ def _note_part(mark: fx.Node, part: set[fx.Node], results: Sequence[Any]) -> Non
     mark.kwargs = {"kept": [*dict.fromkeys(node for node in read if node not in part)]}
 
 
-def _defer_backward(mark: Any, obstacle: Callable[[fx.Node], str | None]) -> list[str]:
+def _defer_backward(mark: Any, why_unsupported: Callable[[fx.Node], str | None]) -> list[str]:
     _, _, cotangents, gradients, number, reason = mark.args
     pulled = _reached(cotangents, lambda node: (user for user in node.users if user is not mark))
     part: set[fx.Node] = set()
@@ -59,17 +56,21 @@ def _defer_backward(mark: Any, obstacle: Callable[[fx.Node], str | None]) -> lis
     for node in part:
         node.meta["is_deferred"] = True
     _note_part(mark, part, gradients)
-    if stuck := next((node for node in mark.meta["part"] if obstacle(node)), None):
-        mark.meta["refusal"] = f"{reason}: {stuck.target} {obstacle(stuck)}, at {line_of(stuck)}"
+    if stuck := next((node for node in mark.meta["part"] if why_unsupported(node)), None):
+        mark.meta["refusal"] = (
+            f"{reason}: {stuck.target} {why_unsupported(stuck)}, at {line_of(stuck)}"
+        )
     return []
 
 
-def plan_derivatives(graph: fx.Graph, obstacle: Callable[[fx.Node], str | None]) -> list[str]:
+def plan_derivatives(
+    graph: fx.Graph, why_unsupported: Callable[[fx.Node], str | None]
+) -> list[str]:
     """Finds the nodes of each. Gives the problems."""
     problems = []
     for mark in graph.nodes:
         if mark.target is with_backward:
-            problems += _defer_backward(mark, obstacle)
+            problems += _defer_backward(mark, why_unsupported)
         elif mark.target is gradients_of:
             sources, results, _ = mark.args
             after = _reached(
@@ -87,7 +88,7 @@ def _run_function(mark: Any, values: Values, run: Run) -> Any:
     kept = [node for node in mark.kwargs["kept"] if isinstance(values[node], jax.Array)]
     sizes = {node: values[node] for node in mark.kwargs["kept"] if node not in kept}
     nodes = [node for node in mark.meta["part"] if node.target is not cotangent_of]
-    draws = any(torch.Tag.nondeterministic_seeded in getattr(n.target, "tags", ()) for n in nodes)
+    draws = any(map(is_random, nodes))
     precision = Precision.now()
     identity = jax.custom_vjp(lambda outputs, *_: outputs)
 
@@ -102,7 +103,7 @@ def _run_function(mark: Any, values: Values, run: Run) -> Any:
         known = sizes | dict(
             zip([*kept, *cotangents], [*saved[0], *map(jnp.conj, pulled)], strict=True)
         )
-        with as_pytorch_computes(precision), drawing_from(saved[1]), collecting() as failures:
+        with as_pytorch_computes(precision), using_key(saved[1]), collecting() as failures:
             run(nodes, known)
             found = failures.guarded([node and known[node].conj() for node in gradients])
         return None, found, None, None

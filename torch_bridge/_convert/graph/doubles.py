@@ -10,35 +10,40 @@ from typing import Any
 import jax
 import numpy as np
 import torch
+from jax import Array
 from torch import fx
 
 from torch_bridge import _torch_private as private
-from torch_bridge.lowering._constants import has_float64
-from torch_bridge.lowering._failures import Parts
-from torch_bridge.lowering._integers import in_64_bits
+from torch_bridge._convert.graph.integers import in_64_bits
+from torch_bridge._convert.graph.nodes import (
+    checkpoints_of,
+    has_float64,
+    is_random,
+    tensors_of,
+)
+from torch_bridge._convert.jaxprs import partial_of
+from torch_bridge.lowering._failures import Subtraces
 from torch_bridge.lowering._precision import Precision, as_pytorch_computes
-from torch_bridge.lowering._refusals import CHECKPOINTS
-from torch_bridge.lowering._table import is_inexact, jax_dtype, tensors_of
+from torch_bridge.lowering._table import is_inexact, jax_dtype
 
 
-def waits(node: fx.Node) -> bool:
+def is_lazy_float64(node: fx.Node) -> bool:
     return has_float64(node) and jax_dtype(torch.float64) != np.float64
 
 
 def _is_plain(node: Any) -> bool:
     if not isinstance(node.target, private.OpOverload):
         return node.target is operator.getitem or "array" in node.meta
-    is_random = torch.Tag.nondeterministic_seeded in node.target.tags
     has_wide_integers = any(n.meta.get("is_wide") for n in (node, *node.all_input_nodes))
     is_list = node.target.namespace == "xla_ops_lowering" and "part" in node.meta
-    return bool(tensors_of(node)) and not (is_random or has_wide_integers or is_list)
+    return bool(tensors_of(node)) and not (is_random(node) or has_wide_integers or is_list)
 
 
 def needs_x64(node: fx.Node) -> bool:
     """Whether it is float64 that cannot wait: a result, say."""
     if not has_float64(node):
         return False
-    places = {str(n.meta.get("custom", {}).get(CHECKPOINTS) or ()) for n in (node, *node.users)}
+    places = {checkpoints_of(n) for n in (node, *node.users)}
     is_contained = "array" in node.meta or len(places) == 1
     return not (is_contained and all(map(_is_plain, (node, *node.users))))
 
@@ -51,20 +56,19 @@ def _with_gradient(function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
         return in_64_bits(function, arrays)
 
     def backward(arrays: Sequence[Any], pulled: Any) -> Any:
-        varied = [i for i, x in enumerate(arrays) if is_inexact(x)]
+        is_varied, count = [*map(is_inexact, arrays)], len(arrays)
 
-        def gradients(given: Sequence[Any]) -> Any:
-            def of_varied(*floats: Any) -> Any:
-                mixed = dict(enumerate(given[: len(arrays)])) | dict(
-                    zip(varied, floats, strict=True)
-                )
-                return [*filter(is_inexact, jax.tree.leaves(function([*mixed.values()])))]
+        def gradients(given: Sequence[Array]) -> list[Array]:
+            of_varied, varied = partial_of(lambda *xs: function(xs), given[:count], is_varied)
 
-            return jax.vjp(of_varied, *[given[i] for i in varied])[1]([*given[len(arrays) :]])
+            def floats(*varied: Array) -> list[Array]:
+                return [*filter(is_inexact, jax.tree.leaves(of_varied(*varied)))]
+
+            return jax.vjp(floats, *varied)[1]([*given[count:]])
 
         cotangents = [x for x in jax.tree.leaves(pulled) if x.dtype != jax.dtypes.float0]
-        found = dict(zip(varied, _with_gradient(gradients, [*arrays, *cotangents]), strict=True))
-        return ([*map(found.get, range(len(arrays)))],)
+        found = iter(_with_gradient(gradients, [*arrays, *cotangents]))
+        return ([next(found) if is_so else None for is_so in is_varied],)
 
     run.defvjp(lambda arrays: (run(arrays), arrays), backward)
     return run([*arrays])
@@ -81,7 +85,7 @@ def run_with_doubles(node: fx.Node, values: dict[fx.Node, Any], run: Callable[..
                 part.append(source)
     traced = [source for source, x in sources.items() if isinstance(x, jax.Array)]
     sizes = {source: x for source, x in sources.items() if source not in traced}
-    parts, precision = Parts(), Precision.now()
+    parts, precision = Subtraces(), Precision.now()
 
     def widely(arrays: Sequence[Any]) -> Any:
         known = sizes | dict(zip(traced, arrays, strict=True))

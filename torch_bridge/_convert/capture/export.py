@@ -13,20 +13,26 @@ from torch.export import ExportedProgram
 
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp, replace_out_dtype
+from torch_bridge._convert.capture.branches import Undecided
+from torch_bridge._convert.capture.running import Modes, Run
+from torch_bridge._convert.capture.traceable import TraceableForms
+from torch_bridge._convert.fused import FUSED
+from torch_bridge._convert.graph.constants import fold_constants
+from torch_bridge._convert.graph.derivatives import plan_derivatives
+from torch_bridge._convert.graph.integers import find_wide_integers
+from torch_bridge._convert.graph.interpreter import (
+    keep_checks_of_values,
+    unsupported_nodes,
+    why_unsupported,
+)
+from torch_bridge._convert.graph.nodes import graph_modules, line_of
+from torch_bridge._convert.graph.ranges import note_ranges
+from torch_bridge._convert.markers import without_gradient
+from torch_bridge._convert.refusals import unsupported
+from torch_bridge._convert.weights import address_of
 from torch_bridge._core.registry import registry
 from torch_bridge._core.stock import stock_operators
-from torch_bridge.lowering._branches import Undecided
-from torch_bridge.lowering._constants import fold_constants
-from torch_bridge.lowering._functions import plan_derivatives
-from torch_bridge.lowering._fused import FUSED
-from torch_bridge.lowering._graph import keep_checks_of_values, obstacle, obstacles
-from torch_bridge.lowering._integers import find_wide_integers
-from torch_bridge.lowering._marks import without_gradient
-from torch_bridge.lowering._ranges import note_ranges
-from torch_bridge.lowering._refusals import line_of, unsupported
-from torch_bridge.lowering._running import Modes, Run, address_of
 from torch_bridge.lowering._table import table
-from torch_bridge.lowering._traceable import TraceableForms
 
 
 class _Weights(nn.Module):
@@ -151,15 +157,14 @@ def capture(
             program = _export(traced, tensors, dynamic_shapes)
         replace_out_dtype(program)
         with private.renaming_outputs(program):
-            for part in program.graph_module.modules():
-                if isinstance(part, fx.GraphModule):
-                    _mark_detached(part)
+            for part in graph_modules(program.graph_module):
+                _mark_detached(part)
         program = program.run_decompositions(decompositions(FUSED))
     keep_checks_of_values(program.graph_module)
     problems = _changing_constants(program, run.changing)
     fold_constants(program)
-    problems += plan_derivatives(program.graph, obstacle)
-    if problems := obstacles(program.graph_module) + problems:
+    problems += plan_derivatives(program.graph, why_unsupported)
+    if problems := unsupported_nodes(program.graph_module) + problems:
         raise unsupported(problems)
     note_ranges(program.graph_module)
     find_wide_integers(program.graph_module, program.graph_signature.inputs_to_buffers)

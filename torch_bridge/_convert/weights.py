@@ -1,13 +1,24 @@
-"""Finds weights that are tied by their memory, and not by being one tensor."""
+"""A module's parameters and buffers, and the memory that they share."""
 
 import collections
 import itertools
 from collections.abc import Mapping
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from torch_bridge.lowering._refusals import unsupported
+from torch_bridge._convert.refusals import unsupported
+
+
+def weights_of(module: nn.Module, with_ties: bool = False) -> dict[str, Tensor]:
+    """With `with_ties`, a tied one is there under each of its names."""
+    parameters = module.named_parameters(remove_duplicate=not with_ties)
+    return dict((*parameters, *module.named_buffers(remove_duplicate=not with_ties)))
+
+
+def address_of(tensor: Tensor) -> int:
+    """Of its storage. It is 0 for all that are empty."""
+    return tensor.untyped_storage().data_ptr()
 
 
 def _span(x: Tensor) -> tuple[int, int]:
@@ -36,7 +47,7 @@ def refuse_shared_memory(weights: Mapping[str, Tensor]) -> None:
     by_storage = collections.defaultdict(list)
     for name, x in weights.items():
         if x.layout == torch.strided and x.numel():
-            by_storage[x.device, x.untyped_storage().data_ptr()].append((name, x))
+            by_storage[x.device, address_of(x)].append((name, x))
     for group in by_storage.values():
         for (first, a), (second, b) in itertools.combinations(group, 2):
             if (a.requires_grad or b.requires_grad) and _overlap(a, b):

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 
 from torch_bridge import _torch_private as private
@@ -22,18 +23,19 @@ _DRAWING = re.compile(
 )
 
 
+class Form(NamedTuple):
+    """Stands for a tensor whose values do not matter."""
+
+    shape: tuple[int, ...]
+    dtype: torch.dtype
+    device: torch.device
+
+
 def name_of(func: Any) -> str:
     """For a property, its own."""
     name = getattr(func, "__name__", "")
-    return (
-        func.__self__.__name__
-        if name == "__get__" and hasattr(func.__self__, "__name__")
-        else name.partition(".")[0]
-    )
-
-
-def is_float(value: Any) -> bool:
-    return isinstance(value, Tensor) and (value.is_floating_point() or value.is_complex())
+    is_property = name == "__get__" and hasattr(func.__self__, "__name__")
+    return func.__self__.__name__ if is_property else name.partition(".")[0]
 
 
 def leaves_of(tree: Any) -> Iterator[Any]:
@@ -69,7 +71,7 @@ def written_by(name: str, args: Any, kwargs: Any) -> list[Tensor]:
     return [leaf for leaf in leaves_of(targets) if isinstance(leaf, Tensor)]
 
 
-def draws(name: str, args: Any, kwargs: Any) -> bool:
+def is_random_call(name: str, args: Any, kwargs: Any) -> bool:
     """Whether it takes random numbers."""
     if "dropout" in name:
         return len(args) > 2 and bool(args[1]) and bool(args[2])

@@ -9,25 +9,21 @@ import torch
 from torch import Tensor
 
 from torch_bridge import _torch_private as private
-from torch_bridge._core.python_state import PythonState
-from torch_bridge.lowering._calls import leaves_of, mapped
-from torch_bridge.lowering._repeating import why_calls_differ
+from torch_bridge._convert.capture.calls import Form, leaves_of, mapped
+from torch_bridge._convert.capture.python_state import PythonState
+from torch_bridge._convert.capture.repeating import why_calls_differ
 
 # A hook may act only on gradients that are large, small or not finite.
 _SCALES = (1, 0, 1e-20, 1e-6, 1e4, 1e20, math.inf, math.nan)
-
-
-class _Form(tuple[Any, ...]):
-    """A tensor's shape, type and device."""
 
 
 def _has_effect(hook: Callable[..., Any], forms: Any, scale: float, takes_parameter: bool) -> bool:
     generator = torch.Generator().manual_seed(0)
 
     def made(form: Any) -> Any:
-        if not isinstance(form, _Form):
+        if not isinstance(form, Form):
             return form
-        return (scale * torch.randn(form[0], generator=generator)).to(form[2], form[1])
+        return (scale * torch.randn(form.shape, generator=generator)).to(form.device, form.dtype)
 
     args = mapped(made, forms)
     tensors = [x for x in leaves_of(args) if isinstance(x, Tensor)]
@@ -54,7 +50,7 @@ def changes_gradient(hook: Callable[..., Any], *args: Any, takes_parameter: bool
     def form_of(x: Any) -> Any:
         if not isinstance(x, Tensor):
             return x
-        return _Form(([n if isinstance(n, int) else 2 for n in x.shape], x.dtype, x.device))
+        return Form(tuple(n if isinstance(n, int) else 2 for n in x.shape), x.dtype, x.device)
 
     forms = mapped(form_of, args)
 

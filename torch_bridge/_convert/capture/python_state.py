@@ -99,9 +99,7 @@ class _Attributes(_Holder):
     def contents(self) -> Contents:
         found = {}
         for name in self._names():
-            with contextlib.suppress(
-                AttributeError, ValueError
-            ):  # An empty cell raises the second.
+            with contextlib.suppress(AttributeError, ValueError):  # The second: an empty cell.
                 found[name] = getattr(self.owner, name)
         return found
 
@@ -166,6 +164,10 @@ def _forget_traced_results(memoized: Any, had_some: bool) -> None:
         memoized.cache_clear()
 
 
+def _class_data(kind: type) -> list[str]:
+    return [n for n, x in vars(kind).items() if n[:2] != "__" and not hasattr(type(x), "__get__")]
+
+
 def _holders(value: Any, name: str) -> Iterator[_Holder]:
     if isinstance(value, dict):
         yield _Dict(value, name)
@@ -177,33 +179,20 @@ def _holders(value: Any, name: str) -> Iterator[_Holder]:
         yield from [_Globals(value)] if _is_users(value) else []
     elif isinstance(value, type):
         if _is_users(value):
-            yield _Attributes(
-                value,
-                name,
-                lambda: [
-                    n
-                    for n, x in vars(value).items()
-                    if n[:2] != "__" and not hasattr(type(x), "__get__")
-                ],
-            )
+            yield _Attributes(value, name, functools.partial(_class_data, value))
     elif isinstance(value, types.ModuleType):
         if _is_users(value):
             numbers = [n for n, x in vars(value).items() if isinstance(x, (int, float))]
             yield _Attributes(value, name, lambda: numbers)
     elif isinstance(value, _MEMOIZED):
-        read, write = _has_traced_results, _forget_traced_results
-        yield _Opaque(value, name, functools.partial(read, value), functools.partial(write, value))
+        forget = functools.partial(_forget_traced_results, value)
+        yield _Opaque(value, name, functools.partial(_has_traced_results, value), forget)
     elif isinstance(value, np.ndarray):
         if value.flags.writeable and value.nbytes <= _LARGEST_ARRAY_BYTES:
             yield _Opaque(value, name, value.copy, functools.partial(_write_array, value))
     elif isinstance(value, np.random.Generator):
-        bits = value.bit_generator
-        yield _Opaque(
-            value,
-            name,
-            lambda: copy.deepcopy(bits.state),
-            functools.partial(setattr, bits, "state"),
-        )
+        write = functools.partial(setattr, bits := value.bit_generator, "state")
+        yield _Opaque(value, name, lambda: copy.deepcopy(bits.state), write)
     elif isinstance(value, np.random.RandomState):
         yield _Opaque(value, name, value.get_state, value.set_state)
     elif type(value) is random.Random:
@@ -217,11 +206,8 @@ def _parts(value: Any, name: str) -> list[tuple[Any, str]]:
     parts: Any = []
     if isinstance(value, types.FunctionType):
         cells = zip(value.__closure__ or (), value.__code__.co_freevars, strict=True)
-        return [
-            *cells,
-            (value.__defaults__, name),
-            (vars(value) if _is_users(value) else None, name),
-        ]
+        attributes = vars(value) if _is_users(value) else None
+        return [*cells, (value.__defaults__, name), (attributes, name)]
     if isinstance(value, (tuple, frozenset)):
         parts = value
     elif isinstance(value, types.MethodType):

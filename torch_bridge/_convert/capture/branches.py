@@ -13,7 +13,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from types import TracebackType
 
-from torch_bridge.lowering._refusals import depends_on_data, is_ours, line_being_run
+from torch_bridge._convert.refusals import depends_on_data, is_ours, line_being_run
 
 # Each takes a few runs, so the later turns of a loop go as this one does.
 _TURNS_TOLD_APART = 3

@@ -15,7 +15,6 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from unittest import mock
 
 import torch
 import torch.nn.functional as F
@@ -26,35 +25,29 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.hooks import RemovableHandle
 
 from torch_bridge import _torch_private as private
-from torch_bridge.lowering._backward import (
+from torch_bridge._convert.capture.backward import (
     applied,
     gradients,
     in_a_branch,
     redirecting_aliases,
 )
-from torch_bridge.lowering._branches import Branches, Sides, Undecided
-from torch_bridge.lowering._calls import (
-    draws,
-    is_float,
+from torch_bridge._convert.capture.branches import Branches, Sides, Undecided
+from torch_bridge._convert.capture.calls import (
+    is_random_call,
     leaves_of,
     memory_of,
     name_of,
     overwrite,
     written_by,
 )
-from torch_bridge.lowering._functions import BACKWARD
-from torch_bridge.lowering._hooks import changes_gradient, hook_refusal
-from torch_bridge.lowering._marks import refusing_gradient, with_gradient_of, without_gradient
-from torch_bridge.lowering._outside import NotNumpy, Outside, refuse_numpy
-from torch_bridge.lowering._refusals import (
-    CHECKPOINTS,
-    LINE,
-    is_models,
-    is_ours,
-    line_being_run,
-    refusal,
-)
-from torch_bridge.lowering._values import TRAINED, UNKNOWN, VARYING, Values
+from torch_bridge._convert.capture.hooks import changes_gradient, hook_refusal
+from torch_bridge._convert.capture.outside import ExternalCalls, NotNumpy, refuse_numpy
+from torch_bridge._convert.capture.values import TRAINED, UNKNOWN, VARYING, Values
+from torch_bridge._convert.graph.nodes import BACKWARD, CHECKPOINTS, LINE
+from torch_bridge._convert.markers import refusing_gradient, with_gradient_of, without_gradient
+from torch_bridge._convert.refusals import is_models, is_ours, line_being_run, refusal
+from torch_bridge._patching import Patch, Proxy, patched
+from torch_bridge.lowering._table import is_float
 
 _MODULE_CALL = nn.Module.__call__
 # Their results have no history, in any mode.
@@ -77,7 +70,7 @@ def _map(function: Callable[[Tensor], Tensor], tree: Any) -> Any:
 
 
 @dataclass
-class Notes:
+class TraceState:
     """What the runs of one module share."""
 
     # What is traced for each weight, by the id of the real one.
@@ -102,12 +95,12 @@ def _is_called_by_the_model() -> bool:
 
 
 class AutogradRules(TorchFunctionMode):
-    def __init__(self, notes: Notes, sides: Sides, trained: int) -> None:
+    def __init__(self, notes: TraceState, sides: Sides, trained: int) -> None:
         """`trained` has the bits of the inputs that need a gradient."""
         super().__init__()
         self._notes, self._stand_ins, self._values = notes, notes.stand_ins, notes.values
         self._branches, self._trained = Branches(sides), trained | TRAINED
-        self._outside = Outside(self._is_following, notes)
+        self._outside = ExternalCalls(self._is_following, notes)
         # The line of a write to each storage.
         self.writes: dict[int | None, str] = {}
         self._backward: int | None = None
@@ -143,31 +136,28 @@ class AutogradRules(TorchFunctionMode):
     @contextlib.contextmanager
     def following(self) -> Iterator[None]:
         """Other threads see the patches too, which do nothing for them."""
-        with contextlib.ExitStack() as stack:
-            apply = self._applying(vars(torch.autograd.Function)["apply"])
-            stack.enter_context(mock.patch.object(torch.autograd.Function, "apply", apply))
-            stack.enter_context(redirecting_aliases(self._is_following))
-            stack.enter_context(private.after_compiled_functions(in_a_branch, self._is_its_thread))
-            for name in private.CHECKPOINT_GENERATORS:
-                steps = self._checkpointing(getattr(torch.utils.checkpoint, name))
-                stack.enter_context(mock.patch.object(torch.utils.checkpoint, name, steps))
-            # Or a function such as `gumbel_softmax` would be one call, with its `detach` hidden.
-            for name in ("", "_unary", "_variadic"):
-                name = f"has_torch_function{name}"
-                stack.enter_context(mock.patch.object(F, name, self._never(getattr(F, name))))
+        function, checkpoint = torch.autograd.Function, torch.utils.checkpoint
+        hooks = torch.autograd.graph.saved_tensors_hooks
+        tests = [f"has_torch_function{kind}" for kind in ("", "_unary", "_variadic")]
+        patches: list[Patch] = [
+            (function, "apply", self._applying(vars(function)["apply"])),
             # Or the tracer would run each layer within its handler of an exception.
-            stack.enter_context(mock.patch.object(nn.Module, "__call__", _MODULE_CALL))
-            truth = self._branching(torch.SymBool.__bool__)
-            stack.enter_context(mock.patch.object(torch.SymBool, "__bool__", truth))
-            hooks = torch.autograd.graph.saved_tensors_hooks
-            stack.enter_context(
-                mock.patch.object(hooks, "__enter__", self._saving(hooks.__enter__))
-            )
-            legacy = type(torch.autograd.Variable)
-            stack.enter_context(mock.patch.object(legacy, "__call__", self._variable()))
-            stack.enter_context(self._outside.patched())
-            stack.enter_context(self._values)
-            stack.enter_context(self)
+            (nn.Module, "__call__", _MODULE_CALL),
+            (torch.SymBool, "__bool__", self._branching(torch.SymBool.__bool__)),
+            (hooks, "__enter__", self._saving(hooks.__enter__)),
+            (type(torch.autograd.Variable), "__call__", self._variable()),
+            # Or a function such as `gumbel_softmax` would be one call, with its `detach` hidden.
+            *[(F, name, self._never(getattr(F, name))) for name in tests],
+        ]
+        for name in private.CHECKPOINT_GENERATORS:
+            patches.append((checkpoint, name, self._checkpointing(getattr(checkpoint, name))))
+        with (
+            patched(*patches, *self._outside.patches()),
+            redirecting_aliases(self._is_following),
+            private.after_compiled_functions(in_a_branch, self._is_its_thread),
+            self._values,
+            self,
+        ):
             yield
 
     def _is_following(self) -> bool:
@@ -228,7 +218,7 @@ class AutogradRules(TorchFunctionMode):
             result = without_gradient(_stacked(args[-1])).to(**options)
             return self._require_gradient(result) if kwargs.get("requires_grad") else result
         is_cut = not torch.is_grad_enabled() or func in _DETACHING
-        if draws(name, args, kwargs):
+        if is_random_call(name, args, kwargs):
             self._outside.check_draw(kwargs.get("generator"))
         written = written_by(name, args, kwargs)
         if not all(map(private.is_fake, written)):
@@ -290,8 +280,9 @@ class AutogradRules(TorchFunctionMode):
             return x.grad_fn
         if x.is_leaf and x.requires_grad:
             return None
-        return mock.NonCallableMock(
-            wraps=x.grad_fn,
+        return Proxy(
+            x.grad_fn,
+            name=getattr(x.grad_fn, "name", lambda: "TracedBackward"),
             next_functions=getattr(x.grad_fn, "next_functions", ()),
             register_prehook=lambda hook: self._register_hook(x, hook, (x,)),
             register_hook=lambda hook: self._register_hook(x, hook, (x,), (x,)),
@@ -450,7 +441,7 @@ def _all_close(*args: Any, **kwargs: Any) -> Tensor:
     return torch.isclose(*args, **kwargs).all()
 
 
-def refuse_module_hooks(module: nn.Module, notes: Notes) -> None:
+def refuse_module_hooks(module: nn.Module, notes: TraceState) -> None:
     """Swaps backward hooks for forward ones, so call it where the state is put back afterwards."""
 
     def after_forward(before: Any, after: Any, part: nn.Module, args: Any, result: Any) -> Any:

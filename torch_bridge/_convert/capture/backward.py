@@ -1,26 +1,27 @@
-"""Writes a module's own derivatives into its trace. _functions.py runs them in JAX."""
+"""Writes a module's own derivatives into its trace. graph/derivatives.py runs them in JAX."""
 
 import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
-from unittest import mock
 
 import torch
 from torch import Tensor
 from torch.autograd.function import BackwardCFunction, FunctionCtx
 
 from torch_bridge import _torch_private as private
-from torch_bridge.lowering._calls import is_float, mapped
-from torch_bridge.lowering._marks import (
+from torch_bridge._convert.capture.calls import mapped
+from torch_bridge._convert.markers import (
     cotangent_of,
     gradients_of,
     refusing_gradient,
     with_backward,
     without_gradient,
 )
-from torch_bridge.lowering._refusals import line_being_run
+from torch_bridge._convert.refusals import line_being_run
+from torch_bridge._patching import patch, patched
+from torch_bridge.lowering._table import is_float
 
 
 def _listed(value: Any) -> list[Any]:
@@ -101,12 +102,9 @@ def applied(
         if len(places) > 1 and not context.materialize_grads:
             raise NotImplementedError("set_materialize_grads(False) asks which results are unused")
         # A saved input keeps its own derivative, unless the Function has written to it.
-        own = {id(parts[i]): x for i, x in zip(places, results, strict=True)}
-        own = {
-            k: x
-            for k, x in own.items()
-            if k not in {*map(id, sources)} - {*map(id, context.dirty_tensors)}
-        }
+        unchanged = {*map(id, sources)} - {*map(id, context.dirty_tensors)}
+        made = zip([id(parts[i]) for i in places], results, strict=True)
+        own = {key: x for key, x in made if key not in unchanged}
         with in_backward(number):
             # Copies, which the backward may write to.
             context.saved_tensors = tuple(
@@ -114,12 +112,8 @@ def applied(
             )
             cotangents = [cotangent_of(x, number) for x in results]
             pulled = mapped(lambda x: torch.zeros_like(x) if isinstance(x, Tensor) else None, parts)
-            pulled = [
-                *(
-                    dict(enumerate(pulled))
-                    | dict(zip(places, map(torch.clone, cotangents), strict=True))
-                ).values()
-            ]
+            for place, cotangent in zip(places, cotangents, strict=True):
+                pulled[place] = cotangent.clone()
             is_vjp = function.backward is torch.autograd.Function.backward
             found = _listed((function.vjp if is_vjp else function.backward)(context, *pulled))
             pairs = ((x, g) for x, g in zip(args, found[: len(args)], strict=True) if is_float(x))
@@ -152,7 +146,7 @@ def redirecting_aliases(is_following: Callable[[], bool]) -> contextlib.Abstract
 
         @functools.wraps(function.forward)
         def forward(*args: Any, **kwargs: Any) -> Any:
-            once.stop()
+            undo()
             private.set_grad_enabled_unrecorded(has_gradients)  # The caller puts it back.
             result = function.apply(*(x for x in args if x is not context), **kwargs)
             # Or the caller would make this view of an input, with gradients off.
@@ -160,10 +154,9 @@ def redirecting_aliases(is_following: Callable[[], bool]) -> contextlib.Abstract
                 lambda x: x.view_as(x) if is_float(x) and _is_among(x, args) else x, result
             )
 
-        once = mock.patch.object(function, "forward", staticmethod(forward))
-        once.start()
+        undo = patch(function, "forward", staticmethod(forward))
 
-    return mock.patch.object(BackwardCFunction, "__init__", on_new_context)
+    return patched((BackwardCFunction, "__init__", on_new_context))
 
 
 def in_a_branch(result: Any, *args: Any) -> Any:

@@ -14,7 +14,7 @@ from torch_bridge.lowering._table import register
 _library = torch.library.Library("xla_ops_lowering", "DEF")
 
 
-def _mark(schema: str) -> Any:
+def _marker(schema: str) -> Any:
     def copy(x: Any, *_: Any) -> Any:
         return x.clone() if isinstance(x, Tensor) else [part.clone() for part in x]
 
@@ -24,17 +24,17 @@ def _mark(schema: str) -> Any:
     return getattr(torch.ops.xla_ops_lowering, name).default
 
 
-without_gradient = _mark("without_gradient(Tensor x) -> Tensor")
+without_gradient = _marker("without_gradient(Tensor x) -> Tensor")
 # What a write that autograd does not see leaves: new values, with the old history.
-with_gradient_of = _mark("with_gradient_of(Tensor x, Tensor old) -> Tensor")
-refusing_gradient = _mark("refusing_gradient(Tensor x, Tensor[] sources, str reason) -> Tensor")
-# The next three are for _functions.py. The first stands for a cotangent in a traced backward.
-cotangent_of = _mark("cotangent_of(Tensor result, int number) -> Tensor")
-with_backward = _mark(
+with_gradient_of = _marker("with_gradient_of(Tensor x, Tensor old) -> Tensor")
+refusing_gradient = _marker("refusing_gradient(Tensor x, Tensor[] sources, str reason) -> Tensor")
+# The next three are for derivatives.py. The first stands for a cotangent in a traced backward.
+cotangent_of = _marker("cotangent_of(Tensor result, int number) -> Tensor")
+with_backward = _marker(
     "with_backward(Tensor[] results, Tensor[] sources, Tensor[] cotangents, Tensor?[] gradients,"
     " int number, str refusal) -> Tensor[]"
 )
-gradients_of = _mark(
+gradients_of = _marker(
     "gradients_of(Tensor[] sources, Tensor[] results, Tensor[] cotangents) -> Tensor[]"
 )
 

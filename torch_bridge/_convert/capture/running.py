@@ -11,15 +11,16 @@ import torch
 from torch import Tensor, nn
 
 from torch_bridge import _torch_private as private
+from torch_bridge._convert.capture.branches import Sides, Undecided, decide
+from torch_bridge._convert.capture.calls import memory_of
+from torch_bridge._convert.capture.python_state import PythonState
+from torch_bridge._convert.capture.repeating import why_calls_differ
+from torch_bridge._convert.capture.tracing import AutogradRules, TraceState, refuse_module_hooks
+from torch_bridge._convert.capture.values import SYMBOLS, VARYING, Values, gradient_bit
 from torch_bridge._convert.containers import in_plain_containers
-from torch_bridge._core.python_state import PythonState
-from torch_bridge.lowering._branches import Sides, Undecided, decide
-from torch_bridge.lowering._calls import memory_of
-from torch_bridge.lowering._refusals import depends_on_data, line_that_raised, unsupported
-from torch_bridge.lowering._repeating import why_calls_differ
-from torch_bridge.lowering._tracing import AutogradRules, Notes, refuse_module_hooks
-from torch_bridge.lowering._trees import split, unflattened
-from torch_bridge.lowering._values import SYMBOLS, VARYING, Values, gradient_bit
+from torch_bridge._convert.refusals import depends_on_data, line_that_raised, unsupported
+from torch_bridge._convert.trees import split, unflattened
+from torch_bridge._convert.weights import address_of, weights_of
 
 _FROM_WEIGHT = (
     "a tensor that was made from a weight outside forward would not follow it. It is read"
@@ -48,17 +49,6 @@ class Modes:
             stack.callback(torch.set_default_dtype, present)
             torch.set_default_dtype(self.default_dtype)
         return stack
-
-
-def address_of(tensor: Tensor) -> int:
-    """Of its storage. It is 0 for all that are empty."""
-    return tensor.untyped_storage().data_ptr()
-
-
-def _weights_of(module: nn.Module) -> dict[str, Tensor]:
-    """Its parameters and buffers, with tied ones under each of their names."""
-    every = dict(remove_duplicate=False)
-    return dict((*module.named_parameters(**every), *module.named_buffers(**every)))  # type: ignore[arg-type]
 
 
 def _is_traced(leaf: Any) -> bool:
@@ -96,7 +86,7 @@ class Run:
         """`arguments` is the structure of (args, kwargs). `trained` has a flag for each tensor."""
         self._module, self._arguments, self._modes = module, arguments, modes
         self._trained = sum(gradient_bit(i) for i, flag in enumerate(trained) if flag)
-        self.weights = dict((*module.named_parameters(), *module.named_buffers()))
+        self.weights = weights_of(module)
         # What is wrong with reading each, by its address.
         self.changing = {address_of(weight): _FROM_WEIGHT for weight in self.weights.values()}
         self.decides_branches = False
@@ -115,17 +105,12 @@ class Run:
         args, kwargs = unflattened(self._arguments, iter(tensors))
         given = {**{f"argument {i}": x for i, x in enumerate(args)}, **kwargs}
         with PythonState((self._module, given), stand_in).applied(), self._modes.entered():
-            notes = Notes(stand_ins, Values(tensors, traced))
+            notes = TraceState(stand_ins, Values(tensors, traced))
             refuse_module_hooks(self._module, notes)
-            once = _Once(
-                self._module,
-                given,
-                len(args),
-                dict(zip(map(id, traced), self.weights, strict=True)),
-                notes,
-            )
+            names = dict(zip(map(id, traced), self.weights, strict=True))
+            call = _ModuleCall(self._module, given, len(args), names, notes)
             try:
-                return self._record(once, PythonState((self._module, given)), len(tensors))
+                return self._record(call, PythonState((self._module, given)), len(tensors))
             except private.DATA_DEPENDENT_ERRORS as error:
                 raise depends_on_data(line_that_raised(error)) from None
             except (AssertionError, ValueError) as error:
@@ -133,21 +118,21 @@ class Run:
                     raise
                 raise depends_on_data(line_that_raised(error)) from None
 
-    def _record(self, once: "_Once", start: PythonState, inputs: int) -> Any:
+    def _record(self, call: "_ModuleCall", start: PythonState, inputs: int) -> Any:
         def from_the_start(sides: Sides, trained: int = self._trained) -> Hashable:
             with start.applied(), private.untraced():
-                outcome = once(sides, trained)[0]
+                outcome = call(sides, trained)[0]
                 return outcome, frozenset(change.name for change in start.changes(operator.is_))
 
         sides = decide(from_the_start, {})[1] if self.decides_branches else {}
-        outcome, self.result, results = once(sides, self._trained)
-        asked = dict(once.notes.asked)
+        outcome, self.result, results = call(sides, self._trained)
+        asked = dict(call.notes.asked)
         with private.untraced():
             problem = why_calls_differ(
                 start,
                 outcome,
-                lambda: once(sides, self._trained)[0],
-                lambda value: bool(once.notes.values.describe(value)[1] & VARYING),
+                lambda: call(sides, self._trained)[0],
+                lambda value: bool(call.notes.values.describe(value)[1] & VARYING),
             )
         if problem:
             raise unsupported([problem])
@@ -163,7 +148,7 @@ def _gives(expected: Hashable, run: Callable[[], Hashable]) -> bool:
     return False
 
 
-class _Once:
+class _ModuleCall:
     """One call of the module."""
 
     def __init__(
@@ -172,7 +157,7 @@ class _Once:
         given: dict[str, Any],
         count: int,
         names: dict[int, str],
-        notes: Notes,
+        notes: TraceState,
     ) -> None:
         """`given` has the arguments by name, with `count` positional ones first."""
         self._module, self._given, self._count = module, given, count
@@ -181,7 +166,7 @@ class _Once:
 
     def __call__(self, sides: Sides, trained: int) -> tuple[Hashable, Any, Any]:
         """Gives the term of all that it computes, the result's structure, and the tensors."""
-        values, before = self.notes.values, _weights_of(self._module)
+        values, before = self.notes.values, weights_of(self._module, with_ties=True)
         values.start_run()
         rules = AutogradRules(self.notes, sides, trained)
         with rules.following():
@@ -190,17 +175,9 @@ class _Once:
                 *dict(named[: self._count]).values(), **dict(named[self._count :])
             )
         structure, leaves = split(in_plain_containers(result), _is_traced)
-        results, after = [*leaves.values()], _weights_of(self._module)
-        assigned = {
-            n: after[n]
-            for n, old in before.items()
-            if after.get(n, old) is not old and id(old) in self._names
-        }
-        kept = {
-            name: after[name]
-            for name, old in before.items()
-            if id(old) in self._names and name in after
-        }
+        results, after = [*leaves.values()], weights_of(self._module, with_ties=True)
+        kept = {n: after[n] for n, old in before.items() if id(old) in self._names and n in after}
+        assigned = {name: new for name, new in kept.items() if new is not before[name]}
         term = values.describe((results, kept, values.asserted, [*leaves]))[0]
         for argument in self._arguments:
             _refuse_lost_writes(argument, rules.writes, results)

@@ -1,10 +1,8 @@
 """What a module may do outside PyTorch's operators while it is traced: seeds, NumPy and SciPy."""
 
-import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NoReturn
-from unittest import mock
 
 import torch
 from torch import Tensor
@@ -12,7 +10,8 @@ from torch.distributions import constraints
 
 from torch_bridge import _torch_private as private
 from torch_bridge import ops
-from torch_bridge.lowering._refusals import line_being_run, refusal
+from torch_bridge._convert.refusals import line_being_run, refusal
+from torch_bridge._patching import Patch, Proxy
 
 
 def refuse_numpy(*_: Any, **__: Any) -> NoReturn:
@@ -47,16 +46,14 @@ def _is_positive_definite(x: Tensor) -> Tensor:
     return constraints.symmetric.check(x) & (torch.linalg.cholesky_ex(x.detach()).info == 0)
 
 
-def _under_each_name(
-    module: str, name: str, replace: Callable[[Any], Any]
-) -> list[tuple[Any, str, Any]]:
+def _under_each_name(module: str, name: str, replace: Callable[[Any], Any]) -> list[Patch]:
     """The patches for a function, in each module that has imported it."""
     original = getattr(sys.modules.get(module), name, None)
     homes = (m for m in [*sys.modules.values()] if getattr(m, "__dict__", {}).get(name) is original)
     return [(home, name, replace(original)) for home in homes] if original else []
 
 
-class Outside:
+class ExternalCalls:
     def __init__(self, is_following: Callable[[], bool], notes: Any) -> None:
         self._is_following, self._notes = is_following, notes
 
@@ -97,24 +94,20 @@ class Outside:
 
         return seed
 
-    @contextlib.contextmanager
-    def patched(self) -> Iterator[None]:
-        """Other threads see the patches too, which do nothing for them."""
+    def patches(self) -> list[Patch]:
         generator, from_numpy = torch.default_generator, torch.from_numpy
-        watched = mock.Mock(wraps=generator)
-        for name in ("manual_seed", "seed", "set_state"):
-            setattr(watched, name, self._noting(getattr(generator, name)))
+        seeding = {
+            n: self._noting(getattr(generator, n)) for n in ("manual_seed", "seed", "set_state")
+        }
 
         def copied(array: Any) -> Tensor:
             """So that its values are known."""
             return (torch.tensor if self._is_following() else from_numpy)(array)
 
-        patches: list[tuple[Any, str, Any]]
-        patches = [(torch.random, "default_generator", watched), (torch, "from_numpy", copied)]
-        patches.append((constraints.positive_definite, "check", _is_positive_definite))
-        patches += _under_each_name("scipy.optimize", "linear_sum_assignment", self._matching)
-        patches += _under_each_name("numpy.random", "default_rng", self._seeded_only)
-        with contextlib.ExitStack() as stack:
-            for patch in patches:
-                stack.enter_context(mock.patch.object(*patch))
-            yield
+        return [
+            (torch.random, "default_generator", Proxy(generator, **seeding)),
+            (torch, "from_numpy", copied),
+            (constraints.positive_definite, "check", _is_positive_definite),
+            *_under_each_name("scipy.optimize", "linear_sum_assignment", self._matching),
+            *_under_each_name("numpy.random", "default_rng", self._seeded_only),
+        ]

@@ -14,32 +14,38 @@ import torch
 from torch import Tensor, fx
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
-from torch_bridge._core.stock import namesake_of
-from torch_bridge.lowering._checks import ASSERTIONS, checks_of, has_checks
-from torch_bridge.lowering._constants import folded_constant, is_needed
-from torch_bridge.lowering._creation import draw_as, drawing_from
-from torch_bridge.lowering._doubles import needs_x64, run_with_doubles, waits
-from torch_bridge.lowering._failures import Parts, failures
-from torch_bridge.lowering._functions import DERIVATIVES, is_deferred
-from torch_bridge.lowering._indexing import is_mask
-from torch_bridge.lowering._integers import (
+from torch_bridge._convert.graph.constants import folded_constant, is_needed
+from torch_bridge._convert.graph.derivatives import DERIVATIVES, is_deferred
+from torch_bridge._convert.graph.doubles import is_lazy_float64, needs_x64, run_with_doubles
+from torch_bridge._convert.graph.integers import (
     for_checks,
     narrowed,
     needs_64_bits,
     run_with_wide_integers,
 )
-from torch_bridge.lowering._marks import cotangent_of
-from torch_bridge.lowering._ranges import range_of
-from torch_bridge.lowering._refusals import CHECKPOINTS, line_of
+from torch_bridge._convert.graph.nodes import (
+    checkpoints_of,
+    graph_modules,
+    has_dynamic_shape,
+    line_of,
+    tensors_of,
+)
+from torch_bridge._convert.graph.ranges import range_of
+from torch_bridge._convert.markers import cotangent_of
+from torch_bridge._core.stock import namesake_of
+from torch_bridge.lowering._checks import ASSERTIONS, checks_of, has_checks
+from torch_bridge.lowering._creation import set_drawing_node, using_key
+from torch_bridge.lowering._failures import Subtraces, failures
+from torch_bridge.lowering._indexing import is_mask
 from torch_bridge.lowering._shapes import cast
-from torch_bridge.lowering._table import as_numpy, jax_dtype, table, tensors_of
+from torch_bridge.lowering._table import as_numpy, jax_dtype, table
 from xla_ops.extend.jax.meshes import explicitly_sharded, on_automatic_axes
 
 aten = torch.ops.aten
 
 
 def _cond(flag: Any, if_true: Any, if_false: Any, operands: Sequence[Any]) -> Any:
-    parts = Parts()
+    parts = Subtraces()
     sides = [functools.partial(parts.run, side, *operands) for side in (if_true, if_false)]
     return parts.join(*jax.lax.cond(jnp.squeeze(flag), *sides))
 
@@ -52,8 +58,8 @@ def _while_loop(proceeds: Any, step: Any, state: Sequence[Any], constants: Seque
         state = tuple(step(*state, *constants))
         return state, test(state)
 
-    parts = Parts()
-    with drawing_from(None):  # Each turn would draw the same numbers.
+    parts = Subtraces()
+    with using_key(None):  # Each turn would draw the same numbers.
         (state, _), failed = jax.lax.while_loop(
             lambda carried: carried[0][1] & (carried[1] == 0),
             lambda carried: parts.run(turn, carried[0][0]),
@@ -89,10 +95,6 @@ def _function_of(target: Any) -> Callable[..., Any] | None:
     return table.get(namesake_of(target)) or _CONTROL.get(target)
 
 
-def has_dynamic_shape(node: fx.Node) -> bool:
-    return any(free_unbacked_symbols(tensor.shape) for tensor in tensors_of(node))
-
-
 def _needs_mask_count(node: Any) -> bool:
     """Whether an `index_put` spreads its values over the true places of a mask."""
     x, indices, values = fx.node.map_arg(node.args[:3], lambda n: n.meta["val"])
@@ -103,7 +105,7 @@ def _needs_mask_count(node: Any) -> bool:
     return len(given) > 1 or (values.numel() != 1 and values.dim() > rest)
 
 
-def obstacle(node: Any) -> str | None:
+def why_unsupported(node: Any) -> str | None:
     if any(map(has_dynamic_shape, node.all_input_nodes)):
         is_known = _function_of(node.target) is not None or has_dynamic_shape(node)
         return None if is_known or "aten.sym_" in str(node.target) else "has no lowering"
@@ -123,9 +125,8 @@ def obstacle(node: Any) -> str | None:
 
 
 def _calls(module: fx.GraphModule) -> Iterator[fx.Node]:
-    for part in module.modules():
-        if isinstance(part, fx.GraphModule):
-            yield from (node for node in part.graph.nodes if node.op == "call_function")
+    for part in graph_modules(module):
+        yield from (node for node in part.graph.nodes if node.op == "call_function")
 
 
 def _is_of_values(assertion: fx.Node) -> bool:
@@ -152,27 +153,23 @@ def keep_checks_of_values(module: fx.GraphModule) -> None:
             for user in [*node.users]:
                 user.replace_all_uses_with(token)  # type: ignore[arg-type]
                 node.graph.erase_node(user)
-    for part in module.modules():
-        if isinstance(part, fx.GraphModule):
-            part.graph.eliminate_dead_code(
-                lambda n: is_needed(n) and (n.target not in ASSERTIONS or _is_of_values(n))
-            )
+    for part in graph_modules(module):
+        part.graph.eliminate_dead_code(
+            lambda n: is_needed(n) and (n.target not in ASSERTIONS or _is_of_values(n))
+        )
 
 
-def obstacles(module: fx.GraphModule) -> list[str]:
+def unsupported_nodes(module: fx.GraphModule) -> list[str]:
     found = (
         f"{node.target} {reason}, at {line_of(node)}"
         for node in _calls(module)
-        if not is_deferred(node) and (reason := obstacle(node))
+        if not is_deferred(node) and (reason := why_unsupported(node))
     )
     return list(dict.fromkeys(found))
 
 
 def first_float64(module: fx.GraphModule) -> str | None:
-    for node in _calls(module):
-        if needs_x64(node):
-            return line_of(node)
-    return None
+    return next(map(line_of, filter(needs_x64, _calls(module))), None)
 
 
 def in_types_of(results: Any, expected: Any) -> Any:
@@ -196,7 +193,7 @@ def _run(node: Any, value_of: Callable[[fx.Node], Any]) -> Any:
     if "array" in node.meta:
         return jnp.asarray(node.meta["array"])
     function: Any = _function_of(node.target)
-    draw_as(node)
+    set_drawing_node(node)
     args, kwargs = fx.node.map_arg((node.args, node.kwargs), value_of)
     plain = [list(arg) if isinstance(arg, list) else arg for arg in args]
     try:
@@ -219,16 +216,12 @@ def _check(node: fx.Node, values: dict[fx.Node, Any]) -> None:
 
 def run_nodes(nodes: Sequence[fx.Node], values: dict[fx.Node, Any], depth: int = 0) -> None:
     """Enters their values. They are all inside `depth` checkpoints."""
-
-    def checkpoint_of(node: fx.Node) -> tuple[int, ...]:
-        return node.meta.get("custom", {}).get(CHECKPOINTS, ())[depth : depth + 1]
-
-    for checkpoint, run in itertools.groupby(nodes, checkpoint_of):
+    for checkpoint, run in itertools.groupby(nodes, lambda n: checkpoints_of(n)[depth : depth + 1]):
         if checkpoint:
             _run_checkpointed([*run], values, depth + 1)
             continue
-        for node in itertools.filterfalse(waits, run):
-            if any(map(waits, node.all_input_nodes)):
+        for node in itertools.filterfalse(is_lazy_float64, run):
+            if any(map(is_lazy_float64, node.all_input_nodes)):
                 values[node] = run_with_doubles(node, values, _run_part)
                 continue
             _check(node, values)
@@ -254,7 +247,9 @@ def _run_part(nodes: Sequence[fx.Node], values: dict[fx.Node, Any]) -> None:
 
 def _run_checkpointed(nodes: Sequence[fx.Node], values: dict[fx.Node, Any], depth: int) -> None:
     inside = set(nodes)
-    results = [node for node in nodes if not (inside.issuperset(node.users) or waits(node))]
+    results = [
+        node for node in nodes if not (inside.issuperset(node.users) or is_lazy_float64(node))
+    ]
 
     def block() -> list[Any]:
         run_nodes(nodes, values, depth)
@@ -263,7 +258,7 @@ def _run_checkpointed(nodes: Sequence[fx.Node], values: dict[fx.Node, Any], dept
             for node in results
         ]
 
-    parts = Parts()
+    parts = Subtraces()
     found = parts.join(*jax.checkpoint(lambda: parts.run(block))())
     for node, value in zip(results, found, strict=True):
         if value is not None:  # Otherwise it is a size.

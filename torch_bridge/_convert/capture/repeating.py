@@ -16,11 +16,11 @@ import numpy as np
 from torch import Tensor
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
-from torch_bridge._core.python_state import Change, PythonState
-from torch_bridge.lowering._branches import Undecided
-from torch_bridge.lowering._calls import leaves_of
-from torch_bridge.lowering._refusals import is_models, line_at, line_being_run
-from torch_bridge.lowering._values import SYMBOLS
+from torch_bridge._convert.capture.branches import Undecided
+from torch_bridge._convert.capture.calls import leaves_of
+from torch_bridge._convert.capture.python_state import Change, PythonState
+from torch_bridge._convert.capture.values import SYMBOLS
+from torch_bridge._convert.refusals import is_models, line_at, line_being_run
 
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
@@ -125,15 +125,13 @@ def _first_read(
 
 def _states(generators: Sequence[Any]) -> Any:
     """Of Python's and NumPy's own too."""
-    states = [
-        g.bit_generator.state
-        if isinstance(g, np.random.Generator)
-        else g.getstate()
-        if hasattr(g, "getstate")
-        else g.get_state()
-        for g in (random, np.random, *generators)
-    ]
-    return pickle.dumps(states)
+
+    def state_of(g: Any) -> object:
+        if isinstance(g, np.random.Generator):
+            return g.bit_generator.state
+        return g.getstate() if hasattr(g, "getstate") else g.get_state()
+
+    return pickle.dumps([*map(state_of, (random, np.random, *generators))])
 
 
 @contextlib.contextmanager

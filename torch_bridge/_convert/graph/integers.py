@@ -15,23 +15,18 @@ from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir
 from torch import fx
 
-from torch_bridge.lowering._calls import is_float
+from torch_bridge._convert.graph.nodes import graph_modules, line_of, name_of, tensors_of
+from torch_bridge._convert.graph.ranges import range_of
 from torch_bridge.lowering._failures import failures
-from torch_bridge.lowering._ranges import name_of, range_of
-from torch_bridge.lowering._refusals import line_of
-from torch_bridge.lowering._table import jax_dtype, tensors_of
+from torch_bridge.lowering._table import is_float, jax_dtype
 
 _LIMITS = np.iinfo(np.int32)
 # A counter, an index or a size stays below this, so adding two of them is safe.
 _COUNT = 2**30 - 1
 _POSITIONS = (
     *("argmax", "argmin", "searchsorted", "bucketize", "randperm", "sym_size", "sym_numel"),
-    *(
-        "max_pool2d_with_indices",
-        "max_pool3d_with_indices",
-        "adaptive_max_pool2d",
-        "adaptive_max_pool3d",
-    ),
+    *("max_pool2d_with_indices", "max_pool3d_with_indices"),
+    *("adaptive_max_pool2d", "adaptive_max_pool3d"),
 )
 _SELECTIONS = ("sort", "topk", "max", "min", "cummax", "cummin", "median", "kthvalue")
 _SUMS = ("sum", "cumsum", "scatter_add", "linalg_vector_norm")
@@ -86,9 +81,9 @@ def _bound(node: Any, bounds: dict[fx.Node, float]) -> float:
 
 def find_wide_integers(module: fx.GraphModule, counters: Container[str]) -> None:
     """Sets `meta["is_wide"]` where an int64 may not fit int32. `counters` are small inputs."""
-    for part in module.modules():
+    for part in graph_modules(module):
         bounds: dict[fx.Node, float] = {}
-        for node in part.graph.nodes if isinstance(part, fx.GraphModule) else ():
+        for node in part.graph.nodes:
             types = [tensor.dtype for tensor in tensors_of(node)]
             if not types:
                 bounds[node] = _COUNT
@@ -126,7 +121,7 @@ def _evaluate(jaxpr: Any, constants: int, *arrays: Array) -> Any:
     return jax.core.eval_jaxpr(jaxpr, arrays[:constants], *arrays[constants:])
 
 
-def _widely(rule: Callable[..., Any]) -> Callable[..., Any]:
+def _under_x64(rule: Callable[..., Any]) -> Callable[..., Any]:
     def with_64_bits(*args: Any, function: Any) -> Any:
         with jax.enable_x64():
             return rule(function, *args)
@@ -141,12 +136,12 @@ def _batched(function: Any, arrays: Any, axes: Any) -> Any:
 
 _wide_p = Primitive("to_jax_in_64_bits")
 _wide_p.multiple_results = True
-_wide_p.def_impl(_widely(lambda function, *arrays: function(*arrays)))
+_wide_p.def_impl(_under_x64(lambda function, *arrays: function(*arrays)))
 _wide_p.def_abstract_eval(
-    _widely(lambda function, *avals: jax.make_jaxpr(function)(*avals).out_avals)
+    _under_x64(lambda function, *avals: jax.make_jaxpr(function)(*avals).out_avals)
 )
-batching.primitive_batchers[_wide_p] = _widely(_batched)
-mlir.register_lowering(_wide_p, _widely(lambda function, *args: mlir.lower_fun(function)(*args)))
+batching.primitive_batchers[_wide_p] = _under_x64(_batched)
+mlir.register_lowering(_wide_p, _under_x64(lambda function, *args: mlir.lower_fun(function)(*args)))
 
 
 def _saturated(x: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Runs an FX graph in JAX."""
