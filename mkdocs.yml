@@ -40,9 +40,10 @@ nav:
       - from_jax.md
       - ffi_call.md
       - detectors.md
+      - new_operator.md
       - examples.md
       - device.md
       - cuda.md
       - speed.md
   - Reference: [reference/jax.md, reference/ops.md, reference/bridge.md, reference/export.md]
-  - Developing: [architecture.md, testing.md, new_operator.md]
+  - Developing: [architecture.md, testing.md]

@@ -41,6 +41,11 @@ def test_examples_run(path, tmp_path, monkeypatch):
         exec(example, names)
 
 
+def test_the_page_shows_the_example_package_as_it_is():
+    source = (ROOT / "examples/own_operator/src/own_operator/__init__.py").read_text()
+    assert source in (ROOT / "docs/new_operator.md").read_text()
+
+
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(path):
     for file, anchor in re.findall(r"\]\(([\w./]*)(?:#([\w-]+))?\)", path.read_text()):

@@ -12,11 +12,7 @@ import pytest
 import torch
 from support.data import assert_close
 
-import torch_bridge
-from torch_bridge import _torch_private as private
-from torch_bridge._core import library
 from torch_bridge._core.namespace import TORCH
-from torch_bridge._core.registry import registry
 from xla_ops.extend.arrays import Spec
 from xla_ops.extend.builtin import operators
 from xla_ops.extend.installation import warn_once
@@ -100,25 +96,6 @@ def test_an_unknown_target_is_no_silent_plain_form():
     warn_once.cache_clear()
     with pytest.warns(RuntimeWarning, match="has no target xla_ops_squared_rows_v1"):
         assert InJax("test")(SQUARED_ROWS, Gain(1.0), TABLE, INDEX)[1].tolist() == [[3, 3, 1]]
-
-
-def test_an_overload_defined_later_reaches_every_table(monkeypatch):
-    tables = torch_bridge.decomp.decomposition_table, torch_bridge.lowering.table
-    monkeypatch.setattr(library, "LIBRARY", torch.library.Library("xla_ops", "FRAGMENT"))
-    op = library.define(
-        "squared_rows(Tensor table, Tensor index, float gain) -> Tensor",
-        lambda launch, table, index, gain: launch(SQUARED_ROWS, Gain(gain), table, index)[0],
-        SQUARED_ROWS,
-    ).op
-    try:
-        expected = 2 * TABLE[:, INDEX[0]] ** 2
-        got = tables[0][op](torch.from_numpy(TABLE), torch.from_numpy(INDEX).long(), 2.0)
-        assert_close(got.numpy(), expected)
-        assert op in tables[1] and op in torch_bridge.onnx.translation_table()
-    finally:
-        for table in (*tables, registry):
-            del table[op]
-        private.unregister(library.LIBRARY)
 
 
 def test_each_target_has_a_record():

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from torch_bridge import _requirements, ops  # noqa: F401  (the first checks them)
 from torch_bridge._accelerate import Acceleration, accelerate
 from torch_bridge._convert.from_flax import from_flax
+from torch_bridge._core.custom import define_custom
 from torch_bridge._core.ffi_call import ffi_call
 from torch_bridge._detectors.fixed_shape import (  # noqa: F401  (pickles name the classes)
     FixedShapeDetector,
@@ -16,6 +17,7 @@ from torch_bridge._detectors.fixed_shape import (  # noqa: F401  (pickles name t
 )
 from torch_bridge._out_dtype import out_dtype, replace_out_dtype
 from xla_ops.extend.pickles import publish
+from xla_ops.extend.registry import definitions
 
 if TYPE_CHECKING:
     from torch_bridge._convert.from_jax import from_jax
@@ -50,6 +52,7 @@ _MODULES = {
     "register_with_torch2jax": "_convert.torch2jax",
 }
 publish(__name__)
+definitions.follow(define_custom)
 
 
 def __getattr__(name: str) -> Any:

@@ -446,19 +446,29 @@ def is_below_autograd() -> bool:
     return torch._C._dispatch_tls_is_dispatch_key_excluded(torch.DispatchKey.AutogradFunctionality)
 
 
+class _WithPythonDispatcher(_python_dispatch.TorchDispatchMode):
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        with torch._C._EnablePythonDispatcher():
+            return func(*args, **(kwargs or {}))
+
+
 @contextlib.contextmanager
 def autograd_restored() -> Iterator[None]:
     """Autograd records in it, even in a kernel, a decomposition or one level of `torch.func`."""
     keys, guard = torch.DispatchKey, torch._C._SetExcludeDispatchKeyGuard
-    with (
-        torch.inference_mode(False) if torch.is_inference_mode_enabled() else torch.enable_grad(),
-        guard(keys.AutogradFunctionality, False),
-        guard(keys.ADInplaceOrView, False),
-        # With it, export replaces the derivatives of composite operators, such as `reshape`.
-        torch._C._DisablePythonDispatcher(),
-        eager_transforms.enable_inplace_requires_grad(True),
-    ):
-        yield
+    with contextlib.ExitStack() as stack:
+        # Export removes the derivatives of composite operators there, and fake tensors need it.
+        if is_below_autograd() and torch._C._dispatch_tls_is_dispatch_key_included(
+            keys.PythonDispatcher
+        ):
+            stack.enter_context(torch._C._DisablePythonDispatcher())
+            stack.enter_context(_WithPythonDispatcher())
+        if torch.is_inference_mode_enabled():
+            stack.enter_context(torch.inference_mode(False))
+        for key in (keys.AutogradFunctionality, keys.ADInplaceOrView):
+            stack.enter_context(guard(key, False))
+        with torch.enable_grad(), eager_transforms.enable_inplace_requires_grad(True):
+            yield
 
 
 def leave_integer_cotangents_out(ctx: object) -> None:

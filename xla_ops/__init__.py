@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from xla_ops import _requirements  # noqa: F401  (checks them, before anything else)
+from xla_ops import _requirements, extend  # noqa: F401  (the first checks them)
 from xla_ops._boxes import (
     box_area,
     box_iou,

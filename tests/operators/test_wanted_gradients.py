@@ -11,10 +11,10 @@ import torch
 from support import deform
 from support.data import assert_close, normal
 from support.fronts import map_arrays, to_torch
+from support.platforms import calls_going_to
 
 import xla_ops
 from torch_bridge import ops
-from torch_bridge._core import launch
 
 
 def attention(queries, as_shapes=list):
@@ -71,12 +71,12 @@ def test_pytorch_asks_its_handler_for_no_more(name, way):
     def function(x):
         return getattr(ops, op)(*tensors[:place], x, *tensors[place + 1 :])
 
-    with mock.patch.object(launch, "xla_ops_ffi", wraps=launch.xla_ops_ffi) as ffi:
+    with calls_going_to(handler := mock.Mock()):
         if way == "autograd":
             function(tensors[place].requires_grad_()).backward(to_torch(grad))
         else:
             torch.func.vjp(function, tensors[place])[1](to_torch(grad))
-    assert [len(call.args[2]) for call in ffi.call.call_args_list] == [1, 1]
+    assert [len(call.args[2]) for call in handler.call_args_list] == [1, 1]
 
 
 @each_operator

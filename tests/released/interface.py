@@ -8,7 +8,13 @@ import xla_ops_ffi
 from torch_bridge._core.registry import registry
 
 PACKAGES = ("ops", "decomp", "onnx", "lowering", "device")
-MODULES = ["xla_ops", "xla_ops.nn", "torch_bridge", *(f"torch_bridge.{name}" for name in PACKAGES)]
+MODULES = [
+    "xla_ops",
+    "xla_ops.nn",
+    "xla_ops.extend",
+    "torch_bridge",
+    *(f"torch_bridge.{name}" for name in PACKAGES),
+]
 
 
 def _signature(value):
@@ -25,7 +31,7 @@ def lines():
     for module in map(importlib.import_module, MODULES):
         for name in module.__all__:
             yield f"{module.__name__}.{name}{_signature(getattr(module, name))}"
-    yield from sorted(str(op._schema) for op in registry)
+    yield from sorted(str(op._schema) for op in registry if op.namespace == "xla_ops")
     yield from sorted(xla_ops_ffi.handlers()["cpu"])
 
 

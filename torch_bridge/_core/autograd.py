@@ -29,6 +29,9 @@ class Derivatives:
     # Whether `backward` also takes `needed`: whether each argument needs a gradient.
     takes_needed: bool = False
 
+    def kept_among(self, results: Tensor | Tensors) -> list[Tensor]:
+        return [results if isinstance(results, Tensor) else results[i] for i in self.keeps_results]
+
     def gradients(self, needed: Sequence[bool], *args: Any) -> dict[str, Any]:
         return self.backward(*args, needed=needed) if self.takes_needed else self.backward(*args)
 
@@ -127,7 +130,7 @@ def directly_differentiable(
     def forward(ctx: Any, *args: Any) -> Any:
         private.leave_integer_cotangents_out(ctx)
         results, kept = run(args), [args[i] for i in keeps]
-        ctx.save_for_backward(*kept, *[results[i] for i in derivatives.keeps_results])
+        ctx.save_for_backward(*kept, *derivatives.kept_among(results))
         ctx.args = [Unkept(x.shape, x.stride()) if isinstance(x, Tensor) else x for x in args]
         return results
 
@@ -155,7 +158,7 @@ def differentiable(name: str, op: Any, arguments: Any, derivatives: Derivatives)
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         ctx.lists, *leaves = inputs
         args = ctx.lists.unflatten(leaves)
-        kept = [args[i] for i in keeps] + [output[i] for i in derivatives.keeps_results]
+        kept = [args[i] for i in keeps] + derivatives.kept_among(output)
         ctx.save_for_backward(*kept)
         ctx.save_for_forward(*kept)
         ctx.args = ctx.lists.unflatten([_describe(leaf) for leaf in leaves])

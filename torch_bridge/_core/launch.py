@@ -28,7 +28,15 @@ from xla_ops.extend.checks import bad_argument
 from xla_ops.extend.cuda import Cuda
 from xla_ops.extend.installation import NO_CUDA, NO_ROCM, serves_card, warn_once, why_card_refuses
 from xla_ops.extend.launch import Launch
-from xla_ops.extend.operator import Form, Operand, Operator, Settings, repeated
+from xla_ops.extend.operator import (
+    AxisOrder,
+    Form,
+    Operand,
+    Operator,
+    Settings,
+    full_layout,
+    repeated,
+)
 
 if TYPE_CHECKING:
     from xla_ops_ffi import Attribute, Capsule
@@ -90,8 +98,10 @@ def assume_same_length(first: Tensor, second: Tensor) -> None:
 
 def _match_lengths(operator: Operator, settings: Settings, operands: Sequence[Tensor]) -> None:
     sharing: dict[str, list[Tensor]] = {}
-    for operand, x in zip(repeated(operator.operands, len(operands)), operands, strict=True):
-        if x.ndim and isinstance(x.shape[0], torch.SymInt):
+    for i, (operand, x) in enumerate(
+        zip(repeated(operator.operands, len(operands)), operands, strict=True)
+    ):
+        if x.ndim and isinstance(x.shape[0], torch.SymInt) and i not in operator.unbatched:
             axis = "..." if x.ndim > operand.rank(settings) else operand.own_axes[0]
             for other in sharing.setdefault(axis, []):  # A trace does not chain equalities.
                 assume_same_length(other, x)
@@ -110,18 +120,19 @@ def _checked_shapes(
 
 def _layouts(
     described: Sequence[Operand],
-    stated: Sequence[Layout] | None,
+    stated: Sequence[AxisOrder] | None,
     specs: Sequence[Spec],
     is_last: bool,
 ) -> Sequence[Layout]:
     if not is_last:
-        return stated or [None] * len(specs)
+        orders = zip(stated or [None] * len(specs), specs, strict=True)
+        return [full_layout(order, len(x.shape)) if order else None for order, x in orders]
     pairs = zip(repeated(described, len(specs)), specs, strict=True)
     return [CHANNELS_LAST[len(x.shape)] if array.has_layout else None for array, x in pairs]
 
 
 def _results(operator: Operator, specs: Sequence[Spec], is_last: bool) -> list[Result]:
-    layouts = _layouts(operator.results, getattr(operator, "output_layouts", None), specs, is_last)
+    layouts = _layouts(operator.results, operator.output_layouts, specs, is_last)
     return [Result(x.shape, DTYPES[x.dtype], o) for x, o in zip(specs, layouts, strict=True)]
 
 
@@ -195,8 +206,8 @@ def remember(key: Hashable, value: object) -> None:
 
 
 def _attributes(operator: Operator, settings: Settings, is_last: bool) -> dict[str, Attribute]:
-    known = settings.attributes() | _RAISING
-    known |= {"channels_last": is_last, "output_mask": operator.output_mask}
+    known = {**_RAISING, "channels_last": is_last, "output_mask": operator.output_mask}
+    known |= settings.attributes()
     return {
         name: np.asarray(value) if isinstance(value, (tuple, list)) else value
         for name in operator.attributes
@@ -231,8 +242,8 @@ def prepare(operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> Han
         cuda = Cuda(is_last, torch.are_deterministic_algorithms_enabled())
         attributes |= cuda.attributes(operator)
         results += [Result(x.shape, torch.uint8) for x in cuda.workspace(operator, settings, specs)]
-    layouts = _layouts(operator.operands, getattr(operator, "input_layouts", None), specs, is_last)
-    aliases = getattr(operator, "input_output_aliases", None) or {}
+    layouts = _layouts(operator.operands, operator.input_layouts, specs, is_last)
+    aliases = operator.input_output_aliases or {}
     kind = ForeignCall if operator.target in _FOREIGN_HANDLERS else HandlerCall
     return kind(device, xs, layouts, results, attributes, aliases, permutes_sizes=is_last)
 

@@ -20,7 +20,7 @@ def namesake_of(op: Any) -> Any:
 
 def stock_operators() -> list[Any]:
     """Those that the imported torchvision has, if any. It adds a fake kernel where none is."""
-    names = sorted({op.overloadpacket.__name__ for op in registry})
+    names = sorted({op.overloadpacket.__name__ for op in registry if op.namespace == "xla_ops"})
     stock = torch.ops.torchvision
     ops = [getattr(stock, name).default for name in names if hasattr(stock, name)]
     for op in filter(private.lacks_meta_kernel, ops):

@@ -4,13 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import Tensor
 
+from torch_bridge._core.autograd import Arguments
+from torch_bridge._core.direct import Results
 from torch_bridge._core.launch import refuse_varying_length
+from torch_bridge._torch_private import OpOverload
 from xla_ops.extend.operator import Operator
 
 # (overload, batch, its named arguments) -> results, each with the batch as its first axis
-VmapRule = Callable[..., Any]
+VmapRule = Callable[[OpOverload, "Batch", Arguments], Results]
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,17 @@ class Batch:
         arg = self.stack(arg)
         return arg.flatten(0, 1) if isinstance(arg, Tensor) else arg
 
-    def unfold(self, results: Any, each: int) -> Any:
+    def loop(self, op: OpOverload, args: Arguments) -> Results:
+        """One call for each element."""
+        calls = (
+            [x.tensor[i] if isinstance(x, Mapped) else x for x in args] for i in range(self.size)
+        )
+        each = [op(*call) for call in calls]
+        if isinstance(each[0], Tensor):
+            return torch.stack(each)
+        return type(each[0])(map(torch.stack, zip(*each, strict=True)))
+
+    def unfold(self, results: Results, each: int) -> Any:
         if isinstance(results, Tensor):
             return results.unflatten(0, (self.size, each))
         return type(results)(self.unfold(result, each) for result in results)
@@ -44,8 +58,14 @@ class Batch:
 def usual_vmap_rule(operator: Operator, is_trimmed: bool) -> VmapRule:
     if is_trimmed:
         return lambda *_: refuse_varying_length(operator, "so vmap cannot stack the results")
-    if operator.operands[0].axes.startswith("..."):
-        return lambda op, batch, args: op(*map(batch.stack, args))
+
+    def with_batch_axis(op: OpOverload, batch: Batch, args: Arguments) -> Results:
+        if any(isinstance(args[i], Mapped) for i in operator.unbatched):
+            return batch.loop(op, args)
+        return op(*(x if i in operator.unbatched else batch.stack(x) for i, x in enumerate(args)))
+
+    if operator.unbatched or operator.operands[0].axes.startswith("..."):
+        return with_batch_axis
     assert operator.splits_first_axis, f"{operator} needs a vmap rule of its own"
     return lambda op, batch, args: batch.unfold(
         op(*map(batch.fold, args)), batch.stack(args[0]).shape[1]
@@ -53,8 +73,8 @@ def usual_vmap_rule(operator: Operator, is_trimmed: bool) -> VmapRule:
 
 
 def apply_vmap_rule(
-    rule: VmapRule, op: Any, arguments: Any, info: Any, axes: Any, *args: Any
-) -> Any:
+    rule: VmapRule, op: OpOverload, arguments: type[Arguments], info: Any, axes: Any, *args: object
+) -> tuple[Results, int]:
     def mark(arg: Any, axis: Any) -> Any:
         if isinstance(arg, list):
             return list(map(mark, arg, axis or [None] * len(arg)))

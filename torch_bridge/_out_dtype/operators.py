@@ -56,15 +56,7 @@ def _vmap(op: Any, batch: Batch, args: Any) -> Tensor:
             return op(dtype, inputs, *rest)
         if op in _ELEMENTWISE and rank >= max(other_rank, 1):
             return op(dtype, inputs, *rest)
-    return torch.stack(
-        [
-            op(
-                dtype,
-                *[arg.tensor[i] if isinstance(arg, Mapped) else arg for arg in (input, *rest)],
-            )
-            for i in range(batch.size)
-        ]
-    )
+    return batch.loop(op, args)
 
 
 def _in_jax(name: str, _: Launch, dtype: torch.dtype, *args: Any) -> Array:

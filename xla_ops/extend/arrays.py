@@ -17,11 +17,20 @@ INDEX = "index"
 
 @dataclass(slots=True)
 class Spec:
-    """An array's shape, with channels first, and the name of its type, such as "float32"."""
+    """An array's shape, with channels first, and the name of its type, such as "float32".
+
+    Attributes:
+        shape: Its sizes, which may be symbolic.
+        dtype: The name of its type. A result's may also be a NumPy type.
+        moved_axis: Where `shape` has the channels that the caller has last, if it does.
+
+    Examples:
+        >>> xla_ops.extend.Spec((2, 3), "float32").shape
+        (2, 3)
+    """
 
     shape: tuple[Dim, ...]
     dtype: str
-    # Where `shape` has the channels that the caller has last, if it does.
     moved_axis: int | None = None
 
     def as_given(self, shape: Sequence[Dim]) -> tuple[Dim, ...]:

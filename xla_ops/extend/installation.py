@@ -2,11 +2,11 @@
 
 import functools
 import warnings
-from typing import Any
 
 import jax
 import jaxlib
 import xla_ops_ffi
+from jaxlib import xla_client
 
 from xla_ops._requirements import require as require
 
@@ -53,10 +53,18 @@ def why_card_refuses(ordinal: int) -> str | None:
     return None
 
 
-def why_backend_refuses(backend: Any) -> str | None:
+def why_backend_refuses(backend: xla_client.Client | None) -> str | None:
     """For one of JAX's. An export has None, since it runs later and perhaps elsewhere."""
     cards = [card for card in backend.local_devices() if card.platform == "gpu"] if backend else []
     return next(filter(None, (why_card_refuses(card.local_hardware_id) for card in cards)), None)
+
+
+def is_target_taken(target: str) -> bool:
+    """A second handler of one name would keep JAX's backend from starting."""
+    waiting = getattr(xla_client, "_custom_callback", {}).values()
+    if any(entry[0] == target for entries in waiting for entry in entries):
+        return True
+    return any(target in xla_client.custom_call_targets(platform) for platform in ("cpu", "CUDA"))
 
 
 def why_jaxlib_refuses() -> str | None:

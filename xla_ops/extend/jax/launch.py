@@ -101,13 +101,15 @@ class _RuleMap:
     results: Arrays
 
     def _run(self, rule: Rule, params: KernelParams, arrays: Arrays) -> Arrays:
-        return rule(
-            InJax(params.operator.name, params.implementation),
-            params.settings,
-            self.operands,
-            self.results,
-            arrays,
-        )
+        return [
+            *rule(
+                InJax(params.operator.name, params.implementation),
+                params.settings,
+                self.operands,
+                self.results,
+                arrays,
+            )
+        ]
 
     def push_forward(self, params: KernelParams, tangents: Arrays) -> Arrays:
         return self._run(self.rules.jvp, params, tangents)

@@ -44,9 +44,10 @@ def _minor_to_major(
 
 def _custom_call(ctx: Context, operands: Values, params: KernelParams, for_cuda: bool) -> Values:
     operator, outputs = params.operator, [*ctx.avals_out]
-    known = params.settings.attributes() | {
+    known = {
         "channels_last": params.channels_last,
         "output_mask": operator.output_mask,
+        **params.settings.attributes(),
     }
     attributes = {name: known[name] for name in operator.attributes if known.get(name) is not None}
     if for_cuda:

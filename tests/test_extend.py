@@ -1,0 +1,262 @@
+"""Operators that `extend.define` makes. Some of our handlers and jaxlib's stand in for a user's."""
+
+import itertools
+import pickle
+import re
+import subprocess
+import sys
+from unittest import mock
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+import xla_ops_ffi
+from jaxlib import lapack
+from support.data import assert_close
+
+import torch_bridge
+from xla_ops import extend
+from xla_ops.extend import Spec
+
+NAMES = (f"test_extend::op{n}" for n in itertools.count())
+L, N = b"LN"
+OURS = xla_ops_ffi.handlers()["cpu"]
+IOU = {"cpu": OURS["xla_ops_paired_iou_rotated_v1"]}
+# Upright boxes that overlap in part, so that the reference is short.
+FIRST = np.float32([[5, 5, 6, 2, 0], [1, 2, 3, 4, 0], [0, 0, 2, 2, 0], [3, 3, 4, 4, 0]])
+SECOND = FIRST + np.float32([0.7, 0.4, 0.3, -0.2, 0])
+
+
+def lapack_handler(name):
+    target = lapack.prepare_lapack_call(f"{name}_ffi", np.float32)
+    return {"cpu": next(h for n, h, _ in lapack.registrations()["cpu"] if n == target)}
+
+
+def solve_reference(xp, a, b, **attributes):
+    return (
+        xp.linalg.solve(xp.tril(a), b)
+        if attributes["trans_x"] == ord("N")
+        else xp.linalg.solve(xp.tril(a).mT, b)
+    )
+
+
+def solve_backward(xp, grad, a, b, *, result, **attributes):
+    db = solve(a, grad, trans_x=ord("T"))
+    return -xp.tril(db @ result.mT), db
+
+
+@extend.define(
+    "test_extend::solve",
+    lapack_handler("trsm"),
+    axes="... n n, ... n m -> ... n m",
+    reference=solve_reference,
+    backward=solve_backward,
+    input_layouts=[(1, 0), (1, 0)],
+    output_layouts=[(1, 0)],
+    input_output_aliases={1: 0},
+)
+def solve(
+    a,
+    b,
+    *,
+    side: np.uint8 = L,
+    uplo: np.uint8 = L,
+    trans_x: np.uint8 = N,
+    diag: np.uint8 = N,
+):
+    return b
+
+
+RNG = np.random.default_rng(0)
+A = np.float32(RNG.uniform(-1, 1, (4, 3, 3)) + 3 * np.eye(3))
+B = RNG.standard_normal((4, 3, 2), np.float32)
+
+
+def test_layouts_an_alias_and_a_rule_that_reads_the_result():
+    passed = extend.check(solve, (A, B))
+    assert {"JAX: jit of jvp of grad", "PyTorch on cpu: to_jax"} <= {*passed}
+
+
+def check_on_four_devices():
+    extend.check(solve, (A, B))
+    with jax.set_mesh(jax.make_mesh((4,), ("x",))):
+        step = jax.jit(jax.grad(lambda *xs: solve(*xs).sum(), (0, 1)))
+        assert (
+            "all-gather" not in step.lower(*jax.device_put((A, B), jax.P("x"))).compile().as_text()
+        )
+
+
+def test_sharding(in_other_process):
+    in_other_process(check_on_four_devices)
+
+
+def cholesky_reference(xp, a, *, uplo):
+    lower = xp.tril(a)
+    factor = xp.linalg.cholesky(lower + xp.tril(a, k=-1).mT)
+    return factor + (a - lower), xp.zeros((), dtype=xp.int32)
+
+
+def test_two_results_and_no_batch_axes():
+    layout = dict(input_layouts=[(1, 0)], output_layouts=[(1, 0), None])
+
+    @extend.define(
+        next(NAMES), lapack_handler("potrf"), results=2, reference=cholesky_reference, **layout
+    )
+    def cholesky(a, *, uplo: np.uint8):
+        return a, Spec((), np.int32)
+
+    extend.check(cholesky, [A[0] @ A[0].T], {"uplo": ord("L")})
+
+
+def overlap(name=None, handlers=IOU, **options):
+    options = {"axes": "... 5, ... 5 -> ..."} | options
+
+    @extend.define(name or next(NAMES), handlers, **options)
+    def iou(first, second, *, over_first: bool = False):
+        return Spec(first.shape[:-1], "float32")
+
+    return iou
+
+
+def upright_iou(xp, a, b, *, over_first):
+    low = xp.maximum(a[..., :2] - a[..., 2:4] / 2, b[..., :2] - b[..., 2:4] / 2)
+    high = xp.minimum(a[..., :2] + a[..., 2:4] / 2, b[..., :2] + b[..., 2:4] / 2)
+    both = xp.prod(xp.clip(high - low, min=0), axis=-1)
+    return both / (a[..., 2] * a[..., 3] + b[..., 2] * b[..., 3] - both)
+
+
+def test_the_check_names_what_is_wrong():
+    wrong = overlap(reference=lambda *args, **named: 1.01 * upright_iou(*args, **named))
+    with pytest.raises(AssertionError, match="fails in JAX: a call"):
+        extend.check(wrong, (FIRST, SECOND))
+    wrong = overlap(reference=upright_iou, backward=lambda xp, g, a, b, over_first: (a, None))
+    with pytest.raises(AssertionError, match="fails in JAX: jit of grad"):
+        extend.check(wrong, (FIRST, SECOND))
+
+
+def gradient_in_jax(function):
+    return jax.grad(lambda x: function(x, SECOND).sum())(FIRST)
+
+
+def gradient_in_torch(function):
+    first = torch.tensor(FIRST, requires_grad=True)
+    return torch.autograd.grad(function(first, torch.tensor(SECOND)).sum(), first)[0]
+
+
+def tangent_in_jax(function):
+    return jax.jvp(lambda x: function(x, SECOND), [FIRST], [SECOND])[1]
+
+
+def tangent_in_torch(function):
+    first, second = torch.tensor(FIRST), torch.tensor(SECOND)
+    return torch.func.jvp(lambda x: function(x, second), (first,), (second,))[1]
+
+
+@pytest.mark.parametrize(
+    ("gradient", "tangent"),
+    [(gradient_in_jax, tangent_in_jax), (gradient_in_torch, tangent_in_torch)],
+)
+def test_each_rule_alone(gradient, tangent):
+    only_backward = overlap(backward=lambda xp, g, a, b, over_first: (g[..., None] * b, None))
+    only_jvp = overlap(jvp=lambda xp, dots, a, b, over_first: xp.sum(dots[0] + dots[1], axis=-1))
+    assert_close(np.asarray(gradient(only_backward)), SECOND)
+    assert_close(np.asarray(tangent(only_jvp)), SECOND.sum(-1))
+    with pytest.raises(NotImplementedError, match=r"has no forward mode.*jvp= or reference="):
+        tangent(only_backward)
+    with pytest.raises(NotImplementedError, match=r"has no gradient.*backward= or reference="):
+        gradient(only_jvp)
+    with pytest.raises(
+        ValueError, match=r"the gradient of first must have shape \[4, 5\], got \[4\]"
+    ):
+        gradient(overlap(backward=lambda xp, g, a, b, over_first: (g, None)))
+    with pytest.raises(ValueError, match="backward must give 2, one for each operand, got 1"):
+        gradient(overlap(backward=lambda xp, g, a, b, over_first: a))
+
+
+def test_grad_runs_the_backward_rule_and_not_the_reference():
+    step = jax.jit(jax.grad(lambda b: solve(A, b).sum()))
+    assert set(re.findall(r'custom_call @"?([\w:]+)', step.lower(B).as_text())) == {
+        "test_extend::solve"
+    }
+    a, b = torch.tensor(A), torch.tensor(B)
+    with mock.patch("array_api_compat.torch.linalg.solve", side_effect=AssertionError):
+        assert_close(torch.func.grad(lambda b: solve(a, b).sum())(b).numpy(), np.asarray(step(B)))
+
+
+def test_it_reaches_every_table():
+    function = overlap(reference=upright_iou)
+    op = getattr(torch.ops.test_extend, function.record.name.partition("::")[2]).default
+    tensors = torch.tensor(FIRST), torch.tensor(SECOND)
+    torch.testing.assert_close(torch_bridge.decomp.decomposition_table[op](*tensors), op(*tensors))
+    assert op in torch_bridge.lowering.table and op in torch_bridge.onnx.translation_table()
+    assert pickle.loads(pickle.dumps(solve)) is solve
+
+
+def test_a_platform_with_no_handler():
+    def lowered(function):
+        return jax.jit(function).trace(FIRST, SECOND).lower(lowering_platforms=("cuda",)).as_text()
+
+    assert "custom_call" in lowered(overlap(handlers={"cuda": IOU["cpu"]}))
+    with pytest.warns(RuntimeWarning, match="no handler of test_extend"):
+        assert "custom_call" not in lowered(overlap(reference=upright_iou))
+    with pytest.raises(NotImplementedError, match="no reference="):
+        lowered(overlap())
+
+
+MISTAKES = {
+    'name must be "namespace::name"': lambda: overlap("plain"),
+    'handlers must be a dict with the key "cpu"': lambda: overlap(handlers={"gpu": IOU["cpu"]}),
+    "the handler for cpu must be a capsule": lambda: overlap(handlers={"cpu": print}),
+    "axes must describe 2 operands": lambda: overlap(axes="... 5 -> ..."),
+    r"reference must be a function of \(xp, first, second, \*, over_first\)": lambda: overlap(
+        reference=lambda a, b: a
+    ),
+    r"backward must be a function of \(grad, first": lambda: overlap(backward=solve),
+    "input_layouts must have 2 entries": lambda: overlap(input_layouts=[(0, 0), None]),
+    "input_output_aliases must map places": lambda: overlap(input_output_aliases={0: 1}),
+    "the attribute eps must be annotated": lambda: extend.define(next(NAMES), IOU)(
+        lambda x, *, eps: x
+    ),
+    "the parameter eps must be an operand": lambda: extend.define(next(NAMES), IOU)(
+        lambda x, eps=1: x
+    ),
+    r"second must have shape \[..., 5\] with ... = \(4,\), got \[3, 5\]": lambda: overlap()(
+        FIRST, SECOND[:3]
+    ),
+    "over_first must be a static bool": lambda: overlap()(
+        FIRST, SECOND, over_first=jnp.array(True)
+    ),
+    "uplo must fit uint8": lambda: solve(A, B, uplo=300),
+    "must give 1, one for each result": lambda: extend.define(next(NAMES), IOU)(lambda x: (x, x))(
+        A
+    ),
+    "must give a Spec": lambda: extend.define(next(NAMES), IOU)(lambda x: None)(torch.ones(1)),
+    "is defined already": lambda: overlap("test_extend::solve"),
+    "torch.ops has an operator of this name": lambda: overlap("aten::add"),
+    "XLA has a target 'xla_ops_nms_v1'": lambda: overlap(target="xla_ops_nms_v1"),
+    "XLA has a target 'lapack_sgetrf_ffi'": lambda: overlap(target="lapack_sgetrf_ffi"),
+}
+
+
+@pytest.mark.parametrize("message", MISTAKES)
+def test_a_mistake_is_named(message):
+    with pytest.raises(ValueError, match=message):
+        MISTAKES[message]()
+
+
+FIRST_USE = """
+import sys, xla_ops, xla_ops_ffi
+handler = xla_ops_ffi.handlers()["cpu"]["xla_ops_paired_iou_rotated_v1"]
+iou = xla_ops.extend.define("mine::iou", {"cpu": handler})(
+    lambda a, b: xla_ops.extend.Spec(a.shape[:-1], "float32"))
+assert iou([1.0, 1, 2, 2, 0], [1.0, 1, 2, 2, 0]) == 1 and "torch" not in sys.modules
+import torch
+box = torch.tensor([1.0, 1, 2, 2, 0])
+assert torch.compile(lambda x: iou(x, x), fullgraph=True, backend="aot_eager")(box) == 1
+"""
+
+
+def test_pytorch_may_be_imported_later():
+    subprocess.run([sys.executable, "-c", FIRST_USE], check=True)
