@@ -1,5 +1,7 @@
 """Defines an operator on another package's handlers."""
 
+from __future__ import annotations
+
 import contextlib
 import ctypes
 import functools
@@ -26,6 +28,7 @@ class CustomOperator:
 
     Attributes:
         record: The `Operator` that describes it to both frameworks.
+        declaration: Its arguments and the shapes of its results.
 
     Examples:
         >>> isinstance(xla_ops.roi_align, xla_ops.extend.CustomOperator)
@@ -35,7 +38,7 @@ class CustomOperator:
     __name__: str
 
     def __init__(self, record: Operator, declaration: Declaration) -> None:
-        self.record, self._declaration = record, declaration
+        self.record, self.declaration = record, declaration
         self._namespace, _, self._name = record.name.partition("::")
 
     def __call__(self, *args: Array, **kwargs: object) -> Array:
@@ -46,9 +49,9 @@ class CustomOperator:
 
             return getattr(getattr(torch.ops, self._namespace), self._name).default(*args, **kwargs)
         try:
-            bound = self._declaration.signature.bind(*args, **kwargs)
+            bound = self.declaration.signature.bind(*args, **kwargs)
         except TypeError as error:
-            raise TypeError(f"{self.record.name}{self._declaration.signature}: {error}") from None
+            raise TypeError(f"{self.record.name}{self.declaration.signature}: {error}") from None
         bound.apply_defaults()
         given = *map(as_array, bound.args), *bound.kwargs.values()
         results = InJax(self.record.name).call(self.record, *given)

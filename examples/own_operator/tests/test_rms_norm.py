@@ -1,8 +1,8 @@
 import jax
 import numpy as np
 import pytest
-from own_operator import rms_norm
 
+from own_operator import rms_norm
 from xla_ops import extend
 
 jax.config.update("jax_num_cpu_devices", 4)
