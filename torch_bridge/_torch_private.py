@@ -4,8 +4,8 @@ import contextlib
 import functools
 import operator
 import threading
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import torch
 from torch._functorch import eager_transforms
@@ -29,6 +29,9 @@ from torch.fx.experimental.symbolic_shapes import (
 from torch.utils import _device, _python_dispatch, _pytree, checkpoint
 
 from torch_bridge._patching import patched
+
+_F = TypeVar("_F", bound=Callable[..., object])
+Hook = Callable[..., object]
 
 # An autograd.Function that acts as a C++ autograd kernel does: on the one level of `torch.func`
 # that the dispatcher is at. The public one refuses to run there.
@@ -104,7 +107,7 @@ def is_in_forward_mode() -> bool:
     return forward_ad._current_level >= 0
 
 
-def only_device_is_left(keyset: Any) -> bool:
+def only_device_is_left(keyset: torch.DispatchKeySet) -> bool:
     """Whether the next stop after autograd is the CPU or CUDA kernel: no mode, no subclass."""
     raw = keyset.raw_repr()
     if raw not in _only_device_by_keyset:
@@ -153,7 +156,7 @@ def as_base_tensor(tensor: torch.Tensor) -> torch.Tensor:
         return torch.Tensor.as_subclass(tensor, torch.Tensor)
 
 
-def hidden_from_dynamo(function: Any) -> Any:
+def hidden_from_dynamo(function: _F) -> _F:
     """When it runs after a graph break, Dynamo compiles neither it nor what it calls.
 
     Unlike `torch.compiler.disable`, this costs a call nothing, and Dynamo may still inline it.
@@ -190,7 +193,7 @@ def untraced() -> Iterator[None]:
     recorder, thread = proxy_tensor.PreDispatchTorchFunctionMode, threading.get_ident()
     record = recorder.__torch_function__
 
-    def unrecorded(mode: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def unrecorded(mode: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> object:
         if threading.get_ident() != thread:
             return record(mode, func, types, args, kwargs)
         autocast = torch.amp.autocast_mode
@@ -207,12 +210,12 @@ def untraced() -> Iterator[None]:
         yield
 
 
-def call_below_autograd(op: Any, keyset: Any, *args: Any) -> Any:
+def call_below_autograd(op: OpOverload, keyset: torch.DispatchKeySet, *args: object) -> Any:
     with torch._C._AutoDispatchBelowAutograd():
         return op.redispatch(keyset & torch._C._after_autograd_keyset, *args)
 
 
-def outer_tangents_enabled() -> Any:
+def outer_tangents_enabled() -> contextlib.AbstractContextManager[None]:
     """A Function's `jvp` runs with forward mode off, so an outer `jvp` would silently get zeros."""
     return forward_ad._set_fwd_grad_enabled(True)
 
@@ -240,7 +243,7 @@ def grad_disabled_unrecorded() -> Iterator[None]:
         set_grad_enabled_unrecorded(before)
 
 
-def take_backward_hooks(module: torch.nn.Module) -> list[list[Any]]:
+def take_backward_hooks(module: torch.nn.Module) -> list[list[Hook]]:
     """Removes and gives those that run before its backward pass, and those that run after it."""
     tables = module._backward_pre_hooks, module._backward_hooks
     hooks = [[*table.values()] for table in tables]
@@ -249,7 +252,7 @@ def take_backward_hooks(module: torch.nn.Module) -> list[list[Any]]:
     return hooks
 
 
-def hooks_of(module: torch.nn.Module) -> list[Any]:
+def hooks_of(module: torch.nn.Module) -> list[Hook]:
     """All that calling it would run: its own, and those for every module."""
     kinds = "forward_pre", "forward", "backward_pre", "backward"
     tables = [getattr(module, f"_{kind}_hooks") for kind in kinds]
@@ -257,7 +260,7 @@ def hooks_of(module: torch.nn.Module) -> list[Any]:
     return [hook for table in tables for hook in table.values()]
 
 
-def register_pytree(kind: Any, fields: tuple[str, ...], stored_name: str) -> None:
+def register_pytree(kind: type, fields: tuple[str, ...], stored_name: str) -> None:
     """For a class that iterates over its fields, and is made from them."""
     keys = [*map(_pytree.GetAttrKey, fields)]
     _pytree.register_pytree_node(
@@ -269,14 +272,14 @@ def register_pytree(kind: Any, fields: tuple[str, ...], stored_name: str) -> Non
     )
 
 
-def register_collation(kind: type, collate: Any) -> None:
+def register_collation(kind: type, collate: Callable[..., object]) -> None:
     """Teaches `default_collate` a class, in the way that its documentation gives."""
     from torch.utils.data._utils.collate import default_collate_fn_map
 
     default_collate_fn_map[kind] = collate
 
 
-def accumulation_hooks_of(tensor: torch.Tensor) -> list[Any]:
+def accumulation_hooks_of(tensor: torch.Tensor) -> list[Hook]:
     """Those that get the parameter itself, once it has its gradient."""
     return [*(tensor._post_accumulate_grad_hooks or {}).values()]
 
@@ -291,7 +294,7 @@ def assert_value(condition: torch.Tensor, message: str) -> None:
     torch._assert_async(condition, message)
 
 
-def has_own_setup(function: Any) -> bool:
+def has_own_setup(function: type[torch.autograd.Function]) -> bool:
     """Whether an `autograd.Function` has `setup_context`, and so no `ctx` in its forward."""
     return torch.autograd.function._is_setup_context_defined(function.setup_context)
 
@@ -313,16 +316,18 @@ def after_compiled_functions(step: Any, is_wanted: Any) -> Any:
     return patched((AutogradFunctionVariable, "call_apply", call_apply))
 
 
-def function_of(context: Any) -> Any:
+def function_of(context: Any) -> type[torch.autograd.Function]:
     """The `autograd.Function` whose `ctx` this is."""
     return context._forward_cls
 
 
-def gradient_hooks_of(tensor: torch.Tensor) -> list[Any]:
+def gradient_hooks_of(tensor: torch.Tensor) -> list[Hook]:
     return [*(tensor._backward_hooks or {}).values()]
 
 
-def through_aot_autograd(compiler: Any, decompositions: Any) -> Any:
+def through_aot_autograd(
+    compiler: Callable[..., object], decompositions: Any
+) -> Callable[..., Any]:
     """A back end that gives `compiler` functional ATen graphs, forward and backward."""
     from torch._dynamo.backends.common import aot_autograd
     from torch._functorch.aot_autograd import make_boxed_compiler
@@ -347,7 +352,7 @@ def size_errors() -> tuple[type[Exception], ...]:
     return UserError, ConstraintViolationError
 
 
-def schema_of(op: Any) -> Any:
+def schema_of(op: OpOverload) -> torch.FunctionSchema:
     return op._schema
 
 
@@ -359,23 +364,25 @@ def is_compiled_stand_in(tensor: torch.Tensor) -> bool:
     return isinstance(tensor, (FakeTensor, FunctionalTensor))
 
 
-def as_one_graph_call(function: Any) -> Any:
+def as_one_graph_call(function: _F) -> Any:
     """Dynamo does not look inside. Unlike `allow_in_graph`, it lets any pytree in and out."""
     from torch._dynamo import nonstrict_trace
 
     return nonstrict_trace(function)
 
 
-def renaming_outputs(program: Any) -> Any:
+def renaming_outputs(
+    program: torch.export.ExportedProgram,
+) -> contextlib.AbstractContextManager[None]:
     """Within it, an exported program's signature follows the replacement of its nodes."""
     return program.graph_module._set_replace_hook(program.graph_signature.get_replace_hook())
 
 
-def is_dispatched(op: Any) -> bool:
+def is_dispatched(op: OpOverload) -> bool:
     return torch._C._dispatch_has_kernel(op.name())
 
 
-def when_large(size: Any) -> int:
+def when_large(size: int | torch.SymInt) -> int:
     """A size. In an export it may be symbolic, and each symbol in it is then taken to be 1024."""
     if not (torch.compiler.is_exporting() and isinstance(size, torch.SymInt)):
         return int(size)
@@ -383,18 +390,18 @@ def when_large(size: Any) -> int:
     return int(expression.subs(dict.fromkeys(expression.free_symbols, 1024)))
 
 
-def has_kernel(op: Any, key: str) -> bool:
+def has_kernel(op: OpOverload, key: str) -> bool:
     return torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), key)
 
 
-def lacks_meta_kernel(op: Any) -> bool:
+def lacks_meta_kernel(op: OpOverload) -> bool:
     """A composite operator has one: its kernel for every device."""
     composites = ("ImplicitAutograd", "ExplicitAutograd", "ExplicitAutogradNonFunctional")
     keys = ["Meta", *(f"Composite{kind}" for kind in composites)]
     return is_dispatched(op) and not any(has_kernel(op, key) for key in keys)
 
 
-def is_composite_for_autograd(op: Any) -> bool:
+def is_composite_for_autograd(op: OpOverload) -> bool:
     """Such an operator has no derivative of its own: autograd follows its parts."""
     return has_kernel(op, "CompositeImplicitAutograd")
 
@@ -420,7 +427,7 @@ def name_outside_device(name: str, module: Any) -> None:
     registration._privateuse1_backend_name = unnamed
 
 
-def unregister(library: Any) -> None:
+def unregister(library: torch.library.Library) -> None:
     """Removes a library's kernels, which brings back those that they had replaced."""
     library._destroy()
 
@@ -438,7 +445,7 @@ def is_transformed() -> bool:
 
 def can_enter_transform() -> bool:
     """Whether `torch.func` is on, and is not in the middle of an operator."""
-    front = torch.DispatchKey.FuncTorchDynamicLayerFrontMode  # type: ignore[attr-defined]
+    front = torch.DispatchKey.FuncTorchDynamicLayerFrontMode
     return is_transformed() and not torch._C._dispatch_tls_is_dispatch_key_excluded(front)
 
 
@@ -476,7 +483,7 @@ def leave_integer_cotangents_out(ctx: object) -> None:
     ctx._materialize_non_diff_grads = False  # type: ignore[attr-defined]
 
 
-def fake_mode_of(tensors: Any) -> Any:
+def fake_mode_of(tensors: Sequence[torch.Tensor]) -> FakeTensorMode | None:
     """None if they are real. A graph that is traced with them holds it."""
     return torch._guards.detect_fake_mode(tensors)
 

@@ -17,7 +17,7 @@ def is_large(cost_matrix: Any, maximize: Any) -> bool:
     return is_matrix and min(cost_matrix.shape) >= LEAST_SIDE
 
 
-def assign(cost_matrix: Any, maximize: bool) -> Any:
+def assign(cost_matrix: object, maximize: bool) -> tuple[np.ndarray, np.ndarray]:
     """Only if one answer is the best, since scipy chooses otherwise among equals."""
     given = np.asarray(cost_matrix)
     if given.dtype not in (np.float32, np.float64) or not (largest := np.abs(given).max()) < 1e30:

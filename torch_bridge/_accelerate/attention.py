@@ -1,7 +1,6 @@
 """Deformable attention, under the signatures that several libraries share."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,13 +11,15 @@ from torch_bridge._accelerate.choice import has_values
 from torch_bridge._accelerate.site import Site
 from torch_bridge.ops._ms_deform_attn import attention_gradients
 
+# The (height, width) of each level.
+Shapes = Tensor | Sequence[tuple[int, int]]
 SAMPLE_SHAPES = [(3, 4), (2, 1)]
 OFF_THE_MAP = -2.0
 # With fewer channels a head, stock is faster.
 _LEAST_DEPTH = 4
 
 
-def sample(rand: Callable[..., Tensor]) -> tuple[Tensor, Any, Tensor, Tensor]:
+def sample(rand: Callable[..., Tensor]) -> tuple[Tensor, Shapes, Tensor, Tensor]:
     """Some of its points are off the map."""
     locations = rand(2, 3, 2, 2, 4, 2) * 1.4 - 0.2
     return rand(2, 14, 2, 4), SAMPLE_SHAPES, locations, rand(2, 3, 2, 2, 4)
@@ -30,8 +31,11 @@ def _without_nan(locations: Tensor) -> Tensor:
 
 
 def attend(
-    value: Tensor, value_spatial_shapes: Any, sampling_locations: Tensor, attention_weights: Tensor
-) -> Any:
+    value: Tensor,
+    value_spatial_shapes: Shapes,
+    sampling_locations: Tensor,
+    attention_weights: Tensor,
+) -> Tensor:
     """In place of a loop over `F.grid_sample`, and in the type that such a loop gives."""
     if value.dim() != 4 or value.shape[3] < _LEAST_DEPTH:
         return NotImplemented

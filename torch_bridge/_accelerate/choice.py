@@ -5,7 +5,7 @@ recording or transforming the call. Stock gets all the rest.
 """
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -18,10 +18,15 @@ from torch_bridge._accelerate import compile_cache
 from torch_bridge._accelerate.gpus import has_kernels_for
 from torch_bridge._accelerate.patches import PATCHES
 from torch_bridge._core.handler_call import PLAIN_TENSORS
+from torch_bridge._typing import Args, Function, PyTree
 
-Function = Callable[..., Any]
 FULL_FLOATS = (torch.float32, torch.float64)
-_ACCEPTED: dict[Any, Any] = {float: (float, int), int: int, bool: (bool, int), str: str}
+_ACCEPTED: dict[object, type | tuple[type, ...]] = {
+    float: (float, int),
+    int: int,
+    bool: (bool, int),
+    str: str,
+}
 
 
 def has_values(tensor: Tensor) -> bool:
@@ -67,7 +72,7 @@ class Choice:
         self._lists = [place for place, kind in kinds if kind == list[Tensor]]
         self._settings = [(place, _ACCEPTED[kind]) for place, kind in kinds if kind in _ACCEPTED]
 
-    def _takes(self, args: Sequence[Any], is_fit: Callable[[Any], bool]) -> bool:
+    def _takes(self, args: Args, is_fit: Callable[[object], bool]) -> bool:
         for place, accepted in self._settings:
             if not isinstance(args[place], accepted):
                 return False
@@ -78,7 +83,7 @@ class Choice:
         given = [place for place in self._optional if args[place] is not None]
         return all([is_fit(args[place]) for place in self._tensors + given])
 
-    def _serves(self, args: Sequence[Any]) -> bool:
+    def _serves(self, args: Args) -> bool:
         if torch.compiler.is_exporting():
             return False
         if is_dynamo_compiling():  # Its graph will name our operator, and so has its own cache key.
@@ -90,7 +95,7 @@ class Choice:
         return compile_cache.is_marked() if torch.compiler.is_compiling() else private.only_fakes()
 
     @private.hidden_from_dynamo
-    def attempt(self, *args: Any) -> Any:
+    def attempt(self, *args: object) -> PyTree:
         """Our result, or `NotImplemented`."""
         if not PATCHES.is_active or torch.jit.is_tracing():
             return NotImplemented
@@ -101,6 +106,6 @@ class Choice:
         except ArgumentError:
             return NotImplemented
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, *args: object) -> PyTree:
         result = self.attempt(*args)
         return self.stock(*args) if result is NotImplemented else result

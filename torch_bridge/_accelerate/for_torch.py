@@ -14,6 +14,7 @@ from torch_bridge._accelerate.choice import FULL_FLOATS, has_values
 from torch_bridge._accelerate.patches import PATCHES, Adapter
 from torch_bridge._accelerate.site import Site
 from torch_bridge._core.handler_call import PLAIN_TENSORS
+from torch_bridge._typing import Args, AutogradContext
 
 # Stock is as fast for a smaller result.
 LEAST_RESULT = 2**15
@@ -24,7 +25,9 @@ _REACH = 2.0**20
 _MODES, _PADDINGS = {"bilinear": 0, "bicubic": 2}, {"zeros": 0, "border": 1, "reflection": 2}
 
 
-def _may_pay(input: Any, grid: Any, mode: Any, padding_mode: Any, align_corners: Any) -> bool:
+def _may_pay(
+    input: Tensor, grid: Tensor, mode: object, padding_mode: object, align_corners: object
+) -> bool:
     """A tiny call gets no further than this."""
     if type(input) not in PLAIN_TENSORS or type(grid) not in PLAIN_TENSORS:
         return True
@@ -76,7 +79,7 @@ def _gradients_when_run(
     return of_input.contiguous(), of_grid.contiguous()
 
 
-def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+def _remember(ctx: AutogradContext, inputs: Args, output: Tensor) -> None:
     ctx.save_for_backward(*inputs[:2])
     ctx.settings = inputs[2:]
 
@@ -95,7 +98,7 @@ def _is_faster(input: Tensor, grid: Tensor) -> bool:
     return private.needs_derivative((input, grid)) or (input.is_contiguous() and not has_few_points)
 
 
-def _in_graph(input: Tensor, grid: Tensor, *settings: Any) -> Any:
+def _in_graph(input: Tensor, grid: Tensor, *settings: str | bool) -> Tensor:
     is_small = statically_known_true(input.shape[1] * grid.numel() < 2 * LEAST_RESULT)
     wastes_a_gradient = private.needs_derivative((grid,)) and not input.requires_grad
     if is_small or wastes_a_gradient or private.is_in_forward_mode():
@@ -104,8 +107,8 @@ def _in_graph(input: Tensor, grid: Tensor, *settings: Any) -> Any:
 
 
 def _grid_sample(
-    input: Tensor, grid: Tensor, mode: str, padding_mode: str, align_corners: Any
-) -> Any:
+    input: Tensor, grid: Tensor, mode: str, padding_mode: str, align_corners: object
+) -> Tensor:
     rank = grid.dim() - 2
     is_known = mode in _MODES and padding_mode in _PADDINGS and rank in (2, 3)
     if not (is_known and input.is_cpu and grid.is_cpu and input.dim() == grid.dim()):

@@ -1,8 +1,8 @@
 """torchvision's Python around its kernels."""
 
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
@@ -14,14 +14,19 @@ from torch_bridge._accelerate.choice import FULL_FLOATS, Choice
 from torch_bridge._accelerate.patches import PATCHES, Adapter
 from torch_bridge._accelerate.site import Site
 from torch_bridge._accelerate.suppression import as_torchvision_compares, kept_by_class
+from torch_bridge._typing import Args
 from torch_bridge.ops import deform_conv2d
+from xla_ops.extend.checks import Size2d
+
+if TYPE_CHECKING:
+    from torchvision.ops.poolers import LevelMapper
 
 
 def _boxes(rand: Callable[..., Tensor], count: int, size: float) -> Tensor:
     return (rand(count, 2, 2).cumsum(1) * size / 2).flatten(1)
 
 
-def _nms_of_half_boxes(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Any:
+def _nms_of_half_boxes(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Tensor:
     """Stock moves each class's boxes apart, which in a half type rounds them onto one another."""
     if boxes.dtype not in (torch.float16, torch.bfloat16):
         return NotImplemented
@@ -29,7 +34,7 @@ def _nms_of_half_boxes(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshol
     return ops.batched_nms(boxes, scores, idxs.to(boxes.device), threshold)
 
 
-def _nms_of_each_class(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Any:
+def _nms_of_each_class(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Tensor:
     if boxes.dtype != scores.dtype or boxes.dtype not in FULL_FLOATS:
         return NotImplemented
     threshold = as_torchvision_compares(iou_threshold, boxes)
@@ -37,7 +42,7 @@ def _nms_of_each_class(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshol
 
 
 def _adapt_boxes(site: Site) -> None:
-    def samples(rand: Callable[..., Tensor]) -> Any:
+    def samples(rand: Callable[..., Tensor]) -> Iterable[Args]:
         return [(_boxes(rand, 20, 9), rand(20), torch.arange(20) % 2, 0.2)]
 
     # For few boxes stock makes one call of `nms`, which is on our kernel already.
@@ -53,8 +58,8 @@ def _pool_levels(
     output_size: Any,
     sampling_ratio: int,
     scales: Any,
-    mapper: Any,
-) -> Any:
+    mapper: "LevelMapper",
+) -> Tensor:
     # Stock numbers the levels by their place in the list, and a subclass may choose otherwise.
     is_usual = (
         type(mapper).__module__ == "torchvision.ops.poolers"
@@ -71,7 +76,7 @@ def _pool_levels(
 
 
 def _adapt_poolers(site: Site) -> None:
-    def samples(rand: Callable[..., Tensor]) -> Any:
+    def samples(rand: Callable[..., Tensor]) -> Iterable[Args]:
         maps, mapper = [rand(1, 2, 8, 8), rand(1, 2, 4, 4)], site.module.LevelMapper(1, 2, 4, 2)
         return [(maps, [_boxes(rand, 9, 16)], (2, 2), 2, [0.5, 0.25], mapper)]
 
@@ -87,7 +92,7 @@ def _align_repeatably(
     pooled_width: int,
     sampling_ratio: int,
     aligned: bool,
-) -> Any:
+) -> Tensor:
     # Stock's Python form passes a gradient to the boxes too.
     if private.needs_derivative((rois,)) or not kernels.has_served_types((input, rois)):
         return NotImplemented
@@ -101,7 +106,7 @@ def _adapt_deterministic_align(site: Site) -> None:
     if not callable(compiling := site.find("_roi_align")):
         return site.leave("_roi_align", "no such function is there")
 
-    def stock(*args: Any) -> Any:
+    def stock(*args: object) -> Tensor:
         try:
             return compiling(*args)
         finally:
@@ -117,11 +122,11 @@ def _deform(
     offset: Tensor,
     weight: Tensor,
     bias: Tensor | None,
-    stride: Any,
-    padding: Any,
-    dilation: Any,
+    stride: Size2d,
+    padding: Size2d,
+    dilation: Size2d,
     mask: Tensor | None,
-) -> Any:
+) -> Tensor:
     """Above its kernel, stock asks for every gradient, and under autocast makes float32 copies."""
     is_widened = input.is_cuda and torch.is_autocast_enabled("cuda")
     if not (is_widened or kernels.has_served_types((input, offset, weight))):
@@ -133,14 +138,14 @@ def _deform(
 
 
 def _adapt_deform(site: Site) -> None:
-    def samples(rand: Callable[..., Tensor]) -> Any:
+    def samples(rand: Callable[..., Tensor]) -> Iterable[Args]:
         arrays = rand(1, 2, 4, 5), rand(1, 8, 5, 3), rand(2, 1, 2, 2), rand(2)
         return [(*arrays, (1, 2), 1, 1, rand(1, 4, 5, 3))]
 
     site.swap("deform_conv2d", _deform, samples, lambda *_: kernels.is_ours("deform_conv2d"))
 
 
-def _paste(masks: Tensor, boxes: Tensor, img_shape: Any, padding: int) -> Any:
+def _paste(masks: Tensor, boxes: Tensor, img_shape: tuple[int, int], padding: int) -> Tensor:
     # Stock cuts the boxes to whole pixels, so the type in which it scales them shows.
     real = torch.float64 if masks.dtype == torch.float64 else torch.float32
     if boxes.dtype != real or masks.dim() != 4 or private.needs_derivative((masks,)):

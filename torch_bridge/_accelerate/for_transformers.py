@@ -1,37 +1,45 @@
 """transformers' deformable attention and matchers. Each family of models has its own copy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from torch_bridge._accelerate.assignment import assign, is_large
-from torch_bridge._accelerate.attention import OFF_THE_MAP, attend, by_level, sample, swap_attention
+from torch_bridge._accelerate.attention import (
+    OFF_THE_MAP,
+    Shapes,
+    attend,
+    by_level,
+    sample,
+    swap_attention,
+)
 from torch_bridge._accelerate.choice import Choice
 from torch_bridge._accelerate.patches import Adapter
 from torch_bridge._accelerate.site import Site
+from torch_bridge._typing import Args, Function
 
 
 def _forward(
-    self: Any,
+    self: object,
     value: Tensor,
-    value_spatial_shapes: Any,
-    value_spatial_shapes_list: Any,
-    level_start_index: Any,
+    value_spatial_shapes: Shapes,
+    value_spatial_shapes_list: Shapes,
+    level_start_index: object,
     sampling_locations: Tensor,
     attention_weights: Tensor,
-    im2col_step: Any,
-) -> Any:
+    im2col_step: object,
+) -> Tensor:
     return attend(value, value_spatial_shapes_list, sampling_locations, attention_weights)
 
 
-def _forward_samples(rand: Callable[..., Tensor]) -> Any:
+def _forward_samples(rand: Callable[..., Tensor]) -> Iterable[Args]:
     value, shapes, *points = sample(rand)
     return [(None, value, torch.tensor(shapes), shapes, torch.tensor([0, 12]), *points, 64)]
 
 
-def _at_pixel_centres(locations: Tensor, shapes: Any) -> Tensor:
+def _at_pixel_centres(locations: Tensor, shapes: Shapes) -> Tensor:
     """The "discrete" method reads pixel `trunc(location * size + 0.5)`, kept on the map."""
     sizes = torch.as_tensor(shapes, device=locations.device).flip(1)[:, None]
     pixels = (locations.detach() * sizes + 0.5).long().clamp(min=0).minimum(sizes - 1)
@@ -40,12 +48,12 @@ def _at_pixel_centres(locations: Tensor, shapes: Any) -> Tensor:
 
 def _attend_v2(
     value: Tensor,
-    value_spatial_shapes: Any,
+    value_spatial_shapes: Shapes,
     sampling_locations: Tensor,
     attention_weights: Tensor,
     num_points_list: list[int],
     method: str,
-) -> Any:
+) -> Tensor:
     if method not in ("default", "discrete"):
         return NotImplemented
     locations = by_level(sampling_locations, num_points_list, OFF_THE_MAP)
@@ -55,13 +63,13 @@ def _attend_v2(
     return attend(value, value_spatial_shapes, locations, weights)
 
 
-def _v2_samples(rand: Callable[..., Tensor]) -> Any:
+def _v2_samples(rand: Callable[..., Tensor]) -> Iterable[Args]:
     value, shapes, locations, weights = sample(rand)
     arrays = value, shapes, locations.flatten(3, 4), weights.flatten(3)
     return [(*arrays, [3, 5], "default"), (*arrays, [4, 4], "discrete")]
 
 
-def _assigning(stock: Any) -> Any:
+def _assigning(stock: Function) -> Function:
     choice = Choice(assign, stock, is_large)
     return lambda cost_matrix, maximize=False: choice(cost_matrix, maximize)
 

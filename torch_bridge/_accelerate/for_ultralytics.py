@@ -1,7 +1,7 @@
 """Ultralytics' deformable attention and NMS."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -9,15 +9,19 @@ from torch import Tensor
 
 from torch_bridge import _torch_private as private
 from torch_bridge import ops
-from torch_bridge._accelerate.attention import attend, sample
+from torch_bridge._accelerate.attention import Shapes, attend, sample
 from torch_bridge._accelerate.choice import FULL_FLOATS, is_plain
 from torch_bridge._accelerate.patches import Adapter
 from torch_bridge._accelerate.site import Site
 from torch_bridge._accelerate.suppression import as_sorted, as_torchvision_compares
+from torch_bridge._typing import Args, Ints
 
 
 def _attend(
-    value: Tensor, value_spatial_shapes: Any, sampling_locations: Tensor, attention_weights: Tensor
+    value: Tensor,
+    value_spatial_shapes: Shapes,
+    sampling_locations: Tensor,
+    attention_weights: Tensor,
 ) -> Any:
     """Its levels and their points share one axis."""
     points = (
@@ -28,14 +32,14 @@ def _attend(
 
 
 def _adapt_attention(site: Site) -> None:
-    def samples(rand: Callable[..., Tensor]) -> Any:
+    def samples(rand: Callable[..., Tensor]) -> Iterable[Args]:
         value, shapes, *points = sample(rand)
         return [(value, shapes, *(x.flatten(3, 4) for x in points))]
 
     site.swap("multi_scale_deformable_attn_pytorch", _attend, samples, is_traceable=True)
 
 
-def _wanted(scores: Tensor, classes: Any, multi_label: bool) -> Tensor:
+def _wanted(scores: Tensor, classes: Ints | None, multi_label: bool) -> Tensor:
     """With one label a box, a box whose best class is not wanted is dropped."""
     labels = torch.arange(scores.shape[2], device=scores.device)
     is_wanted = torch.isin(labels, torch.as_tensor(classes, device=scores.device))
@@ -51,12 +55,12 @@ def _detections(
     prediction: Any,
     conf_thres: float,
     iou_thres: float,
-    classes: Any,
+    classes: Ints | None,
     agnostic: bool,
     multi_label: bool,
     max_det: int,
     nc: int,
-    max_time_img: Any,
+    max_time_img: object,
     max_nms: int,
     max_wh: float,
     rotated: bool,
@@ -115,7 +119,7 @@ def _detections(
     return (images, trimmed(indices, 1)) if return_idxs else images
 
 
-def _detection_samples(rand: Callable[..., Tensor]) -> Any:
+def _detection_samples(rand: Callable[..., Tensor]) -> Iterable[Args]:
     table = rand(2, 8, 20)
     table[1, 4:7] = 0
     rest = 3, 9, 100, 7680, False, False, True
@@ -126,7 +130,7 @@ def _detection_samples(rand: Callable[..., Tensor]) -> Any:
     ]
 
 
-def _nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Any:
+def _nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     if boxes.dtype not in FULL_FLOATS or boxes.shape[1:] != (4,) or scores.dim() != 1:
         return NotImplemented
     # Stock drops a box whose IoU is NaN, and we keep it.
@@ -139,7 +143,7 @@ def _nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Any:
 def _adapt_nms(site: Site) -> None:
     is_unpatched = site.unpatched("xywh2xyxy")
 
-    def calls_torchvision(*_: Any) -> bool:
+    def calls_torchvision(*_: object) -> bool:
         """Stock takes torchvision's `nms` if that has been imported, and otherwise `TorchNMS`."""
         theirs = Site(site.adapter, sys.modules.get("torchvision"))
         return is_unpatched() and theirs.unpatched("ops.nms", homes=("torchvision.",))()

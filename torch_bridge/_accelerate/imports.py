@@ -7,6 +7,7 @@ import sys
 import types
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any, NoReturn
 
 from torch_bridge._accelerate.patches import PATCHES, Adapter
@@ -20,7 +21,7 @@ class StandIn(types.ModuleType):
         if name.startswith("_"):
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
 
-        def refuse(*_: Any, **__: Any) -> NoReturn:
+        def refuse(*_: object, **__: object) -> NoReturn:
             reason = "it needs the real extension" if PATCHES.is_active else "that has been undone"
             raise NotImplementedError(
                 f"{self.__name__}.{name} is not served by torch_bridge.accelerate(): {reason}"
@@ -81,7 +82,9 @@ class Watcher:
             return None
         return next((rest for pattern, *rest in self._patterns if pattern.match(name)), None)
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         if not self._change_for(name):
             return None
         others = sys.meta_path[sys.meta_path.index(self) + 1 :] if self in sys.meta_path else []

@@ -9,6 +9,9 @@ import os
 import pickle
 import subprocess
 import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any
 
 import jax
@@ -40,17 +43,19 @@ class _Hidden:
         self._modules = {name: sys.modules.pop(name) for name in names}
         self._variables = _variables()
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         if name != "jax" or not self._modules:
             return None
         spec: Any = copy.copy(jax.__spec__)
         spec.loader = self
         return spec
 
-    def create_module(self, spec: Any) -> None:
+    def create_module(self, spec: ModuleSpec) -> None:
         return None
 
-    def exec_module(self, module: Any) -> None:
+    def exec_module(self, module: ModuleType) -> None:
         """An import gives what it finds in `sys.modules` afterwards, not this empty `module`."""
         sys.modules.update(self._modules)
         self._modules = {}

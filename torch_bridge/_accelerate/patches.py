@@ -6,9 +6,12 @@ import threading
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 from torch_bridge._patching import patch
+
+if TYPE_CHECKING:
+    from torch_bridge._accelerate.site import Site
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +21,7 @@ class Adapter:
     # The versions that it was run on, for a warning to name.
     tested: str
     # By a pattern of module names, what to do to the `Site` of such a module once it has loaded.
-    modules: Mapping[str, Callable[[Any], None]]
+    modules: Mapping[str, Callable[["Site"], None]]
     # The compiled module that we supply if there is none.
     extension: str | None = None
 
@@ -41,7 +44,7 @@ class Patches:
         self.lock = threading.RLock()
         self.is_active = self.replace_compiled = False
         self.report = Report()
-        self._undoing: list[Callable[[], Any]] = []
+        self._undoing: list[Callable[[], object]] = []
         self._warned: set[Adapter] = set()
 
     def begin(self) -> None:
@@ -52,10 +55,10 @@ class Patches:
         while self._undoing:
             self._undoing.pop()()
 
-    def on_end(self, undo: Callable[[], Any]) -> None:
+    def on_end(self, undo: Callable[[], object]) -> None:
         self._undoing.append(undo)
 
-    def put(self, owner: Any, name: str, value: Any) -> None:
+    def put(self, owner: object, name: str, value: object) -> None:
         """Sets an attribute of a module or a class."""
         self.on_end(patch(owner, name, value))
 

@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 
 from torch_bridge import _torch_private as private
-from torch_bridge._accelerate.choice import Choice, Function
+from torch_bridge._accelerate.choice import Choice
 from torch_bridge._accelerate.patches import PATCHES, Adapter
+from torch_bridge._typing import Function
 
 # Given a source of random tensors, like `torch.rand`, the arguments of a few small calls.
-Samples = Callable[[Callable[..., Tensor]], Iterable[Sequence[Any]]]
+Samples = Callable[[Callable[..., Tensor]], Iterable[Sequence[object]]]
 
 # By the number of each function that has been swapped. A thread may be inside it after the undo.
 CHOICES: dict[int, Choice] = {}
@@ -23,7 +24,7 @@ _numbers: dict[Function, int] = {}
 _agreements: dict[tuple[types.CodeType, types.CodeType], bool] = {}
 
 
-def _copy_of(function: Any, defaults_of: Any) -> Any:
+def _copy_of(function: Any, defaults_of: Any) -> types.FunctionType:
     parts = function.__globals__, function.__name__, defaults_of.__defaults__, function.__closure__
     copy = types.FunctionType(function.__code__, *parts)
     copy.__kwdefaults__, copy.__annotations__ = defaults_of.__kwdefaults__, function.__annotations__
@@ -47,7 +48,7 @@ def _choosing_code(stock: types.CodeType, number: int) -> types.CodeType:
     return names["choose"].__code__.replace(**{name: getattr(stock, name) for name in place})
 
 
-def _agree(ours: Any, stock: Any, samples: Samples) -> bool:
+def _agree(ours: Function, stock: Function, samples: Samples) -> bool:
     """On the CPU and with its own random numbers, whatever the importing code has switched on."""
     if (key := (ours.__code__, stock.__code__)) not in _agreements:
         generator = torch.Generator().manual_seed(0)
@@ -72,7 +73,7 @@ class Site:
     def leave(self, name: str, reason: str) -> None:
         PATCHES.leave(self.adapter, f"{self.module.__name__}.{name}", reason)
 
-    def put(self, name: str, value: Any) -> None:
+    def put(self, name: str, value: object) -> None:
         PATCHES.put(self.module, name, value)
         PATCHES.cover(f"{self.module.__name__}.{name}")
 
@@ -83,7 +84,7 @@ class Site:
         """A test that these functions, which ours would skip, are still the library's own."""
         homes = homes or (f"{self.adapter.library}.",)
 
-        def test(*_: Any) -> bool:
+        def test(*_: object) -> bool:
             found = (getattr(self.find(name), "__globals__", {}) for name in names)
             return all(home.get("__name__", "").startswith(homes) for home in found)
 

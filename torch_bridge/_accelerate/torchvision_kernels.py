@@ -20,9 +20,8 @@ from torch_bridge._core.direct import Results
 from torch_bridge._core.handler_call import PLAIN_TENSORS
 from torch_bridge._core.registry import registry
 from torch_bridge._core.stock import namesake_of, stock_operators
+from torch_bridge._typing import Args
 
-# Of one of torchvision's operators.
-Arguments = tuple[Any, ...]
 # What torchvision's Python says is not repeatable, before it calls each of these on a GPU.
 _ALERTS = {
     "_deform_conv2d_backward": "compute_grad_input",
@@ -63,7 +62,7 @@ def is_out_of_reach(rois: Tensor, scale: float) -> bool:
     return 2**24 <= torch.linalg.vector_norm(rois.detach(), math.inf).item() * scale < math.inf
 
 
-def _nms_arguments(args: Arguments) -> Arguments | None:
+def _nms_arguments(args: Args) -> Args | None:
     boxes, scores, threshold = args
     # Its CUDA kernel takes mixed types, and computes in that of the boxes.
     is_narrow = boxes.dtype == torch.float16 or scores.dtype.itemsize > max(boxes.dtype.itemsize, 4)
@@ -72,7 +71,7 @@ def _nms_arguments(args: Arguments) -> Arguments | None:
     return boxes, scores, as_torchvision_compares(threshold, boxes)
 
 
-def _rotated_iou_arguments(args: Arguments) -> Arguments | None:
+def _rotated_iou_arguments(args: Args) -> Args | None:
     is_usual = all(x.dim() == 2 and (x.is_cuda or x.detach().sum().isfinite()) for x in args)
     return args if is_usual else None
 
@@ -92,15 +91,13 @@ class Switch:
             self._name, self._usual_arguments
         )
 
-    def _usual_arguments(self, args: Arguments) -> Arguments | None:
+    def _usual_arguments(self, args: Args) -> Args | None:
         if args[0].dtype is torch.float16 and not has_served_types(args[: self._tensors]):
             return None
         is_far = self._scale_at and is_out_of_reach(args[1], abs(args[self._scale_at]))
         return None if is_far else args
 
-    def _attempt(
-        self, run: Callable[[Arguments], Results | None], args: Arguments
-    ) -> Results | None:
+    def _attempt(self, run: Callable[[Args], Results | None], args: Args) -> Results | None:
         for tensor in args[: self._tensors]:
             if type(tensor) not in PLAIN_TENSORS:
                 return None

@@ -18,11 +18,12 @@ from torch_bridge._convert.capture.export import decompositions
 from torch_bridge._convert.containers import Static
 from torch_bridge._convert.fused import cpu_attention
 from torch_bridge._convert.graph.interpreter import run_nodes, why_unsupported
-from torch_bridge._convert.graph.nodes import has_dynamic_shape, is_random, tensors_of
+from torch_bridge._convert.graph.nodes import args_of, has_dynamic_shape, is_random, tensors_of
 from torch_bridge._convert.graph.ranges import note_ranges
 from torch_bridge._convert.sharing import sharding_of, to_array, to_tensor
 from torch_bridge._core.registry import registry
 from torch_bridge._core.stock import namesake_of, stock_operators
+from torch_bridge._typing import Args, Function, PyTree
 from torch_bridge.lowering._attention import FUSED_ATTENTION
 from torch_bridge.lowering._checks import ASSERTIONS
 from torch_bridge.lowering._creation import using_key
@@ -31,7 +32,7 @@ from torch_bridge.lowering._linalg import WITHOUT_FACTORS
 from torch_bridge.lowering._precision import Precision, as_pytorch_computes
 
 aten = torch.ops.aten
-Tensors = dict[fx.Node, Any]
+Tensors = dict[fx.Node, PyTree]
 # The first gives a Python number. The others' lowerings leave out what a backward pass reads.
 _LEFT_TO_PYTORCH = (aten._local_scalar_dense.default, aten._embedding_bag.default, *FUSED_ATTENTION)
 _LEFT_TO_PYTORCH += tuple(WITHOUT_FACTORS)
@@ -39,8 +40,8 @@ _LEFT_TO_PYTORCH += tuple(WITHOUT_FACTORS)
 _LEFT_TO_PYTORCH += tuple(ASSERTIONS)
 
 
-def _operator_of(node: Any) -> Any:
-    return _operator_of(node.args[0]) if node.target is operator.getitem else node
+def _operator_of(node: fx.Node) -> fx.Node:
+    return _operator_of(args_of(node)[0]) if node.target is operator.getitem else node
 
 
 def _is_view(node: fx.Node) -> bool:
@@ -72,14 +73,14 @@ def _places_in_xla(nodes: Sequence[fx.Node]) -> dict[fx.Node, torch.device]:
     return places
 
 
-def _value(node: Any, known: Tensors) -> Any:
+def _value(node: fx.Node, known: Tensors) -> PyTree:
     """PyTorch makes the views, since it finds from their strides what a result aliases."""
     if node not in known:
         known[node] = _run_in_pytorch(node, known)
     return known[node]
 
 
-def _run_in_pytorch(node: Any, known: Tensors) -> Any:
+def _run_in_pytorch(node: Any, known: Tensors) -> PyTree:
     args, kwargs = fx.node.map_arg((node.args, node.kwargs), lambda n: _value(n, known))
     return node.target(*args, **kwargs)
 
@@ -118,16 +119,16 @@ class _Partition:
         self._place = place
 
     @functools.cached_property
-    def _compiled(self) -> Any:
+    def _compiled(self) -> Function:
         """Made at the first call, when tensors are real again."""
         return jax.jit(
             self._on_arrays, static_argnums=(0, 1), out_shardings=sharding_of(self._place)
         )
 
     def _on_arrays(
-        self, precision: Precision, orders: Any, seed: Any, inputs: Sequence[Any]
-    ) -> list[Any]:
-        values = {
+        self, precision: Precision, orders: Args, seed: jax.Array | None, inputs: Args
+    ) -> list[jax.Array | Static]:
+        values: Tensors = {
             node: x.value
             if isinstance(x, Static)
             else x.transpose(np.argsort(order).tolist())
@@ -158,16 +159,17 @@ class _Partition:
                 inputs.append(self._for_jax(x.permute(order) if order else x))
             results = self._compiled(Precision.now(), tuple(orders), seed, inputs)
         for node, x, order in zip(self._results, results, self._orders, strict=True):
-            x = x.value if isinstance(x, Static) else to_tensor(x, self._place)
-            known[node] = x.permute(np.argsort(order).tolist()) if order else x
+            known[node] = x.value if isinstance(x, Static) else to_tensor(x, self._place)
+            if order:
+                known[node] = known[node].permute(np.argsort(order).tolist())
 
-    def _for_jax(self, x: Any) -> Any:
+    def _for_jax(self, x: Tensor | float) -> jax.Array | Static:
         if not isinstance(x, Tensor):
             return Static(x)
         return to_array(x if x.device == self._place else x.to(self._place))
 
 
-def _eager_step(node: fx.Node) -> Callable[[Tensors], Any]:
+def _eager_step(node: fx.Node) -> Callable[[Tensors], object]:
     is_kernel = namesake_of(node.target) in registry  # It is the same one either way.
     if tensors_of(node) and node is _operator_of(node) and not (is_kernel or _is_view(node)):
         reason = f"{node.target} {why_unsupported(node) or 'cannot run in XLA'}"
@@ -176,12 +178,12 @@ def _eager_step(node: fx.Node) -> Callable[[Tensors], Any]:
     return functools.partial(_value, node)
 
 
-def _compile_graph(module: fx.GraphModule, _: Any) -> Callable[..., Any]:
+def _compile_graph(module: fx.GraphModule, _: object) -> Function:
     note_ranges(module)
     *nodes, output = module.graph.nodes
     calls = [node for node in nodes if node.op == "call_function"]
 
-    steps: list[Callable[[Tensors], Any]] = []
+    steps: list[Callable[[Tensors], object]] = []
     for place, run in itertools.groupby(calls, _places_in_xla(calls).get):
         partition = [*run]
         if place is None:
@@ -195,7 +197,7 @@ def _compile_graph(module: fx.GraphModule, _: Any) -> Callable[..., Any]:
     inputs = [node for node in nodes if node.op == "placeholder"]
     held = {n: operator.attrgetter(str(n.target))(module) for n in nodes if n.op == "get_attr"}
 
-    def run_graph(*args: Any) -> Any:
+    def run_graph(*args: object) -> list[object]:
         known = held | dict(zip(inputs, args, strict=True))
         for step in steps:
             step(known)
@@ -204,13 +206,13 @@ def _compile_graph(module: fx.GraphModule, _: Any) -> Callable[..., Any]:
     return run_graph
 
 
-def _frozen_batch_norm(x: Tensor, *args: Any) -> Any:
+def _frozen_batch_norm(x: Tensor, *args: object) -> Sequence[Tensor]:
     """Its lowering leaves out two results, which the backward graph asks for."""
     general = private.all_decompositions()[aten.native_batch_norm.default]
     return general(x, *args[:4], False, *args[4:])
 
 
-def compile_with_jax(module: fx.GraphModule, examples: Sequence[Any]) -> Any:
+def compile_with_jax(module: fx.GraphModule, examples: Sequence[object]) -> Function:
     """The entry point that PyTorch finds under the name "jax"."""
     stock_operators()
     table = decompositions()

@@ -2,13 +2,14 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
 
 import jax
 import numpy as np
 
+from torch_bridge._typing import PyTree
 
-def in_plain_containers(tree: Any) -> Any:
+
+def in_plain_containers(tree: PyTree) -> PyTree:
     """Mappings and dataclasses become dicts. Other objects stay as they are."""
     if isinstance(tree, Mapping):
         return {name: in_plain_containers(value) for name, value in tree.items()}
@@ -23,7 +24,7 @@ def in_plain_containers(tree: Any) -> Any:
     return tree
 
 
-def _contents(value: Any) -> Any:
+def _contents(value: object) -> object:
     if isinstance(value, np.ndarray):
         return value.shape, value.dtype, value.tobytes()
     if isinstance(value, slice):
@@ -35,7 +36,7 @@ def _contents(value: Any) -> Any:
 class Static:
     """A leaf that a program is specialised on. 2 is not 2.0 here, and -0.0 is not 0.0."""
 
-    def __init__(self, value: Any, by_contents: bool = False) -> None:
+    def __init__(self, value: object, by_contents: bool = False) -> None:
         """With `by_contents`, it can be a NumPy array, a slice or a set."""
         self.value = value
         key = _contents(value) if by_contents else value

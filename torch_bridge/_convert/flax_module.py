@@ -9,19 +9,21 @@ from typing import Any
 import jax
 import torch
 from flax import nnx
+from jax.tree_util import PyTreeDef
 from torch import Tensor, nn
 
 from torch_bridge import _torch_private as private
-from torch_bridge._convert.from_jax import as_bits, from_bits, from_jax, key_kind_of
+from torch_bridge._convert.from_jax import KeyKind, as_bits, from_bits, from_jax, key_kind_of
 from torch_bridge._convert.jax_call import is_traced
 from torch_bridge._convert.sharing import to_array, to_new_tensor
+from torch_bridge._typing import Args, Function, Kwargs, PyTree
 from torch_bridge.lowering._table import is_float
 
 # What `eval()` sets to True in Flax's layers.
 _MODE_FLAGS = ("deterministic", "use_running_average")
 
 
-def _by_name(state: Any) -> dict[str, jax.Array]:
+def _by_name(state: PyTree) -> dict[str, jax.Array]:
     """Such as "layers.0.kernel"."""
     paths = jax.tree.leaves_with_path(state)
     return {
@@ -30,7 +32,12 @@ def _by_name(state: Any) -> dict[str, jax.Array]:
     }
 
 
-def _merged(graph: Any, structure: Any, key_kinds: Sequence[Any], arrays: Sequence[Any]) -> Any:
+def _merged(
+    graph: nnx.GraphDef,
+    structure: PyTreeDef,
+    key_kinds: Sequence[KeyKind],
+    arrays: Sequence[jax.Array],
+) -> nnx.Module:
     return nnx.merge(graph, structure.unflatten(map(from_bits, arrays, key_kinds)))
 
 
@@ -38,7 +45,7 @@ def _variables(module: nnx.Module) -> dict[str, Any]:
     return {".".join(map(str, path)): x for path, x in nnx.to_flat_state(nnx.state(module))}
 
 
-def _run(merge: Any, arrays: Sequence[jax.Array], args: Any, kwargs: Any) -> Any:
+def _run(merge: Function, arrays: Sequence[jax.Array], args: Args, kwargs: Kwargs) -> PyTree:
     """The result, the variables that changed, and those that were sown."""
     module = merge(arrays)
     before, known = _by_name(nnx.state(module)), _variables(module)
@@ -129,7 +136,7 @@ class FlaxModule(nn.Module):
             self._add(
                 name, to_new_tensor(as_bits(array), torch.get_default_device()), name in trained
             )
-        self._functions: dict[Any, Any] = {}
+        self._functions: dict[nnx.GraphDef, Function] = {}
         self._use(graph)
         self._start()
         parts = (part for _, part in nnx.iter_modules(module))
@@ -140,7 +147,7 @@ class FlaxModule(nn.Module):
 
     def _start(self) -> None:
         """Sets what a copy or a pickle does not take along."""
-        self._sown: dict[str, Any] = {}
+        self._sown: dict[str, nnx.Variable] = {}
         self._draws = _Draws()
         self._streams = {*_by_name(nnx.state(self._skeleton(), nnx.RngState))}
         if "_unsigned" not in vars(self):
@@ -149,19 +156,19 @@ class FlaxModule(nn.Module):
             for name, tensor in tensors.items():  # PyTorch can neither send nor average uint32.
                 self._add(name, tensor.int(), False)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {k: v for k, v in super().__getstate__().items() if k not in ("_sown", "_draws")}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         super().__setstate__(state)
         self._start()
 
     @property
-    def sown(self) -> dict[str, Any]:
+    def sown(self) -> dict[str, PyTree]:
         """What the last call passed to `sow`, by path, as tensors with their gradients."""
         return {name: variable.get_value() for name, variable in self._sown.items()}
 
-    def _skeleton(self) -> Any:
+    def _skeleton(self) -> nnx.Module:
         return nnx.merge(self._graph, self._structure.unflatten([0] * len(self._names)))
 
     def _add(self, name: str, tensor: Tensor, is_trained: bool) -> None:
@@ -176,7 +183,7 @@ class FlaxModule(nn.Module):
         else:
             owner.register_buffer(last, tensor)
 
-    def _use(self, graph: Any) -> None:
+    def _use(self, graph: nnx.GraphDef) -> None:
         self._graph = graph
         self._merge = functools.partial(_merged, graph, self._structure, self._key_kinds)
         # A mode that was used before compiles nothing.
@@ -196,7 +203,7 @@ class FlaxModule(nn.Module):
         self._use(nnx.graphdef(module))
         return self
 
-    def forward(self, *args: Any, **kwargs: Any) -> Any:
+    def forward(self, *args: object, **kwargs: object) -> PyTree:
         tensors, buffers = self._tensors(), dict(self.named_buffers())
         is_eager = not (torch.compiler.is_compiling() or is_traced([*tensors.values()]))
         is_eager = is_eager and not private.is_transformed()

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 import torch
 from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
+from jax.tree_util import PyTreeDef
 from torch import Tensor, nn
 
 from torch_bridge import _torch_private as private
@@ -20,14 +21,16 @@ from torch_bridge._convert.containers import Static
 from torch_bridge._convert.graph.nodes import DOUBLES
 from torch_bridge._convert.jax_call import FlatFunction, call, is_traced
 from torch_bridge._convert.sharing import place_of, to_array
+from torch_bridge._typing import Args, Function, PyTree
 from torch_bridge.lowering._table import jax_dtype
 
 _PLAIN: dict[type, type] = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
 _PARAMETER_HOLDERS = (nn.ParameterDict, nn.ParameterList)
+# The generator of a PRNG key, or None for any other array.
+KeyKind = Any
 
 
-def key_kind_of(array: Any) -> Any:
-    """The generator of a PRNG key, or else None."""
+def key_kind_of(array: jax.Array) -> KeyKind:
     is_key = jnp.issubdtype(array.dtype, jax.dtypes.prng_key)
     return jax.random.key_impl(array) if is_key else None
 
@@ -36,17 +39,17 @@ def as_bits(array: jax.Array) -> jax.Array:
     return jax.random.key_data(array) if key_kind_of(array) else array
 
 
-def from_bits(array: jax.Array, key_kind: Any) -> jax.Array:
+def from_bits(array: jax.Array, key_kind: KeyKind) -> jax.Array:
     return jax.random.wrap_key_data(array, impl=key_kind) if key_kind else array
 
 
-def _unpacked(leaf: Any) -> Any:
+def _unpacked(leaf: object) -> PyTree:
     if isinstance(leaf, nn.ParameterDict):
         return {name: _unpacked(part) for name, part in leaf.items()}
     return [*map(_unpacked, leaf)] if isinstance(leaf, nn.ParameterList) else leaf
 
 
-def _static(leaf: Any) -> Static:
+def _static(leaf: object) -> Static:
     leaf = _PLAIN[type(leaf)](leaf) if type(leaf) in _PLAIN else leaf
     try:
         hash(leaf)
@@ -61,7 +64,9 @@ def _autocast_type(tensors: Sequence[Tensor]) -> torch.dtype | None:
     return torch.get_autocast_dtype(kind) if is_on else None
 
 
-def _traced_once(function: Any, forms: Sequence[Any], low: torch.dtype | None) -> Any:
+def _traced_once(
+    function: Function, forms: Sequence[Args], low: torch.dtype | None
+) -> Callable[..., Sequence[jax.Array]]:
     """Derivatives come from the same trace as values, whatever Python's state is by then."""
     dtypes = [form[1] for form in forms]
     if torch.float32 in dtypes:  # Autocast mixes the two types, which much of JAX refuses.
@@ -82,11 +87,13 @@ def _traced_once(function: Any, forms: Sequence[Any], low: torch.dtype | None) -
     return run
 
 
-def _on_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
+def _on_tensors(function: Function) -> Function:
     in_graphs: set[FlatFunction] = set()  # Compiled code may call them for as long as this lasts.
 
     @functools.lru_cache(64)
-    def specialised(structure: Any, forms: Any, has_x64: bool, low: Any, _: Any) -> Any:
+    def specialised(
+        structure: PyTreeDef, forms: Args, has_x64: bool, low: torch.dtype | None, _: object
+    ) -> Args:
         """A leaf's form is `Static`, or its kind of key, its type and its shape."""
         result_form: list[Any] = []
 
@@ -106,7 +113,7 @@ def _on_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
         return FlatFunction(run, has_x64), *result_form
 
     @private.as_one_graph_call
-    def in_torch(*args: Any, **kwargs: Any) -> Any:
+    def in_torch(*args: object, **kwargs: object) -> PyTree:
         leaves, structure = jax.tree.flatten((args, kwargs))
         if any(type(leaf) in _PARAMETER_HOLDERS for leaf in leaves):
             leaves, structure = jax.tree.flatten(jax.tree.map(_unpacked, (args, kwargs)))
@@ -141,20 +148,20 @@ def _on_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
 class FromJax:
     """See `from_jax`."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Function) -> None:
         self._function, self._in_torch = function, _on_tensors(function)
         self.__name__, self.__doc__ = getattr(function, "__name__", "from_jax"), function.__doc__
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: object, **kwargs: object) -> PyTree:
         return self._in_torch(*args, **kwargs)
 
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
+    def __get__(self, instance: object, owner: object = None) -> Function:
         return self if instance is None else types.MethodType(self, instance)
 
-    def __deepcopy__(self, _: Any) -> "FromJax":
+    def __deepcopy__(self, _: object) -> "FromJax":
         return self
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[Function, Args]:
         """By name where it can be. Pickle itself cannot find a function under a decorator."""
         home = getattr(self._function, "__module__", "")
         found, name = getattr(sys.modules.get(home), self.__name__, None), f"{home}:{self.__name__}"
@@ -166,11 +173,11 @@ class FromJax:
 class _ByName(str):
     """It is unpickled as the object that it names."""
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[Function, Args]:
         return pkgutil.resolve_name, (str(self),)
 
 
-def from_jax(function: Callable[..., Any]) -> Callable[..., Any]:
+def from_jax(function: Function) -> Function:
     """Wraps a JAX function of pytrees, so that it takes and gives tensors.
 
     It is compiled with `jax.jit`. JAX arrays and PRNG keys may be passed too, and other leaves are

@@ -4,14 +4,12 @@ The cells' extra results serve only the fused backward operators, and are not th
 them only where autograd, or JAX, differentiates the parts.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import torch
 from torch import Tensor
 
 from torch_bridge import _torch_private as private
 from torch_bridge._core.overloads import overloads_named
+from torch_bridge._typing import Function, Ints, OpOverload
 
 aten = torch.ops.aten
 
@@ -21,7 +19,11 @@ def _with_bias(x: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def _lstm_cell(
-    of_input: Tensor, of_state: Tensor, cell: Tensor, bias: Any = None, state_bias: Any = None
+    of_input: Tensor,
+    of_state: Tensor,
+    cell: Tensor,
+    bias: Tensor | None = None,
+    state_bias: Tensor | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
     gates = _with_bias(of_input, bias) + _with_bias(of_state, state_bias)
     admit, forget, candidate, emit = gates.chunk(4, 1)
@@ -30,7 +32,11 @@ def _lstm_cell(
 
 
 def _gru_cell(
-    of_input: Tensor, of_state: Tensor, state: Tensor, bias: Any = None, state_bias: Any = None
+    of_input: Tensor,
+    of_state: Tensor,
+    state: Tensor,
+    bias: Tensor | None = None,
+    state_bias: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     x, h = _with_bias(of_input, bias).chunk(3, 1), _with_bias(of_state, state_bias).chunk(3, 1)
     reset, keep = (x[0] + h[0]).sigmoid(), (x[1] + h[1]).sigmoid()
@@ -38,7 +44,9 @@ def _gru_cell(
     return candidate + keep * (state - candidate), keep
 
 
-def _rms_norm(x: Tensor, shape: Any, weight: Tensor | None = None, eps: float | None = None) -> Any:
+def _rms_norm(
+    x: Tensor, shape: Ints, weight: Tensor | None = None, eps: float | None = None
+) -> Tensor:
     """Export would not decompose the fused operator on a device that has a kernel for it."""
     fused = overloads_named("_fused_rms_norm")[0]
     return private.all_decompositions()[fused](x, shape, weight, eps)[0]
@@ -68,7 +76,7 @@ def cpu_attention(
     return result, totals.mT.contiguous().mT
 
 
-def _by_name(**functions: Callable[..., Any]) -> dict[Any, Callable[..., Any]]:
+def _by_name(**functions: Function) -> dict[OpOverload, Function]:
     return {overloads_named(name)[0]: function for name, function in functions.items()}
 
 

@@ -4,7 +4,6 @@ import functools
 import uuid
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +15,7 @@ from torch_bridge import _torch_private as private
 from torch_bridge._convert.jaxprs import partial_of, with_overflow
 from torch_bridge._convert.sharing import place_of, to_array, to_tensor
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES
+from torch_bridge._typing import Args, AutogradContext, Ints
 from torch_bridge.lowering._table import is_float, jax_dtype, register
 
 _NARROWER = {torch.int64: torch.int32, torch.uint64: torch.uint32}
@@ -43,7 +43,9 @@ class FlatFunction:
         self.pushforward = functools.cache(self._pushforward)
         self.batched = functools.cache(self._batched)
 
-    def _checked(self, narrowed: tuple[bool, ...], *arrays: jax.Array) -> tuple[Any, Any]:
+    def _checked(
+        self, narrowed: tuple[bool, ...], *arrays: jax.Array
+    ) -> tuple[list[jax.Array], jax.Array | None]:
         if any(narrowed):
             results, wraps = with_overflow(
                 jax.make_jaxpr(self.function)(*arrays), narrowed, *arrays
@@ -120,7 +122,12 @@ def spec_of(tensor: Tensor) -> jax.ShapeDtypeStruct:
     return jax.ShapeDtypeStruct([*map(int, tensor.shape)], jax_dtype(tensor.dtype))
 
 
-def _gradients(flat: FlatFunction, inputs: Any, needed: Any, cotangents: Any) -> list[Any]:
+def _gradients(
+    flat: FlatFunction,
+    inputs: Sequence[Tensor],
+    needed: Sequence[bool],
+    cotangents: Sequence[Tensor | None],
+) -> list[Tensor | None]:
     # Zeros for a result that nothing used would turn its infinite slopes into NaN.
     used = {i: c for i, c in enumerate(cotangents) if is_float(c)}
     if not used:
@@ -135,7 +142,7 @@ class _Differentiable(torch.autograd.Function):
         return _record(flat, tensors) if is_traced(tensors) else flat.run(tensors)
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+    def setup_context(ctx: AutogradContext, inputs: Args, output: Sequence[Tensor]) -> None:
         ctx.flat, *tensors = inputs
         ctx.has_tangent = [*map(is_float, output)]
         ctx.set_materialize_grads(False)
@@ -143,12 +150,12 @@ class _Differentiable(torch.autograd.Function):
         ctx.save_for_forward(*tensors)
 
     @staticmethod
-    def backward(ctx: Any, *cotangents: Tensor) -> tuple[Any, ...]:
+    def backward(ctx: AutogradContext, *cotangents: Tensor) -> tuple[Tensor | None, ...]:
         needed = ctx.needs_input_grad[1:]
         return None, *_gradients(ctx.flat, ctx.saved_tensors, needed, cotangents)
 
     @staticmethod
-    def jvp(ctx: Any, _: None, *tangents: Tensor) -> tuple[Any, ...]:
+    def jvp(ctx: AutogradContext, _: None, *tangents: Tensor) -> tuple[Tensor | None, ...]:
         flat = ctx.flat.pushforward(tuple(map(is_float, tangents)))
         with private.outer_tangents_enabled():
             inputs = [forward_ad.unpack_dual(x).primal for x in ctx.saved_tensors]
@@ -156,7 +163,9 @@ class _Differentiable(torch.autograd.Function):
         return tuple(next(found) if is_so else None for is_so in ctx.has_tangent)
 
     @staticmethod
-    def vmap(_: Any, axes: Any, flat: FlatFunction, *tensors: Tensor) -> tuple[Any, Any]:
+    def vmap(
+        _: object, axes: Sequence[int | None], flat: FlatFunction, *tensors: Tensor
+    ) -> tuple[Sequence[Tensor], Ints]:
         results = call(flat.batched(tuple(axes[1:])), tensors)
         return results, (0,) * len(results)
 
@@ -194,7 +203,7 @@ def _in_graph(tensors: list[Tensor], name: str, keeper: Tensor | None) -> list[T
     return list(_IN_GRAPHS[name].run(tensors))
 
 
-def _keep_inputs(ctx: Any, inputs: Any, output: Any) -> None:
+def _keep_inputs(ctx: AutogradContext, inputs: Args, output: Sequence[Tensor]) -> None:
     tensors, name, _ = inputs
     ctx.flat = _IN_GRAPHS[name]
     ctx.set_materialize_grads(False)
@@ -202,7 +211,9 @@ def _keep_inputs(ctx: Any, inputs: Any, output: Any) -> None:
     ctx.save_for_backward(*tensors)
 
 
-def _gradients_in_graph(ctx: Any, cotangents: Any) -> tuple[Any, None, None]:
+def _gradients_in_graph(
+    ctx: AutogradContext, cotangents: Sequence[Tensor | None]
+) -> tuple[list[Tensor | None], None, None]:
     return _gradients(ctx.flat, ctx.saved_tensors, ctx.needed, cotangents), None, None
 
 

@@ -9,19 +9,22 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.extend.core import Literal
+from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal, Var
+from jax.typing import DTypeLike
+
+from torch_bridge._typing import Function, PyTree
 
 _Result = TypeVar("_Result")
-Rule = Callable[[Any, list[Any]], Sequence[Any]]
+Rule = Callable[[JaxprEqn, list[Any]], Sequence[Any]]
 
 
-def _evaluate(traced: Any, args: Sequence[Any], rule: Rule) -> list[Any]:
+def _evaluate(traced: Any, args: Sequence[Any], rule: Rule) -> list[Array]:
     """`rule` gives the results of each equation."""
     jaxpr = getattr(traced, "jaxpr", traced)
     given = *getattr(traced, "consts", ()), *args
     values = dict(zip((*jaxpr.constvars, *jaxpr.invars), given, strict=True))
 
-    def read(atoms: Sequence[Any]) -> list[Any]:
+    def read(atoms: Sequence[Var | Literal]) -> list[Array]:
         return [atom.val if isinstance(atom, Literal) else values[atom] for atom in atoms]
 
     for equation in jaxpr.eqns:
@@ -29,7 +32,7 @@ def _evaluate(traced: Any, args: Sequence[Any], rule: Rule) -> list[Any]:
     return read(jaxpr.outvars)
 
 
-def _bind(equation: Any, args: Sequence[Any], **changes: Any) -> list[Any]:
+def _bind(equation: JaxprEqn, args: Sequence[Array], **changes: object) -> list[Array]:
     found = equation.primitive.get_bind_params(equation.params | changes)
     functions, params = found if isinstance(found, tuple) else ((), found)  # By JAX's version.
     with equation.ctx.manager:
@@ -59,12 +62,12 @@ _FOLLOWERS = {
 }
 
 
-def autocast(traced: Any, dtype: Any, *arrays: Array) -> list[Array]:
+def autocast(traced: ClosedJaxpr, dtype: DTypeLike, *arrays: Array) -> list[Array]:
     """With its products in `dtype`. An array may have that type where the trace has float32."""
-    numbers: dict[int, Any] = {}  # Those that were broadcast, by their `id`.
+    numbers: dict[int, Array] = {}  # Those that were broadcast, by their `id`.
 
-    def rule(equation: Any, args: list[Any]) -> Sequence[Any]:
-        name, types = equation.primitive.name, [atom.aval for atom in equation.invars]
+    def rule(equation: JaxprEqn, args: list[Any]) -> Sequence[Any]:
+        name, types = equation.primitive.name, list[Any](atom.aval for atom in equation.invars)
         if name == "jit":
             return _evaluate(equation.params["jaxpr"], args, rule)
         is_eligible = all(getattr(t, "dtype", None) in (jnp.float32, dtype) for t in types)
@@ -94,17 +97,17 @@ def autocast(traced: Any, dtype: Any, *arrays: Array) -> list[Array]:
 class _Narrowed:
     """Integers that would have 64 bits in PyTorch."""
 
-    array: Any
+    array: Array
     # Which have wrapped, if any can have. That is harmless until they are used: `jnp.power`
     # squares its base further than it needs to, and then selects.
-    wrapped: Any = None
+    wrapped: Array | None = None
 
 
-def _bare(values: Sequence[Any]) -> list[Any]:
+def _bare(values: Sequence[Array | _Narrowed]) -> list[Array]:
     return [x.array if isinstance(x, _Narrowed) else x for x in values]
 
 
-def _wrapped(values: Sequence[Any]) -> list[Any]:
+def _wrapped(values: Sequence[Array | _Narrowed]) -> list[Any]:
     return [x.wrapped for x in values if isinstance(x, _Narrowed) and x.wrapped is not None]
 
 
@@ -115,7 +118,7 @@ _GROWING = {
 _CALLS = {"jit", "closed_call", "custom_jvp_call", "custom_vjp_call", "checkpoint", "remat2"}
 
 
-def _estimate(equation: Any, args: Sequence[Any]) -> Array | None:
+def _estimate(equation: JaxprEqn, args: Sequence[Array]) -> Array | None:
     """Its result in floats, which do not wrap. None if it cannot grow."""
     name, params = equation.primitive.name, equation.params
     if name not in (*_GROWING, "shift_left", "scatter-add"):
@@ -130,7 +133,9 @@ def _estimate(equation: Any, args: Sequence[Any]) -> Array | None:
     return _bind(equation, floats, **changes)[0]
 
 
-def _in_control_flow(equation: Any, args: list[Any], run: Any) -> tuple[Sequence[Any], Any]:
+def _in_control_flow(
+    equation: JaxprEqn, args: list[Any], run: Function
+) -> tuple[Sequence[Any], Any]:
     """`run(jaxpr, *arrays)` gives results and whether they wrapped, and so does this."""
     name, params = equation.primitive.name, equation.params
     if name == "cond":
@@ -140,7 +145,7 @@ def _in_control_flow(equation: Any, args: list[Any], run: Any) -> tuple[Sequence
     if name == "while":
         start = (middle := params["cond_nconsts"]) + params["body_nconsts"]
 
-        def turn(state: Any) -> Any:
+        def turn(state: PyTree) -> PyTree:
             carry, wraps = run(params["body_jaxpr"], *args[middle:start], *state[0])
             (proceeds,), test_wraps = run(params["cond_jaxpr"], *args[:middle], *carry)
             return carry, proceeds, wraps | test_wraps
@@ -151,7 +156,7 @@ def _in_control_flow(equation: Any, args: list[Any], run: Any) -> tuple[Sequence
         return carry, wraps
     start, count = params["num_consts"], params["num_carry"]
 
-    def step(carry: Any, row: Any) -> Any:
+    def step(carry: list[Array], row: list[Array]) -> PyTree:
         results, wraps = run(params["jaxpr"], *args[:start], *carry, *row)
         return results[:count], (results[count:], wraps)
 
@@ -160,11 +165,13 @@ def _in_control_flow(equation: Any, args: list[Any], run: Any) -> tuple[Sequence
     return [*carry, *rows], wraps.any()
 
 
-def with_overflow(traced: Any, narrowed: Sequence[bool], *arrays: Any) -> tuple[list[Any], Any]:
+def with_overflow(
+    traced: ClosedJaxpr, narrowed: Sequence[bool], *arrays: Any
+) -> tuple[list[Any], Any]:
     """Its results, and whether integers that come from the `narrowed` arrays have wrapped."""
     wraps = [jnp.bool_(False)]
 
-    def rule(equation: Any, args: list[Any]) -> Sequence[Any]:
+    def rule(equation: JaxprEqn, args: list[Any]) -> Sequence[Any]:
         name, params = equation.primitive.name, equation.params
         kinds = {jnp.result_type(x.array) for x in args if isinstance(x, _Narrowed)}
         if not kinds:
@@ -172,7 +179,7 @@ def with_overflow(traced: Any, narrowed: Sequence[bool], *arrays: Any) -> tuple[
         if name in _CALLS:
             return _evaluate(params.get("jaxpr") or params["call_jaxpr"], args, rule)
 
-        def run(part: Any, *arrays: Any) -> Any:
+        def run(part: ClosedJaxpr, *arrays: Array) -> PyTree:
             return with_overflow(part, [jax.typeof(x).dtype in kinds for x in arrays], *arrays)
 
         # A loop under `vmap` has a condition for each row, and is left as it is.

@@ -9,12 +9,13 @@ import torch
 from jax import Array
 from torch import Tensor
 
+from torch_bridge._typing import OpOverload
 from torch_bridge.lowering._table import register
 
 _library = torch.library.Library("xla_ops_lowering", "DEF")
 
 
-def _marker(schema: str) -> Any:
+def _marker(schema: str) -> OpOverload:
     def copy(x: Any, *_: Any) -> Any:
         return x.clone() if isinstance(x, Tensor) else [part.clone() for part in x]
 
@@ -58,7 +59,7 @@ _new_values.defjvp(lambda arrays, tangents: (_new_values(*arrays), tangents[1]))
 def refuse_gradient(x: Array, sources: Sequence[Array], reason: str) -> Array:
     """Differentiating raises, if any of `sources` is being differentiated."""
 
-    def refuse(*_: Any) -> NoReturn:
+    def refuse(*_: object) -> NoReturn:
         raise NotImplementedError(reason)
 
     identity = jax.custom_jvp(lambda x, *_: x)

@@ -1,7 +1,6 @@
 """Hands tensors to JAX and takes its arrays back, with no copy where the memory allows."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import torch
@@ -21,7 +20,7 @@ class _OnHost:
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DLPACK_CPU, 0
 
-    def __dlpack__(self, **_: Any) -> Any:
+    def __dlpack__(self, **_: object) -> object:
         return to_dlpack(self._tensor)
 
 

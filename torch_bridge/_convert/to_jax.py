@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
+from jax.typing import ArrayLike, DTypeLike
 from torch import Tensor, nn
 from torch.export.graph_signature import InputKind, OutputKind
 
@@ -25,6 +26,7 @@ from torch_bridge._convert.graph.interpreter import evaluate, first_float64
 from torch_bridge._convert.markers import refuse_gradient
 from torch_bridge._convert.sharing import to_new_tensor
 from torch_bridge._convert.trees import (
+    Structure,
     flattened,
     is_array,
     make_pytrees,
@@ -34,6 +36,7 @@ from torch_bridge._convert.trees import (
 from torch_bridge._convert.verify import verify_conversion
 from torch_bridge._convert.weights import address_of, refuse_shared_memory, weights_of
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES
+from torch_bridge._typing import PyTree
 from torch_bridge.lowering._creation import using_key
 from torch_bridge.lowering._failures import collecting
 from torch_bridge.lowering._precision import Precision, as_pytorch_computes
@@ -57,7 +60,7 @@ def _as_array(name: str, value: Any, dtype: torch.dtype) -> jax.Array:
     return jnp.asarray(value, narrow)
 
 
-def _type_for(array: Any) -> torch.dtype:
+def _type_for(array: Tensor | ArrayLike) -> torch.dtype:
     """Of an array that no example stands for. Without 64-bit types, int32 is PyTorch's int64."""
     if isinstance(array, Tensor):
         return array.dtype
@@ -65,7 +68,7 @@ def _type_for(array: Any) -> torch.dtype:
     return torch.int64 if dtype == jax_dtype(torch.int64) else DTYPES[dtype.name]
 
 
-def _kind(dtype: Any) -> str:
+def _kind(dtype: DTypeLike) -> str:
     return (
         "float" if jnp.issubdtype(dtype, jnp.floating) else np.dtype(dtype).kind.replace("u", "i")
     )
@@ -96,7 +99,9 @@ class _Input:
     example: tuple[int, ...] = ()
 
 
-def _symbolic_examples(inputs: Sequence[_Input]) -> tuple[Any, Any]:
+def _symbolic_examples(
+    inputs: Sequence[_Input],
+) -> tuple[list[list[int]], Sequence[Mapping[int, object]] | None]:
     """Sizes to export at, and the `dynamic_shapes`. Export takes 0 and 1 for fixed sizes."""
     sizes: dict[str, tuple[int, Any]] = {}
     for x in inputs:
@@ -111,7 +116,7 @@ def _symbolic_examples(inputs: Sequence[_Input]) -> tuple[Any, Any]:
     return concrete, dynamic if sizes else None
 
 
-def _example(_: str, leaf: Any, __: Any) -> _Input | Static:
+def _example(_: str, leaf: object, __: object) -> _Input | Static:
     if not isinstance(leaf, Tensor):
         return Static(leaf, by_contents=True)
     return _Input(tuple(leaf.shape), leaf.dtype, leaf.device, leaf.requires_grad, tuple(leaf.shape))
@@ -133,7 +138,9 @@ def _hooks_change_gradient(parameter: Tensor) -> bool:
 class JaxFunction:
     """`fn(params, *args, buffers=None, key=None, **kwargs)`. See `to_jax`."""
 
-    def __init__(self, module: nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+    def __init__(
+        self, module: nn.Module, args: Sequence[object], kwargs: Mapping[str, object]
+    ) -> None:
         for name in {"buffers", "key"} & set(kwargs):
             raise TypeError(
                 f"to_jax: the result has a keyword {name} of its own. Pass yours by position"
@@ -147,13 +154,13 @@ class JaxFunction:
         self._hooked = [n for n in self._trained if _hooks_change_gradient(self._tensors[n])]
         self._fixed = {n: _copied(n, t) for n, t in self._tensors.items() if n not in self._trained}
         self.buffers: Arrays = {name: self._fixed[name] for name, _ in module.named_buffers()}
-        self._example = flattened((tuple(args), dict(kwargs)), _example)
+        self._example: Any = flattened((tuple(args), dict(kwargs)), _example)
         places = (x.device for x in (*placeholders_of(self._example), *self._tensors.values()))
         self._device = next(places, torch.device("cpu"))
         self._program = functools.lru_cache(16)(self._capture)
         self._program(self._example)
 
-    def _capture(self, call: Any) -> tuple[Program, Arrays]:
+    def _capture(self, call: Structure) -> tuple[Program, Arrays]:
         inputs = [*placeholders_of(call)]
         shapes, dynamic = _symbolic_examples(inputs)
         with EXPORT_LOCK, self._state.applied(), torch.inference_mode(False):
@@ -207,7 +214,7 @@ class JaxFunction:
                 ) from None
         return flattened((args, kwargs), of_leaf, self._example), arrays
 
-    def _checked(self, what: str, given: Mapping[str, Any], names: Sequence[str]) -> Arrays:
+    def _checked(self, what: str, given: Mapping[str, ArrayLike], names: Sequence[str]) -> Arrays:
         if set(given) != set(names):
             differing = ", ".join(sorted(set(given) ^ set(names)))
             raise ValueError(
@@ -229,11 +236,11 @@ class JaxFunction:
         self,
         params: Arrays,
         /,
-        *args: Any,
+        *args: object,
         buffers: Arrays | None = None,
-        key: Any = None,
-        **kwargs: Any,
-    ) -> Any:
+        key: jax.Array | None = None,
+        **kwargs: object,
+    ) -> PyTree:
         call, arrays = self._inputs(args, kwargs)
         program, constants = self._program(call)
         exported = program.exported
@@ -273,7 +280,7 @@ class JaxFunction:
             )
         return result
 
-    def _outcome(self, program: Program, outputs: Sequence[Any]) -> tuple[Any, Arrays]:
+    def _outcome(self, program: Program, outputs: Sequence[jax.Array]) -> tuple[PyTree, Arrays]:
         """The module's result, and the buffers that it changed."""
         results, updated = [], {}
         for spec, value in zip(program.exported.graph_signature.output_specs, outputs, strict=True):
@@ -309,8 +316,8 @@ class JaxFunction:
 
 def to_jax(
     module: nn.Module,
-    example_args: Sequence[Any] | Tensor = (),
-    example_kwargs: Mapping[str, Any] | None = None,
+    example_args: Sequence[object] | Tensor = (),
+    example_kwargs: Mapping[str, object] | None = None,
     verify: bool = False,
 ) -> tuple[JaxFunction, Arrays]:
     """Converts a module, in the mode that it is in, to a pure JAX function and its parameters.

@@ -7,7 +7,7 @@ import inspect
 import itertools
 import sys
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -16,10 +16,13 @@ import torch
 import xla_ops
 from torch_bridge import ops
 from torch_bridge._core.registry import registry
+from torch_bridge._typing import Function, PyTree
 from xla_ops.extend.builtin import operators
 
 
-def _without_padding(name: str, *args: Any, **kwargs: Any) -> Any:
+def _without_padding(
+    name: str, *args: object, **kwargs: object
+) -> jax.Array | tuple[jax.Array, ...]:
     *results, count = getattr(xla_ops, name)(*args, **kwargs)
     if isinstance(count, jax.core.Tracer):
         raise TypeError(
@@ -30,19 +33,20 @@ def _without_padding(name: str, *args: Any, **kwargs: Any) -> Any:
     return kept if len(kept) > 1 else kept[0]
 
 
-def _padded(name: str) -> Callable[..., Any]:
+def _padded(name: str) -> Function:
     """A padded function has the arguments of its schema, in another order."""
     signature = inspect.signature(getattr(ops, name))
     in_jax = registry[getattr(torch.ops.xla_ops, name).default].in_jax
 
-    def function(*args: Any, **kwargs: Any) -> Any:
+    def function(*args: object, **kwargs: object) -> Any:
+        assert in_jax
         (call := signature.bind(*args, **kwargs)).apply_defaults()
         return signature.return_annotation(*in_jax(**call.arguments))
 
     return function
 
 
-def _jax_functions() -> Iterator[tuple[str, Callable[..., Any]]]:
+def _jax_functions() -> Iterator[tuple[str, Function]]:
     for operator in operators.values():
         for name in operator.public_names:
             if operator.has_varying_length:
@@ -53,11 +57,11 @@ def _jax_functions() -> Iterator[tuple[str, Callable[..., Any]]]:
             yield f"padded_{operator}", _padded(f"padded_{operator}")
 
 
-def _overridable(function: Callable[..., Any], wrapper_type: type) -> Callable[..., Any]:
+def _overridable(function: Function, wrapper_type: type) -> Function:
     """These functions ask their arguments what only a tensor knows, before torch2jax sees them."""
 
     @functools.wraps(function)
-    def dispatch(*args: Any, **kwargs: Any) -> Any:
+    def dispatch(*args: object, **kwargs: object) -> PyTree:
         firsts = [*args, *kwargs.values()][:1]
         wrapped = [
             x
@@ -92,7 +96,7 @@ def register_with_torch2jax() -> None:
         ) from None
     wrapper = torch2jax.Torchish
 
-    def on_wrappers(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def on_wrappers(function: Function, *args: object, **kwargs: object) -> PyTree:
         args, kwargs = jax.tree.map(lambda x: x.value if type(x) is wrapper else x, (args, kwargs))
         return jax.tree.map(wrapper, function(*args, **kwargs))
 

@@ -14,32 +14,35 @@ from torch import Tensor
 
 from torch_bridge._convert.capture.python_state import is_own, slots_of
 from torch_bridge._convert.containers import Static
+from torch_bridge._typing import PyTree
 
 _CONTAINERS: tuple[Any, ...] = (tuple, list, collections.OrderedDict, dict)
 _KNOWN_TO_JAX = (*_CONTAINERS, collections.defaultdict)
 # A tokenizer's records of one batch, which no model reads. Each batch would compile again.
 _DROPPED = ("BatchEncoding", "_encodings")
+# A part's key or its attribute's name, and whether it is the latter.
+Label = tuple[Any, bool]
+# A Node, a Static, or whatever stands for an array.
+Structure = Hashable
 
 
 class Node(NamedTuple):
     kind: type
-    # For each part, its key or its attribute's name, and whether it is the latter.
-    labels: tuple[tuple[Any, bool], ...]
-    # Each is a Node, a Static, or whatever stands for an array.
-    parts: tuple[Hashable, ...]
+    labels: tuple[Label, ...]
+    parts: tuple[Structure, ...]
 
 
-def is_array(value: Any) -> bool:
+def is_array(value: object) -> bool:
     return isinstance(value, (Tensor, jax.Array, np.ndarray))
 
 
-def _attributes(value: Any) -> dict[str, Any]:
+def _attributes(value: object) -> dict[str, object]:
     slots = {n: getattr(value, n) for n in slots_of(type(value)) if hasattr(value, n)}
     found = {**getattr(value, "__dict__", {}), **slots}
     return {n: None if (type(value).__name__, n) == _DROPPED else x for n, x in found.items()}
 
 
-def _opened(value: Any) -> dict[tuple[Any, bool], Any] | None:
+def _opened(value: object) -> dict[Label, object] | None:
     """Its parts by their labels, or None if it is a leaf."""
     kind = type(value)
     if isinstance(value, (torch.Size, type, enum.Enum, types.ModuleType)) or is_array(value):
@@ -66,7 +69,7 @@ def _opened(value: Any) -> dict[tuple[Any, bool], Any] | None:
     return {(k, False): x for k, x in items} | {(k, True): x for k, x in _attributes(value).items()}
 
 
-def _built(kind: Any, parts: dict[tuple[Any, bool], Any]) -> Any:
+def _built(kind: Any, parts: dict[Label, object]) -> object:
     items = {key: part for (key, is_attribute), part in parts.items() if not is_attribute}
     if issubclass(kind, tuple):
         return kind._make(items.values()) if hasattr(kind, "_make") else kind(items.values())
@@ -84,7 +87,7 @@ def _built(kind: Any, parts: dict[tuple[Any, bool], Any]) -> Any:
     return value
 
 
-def _as_in(like: Node, given: dict[Any, Any]) -> tuple[type, dict[tuple[Any, bool], Any]] | None:
+def _as_in(like: Node, given: dict[Hashable, object]) -> tuple[type, dict[Label, object]] | None:
     """A dict may stand for a mapping or a dataclass, as results do. JAX sorts the keys of one."""
     if issubclass(like.kind, collections.UserDict):
         pairs = zip(like.labels, like.parts, strict=True)
@@ -99,10 +102,12 @@ def _as_in(like: Node, given: dict[Any, Any]) -> tuple[type, dict[tuple[Any, boo
     return like.kind, {n: missing[n].value if n in missing else given[n[0]] for n in like.labels}  # type: ignore[attr-defined]
 
 
-def flattened(tree: Any, of_leaf: Callable[[str, Any, Any], Hashable], like: Any = None) -> Any:
+def flattened(
+    tree: PyTree, of_leaf: Callable[[str, object, Structure], Structure], like: Structure = None
+) -> Structure:
     """The structure. It has `of_leaf(path, leaf, what `like` has there)` for each leaf."""
 
-    def visit(value: Any, like: Any, path: str, above: tuple[int, ...]) -> Any:
+    def visit(value: Any, like: Structure, path: str, above: tuple[int, ...]) -> Structure:
         if id(value) in above or (parts := _opened(value)) is None:
             return of_leaf(path, value, like)
         kind, likes = type(value), {}
@@ -120,18 +125,20 @@ def flattened(tree: Any, of_leaf: Callable[[str, Any, Any], Hashable], like: Any
     return visit(tree, like, "", ())
 
 
-def unflattened(structure: Any, arrays: Iterator[Any]) -> Any:
+def unflattened(structure: Structure, arrays: Iterator[object]) -> PyTree:
     if isinstance(structure, Node):
         parts = [unflattened(part, arrays) for part in structure.parts]
         return _built(structure.kind, dict(zip(structure.labels, parts, strict=True)))
     return structure.value if isinstance(structure, Static) else next(arrays)
 
 
-def split(tree: Any, is_dynamic: Callable[[Any], bool] = is_array) -> tuple[Any, dict[str, Any]]:
+def split(
+    tree: PyTree, is_dynamic: Callable[[object], bool] = is_array
+) -> tuple[Structure, dict[str, PyTree]]:
     """The structure, and the dynamic leaves by their paths."""
     leaves = {}
 
-    def of_leaf(path: str, leaf: Any, _: Any) -> Static | None:
+    def of_leaf(path: str, leaf: object, _: object) -> Static | None:
         if not is_dynamic(leaf):
             return Static(leaf, by_contents=True)
         leaves[path] = leaf
@@ -140,7 +147,7 @@ def split(tree: Any, is_dynamic: Callable[[Any], bool] = is_array) -> tuple[Any,
     return flattened(tree, of_leaf), leaves
 
 
-def placeholders_of(structure: Any) -> Iterator[Any]:
+def placeholders_of(structure: Structure) -> Iterator[Any]:
     """What stands for each array."""
     if isinstance(structure, Node):
         for part in structure.parts:
@@ -149,17 +156,17 @@ def placeholders_of(structure: Any) -> Iterator[Any]:
         yield structure
 
 
-def _is_leaf_for_jax(value: Any) -> bool:
+def _is_leaf_for_jax(value: object) -> bool:
     """JAX also builds trees of its own objects, such as shapes and shardings, and of bare ones."""
     return is_array(value) or type(value) is object or type(value).__module__.startswith("jax")
 
 
-def _flatten_for_jax(value: Any) -> tuple[list[Any], Any]:
+def _flatten_for_jax(value: object) -> tuple[list[object], Structure]:
     structure, leaves = split(value, _is_leaf_for_jax)
     return [*leaves.values()], structure
 
 
-def make_pytrees(structure: Any, is_outermost: bool = True) -> None:
+def make_pytrees(structure: Structure, is_outermost: bool = True) -> None:
     """Registers its classes with JAX, so that their objects pass through `jit`."""
     if not isinstance(structure, Node):
         return

@@ -2,33 +2,40 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
+from jax.typing import ArrayLike
 from torch import Tensor, nn
 
 from torch_bridge._convert.capture.python_state import PythonState
 from torch_bridge._convert.containers import in_plain_containers
-from torch_bridge._convert.trees import is_array, split, unflattened
+from torch_bridge._convert.trees import Structure, is_array, split, unflattened
 from torch_bridge._convert.weights import weights_of
+from torch_bridge._typing import PyTree
 from torch_bridge.lowering._precision import Precision
 from torch_bridge.lowering._table import as_numpy
 
+if TYPE_CHECKING:
+    from torch_bridge._convert.to_jax import JaxFunction
+
+Arrays = dict[str, jax.Array]
+Tensors = dict[str, Tensor]
 # Of an array's largest value, by the bytes of the coarsest float in the call. Sums run in another
 # order, and a deep model carries that on.
 _TOLERANCES = {2: 5e-2, 4: 2e-3, 8: 1e-8}
 
 
-def _named(result: Any) -> dict[str, Any]:
+def _named(result: PyTree) -> dict[str, PyTree]:
     """Its arrays and numbers."""
     leaves = split(result, lambda x: is_array(x) or isinstance(x, (int, float)))[1]
     return {f"result{path}": x for path, x in leaves.items()}
 
 
-def _is_float(x: Any) -> bool:
+def _is_float(x: object) -> bool:
     return isinstance(x, Tensor) and x.is_floating_point()
 
 
@@ -38,7 +45,13 @@ def _coarsest_bytes(x: Tensor) -> int:
     return 2 if is_tf32 or torch.is_autocast_enabled(x.device.type) else x.itemsize
 
 
-def _compare(name: str, got: Any, expected: Any, tolerance: float, least_scale: float = 0) -> None:
+def _compare(
+    name: str,
+    got: ArrayLike,
+    expected: Tensor | ArrayLike,
+    tolerance: float,
+    least_scale: float = 0,
+) -> None:
     expected = as_numpy(expected) if isinstance(expected, Tensor) else np.asarray(expected)
     got, start = np.asarray(got), f"to_jax: {name} differs from PyTorch's"
     if got.shape != expected.shape:
@@ -60,8 +73,8 @@ def _compare(name: str, got: Any, expected: Any, tolerance: float, least_scale: 
 
 
 def _eagerly(
-    module: nn.Module, leaves: list[Any], spec: Any, varied: Sequence[int]
-) -> tuple[Any, Any, Any, Any]:
+    module: nn.Module, leaves: list[Tensor], spec: Structure, varied: Sequence[int]
+) -> tuple[Tensors, Tensors, Tensors, Tensors]:
     """Its results, random weights for them, the gradients under those, and the new buffers."""
     weights = weights_of(module)
     copies = {name: w.detach().clone() for name, w in module.named_buffers()}
@@ -97,7 +110,11 @@ def _eagerly(
 
 
 def verify_conversion(
-    module: nn.Module, function: Any, params: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+    module: nn.Module,
+    function: "JaxFunction",
+    params: Arrays,
+    args: Sequence[object],
+    kwargs: Mapping[str, object],
 ) -> None:
     spec, tensors = split((tuple(args), dict(kwargs)), lambda x: isinstance(x, Tensor))
     leaves = [*tensors.values()]
@@ -112,16 +129,18 @@ def verify_conversion(
 
 def _run_both(
     module: nn.Module,
-    function: Any,
-    params: Any,
+    function: "JaxFunction",
+    params: Arrays,
     leaves: list[Tensor],
-    spec: Any,
+    spec: Structure,
     varied: Sequence[int],
 ) -> Callable[[], None]:
     """Gives what compares the two."""
     inputs = {f"input {i}": as_numpy(leaves[i]) for i in varied}
 
-    def converted(params: Any, inputs: Any) -> Any:
+    def converted(
+        params: Arrays, inputs: Mapping[str, ArrayLike]
+    ) -> tuple[Arrays, tuple[Arrays, Arrays]]:
         args, kwargs = unflattened(
             spec, (inputs.get(f"input {i}", x) for i, x in enumerate(leaves))
         )
@@ -131,7 +150,9 @@ def _run_both(
         return floats, (results, buffers)
 
     @jax.jit
-    def with_gradients(params: Any, inputs: Any, cotangents: Any) -> Any:
+    def with_gradients(
+        params: Arrays, inputs: Mapping[str, ArrayLike], cotangents: Arrays
+    ) -> tuple[Arrays, ...]:
         floats, pullback, outcome = jax.vjp(converted, params, inputs, has_aux=True)
         given = {
             n: cotangents[n].astype(x.dtype) if n in cotangents else 0 * x
@@ -157,7 +178,9 @@ def _run_both(
     return functools.partial(_compare_all, got, results, gradients, buffers, tolerance)
 
 
-def _compare_all(got: Any, results: Any, gradients: Any, buffers: Any, tolerance: float) -> None:
+def _compare_all(
+    got: Sequence[Arrays], results: Tensors, gradients: Tensors, buffers: Tensors, tolerance: float
+) -> None:
     for name, expected in results.items():
         _compare(name, got[0][name], expected, tolerance)
     # One that should be 0, such as a bias's before a norm layer, holds the others' rounding.

@@ -18,7 +18,7 @@ def namesake_of(op: Any) -> Any:
     return op if packet is None else getattr(packet, "as_torchvision", packet.default)
 
 
-def stock_operators() -> list[Any]:
+def stock_operators() -> list[private.OpOverload]:
     """Those that the imported torchvision has, if any. It adds a fake kernel where none is."""
     names = sorted({op.overloadpacket.__name__ for op in registry if op.namespace == "xla_ops"})
     stock = torch.ops.torchvision

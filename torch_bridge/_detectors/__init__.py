@@ -3,7 +3,9 @@
 They run the stock model's layers, and replace only the Python between them. `SKIPPED` lists that.
 """
 
-from typing import Any
+from types import ModuleType
+
+from torch import nn
 
 from torch_bridge._detectors import fcos, rcnn, retinanet, ssd
 from torch_bridge._detectors.skipped import skipped_code
@@ -18,7 +20,7 @@ _KINDS = (
 _SKIPPED = {"": ("", "forward"), "transform": ("GeneralizedRCNNTransform", "forward postprocess")}
 
 
-def kind_of(caller: str, detector: Any) -> Any:
+def kind_of(caller: str, detector: nn.Module) -> ModuleType:
     for kind, parts in _KINDS:
         if all(hasattr(detector, part) for part in ("transform", "backbone", *parts)):
             return kind
@@ -28,7 +30,7 @@ def kind_of(caller: str, detector: Any) -> Any:
     )
 
 
-def check_stock(caller: str, detector: Any, is_training: bool) -> None:
+def check_stock(caller: str, detector: nn.Module, is_training: bool) -> None:
     if names := skipped_code(detector, _SKIPPED | kind_of(caller, detector).SKIPPED, is_training):
         raise TypeError(
             f"{caller} does torchvision's own steps between the layers, and would never call"

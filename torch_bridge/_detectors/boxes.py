@@ -1,13 +1,17 @@
 """Arithmetic on batches of boxes, `[..., 4]` as (x1, y1, x2, y2)."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
 from torch_bridge._core.namespace import TORCH, compute_dtype
 from xla_ops.extend.builtin import upright_iou
+
+if TYPE_CHECKING:
+    from torchvision.models.detection._utils import BoxCoder
+    from torchvision.models.detection.anchor_utils import AnchorGenerator
 
 _EPSILON = 1e-7
 
@@ -45,13 +49,13 @@ def ious(first: Tensor, second: Tensor) -> Tensor:
     return upright_iou(TORCH, *(boxes.unbind(-1) for boxes in pair))
 
 
-def decoded(coder: Any, codes: Tensor, boxes: Tensor) -> Tensor:
+def decoded(coder: "BoxCoder", codes: Tensor, boxes: Tensor) -> Tensor:
     """`[N, K, 4 * classes]` codes, for `[N, K, 4]` or `[K, 4]` boxes."""
     rows = boxes.expand(*codes.shape[:2], 4).flatten(0, 1)
     return coder.decode_single(codes.flatten(0, 1), rows).view(codes.shape)
 
 
-def encoded(coder: Any, wanted: Tensor, boxes: Tensor, is_used: Tensor) -> Tensor:
+def encoded(coder: "BoxCoder", wanted: Tensor, boxes: Tensor, is_used: Tensor) -> Tensor:
     """The `[N, K, 4]` codes that take `boxes` to `wanted`, and 0 where they are not used."""
     codes = coder.encode_single(wanted.flatten(0, 1), boxes.expand_as(wanted).flatten(0, 1))
     return torch.where(is_used[..., None], codes.view(wanted.shape), 0)
@@ -79,7 +83,9 @@ def overlap_losses(kind: str, found: Tensor, wanted: Tensor, is_used: Tensor) ->
     return torch.where(is_used, loss, 0)
 
 
-def anchors_by_level(generator: Any, maps: list[Tensor], canvas: Tensor) -> list[Tensor]:
+def anchors_by_level(
+    generator: "AnchorGenerator", maps: list[Tensor], canvas: Tensor
+) -> list[Tensor]:
     """`[H W A, 4]` for each map, as an `AnchorGenerator` lays them out."""
     if len(maps) != len(generator.cell_anchors):
         raise ValueError(

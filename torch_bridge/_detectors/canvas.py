@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from torch_bridge import _torch_private as private
+from torch_bridge._typing import Ints
+
+if TYPE_CHECKING:
+    from torchvision.models.detection.transform import GeneralizedRCNNTransform
 
 
 @dataclass
@@ -17,13 +21,13 @@ class Canvas:
     pixels: Tensor
     # The (height, width) that the images had, and that they have before the last padding.
     given: Any
-    resized: Any
+    resized: Ints
     # float32 `[N or 1, 2]`: the (height, width) of each image on the canvas.
     sizes: Tensor
     # `[N]` flags, if the images have sizes of their own: whether that size is possible.
     fits: Tensor | None
     # If each image drew one of several sizes: those, and `[N]` numbers of the ones drawn.
-    choices: Sequence[Any] = ()
+    choices: Sequence[Ints] = ()
     chosen: Tensor | None = None
 
     def clipped(self, boxes: Tensor) -> Tensor:
@@ -44,22 +48,24 @@ class Canvas:
     def to_image(self, points: Tensor) -> Tensor:
         return self._scaled(points, self.sizes, _as_tensor(self.given, points))
 
-    def maps_from(self, backbone: Any) -> dict[str, Tensor]:
+    def maps_from(self, backbone: nn.Module) -> dict[str, Tensor]:
         features = backbone(self.pixels)
         return {"0": features} if isinstance(features, Tensor) else features
 
 
-def _as_tensor(size: Any, like: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+def _as_tensor(size: Ints, like: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     return torch.stack([like.new_full((), side, dtype=torch.int64) for side in size]).to(dtype)
 
 
-def is_inside(sizes: Tensor, size: Any) -> Tensor:
+def is_inside(sizes: Tensor, size: Ints) -> Tensor:
     """`[N, H, W]` flags of the pixels that lie in each image."""
     rows, columns = (torch.arange(size[i], device=sizes.device) < sizes[:, i, None] for i in (0, 1))
     return rows[:, :, None] & columns[:, None]
 
 
-def _resized_size(transform: Any, images: Tensor, min_size: int) -> list[Any]:
+def _resized_size(
+    transform: "GeneralizedRCNNTransform", images: Tensor, min_size: int
+) -> list[Any]:
     sides, limits = images.shape[2:], (min_size, transform.max_size)
     if transform.fixed_size is not None:
         return [*transform.fixed_size[::-1]]
@@ -75,7 +81,7 @@ def _resized_size(transform: Any, images: Tensor, min_size: int) -> list[Any]:
     return size
 
 
-def _checked_sizes(caller: str, images: Tensor, sizes: Any) -> tuple[Tensor, Tensor]:
+def _checked_sizes(caller: str, images: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
     if not isinstance(sizes, Tensor):
         sizes = torch.as_tensor(sizes)
     if sizes.shape != (images.shape[0], 2) or sizes.is_floating_point():
@@ -93,7 +99,7 @@ def _checked_sizes(caller: str, images: Tensor, sizes: Any) -> tuple[Tensor, Ten
     return sizes, fits
 
 
-def _drawn_sizes(transform: Any, images: Tensor) -> tuple[list[int], Tensor]:
+def _drawn_sizes(transform: "GeneralizedRCNNTransform", images: Tensor) -> tuple[list[int], Tensor]:
     """Some `min_size`s in rising order, and the number of the one that each image draws."""
     offered, count = transform.min_size, images.shape[0]
     if torch.compiler.is_compiling():  # A graph has room for the largest, drawn or not.
@@ -103,13 +109,13 @@ def _drawn_sizes(transform: Any, images: Tensor) -> tuple[list[int], Tensor]:
     return used, torch.tensor([*map(used.index, drawn)], device=images.device)
 
 
-def _padded(pixels: Tensor, size: Any, step: int) -> Tensor:
+def _padded(pixels: Tensor, size: Ints, step: int) -> Tensor:
     """To the first multiples of `step` that hold `size`."""
     rows, columns = ((side + step - 1) // step * step for side in size)
     return functional.pad(pixels, (0, columns - pixels.shape[3], 0, rows - pixels.shape[2]))
 
 
-def _at_random_sizes(transform: Any, pixels: Tensor) -> Canvas:
+def _at_random_sizes(transform: "GeneralizedRCNNTransform", pixels: Tensor) -> Canvas:
     min_sizes, chosen = _drawn_sizes(transform, pixels)
     choices, canvas = [_resized_size(transform, pixels, n) for n in min_sizes], pixels.new_zeros(())
     for number, size in enumerate(choices):
@@ -120,7 +126,9 @@ def _at_random_sizes(transform: Any, pixels: Tensor) -> Canvas:
     return Canvas(canvas, pixels.shape[2:], choices[-1], sizes, None, choices, chosen)
 
 
-def on_canvas(caller: str, transform: Any, images: Any, sizes: Any) -> Canvas:
+def on_canvas(
+    caller: str, transform: "GeneralizedRCNNTransform", images: Tensor, sizes: Tensor | None
+) -> Canvas:
     if not isinstance(images, Tensor) or images.dim() != 4 or not images.is_floating_point():
         raise ValueError(f"{caller}: images must be one floating tensor [N, C, H, W]")
     pixels, given, fits = transform.normalize(images), images.shape[2:], None

@@ -1,7 +1,7 @@
 """What RetinaNet and FCOS share: a head that scores every class at every anchor."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -10,15 +10,19 @@ from torch_bridge import ops
 from torch_bridge._detectors.boxes import anchors_by_level, take
 from torch_bridge._detectors.canvas import Canvas
 
+if TYPE_CHECKING:
+    from torchvision.models.detection.fcos import FCOS
+    from torchvision.models.detection.retinanet import RetinaNet
 
-def predict(detector: Any, canvas: Canvas) -> tuple[dict[str, Tensor], list[Tensor]]:
+
+def predict(detector: "RetinaNet | FCOS", canvas: Canvas) -> tuple[dict[str, Tensor], list[Tensor]]:
     """The head's outputs, and each level's anchors."""
     maps = [*canvas.maps_from(detector.backbone).values()]
     return detector.head(maps), anchors_by_level(detector.anchor_generator, maps, canvas.pixels)
 
 
 def best_detections(
-    detector: Any,
+    detector: "RetinaNet | FCOS",
     canvas: Canvas,
     limit: int,
     scores: Tensor,

@@ -1,7 +1,7 @@
 """FCOS."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -12,10 +12,13 @@ from torch_bridge._detectors.canvas import Canvas
 from torch_bridge._detectors.dense import best_detections, predict
 from torch_bridge._detectors.truth import GroundTruth, focal_losses, mean_of
 
+if TYPE_CHECKING:
+    from torchvision.models.detection.fcos import FCOS
+
 SKIPPED = {"anchor_generator": ("AnchorGenerator", "forward"), "head": ("FCOSHead", "compute_loss")}
 
 
-def detect(detector: Any, canvas: Canvas, limit: int) -> dict[str, Tensor]:
+def detect(detector: "FCOS", canvas: Canvas, limit: int) -> dict[str, Tensor]:
     outputs, levels = predict(detector, canvas)
     scores = (outputs["cls_logits"].sigmoid() * outputs["bbox_ctrness"].sigmoid()).sqrt()
     codes, decode = outputs["bbox_regression"], detector.box_coder.decode
@@ -40,7 +43,7 @@ def _matches(radius: float, levels: list[Tensor], truth: GroundTruth) -> tuple[T
     return best > 0, rows
 
 
-def losses(detector: Any, canvas: Canvas, truth: GroundTruth) -> dict[str, Tensor]:
+def losses(detector: "FCOS", canvas: Canvas, truth: GroundTruth) -> dict[str, Tensor]:
     outputs, levels = predict(detector, canvas)
     logits, anchors, coder = outputs["cls_logits"], torch.cat(levels), detector.head.box_coder
     is_object, rows = _matches(detector.center_sampling_radius, levels, truth)

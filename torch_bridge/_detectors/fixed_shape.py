@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +13,7 @@ from torch_bridge._detectors.truth import truth_of
 
 
 class _Wrapper(nn.Module):
-    def __new__(cls, *_: Any, **__: Any) -> Self:
+    def __new__(cls, *_: object, **__: object) -> Self:
         # Dynamo must run the check, not trace it. Saying so imports the compiler, so it waits.
         torch.compiler.assume_constant_result(check_stock)
         return super().__new__(cls)
@@ -22,7 +22,7 @@ class _Wrapper(nn.Module):
 class FixedShapeDetector(_Wrapper):
     """See `fixed_shape`."""
 
-    def __init__(self, detector: Any, max_detections: int | None, paste_masks: bool) -> None:
+    def __init__(self, detector: nn.Module, max_detections: int | None, paste_masks: bool) -> None:
         super().__init__()
         self.detector, self.max_detections, self.paste_masks = detector, max_detections, paste_masks
         self.eval()
@@ -60,7 +60,7 @@ class FixedShapeDetector(_Wrapper):
 class FixedShapeLoss(_Wrapper):
     """See `fixed_shape_loss`."""
 
-    def __init__(self, detector: Any) -> None:
+    def __init__(self, detector: nn.Module) -> None:
         super().__init__()
         self.detector = detector
         if not detector.training:  # Or norm layers that were frozen on purpose would thaw.

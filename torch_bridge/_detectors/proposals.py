@@ -1,6 +1,6 @@
 """The region proposal network of an R-CNN."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -18,11 +18,16 @@ from torch_bridge._detectors.truth import (
     sample,
 )
 
+if TYPE_CHECKING:
+    from torchvision.models.detection.rpn import RegionProposalNetwork
+
 # `[N, K]` logits, `[N, K, 4]` codes and `[K, 4]` anchors.
 Level = tuple[Tensor, Tensor, Tensor]
 
 
-def predict(rpn: Any, features: dict[str, Tensor], canvas: Canvas) -> list[Level]:
+def predict(
+    rpn: "RegionProposalNetwork", features: dict[str, Tensor], canvas: Canvas
+) -> list[Level]:
     maps = [*features.values()]
     anchors = anchors_by_level(rpn.anchor_generator, maps, canvas.pixels)
     return [
@@ -35,7 +40,9 @@ def predict(rpn: Any, features: dict[str, Tensor], canvas: Canvas) -> list[Level
     ]
 
 
-def propose(rpn: Any, levels: list[Level], canvas: Canvas, mode: str) -> tuple[Tensor, Tensor]:
+def propose(
+    rpn: "RegionProposalNetwork", levels: list[Level], canvas: Canvas, mode: str
+) -> tuple[Tensor, Tensor]:
     """`[N, K, 4]` boxes, and flags of those that are no padding."""
     parts = []
     for number, (logits, codes, anchors) in enumerate(levels):
@@ -61,7 +68,9 @@ def box_loss(codes: Tensor, wanted: Tensor, is_object: Tensor, is_used: Tensor) 
     return mean_of(torch.where(is_object, errors, 0), is_used)
 
 
-def losses(rpn: Any, levels: list[Level], truth: GroundTruth) -> dict[str, Tensor]:
+def losses(
+    rpn: "RegionProposalNetwork", levels: list[Level], truth: GroundTruth
+) -> dict[str, Tensor]:
     logits, codes, anchors = (
         torch.cat(column, axis)
         for column, axis in zip(zip(*levels, strict=True), (1, 1, 0), strict=True)

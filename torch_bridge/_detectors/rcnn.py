@@ -1,6 +1,6 @@
 """Faster, Mask and Keypoint R-CNN."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -20,6 +20,9 @@ from torch_bridge._detectors.truth import (
     qualities,
     sample,
 )
+
+if TYPE_CHECKING:
+    from torchvision.models.detection.generalized_rcnn import GeneralizedRCNN
 
 SKIPPED = {
     "rpn": ("RegionProposalNetwork", "forward"),
@@ -41,7 +44,7 @@ def _box_head(regions: Regions, boxes: Tensor, is_used: Tensor) -> list[Tensor]:
     return [rows.unflatten(0, is_used.shape) for rows in regions.predict("box", boxes, is_used)]
 
 
-def detect(detector: Any, canvas: Canvas, limit: int) -> dict[str, Tensor]:
+def detect(detector: "GeneralizedRCNN", canvas: Canvas, limit: int) -> dict[str, Tensor]:
     heads, features = detector.roi_heads, canvas.maps_from(detector.backbone)
     levels, regions = (
         proposals.predict(detector.rpn, features, canvas),
@@ -67,7 +70,7 @@ def detect(detector: Any, canvas: Canvas, limit: int) -> dict[str, Tensor]:
     return found
 
 
-def losses(detector: Any, canvas: Canvas, truth: GroundTruth) -> dict[str, Tensor]:
+def losses(detector: "GeneralizedRCNN", canvas: Canvas, truth: GroundTruth) -> dict[str, Tensor]:
     heads, features = detector.roi_heads, canvas.maps_from(detector.backbone)
     levels, regions = (
         proposals.predict(detector.rpn, features, canvas),

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
@@ -11,11 +11,16 @@ from torch_bridge import _torch_private as private
 from torch_bridge import ops
 from torch_bridge._detectors.canvas import Canvas
 from torch_bridge._detectors.skipped import skipped_hooks
+from torch_bridge._typing import PyTree
+
+if TYPE_CHECKING:
+    from torchvision.models.detection.roi_heads import RoIHeads
+    from torchvision.ops import MultiScaleRoIAlign
 
 _BATCH_NORMS = nn.BatchNorm1d, nn.BatchNorm2d
 
 
-def _scales(pool: Any, maps: list[Tensor], canvas: Canvas) -> list[float]:
+def _scales(pool: "MultiScaleRoIAlign", maps: list[Tensor], canvas: Canvas) -> list[float]:
     """Stock's pooler keeps those of its first call, from the height of the images then."""
     if pool.scales is not None:
         return [*pool.scales]
@@ -46,7 +51,7 @@ def _mixes_rows(layer: nn.Module) -> bool:
     return isinstance(layer, (*_BATCH_NORMS, nn.SyncBatchNorm)) and layer.training
 
 
-def _run(head: nn.Module, rows: Tensor, is_used: Tensor) -> Any:
+def _run(head: nn.Module, rows: Tensor, is_used: Tensor) -> PyTree:
     if not any(_mixes_rows(layer) for layer in head.modules()):
         return head(rows)
     forward, name = getattr(head.forward, "__func__", None), type(head).__name__
@@ -66,11 +71,11 @@ def _run(head: nn.Module, rows: Tensor, is_used: Tensor) -> Any:
 
 @dataclass
 class Regions:
-    heads: Any
+    heads: "RoIHeads"
     features: dict[str, Tensor]
     canvas: Canvas
 
-    def predict(self, task: str, boxes: Tensor, is_used: Tensor) -> Any:
+    def predict(self, task: str, boxes: Tensor, is_used: Tensor) -> PyTree:
         """The "box", "mask" or "keypoint" head's `[N K, ...]` outputs, for `[N, K, 4]` boxes."""
         pool = getattr(self.heads, f"{task}_roi_pool")
         maps = [level for name, level in self.features.items() if name in pool.featmap_names]

@@ -1,6 +1,7 @@
 """RetinaNet."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -11,6 +12,9 @@ from torch_bridge._detectors.canvas import Canvas
 from torch_bridge._detectors.dense import best_detections, predict
 from torch_bridge._detectors.truth import IGNORED, GroundTruth, focal_losses, matches, qualities
 
+if TYPE_CHECKING:
+    from torchvision.models.detection.retinanet import RetinaNet, RetinaNetRegressionHead
+
 SKIPPED = {
     "anchor_generator": ("AnchorGenerator", "forward"),
     "proposal_matcher": ("Matcher", "__call__"),
@@ -18,10 +22,13 @@ SKIPPED = {
     "head.classification_head": ("RetinaNetClassificationHead", "compute_loss"),
     "head.regression_head": ("RetinaNetRegressionHead", "compute_loss"),
 }
-_CODE_LOSSES: dict[str, Any] = {"l1": functional.l1_loss, "smooth_l1": functional.smooth_l1_loss}
+_CODE_LOSSES: dict[str, Callable[..., Tensor]] = {
+    "l1": functional.l1_loss,
+    "smooth_l1": functional.smooth_l1_loss,
+}
 
 
-def detect(detector: Any, canvas: Canvas, limit: int) -> dict[str, Tensor]:
+def detect(detector: "RetinaNet", canvas: Canvas, limit: int) -> dict[str, Tensor]:
     outputs, levels = predict(detector, canvas)
     scores, codes = outputs["cls_logits"].sigmoid(), outputs["bbox_regression"]
 
@@ -31,14 +38,16 @@ def detect(detector: Any, canvas: Canvas, limit: int) -> dict[str, Tensor]:
     return best_detections(detector, canvas, limit, scores, codes, levels, decode)
 
 
-def _box_losses(head: Any, codes: Tensor, anchors: Tensor, wanted: Tensor, used: Tensor) -> Tensor:
+def _box_losses(
+    head: "RetinaNetRegressionHead", codes: Tensor, anchors: Tensor, wanted: Tensor, used: Tensor
+) -> Tensor:
     if (kind := head._loss_type) in ("giou", "diou", "ciou"):
         return overlap_losses(kind, decoded(head.box_coder, codes, anchors), wanted, used)
     wanted = encoded(head.box_coder, wanted, anchors, used)
     return torch.where(used, _CODE_LOSSES[kind](codes, wanted, reduction="none").sum(2), 0)
 
 
-def losses(detector: Any, canvas: Canvas, truth: GroundTruth) -> dict[str, Tensor]:
+def losses(detector: "RetinaNet", canvas: Canvas, truth: GroundTruth) -> dict[str, Tensor]:
     outputs, levels = predict(detector, canvas)
     logits, codes, anchors = outputs["cls_logits"], outputs["bbox_regression"], torch.cat(levels)
     match = matches(detector.proposal_matcher, qualities(truth, anchors))

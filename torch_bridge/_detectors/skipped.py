@@ -31,14 +31,14 @@ _ONLY_IN_DETECTION = {
 _TRUSTED = {"torchvision", "torch", "torch_bridge", "collections", "typing"}
 
 
-def _home(value: Any) -> str:
+def _home(value: object) -> str:
     """The module that defines it. `functools.wraps` copies `__module__`, but not the globals."""
     if isinstance(value, types.FunctionType):
         return value.__globals__.get("__name__", "")
     return (value if isinstance(value, type) else type(value)).__module__
 
 
-def _package(value: Any) -> str:
+def _package(value: object) -> str:
     return _home(value).partition(".")[0]
 
 
@@ -106,7 +106,7 @@ class _Search:
         elif _package(value) == "torchvision" and isinstance(value, types.FunctionType):
             self._within(value, None if is_named else owner)
 
-    def _within(self, function: types.FunctionType, part: Any) -> None:
+    def _within(self, function: types.FunctionType, part: object) -> None:
         home = sys.modules[_home(function)]
         names = _names_in(home.__name__).get(function.__qualname__, [])
         used = (vars(home).get(name) for name in names)

@@ -1,7 +1,7 @@
 """SSD and SSDlite."""
 
 import math
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,6 +12,10 @@ from torch_bridge._detectors.boxes import decoded, encoded, take
 from torch_bridge._detectors.canvas import Canvas
 from torch_bridge._detectors.truth import GroundTruth, matches, mean_of, qualities
 
+if TYPE_CHECKING:
+    from torchvision.models.detection._utils import Matcher
+    from torchvision.models.detection.ssd import SSD
+
 SKIPPED = {"proposal_matcher": ("SSDMatcher", "__call__")}
 
 
@@ -20,14 +24,14 @@ class _ImageList(NamedTuple):
     image_sizes: list[Any]
 
 
-def _predict(detector: Any, canvas: Canvas) -> tuple[Tensor, Tensor, Tensor]:
+def _predict(detector: "SSD", canvas: Canvas) -> tuple[Tensor, Tensor, Tensor]:
     maps = [*canvas.maps_from(detector.backbone).values()]
     outputs = detector.head(maps)
     (anchors,) = detector.anchor_generator(_ImageList(canvas.pixels, [canvas.resized]), maps)
     return outputs["cls_logits"], outputs["bbox_regression"], anchors
 
 
-def detect(detector: Any, canvas: Canvas, limit: int) -> dict[str, Tensor]:
+def detect(detector: "SSD", canvas: Canvas, limit: int) -> dict[str, Tensor]:
     logits, codes, anchors = _predict(detector, canvas)
     boxes = canvas.clipped(decoded(detector.box_coder, codes, anchors))
     # Each class offers its best boxes. Class 0 is the background.
@@ -43,7 +47,7 @@ def detect(detector: Any, canvas: Canvas, limit: int) -> dict[str, Tensor]:
     return {"boxes": boxes, "scores": scores, "labels": labels + 1, "count": count}
 
 
-def _matches(matcher: Any, truth: GroundTruth, anchors: Tensor) -> Tensor:
+def _matches(matcher: "Matcher", truth: GroundTruth, anchors: Tensor) -> Tensor:
     """Each target also claims its best anchor. Of two claims, the later wins."""
     quality = qualities(truth, anchors)
     rows, columns = (torch.arange(n, device=anchors.device) for n in quality.shape[1:])
@@ -52,7 +56,7 @@ def _matches(matcher: Any, truth: GroundTruth, anchors: Tensor) -> Tensor:
     return torch.where(claimant >= 0, claimant, matches(matcher, quality))
 
 
-def losses(detector: Any, canvas: Canvas, truth: GroundTruth) -> dict[str, Tensor]:
+def losses(detector: "SSD", canvas: Canvas, truth: GroundTruth) -> dict[str, Tensor]:
     logits, codes, anchors = _predict(detector, canvas)
     match = _matches(detector.proposal_matcher, truth, anchors)
     is_matched, rows = match >= 0, match.clamp(min=0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -10,6 +10,9 @@ from torch.nn import functional
 
 from torch_bridge._detectors.boxes import ious, sides, take
 from torch_bridge._detectors.canvas import Canvas
+
+if TYPE_CHECKING:
+    from torchvision.models.detection._utils import BalancedPositiveNegativeSampler, Matcher
 
 CALLER = "fixed_shape_loss"
 BACKGROUND, IGNORED = -1, -2
@@ -39,11 +42,11 @@ class GroundTruth:
         self.refuse(is_wrong, "labels", f"be from 0 to {classes - 1}")
         return torch.where(is_wrong, 0, self.labels)
 
-    def field(self, name: str, *shape: Any) -> Tensor:
+    def field(self, name: str, *shape: int | str) -> Tensor:
         return _field(self.given, name, *self.given["boxes"].shape[:2], *shape)
 
 
-def _field(targets: Mapping[str, Tensor], name: str, *shape: Any) -> Tensor:
+def _field(targets: Mapping[str, Tensor], name: str, *shape: int | str) -> Tensor:
     """A string in `shape` names a size that is free. A batch with no rows is given one."""
     array = targets.get(name)
     if (
@@ -57,7 +60,7 @@ def _field(targets: Mapping[str, Tensor], name: str, *shape: Any) -> Tensor:
     return array if array.shape[1] else array.new_zeros(array.shape[0], 1, *array.shape[2:])
 
 
-def truth_of(targets: Any, canvas: Canvas) -> GroundTruth:
+def truth_of(targets: Mapping[str, Tensor], canvas: Canvas) -> GroundTruth:
     if not isinstance(targets, Mapping):
         raise TypeError(
             f"{CALLER}: targets must be one dict of padded tensors, got {type(targets).__name__}"
@@ -84,7 +87,7 @@ def qualities(truth: GroundTruth, boxes: Tensor) -> Tensor:
     return torch.where(truth.valid[..., None], ious(truth.boxes, boxes), -1)
 
 
-def matches(matcher: Any, quality: Tensor) -> Tensor:
+def matches(matcher: "Matcher", quality: Tensor) -> Tensor:
     """`[N, A]`: for each box the row of its target, `BACKGROUND` or `IGNORED`."""
     best, rows = quality.max(1)
     is_matched = best >= matcher.high_threshold
@@ -95,11 +98,13 @@ def matches(matcher: Any, quality: Tensor) -> Tensor:
     )
 
 
-def most_positives(sampler: Any) -> int:
+def most_positives(sampler: "BalancedPositiveNegativeSampler") -> int:
     return int(sampler.batch_size_per_image * sampler.positive_fraction)
 
 
-def sample(sampler: Any, is_positive: Tensor, is_negative: Tensor) -> tuple[Tensor, Tensor]:
+def sample(
+    sampler: "BalancedPositiveNegativeSampler", is_positive: Tensor, is_negative: Tensor
+) -> tuple[Tensor, Tensor]:
     """`[N, S]` indices at random, with the positives first, and flags of those that are used."""
     images, count = is_positive.shape
     size = min(sampler.batch_size_per_image, count)

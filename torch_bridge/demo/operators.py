@@ -1,8 +1,7 @@
 """The demo with no model: suppress candidate boxes, crop the survivors and take a gradient."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import jax
 import numpy as np
@@ -27,7 +26,7 @@ def demonstrate(image: np.ndarray) -> tuple[Figure, bool]:
         jax.device_put(inputs, jax.local_devices(backend="cpu")[0]),
         [*map(torch.tensor, inputs)],
     )
-    runs: dict[str, Callable[[], Any]] = {
+    runs: dict[str, Callable[[], Sequence[object]]] = {
         "torchvision": functools.partial(pipelines.in_torch, torch.ops.torchvision, *tensors),
         "torch.ops.xla_ops": functools.partial(pipelines.in_torch, torch.ops.xla_ops, *tensors),
         "jax.jit": lambda: jax.block_until_ready(pipelines.in_jax(*arrays)),

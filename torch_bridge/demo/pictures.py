@@ -5,7 +5,7 @@ import itertools
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -13,6 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image, ImageOps
 from skimage import data, util
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 LONGEST_SIDE = 1024
 SHOWN = 25
@@ -55,7 +58,7 @@ def save(figure: Figure, path: Path) -> Path:
     return free
 
 
-def _outline(axes: Any, box: np.ndarray, colour: str) -> None:
+def _outline(axes: "Axes", box: np.ndarray, colour: str) -> None:
     x1, y1, x2, y2 = box - 0.5
     axes.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, color=colour, linewidth=1.5))
 

@@ -3,7 +3,7 @@
 Both give the kept indices, the crops, and the gradient of half the crops' sum of squares.
 """
 
-from typing import Any
+from types import ModuleType
 
 import jax
 import torch
@@ -18,7 +18,7 @@ SAMPLING_RATIO = 2
 
 
 @jax.jit
-def in_jax(image: jax.Array, boxes: jax.Array, scores: jax.Array) -> tuple[Any, ...]:
+def in_jax(image: jax.Array, boxes: jax.Array, scores: jax.Array) -> tuple[jax.Array, ...]:
     """Shapes are fixed under `jit`, so the indices are padded with -1 and the crops with zeros."""
     kept = xla_ops.nms(boxes, scores, IOU_THRESHOLD, max_output_size=MOST_CROPS)
 
@@ -32,7 +32,9 @@ def in_jax(image: jax.Array, boxes: jax.Array, scores: jax.Array) -> tuple[Any, 
     return kept.indices, crops, gradient
 
 
-def in_torch(operators: Any, image: Tensor, boxes: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
+def in_torch(
+    operators: ModuleType, image: Tensor, boxes: Tensor, scores: Tensor
+) -> tuple[Tensor, ...]:
     """`operators` is `torch.ops.xla_ops` or `torch.ops.torchvision`: their schemas are the same."""
     kept = operators.nms(boxes, scores, IOU_THRESHOLD)[:MOST_CROPS]
     rois = torch.nn.functional.pad(boxes[kept], (1, 0)).to(image.dtype)

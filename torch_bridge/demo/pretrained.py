@@ -43,10 +43,10 @@ class Detector:
         function, params = torch_bridge.to_jax(model, (pixels,))
         compiled, stock = jax.jit(function), torch.no_grad()(lambda: model(pixels))
 
-        def in_jax() -> Any:
+        def in_jax() -> tuple[jax.Array, ...]:
             return jax.block_until_ready(compiled(params, pixels.numpy()))
 
-        def accelerated() -> Any:
+        def accelerated() -> object:
             with torch_bridge.accelerate():
                 return stock()
 

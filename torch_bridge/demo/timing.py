@@ -1,13 +1,12 @@
 import statistics
 import timeit
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import torch
 import xla_ops_ffi
 
 
-def print_times(runs: Mapping[str, Callable[[], Any]], repeats: int) -> None:
+def print_times(runs: Mapping[str, Callable[[], object]], repeats: int) -> None:
     """Each one's median, and its gain over the first."""
     print(f"Instruction set: {xla_ops_ffi.selected_isa()}, {torch.get_num_threads()} CPU threads")
     times = [statistics.median(timeit.repeat(r, number=1, repeat=repeats)) for r in runs.values()]

@@ -1,10 +1,10 @@
 """Refuses the values that PyTorch's own kernels refuse, such as an index that is out of range."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 
+from torch_bridge._typing import Kwargs, OpOverload
 from torch_bridge.device._copies import fetched
 from torch_bridge.device._storage import is_on_jax
 from torch_bridge.lowering._checks import Check, checks_of
@@ -17,7 +17,7 @@ def _message(check: Check, values: torch.Tensor) -> str:
     return check.message.replace("an index", f"index {index.item()}")
 
 
-def check_values(op: Any, args: Sequence[Any], kwargs: Any) -> None:
+def check_values(op: OpOverload, args: Sequence[object], kwargs: Kwargs) -> None:
     for check in checks_of(op, args, kwargs):
         values = torch.as_tensor(check.values, device=getattr(check.values, "device", "cpu"))
         values = fetched(values) if is_on_jax(values) else values

@@ -9,8 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
+from jax.tree_util import PyTreeDef
 from torch import Tensor
 
+from torch_bridge._typing import Args, Function, PyTree
 from torch_bridge.device import _storage, _transfer
 from torch_bridge.device._layout import Layout, as_stored, layout_of, read, written
 from torch_bridge.device._storage import array_of, driver, store
@@ -26,7 +28,7 @@ _NUMBERS = (float, int, complex)
 class Arguments:
     """Splits a call into a hashable `form` and the `inputs` of the compiled function."""
 
-    def __init__(self, args: Sequence[Any], varying: Container[int] = ()) -> None:
+    def __init__(self, args: Sequence[object], varying: Container[int] = ()) -> None:
         """Numbers at the `varying` positions are inputs, so a new value compiles nothing."""
         self.inputs: list[Any] = []
         self.device: torch.device | None = None
@@ -59,7 +61,7 @@ class Arguments:
         return "tensor", layout_of(tensor), stored, bool(offset)
 
 
-def _rebuilt(form: Any, inputs: Iterator[Any]) -> Any:
+def _rebuilt(form: Any, inputs: Iterator[Any]) -> PyTree:
     kind = form[0]
     if kind == "tensor":
         array, offset = next(inputs), next(inputs)
@@ -71,10 +73,10 @@ def _rebuilt(form: Any, inputs: Iterator[Any]) -> Any:
     return float(form[1]) if kind is float else form[1]
 
 
-def _compile(function: Callable[..., Any], device: torch.device, **options: Any) -> Any:
+def _compile(function: Function, device: torch.device, **options: Any) -> Function:
     precision = Precision.now()
 
-    def with_token(*inputs: Any) -> Any:
+    def with_token(*inputs: object) -> tuple[PyTree, np.bool_]:
         # All results become ready together. Streams keep the token, so they keep no array alive.
         with as_pytorch_computes(precision):
             return function(*inputs), np.bool_(True)
@@ -95,7 +97,7 @@ def _cached(key: Hashable, make: Callable[[], Any]) -> Any:
     return plan
 
 
-def _launch(compiled: Any, device: torch.device, *inputs: Any) -> Any:
+def _launch(compiled: Function, device: torch.device, *inputs: object) -> PyTree:
     with jax.enable_x64(True):
         results, token = compiled(*inputs)
     driver.launched(device.index, token)
@@ -103,11 +105,11 @@ def _launch(compiled: Any, device: torch.device, *inputs: Any) -> Any:
 
 
 class _Plan(NamedTuple):
-    compiled: Any
+    compiled: Function
     # For each result that is a tensor.
     layouts: list[Layout]
     # None for a lone tensor.
-    structure: Any
+    structure: PyTreeDef | None
 
 
 def _fresh_layout(like: Tensor) -> Layout:
@@ -117,18 +119,18 @@ def _fresh_layout(like: Tensor) -> Layout:
     return layout._replace(strides=torch.empty(like.shape, device="meta").stride())
 
 
-def _plan(function: Callable[..., Any], form: Any, expected: Any, device: torch.device) -> _Plan:
+def _plan(function: Function, form: Args, expected: PyTree, device: torch.device) -> _Plan:
     likes, structure = jax.tree.flatten(expected)
     layouts = [*map(_fresh_layout, likes)]
 
-    def stored(result: Any, layout: Layout) -> jax.Array | None:
+    def stored(result: jax.Array | None, layout: Layout) -> jax.Array | None:
         if result is None:
             return None
         if jnp.shape(result) != layout.shape:
             raise RuntimeError(f"expected a result of shape {layout.shape}, got {result.shape}")
         return as_stored(cast(result, layout.array_dtype), layout)
 
-    def on_arrays(seed: Any, *inputs: Any) -> list[Any]:
+    def on_arrays(seed: jax.Array | None, *inputs: object) -> list[jax.Array | None]:
         key = None
         if seed is not None:
             key = jax.random.wrap_key_data(seed[:2], impl="threefry2x32")
@@ -147,13 +149,13 @@ def _plan(function: Callable[..., Any], form: Any, expected: Any, device: torch.
 
 def run(
     name: Hashable,
-    function: Callable[..., Any],
-    infer: Callable[..., Any],
-    args: Sequence[Any],
+    function: Function,
+    infer: Function,
+    args: Sequence[object],
     varying: Container[int] = (),
-    seed: Any = None,
+    seed: object = None,
     device: torch.device | None = None,
-) -> Any:
+) -> PyTree:
     """Gives `function(*arrays)` as new tensors, laid out as `infer(*meta tensors)` has them.
 
     `name` stands for both in the cache. `device` is needed only if no argument is a tensor.
@@ -171,7 +173,7 @@ def run(
     return results[0] if plan.structure is None else plan.structure.unflatten(results)
 
 
-def _on_meta(value: Any) -> Any:
+def _on_meta(value: object) -> PyTree:
     if isinstance(value, (list, tuple)):
         return [*map(_on_meta, value)]
     return layout_of(value).on_meta() if isinstance(value, Tensor) else value
@@ -197,7 +199,7 @@ def write(target: Tensor, source: Tensor) -> None:
             layout.is_whole_storage or _storage.is_shared(target) or old is inputs[0]
         )
 
-        def on_arrays(old: Any, offset: Any, *inputs: Any) -> jax.Array:
+        def on_arrays(old: jax.Array | None, offset: int | None, *inputs: Any) -> jax.Array:
             x = _rebuilt(call_form[1], iter(inputs))
             return written(old, 0 if offset is None else offset, layout, x)
 

@@ -2,7 +2,6 @@
 
 import functools
 import threading
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,6 +12,7 @@ from torch_bridge import decomp
 from torch_bridge._convert.fused import CELLS
 from torch_bridge._core.registry import registry
 from torch_bridge._core.stock import namesake_of
+from torch_bridge._typing import Args, Function, Kwargs, OpOverload, PyTree
 from torch_bridge.device import _compiled, _random
 from torch_bridge.device._checks import check_values
 from torch_bridge.device._copies import check_writable
@@ -25,7 +25,6 @@ from torch_bridge.lowering._linalg import WITHOUT_FACTORS
 from torch_bridge.lowering._table import on_register, table
 
 aten = torch.ops.aten
-Keywords = dict[str, Any]
 
 # Their lowerings leave out results that PyTorch's backward pass reads, or lack the strides.
 _NOT_FOR_EAGER = {
@@ -44,13 +43,13 @@ class _Decomposing(threading.local):
     """A decomposition may end in a primitive that calls the same operator again."""
 
     def __init__(self) -> None:
-        self.ops: set[Any] = set()
+        self.ops: set[OpOverload] = set()
 
 
 _decomposing = _Decomposing()
 
 
-def _lowered(op: Any, lowering: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _lowered(op: OpOverload, lowering: Function, *args: object, **kwargs: Any) -> PyTree:
     signature, count = signature_of(op), len(args)
     generator, device = kwargs.get("generator"), kwargs.pop("device", None)
     if generator is not None:
@@ -62,7 +61,7 @@ def _lowered(op: Any, lowering: Callable[..., Any], *args: Any, **kwargs: Any) -
         place = device or next(arg.device for arg in args if isinstance(arg, Tensor))
         seed = _random.next_seed(generator, place)
 
-    def called(function: Callable[..., Any], *values: Any, **more: Any) -> Any:
+    def called(function: Function, *values: object, **more: object) -> PyTree:
         return function(*values[:count], **dict(zip(names, values[count:], strict=True)), **more)
 
     return _compiled.run(
@@ -77,13 +76,13 @@ def _lowered(op: Any, lowering: Callable[..., Any], *args: Any, **kwargs: Any) -
 
 
 @functools.cache
-def _varying_positions(op: Any, count: int, keywords: tuple[str, ...]) -> frozenset[int]:
+def _varying_positions(op: OpOverload, count: int, keywords: tuple[str, ...]) -> frozenset[int]:
     signature = signature_of(op)
     names = *signature.names[:count], *keywords
     return frozenset(i for i, name in enumerate(names) if name in signature.varying)
 
 
-def _decomposed(op: Any, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _decomposed(op: OpOverload, function: Function, *args: object, **kwargs: object) -> PyTree:
     _decomposing.ops.add(op)
     try:
         with private.autocast_disabled():
@@ -95,7 +94,7 @@ def _decomposed(op: Any, function: Callable[..., Any], *args: Any, **kwargs: Any
     # A decomposition may give back an argument, or a view of one, where the operator would copy.
     held = {id(t.untyped_storage()) for t in args if isinstance(t, Tensor)}
 
-    def unshared(x: Any) -> Any:
+    def unshared(x: object) -> object:
         if isinstance(x, (list, tuple)):
             return tuple(map(unshared, x))
         if not isinstance(x, Tensor):
@@ -105,7 +104,7 @@ def _decomposed(op: Any, function: Callable[..., Any], *args: Any, **kwargs: Any
     return unshared(results)
 
 
-def _on_device(op: Any, args: tuple[Any, ...], kwargs: Keywords) -> Any:
+def _on_device(op: OpOverload, args: Args, kwargs: Kwargs) -> PyTree:
     """NotImplemented if only the CPU can run it."""
     if (rule := RULES.get(op)) and (result := rule(*args, **kwargs)) is not NotImplemented:
         return result
@@ -129,7 +128,7 @@ def _check_cast(result: Tensor, target: Tensor) -> None:
         )
 
 
-def _in_place(op: Any, functional: Any, args: tuple[Any, ...], kwargs: Keywords) -> Any:
+def _in_place(op: OpOverload, functional: OpOverload, args: Args, kwargs: Kwargs) -> Tensor:
     target = args[0]
     if not isinstance(target, Tensor):
         return NotImplemented
@@ -148,7 +147,9 @@ def _in_place(op: Any, functional: Any, args: tuple[Any, ...], kwargs: Keywords)
     return target
 
 
-def _into_outs(op: Any, functional: Any, args: tuple[Any, ...], kwargs: Keywords) -> Any:
+def _into_outs(
+    op: OpOverload, functional: OpOverload, args: Args, kwargs: Kwargs
+) -> Tensor | tuple[Tensor, ...]:
     names, kwargs = signature_of(op).outs, dict(kwargs)
     outs = [kwargs.pop(name) for name in names]
     if not all(isinstance(out, Tensor) for out in outs):
@@ -176,12 +177,12 @@ def _put(target: Tensor, result: Tensor) -> None:
     _compiled.assign(target, result)
 
 
-def execute(op: Any, /, *args: Any, **kwargs: Any) -> Any:
+def execute(op: OpOverload, /, *args: object, **kwargs: object) -> PyTree:
     result = _on_device(op, args, kwargs)
     return run_on_cpu(op, args, kwargs) if result is NotImplemented else result
 
 
-def _needs_own_kernel(op: Any) -> bool:
+def _needs_own_kernel(op: OpOverload) -> bool:
     """The fallback kernel gets an operator only if PyTorch has no composite for it."""
     if op in RULES or op in registry:
         return True
@@ -192,7 +193,7 @@ def _needs_own_kernel(op: Any) -> bool:
     return not (signature.is_view or is_factory or op in _LEFT_TO_PYTORCH or op in _NOT_FOR_EAGER)
 
 
-def _in_place_forms(op: Any) -> list[Any]:
+def _in_place_forms(op: OpOverload) -> list[OpOverload]:
     name = op.overloadpacket.__name__.removesuffix("_functional")
     packet = getattr(aten, f"{name}_", None)
     forms = [getattr(packet, kind) for kind in packet.overloads()] if packet else []
@@ -201,10 +202,10 @@ def _in_place_forms(op: Any) -> list[Any]:
 
 # Kernels last as long as their library.
 _library_for = functools.cache(lambda namespace: torch.library.Library(namespace, "IMPL"))
-_with_own_kernel: set[Any] = set()
+_with_own_kernel: set[OpOverload] = set()
 
 
-def _claim(op: Any) -> None:
+def _claim(op: OpOverload) -> None:
     if op not in _with_own_kernel and _needs_own_kernel(op):
         _with_own_kernel.add(op)
         _library_for(op.namespace).impl(op, functools.partial(execute, op), "PrivateUse1")

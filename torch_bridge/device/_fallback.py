@@ -7,6 +7,7 @@ import jax
 import torch
 from torch import Tensor
 
+from torch_bridge._typing import Args, Kwargs, OpOverload, PyTree
 from torch_bridge.device import _random
 from torch_bridge.device._schemas import base_name, signature_of
 from torch_bridge.device._storage import NAME, is_on_jax
@@ -15,7 +16,7 @@ is_strict = False
 _reported: set[str] = set()
 
 
-def _report(op: Any) -> None:
+def _report(op: OpOverload) -> None:
     name = f"{op.namespace}::{base_name(op)}"
     advice = "Give it one with torch_bridge.lowering.register"
     if is_strict or signature_of(op).is_view:
@@ -26,14 +27,14 @@ def _report(op: Any) -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=4)
 
 
-def run_on_cpu(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def run_on_cpu(op: OpOverload, args: Args, kwargs: Kwargs) -> PyTree:
     _report(op)
     signature = signature_of(op)
     # By the id of each copy: it, and what it is a copy of.
     copies: dict[int, tuple[Tensor, Tensor]] = {}
     device: Any = kwargs.get("device")
 
-    def to_cpu(value: Any) -> Any:
+    def to_cpu(value: object) -> object:
         nonlocal device
         if isinstance(value, torch.Generator):
             return _random.cpu_generator(value, value.device)
@@ -54,7 +55,7 @@ def run_on_cpu(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     for copy, original in (pair for key, pair in copies.items() if key in written):
         (original if original.shape == copy.shape else original.resize_(copy.shape)).copy_(copy)
 
-    def to_device(value: Any) -> Any:
+    def to_device(value: object) -> object:
         if id(value) in written:
             return copies[id(value)][1] if id(value) in copies else value
         return value.to(device) if isinstance(value, Tensor) else value

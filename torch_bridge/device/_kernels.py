@@ -1,7 +1,6 @@
 """Runs our FFI kernels, backward ones too, on tensors of the jax device."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,14 +10,16 @@ from torch_bridge._core.launch import InTorch, allocate, moved, runs_channels_la
 from torch_bridge.device import _compiled
 from xla_ops.extend.jax.params import KernelParams
 from xla_ops.extend.jax.primitive import bind
-from xla_ops.extend.operator import Operator
+from xla_ops.extend.operator import Operator, Settings
 
 
 class _OnDevice(InTorch):
-    def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> list[Tensor]:
+    def run(
+        self, operator: Operator, settings: Settings, operands: Sequence[Tensor]
+    ) -> list[Tensor]:
         call = KernelParams(operator, settings, runs_channels_last(operator, operands))
 
-        def on_arrays(*arrays: jax.Array) -> list[jax.Array]:
+        def on_arrays(*arrays: jax.Array) -> Sequence[jax.Array]:
             if not call.channels_last:
                 return bind(call, *arrays)
             results = bind(

@@ -25,7 +25,7 @@ class Layout(NamedTuple):
     storage_bytes: int
 
     @property
-    def array_dtype(self) -> Any:
+    def array_dtype(self) -> np.dtype:
         if self.dtype == torch.complex32:
             raise TypeError(f"the jax device has no type {self.dtype}")
         return jnp.dtype(DTYPE_NAMES[self.dtype])
@@ -68,7 +68,7 @@ def _resized(flat: Array, size: int) -> Array:
     return flat if flat.size == size else jnp.pad(flat[:size], (0, max(size - flat.size, 0)))
 
 
-def _elements(array: Array | None, dtype: Any, nbytes: int) -> Array:
+def _elements(array: Array | None, dtype: np.dtype, nbytes: int) -> Array:
     """The storage as a vector of one type. What was never written is zero."""
     size = nbytes // dtype.itemsize
     if array is None:
@@ -92,7 +92,7 @@ def _with_flags(x: Array, layout: Layout) -> Array:
     return -x if layout.is_neg else x
 
 
-def read(array: Array | None, offset: Any, layout: Layout) -> Array:
+def read(array: Array | None, offset: int | Array, layout: Layout) -> Array:
     if 0 in layout.shape:
         return jnp.zeros(layout.shape, layout.array_dtype)
     flat = _elements(array, layout.array_dtype, layout.storage_bytes)
@@ -112,7 +112,7 @@ def as_stored(x: Array, layout: Layout) -> Array:
     return _with_flags(x, layout).transpose(layout.order)
 
 
-def written(array: Array | None, offset: Any, layout: Layout, x: Array) -> Array:
+def written(array: Array | None, offset: int | Array, layout: Layout, x: Array) -> Array:
     """The storage's array once a view of it holds `x`."""
     dtype, nbytes = layout.array_dtype, layout.storage_bytes
     x = jnp.broadcast_to(cast(x, dtype), layout.shape)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import torch
 from torch import accelerator
@@ -31,7 +31,7 @@ def _lazy_init() -> None:
     """Without it, PyTorch 2.11 takes the device to be unused, and `synchronize` does nothing."""
 
 
-def _refuse_inductor(*_: Any, **__: Any) -> NoReturn:
+def _refuse_inductor(*_: object, **__: object) -> NoReturn:
     raise NotImplementedError(
         'Inductor makes no code for the jax device. Use torch.compile(model, backend="jax")'
     )
@@ -74,7 +74,7 @@ def set_device(device: Device) -> None:
     accelerator.set_device_index(_index_of(device))
 
 
-def device(device: Device) -> contextlib.AbstractContextManager[Any]:
+def device(device: Device) -> contextlib.AbstractContextManager[object]:
     """Within it, this is the thread's current device."""
     return accelerator.device_index(_index_of(device))
 
@@ -85,7 +85,7 @@ def default_stream(device: Device = None) -> torch.Stream:
     return torch.Stream(driver.get_default_stream(index), index, kind)
 
 
-def stream(stream: torch.Stream | None) -> contextlib.AbstractContextManager[Any]:
+def stream(stream: torch.Stream | None) -> contextlib.AbstractContextManager[object]:
     return contextlib.nullcontext() if stream is None else stream
 
 

@@ -12,18 +12,19 @@ import torch
 from torch import Tensor
 
 from torch_bridge._core.overloads import overloads_named
+from torch_bridge._typing import Function, OpOverload
 from torch_bridge.device import _compiled
 from torch_bridge.device._copies import copy_, fetched
 from torch_bridge.lowering._indexing import is_mask
 from torch_bridge.lowering._linalg import WITH_INFO
-from torch_bridge.lowering._table import Function
+from torch_bridge.lowering._table import Decorated
 
 aten = torch.ops.aten
-RULES: dict[Any, Callable[..., Any]] = {}
+RULES: dict[OpOverload, Function] = {}
 
 
-def _rule(names: str) -> Callable[[Function], Function]:
-    def enter(function: Function) -> Function:
+def _rule(names: str) -> Callable[[Decorated], Decorated]:
+    def enter(function: Decorated) -> Decorated:
         RULES.update(dict.fromkeys(overloads_named(names), function))
         return function
 
@@ -39,7 +40,9 @@ _rule("_assert_async.msg")(lambda x, message: aten._assert_async(fetched(x), mes
 _rule("_convolution")(lambda *args: aten.convolution(*args[:9]))
 
 
-def _with_errors(op: Any, *args: Any, check_errors: bool = False, **kwargs: Any) -> Any:
+def _with_errors(
+    op: OpOverload, *args: Any, check_errors: bool = False, **kwargs: object
+) -> Sequence[Tensor]:
     if not check_errors:
         return NotImplemented
     results = op(*args, **kwargs)
@@ -94,13 +97,15 @@ def _as_numbers(x: Tensor, indices: Sequence[Tensor | None]) -> list[Tensor | No
 
 
 @_rule("index.Tensor")
-def _index(x: Tensor, indices: Sequence[Tensor | None]) -> Any:
+def _index(x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
     numbers = _as_numbers(x, indices)
     return NotImplemented if numbers is None else aten.index(x, numbers)
 
 
 @_rule("index_put")
-def _index_put(x: Tensor, indices: Any, values: Tensor, accumulate: bool = False) -> Any:
+def _index_put(
+    x: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False
+) -> Tensor:
     mask = indices[0] if len(indices) == values.numel() == 1 and not accumulate else None
     if mask is not None and is_mask(mask) and (mask.device, mask.shape) == (x.device, x.shape):
         return x.masked_fill(mask.bool(), values.reshape(()))  # With no wait for the count.
@@ -110,13 +115,24 @@ def _index_put(x: Tensor, indices: Any, values: Tensor, accumulate: bool = False
 
 @_rule("_index_put_impl_")
 def _index_put_impl(
-    x: Tensor, indices: Any, values: Tensor, accumulate: bool = False, *_: Any
-) -> Any:
+    x: Tensor,
+    indices: Sequence[Tensor | None],
+    values: Tensor,
+    accumulate: bool = False,
+    *_: object,
+) -> Tensor:
     return aten.index_put_(x, indices, values, accumulate)
 
 
 @_rule("native_batch_norm _native_batch_norm_legit")
-def _batch_norm(x: Tensor, weight: Any, bias: Any, mean: Any, variance: Any, *rest: Any) -> Any:
+def _batch_norm(
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    mean: Tensor | None,
+    variance: Any,
+    *rest: float,
+) -> Sequence[Tensor]:
     if mean is None:
         return aten._native_batch_norm_legit.no_stats(x, weight, bias, *rest)
     if not rest[0]:
@@ -137,7 +153,7 @@ def _unscale(gradients: Sequence[Tensor], found_inf: Tensor, factor: Tensor) -> 
 
 
 @_rule("_amp_update_scale_")
-def _update_scale(scale: Tensor, streak: Tensor, found_inf: Tensor, *settings: Any) -> Tensor:
+def _update_scale(scale: Tensor, streak: Tensor, found_inf: Tensor, *settings: float) -> Tensor:
     growth, backoff, interval = settings
     failed, is_due, grown = found_inf.reshape(()) != 0, streak + 1 == interval, scale * growth
     streak.copy_((streak + 1).masked_fill(failed | is_due, 0))

@@ -1,11 +1,11 @@
 """What an operator's schema says of how to run it."""
 
 import functools
-from typing import Any
 
 import torch
 
 from torch_bridge import _torch_private as private
+from torch_bridge._typing import OpOverload
 
 _OPTIONS = ("dtype", "layout", "device", "pin_memory")
 # Their numbers change from step to step, as a learning rate does.
@@ -16,12 +16,12 @@ _WITH_VARYING_NUMBERS = (
 )
 
 
-def base_name(op: Any) -> str:
+def base_name(op: OpOverload) -> str:
     return op.overloadpacket.__name__
 
 
 class Signature:
-    def __init__(self, op: Any) -> None:
+    def __init__(self, op: OpOverload) -> None:
         schema = private.schema_of(op)
         self.arguments, self.returns = schema.arguments, schema.returns
         self.names = [argument.name for argument in self.arguments]
@@ -46,7 +46,7 @@ signature_of = functools.cache(Signature)
 
 
 @functools.cache
-def functional_form(op: Any) -> Any:
+def functional_form(op: OpOverload) -> OpOverload | None:
     """The operator that returns what this one writes to `self` or to its outs, or else None."""
     signature, name = signature_of(op), base_name(op)
     if signature.is_view or signature.written not in (["self"], signature.outs or None):

@@ -5,7 +5,6 @@ They leave out the results that only the fused backward operators read.
 """
 
 import math
-from typing import Any
 
 import jax.numpy as jnp
 import torch
@@ -26,7 +25,7 @@ def _attend(
     value: Array,
     bias: Array | None,
     dropout_p: float,
-    diagonal: Any,
+    diagonal: int | None,
     scale: float | None,
 ) -> Array:
     """Query i sees the keys up to i + `diagonal`, or all if that is None."""
@@ -74,6 +73,6 @@ def _efficient(
 
 
 @register(_CUDNN)
-def _cudnn(*args: Any, scale: float | None = None) -> list[Array | None]:
+def _cudnn(*args: object, scale: float | None = None) -> list[Array | None]:
     """It has one more argument than the efficient one, for a mask to debug with."""
     return [*table[_EFFICIENT](*args[:7], scale=scale), *[None] * 5]

@@ -15,10 +15,12 @@ import jax.numpy as jnp
 import torch
 from torch import Tensor
 
+from torch_bridge._typing import Kwargs, Scalar, Target
 from torch_bridge.lowering._indexing import is_mask
 from torch_bridge.lowering._table import is_float, is_inexact
 
 aten = torch.ops.aten
+Data = Tensor | jax.Array
 
 
 @dataclass(frozen=True)
@@ -47,28 +49,28 @@ class Check:
 Checks = Iterator[Check]
 
 
-def _is_empty(x: Any) -> bool:
+def _is_empty(x: Data) -> bool:
     return any(isinstance(n, int) and n == 0 for n in x.shape)
 
 
-def _index(index: Any, size: Any, wraps: bool = False) -> Checks:
+def _index(index: Data, size: int, wraps: bool = False) -> Checks:
     if not _is_empty(index):
         message = f"an index is out of bounds for an axis of size {size}"
         yield Check(index, -size if wraps else 0, size - 1, IndexError, message)
 
 
-def _along_one_axis(x: Any, dim: int, index: Any, *_: Any, **__: Any) -> Checks:
+def _along_one_axis(x: Data, dim: int, index: Data, *_: object, **__: object) -> Checks:
     return _index(index, x.shape[dim] if x.ndim else 1)
 
 
-def _along_each_axis(x: Any, indices: Sequence[Any], *_: Any, **__: Any) -> Checks:
+def _along_each_axis(x: Data, indices: Sequence[Data | None], *_: object, **__: object) -> Checks:
     given = [(i, size) for i, size in zip(indices, x.shape, strict=False) if i is not None]
     if not any(_is_empty(index) or is_mask(index) for index, _ in given):
         for index, size in given:
             yield from _index(index, size, wraps=True)
 
 
-def _of_rows(weight: Any, indices: Any, *_: Any, **__: Any) -> Checks:
+def _of_rows(weight: Data, indices: Data, *_: object, **__: object) -> Checks:
     return _index(indices, weight.shape[0])
 
 
@@ -77,22 +79,24 @@ def _selection(x: Any, dim: int, index: Any) -> Checks:
     return _index(index, x.shape[dim], wraps=True) if hasattr(index, "ndim") else iter(())
 
 
-def _is_whole(x: Any) -> bool:
+def _is_whole(x: Data | float) -> bool:
     return not (is_float(x) if isinstance(x, Tensor) else is_inexact(x))
 
 
-def _divisor(x: Any, y: Any, rounding_mode: str | None = "floor") -> Checks:
+def _divisor(x: Data | float, y: Data | float, rounding_mode: str | None = "floor") -> Checks:
     if rounding_mode and _is_whole(x) and _is_whole(y):
         yield Check(y, 0, 0, RuntimeError, "ZeroDivisionError: an integer is divided by zero", True)
 
 
-def _pythons_divisor(_: Any, y: Any) -> Checks:
+def _pythons_divisor(_: object, y: Data | float) -> Checks:
     """It is an array only if it came from `item()`."""
     if hasattr(y, "ndim"):
         yield Check(y, 0, 0, ZeroDivisionError, "a number is divided by zero", True)
 
 
-def _pythons_integers(step: Callable[[Any, Any], Any], x: Any, y: Any) -> Checks:
+def _pythons_integers(
+    step: Callable[[jax.Array, jax.Array], jax.Array], x: Scalar, y: Scalar
+) -> Checks:
     """They never wrap, but one that came from `item()` is an array."""
     if isinstance(x, float) or isinstance(y, float):
         return
@@ -103,36 +107,36 @@ def _pythons_integers(step: Callable[[Any, Any], Any], x: Any, y: Any) -> Checks
         yield Check(estimate, -most, most, OverflowError, f"a number does not fit {dtype}")
 
 
-def _enough_source(x: Any, mask: Any, source: Any) -> Checks:
+def _enough_source(x: Data, mask: Data, source: Data) -> Checks:
     shape = torch.broadcast_shapes(x.shape, mask.shape) if isinstance(x, Tensor) else x.shape
     taken = mask.sum() * (math.prod(shape) // max(math.prod(mask.shape), 1))
     message = "the source has fewer elements than the mask takes"
     yield Check(taken, 0, math.prod(source.shape), RuntimeError, message)
 
 
-def _probabilities(*arrays: Any) -> Checks:
+def _probabilities(*arrays: Data) -> Checks:
     for x in arrays:
         yield Check(x, 0, 1, RuntimeError, "a probability is not between 0 and 1")
 
 
-def _assertion(condition: Any, message: str = "", *_: Any) -> Checks:
+def _assertion(condition: Data | bool, message: str = "", *_: object) -> Checks:
     words = f"an assertion fails: {message}" if message else "an assertion fails"
     yield Check(condition, 0, 0, RuntimeError, words, True)
 
 
-def _factorised(info: Any, name: str, **_: Any) -> Checks:
+def _factorised(info: Data, name: str, **_: object) -> Checks:
     message = f"{name}: a matrix is singular, or is not positive definite"
     yield Check(info, 0, 0, torch.linalg.LinAlgError, message)
 
 
 # These do nothing else.
-ASSERTIONS: dict[Any, Callable[..., Checks]] = {
+ASSERTIONS: dict[object, Callable[..., Checks]] = {
     aten._assert_async.default: _assertion,
     aten._assert_async.msg: _assertion,
     aten._assert_scalar.default: _assertion,
     aten._linalg_check_errors.default: _factorised,
 }
-_RULES: dict[Any, Callable[..., Checks]] = {
+_RULES: dict[object, Callable[..., Checks]] = {
     **ASSERTIONS,
     **dict.fromkeys((aten.index_select, aten.gather, aten.scatter), _along_one_axis),
     **dict.fromkeys((aten.scatter_add, aten.scatter_reduce), _along_one_axis),
@@ -158,13 +162,13 @@ _RULES: dict[Any, Callable[..., Checks]] = {
 }
 
 
-def _rule_of(op: Any) -> Callable[..., Checks] | None:
+def _rule_of(op: Target) -> Callable[..., Checks] | None:
     return _RULES.get(op) or _RULES.get(getattr(op, "overloadpacket", None))
 
 
-def has_checks(op: Any) -> bool:
+def has_checks(op: Target) -> bool:
     return _rule_of(op) is not None
 
 
-def checks_of(op: Any, args: Sequence[Any], kwargs: Any) -> Checks:
+def checks_of(op: Target, args: Sequence[object], kwargs: Kwargs) -> Checks:
     return rule(*args, **kwargs) if (rule := _rule_of(op)) else iter(())

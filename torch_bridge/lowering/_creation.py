@@ -3,14 +3,15 @@
 import contextlib
 import contextvars
 import itertools
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import jax
 import jax.numpy as jnp
 import torch
 from jax import Array
+from jax.typing import DTypeLike
 
+from torch_bridge._typing import Scalar
 from torch_bridge.lowering._shapes import cast
 from torch_bridge.lowering._table import as_numpy, is_inexact, jax_dtype, lowers, widened
 
@@ -19,8 +20,8 @@ class _Keys:
     """Each node keeps its numbers, so it draws the same if `autograd.grad` runs it again."""
 
     def __init__(self, key: Array) -> None:
-        self._key, self._numbers = key, dict[tuple[Any, int], int]()
-        self.node: Any = None
+        self._key, self._numbers = key, dict[tuple[Hashable, int], int]()
+        self.node: Hashable = None
         self.counts = itertools.count()
 
     def __next__(self) -> Array:
@@ -40,7 +41,7 @@ def using_key(key: Array | None) -> Iterator[None]:
         _keys.reset(token)
 
 
-def set_drawing_node(node: Any) -> None:
+def set_drawing_node(node: Hashable) -> None:
     if keys := _keys.get():
         keys.node, keys.counts = node, itertools.count()
 
@@ -64,17 +65,19 @@ def next_key() -> Array:
     return next(keys)
 
 
-def _type(dtype: torch.dtype | None, default: Any = jnp.float32) -> Any:
+def _type(dtype: torch.dtype | None, default: DTypeLike = jnp.float32) -> DTypeLike:
     return default if dtype is None else jax_dtype(dtype)
 
 
 @lowers("full")
-def _full(size: Sequence[int], value: Any, dtype: Any = None, **_: Any) -> Array:
+def _full(
+    size: Sequence[int], value: Scalar, dtype: torch.dtype | None = None, **_: object
+) -> Array:
     return jnp.broadcast_to(cast(value, _type(dtype, jnp.result_type(value))), size)
 
 
 @lowers("full_like")
-def _full_like(x: Array, value: Any, dtype: Any = None, **_: Any) -> Array:
+def _full_like(x: Array, value: Scalar, dtype: torch.dtype | None = None, **_: object) -> Array:
     return jnp.broadcast_to(cast(value, _type(dtype, x.dtype)), x.shape)
 
 
@@ -85,46 +88,48 @@ lowers("empty.memory_format empty_strided empty_permuted")(lambda size, *_, **__
 
 
 @lowers("arange.start_step")
-def _arange(start: Any, end: Any, step: Any = 1, dtype: Any = None, **_: Any) -> Array:
+def _arange(
+    start: float, end: float, step: float = 1, dtype: torch.dtype | None = None, **_: object
+) -> Array:
     if not all(isinstance(n, (int, float)) for n in (start, end, step)):  # A symbolic size.
         return jnp.arange(start, end, step)
     numbers = torch.arange(start, end, step, dtype=dtype, device="cpu")
     return jnp.asarray(as_numpy(numbers))
 
 
-def _draw(sample: Any, shape: Sequence[int], dtype: Any) -> Array:
+def _draw(sample: Callable[..., Array], shape: Sequence[int], dtype: DTypeLike) -> Array:
     """JAX would draw a half type from as few bits as it has, which biases it and cuts its tails."""
     return sample(next_key(), shape, jnp.promote_types(dtype, jnp.float32))
 
 
-def _uniform_in(shape: Sequence[int], dtype: Any, low: Any = 0, high: Any = 1) -> Array:
+def _uniform_in(shape: Sequence[int], dtype: DTypeLike, low: Scalar = 0, high: Scalar = 1) -> Array:
     """As in PyTorch, one that is rounded up to `high` becomes `low`."""
     numbers = (low + (high - low) * _draw(jax.random.uniform, shape, dtype)).astype(dtype)
     return jnp.where(numbers == cast(high, dtype), cast(low, dtype), numbers)
 
 
 @lowers("rand")
-def _rand(size: Sequence[int], dtype: Any = None, **_: Any) -> Array:
+def _rand(size: Sequence[int], dtype: torch.dtype | None = None, **_: object) -> Array:
     return _uniform_in(size, _type(dtype))
 
 
 @lowers("randn")
-def _randn(size: Sequence[int], dtype: Any = None, **_: Any) -> Array:
+def _randn(size: Sequence[int], dtype: torch.dtype | None = None, **_: object) -> Array:
     return _draw(jax.random.normal, size, _type(dtype))
 
 
 @lowers("rand_like")
-def _rand_like(x: Array, dtype: Any = None, **_: Any) -> Array:
+def _rand_like(x: Array, dtype: torch.dtype | None = None, **_: object) -> Array:
     return _uniform_in(x.shape, _type(dtype, x.dtype))
 
 
 @lowers("randn_like")
-def _randn_like(x: Array, dtype: Any = None, **_: Any) -> Array:
+def _randn_like(x: Array, dtype: torch.dtype | None = None, **_: object) -> Array:
     return _draw(jax.random.normal, x.shape, _type(dtype, x.dtype))
 
 
 @lowers("randint.low")
-def _randint(low: int, high: int, size: Sequence[int], **_: Any) -> Array:
+def _randint(low: int, high: int, size: Sequence[int], **_: object) -> Array:
     return jax.random.randint(next_key(), size, low, high)
 
 
@@ -158,7 +163,7 @@ def _normal(x: Array, mean: float = 0, std: float = 1, generator: None = None) -
 
 
 @lowers("normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor")
-def _normal_around(mean: Any, std: Any = 1, generator: None = None) -> Array:
+def _normal_around(mean: Scalar, std: Scalar = 1, generator: None = None) -> Array:
     return mean + std * _randn_like(widened(jnp.add(mean, std)))
 
 
@@ -168,7 +173,7 @@ def _exponential(x: Array, lambd: float = 1, generator: None = None) -> Array:
 
 
 @lowers("bernoulli bernoulli.p bernoulli.Tensor")
-def _bernoulli(x: Array, p: Any = None, generator: None = None) -> Array:
+def _bernoulli(x: Array, p: Scalar | None = None, generator: None = None) -> Array:
     return jax.random.bernoulli(next_key(), widened(x if p is None else p), x.shape)
 
 

@@ -1,7 +1,5 @@
 """The CTC loss, with shapes that do not depend on the lengths."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 import torch
@@ -9,6 +7,7 @@ from jax import Array
 from torch import Tensor
 
 from torch_bridge import _torch_private as private
+from torch_bridge._typing import Ints
 from torch_bridge.lowering._table import register, widened
 
 # In place of log 0, whose sums would have NaN for a slope.
@@ -35,7 +34,7 @@ def _in_jax(
     is_heard = jnp.arange(len(log_probs))[:, None, None] < frames[:, None]
     log_probs = jnp.where(is_heard, jnp.maximum(widened(log_probs), _NEVER), _NEVER)
 
-    def shifted(x: Array, by: int, fill: Any = _NEVER) -> Array:
+    def shifted(x: Array, by: int, fill: float = _NEVER) -> Array:
         return jnp.pad(x, [(0, 0), (by, 0)], constant_values=fill)[:, :-by]
 
     may_skip = states != shifted(states, 2, blank)
@@ -61,8 +60,8 @@ def _in_jax(
 def ctc_loss(
     log_probs: Tensor,
     targets: Tensor,
-    input_lengths: Any,
-    target_lengths: Any,
+    input_lengths: Tensor | Ints,
+    target_lengths: Tensor | Ints,
     blank: int = 0,
     reduction: str | int = "mean",
     zero_infinity: bool = False,

@@ -9,8 +9,10 @@ import numpy as np
 import torch
 from jax import Array
 from jax.scipy import special
+from jax.typing import DTypeLike
 
 from torch_bridge._core.namespace import DTYPES
+from torch_bridge._typing import Function, Scalar
 from torch_bridge.lowering._guarded import pytorchs_slopes, skipping_nan
 from torch_bridge.lowering._shapes import cast
 from torch_bridge.lowering._table import (
@@ -24,15 +26,15 @@ from torch_bridge.lowering._table import (
 from xla_ops.extend.jax.namespace import quotient
 
 
-def _define(names: str, function: Callable[..., Any], prepare: Callable[[Any], Any]) -> None:
+def _define(names: str, function: Function, prepare: Callable[..., object]) -> None:
     lowers(names)(lambda *args, **kwargs: function(*map(prepare, args), **kwargs))
 
 
-def _unchanged(x: Any) -> Any:
+def _unchanged(x: Scalar) -> Scalar:
     return x
 
 
-def _common_type(*values: Any) -> Any:
+def _common_type(*values: Any) -> DTypeLike:
     """By PyTorch's rules, in which a number, and then an array with no axes, count for less."""
 
     def stand_in(x: Any) -> Any:
@@ -44,20 +46,24 @@ def _common_type(*values: Any) -> Any:
     return jax_dtype(torch.result_type(*map(stand_in, values)))
 
 
-def _in_one_type(x: Any, y: Any) -> list[Array]:
+def _in_one_type(x: Scalar, y: Scalar) -> list[Array]:
     """So `x == tensor(0.1)` can hold, and an integer that does not fit wraps."""
     dtype = _common_type(x, y)
     return [cast(x, dtype), cast(y, dtype)]
 
 
-def _for_arithmetic(x: Any, y: Any) -> list[Any]:
+def _for_arithmetic(x: Scalar, y: Scalar) -> list[Array]:
     """The same, but half types are computed in float32, and a number is not rounded to them."""
     dtype = _common_type(x, y)
     wide = widened(jnp.zeros((), dtype)).dtype
     return [cast(cast(z, dtype) if jnp.ndim(z) else z, wide) for z in (x, y)]
 
 
-def _define_binary(names: str, function: Callable[..., Array], prepare: Any = _in_one_type) -> None:
+def _define_binary(
+    names: str,
+    function: Callable[..., Array],
+    prepare: Callable[[Scalar, Scalar], list[Array]] = _in_one_type,
+) -> None:
     lowers(names)(lambda x, y: function(*prepare(x, y)))
 
 
@@ -114,18 +120,18 @@ _define("complex", lambda *parts: jax.lax.complex(*jnp.broadcast_arrays(*parts))
 _define("polar", lambda radius, angle: radius * jnp.exp(1j * angle), _unchanged)
 
 
-def _scaled(x: Any, factor: Any) -> Any:
+def _scaled(x: Scalar, factor: Scalar) -> Scalar:
     return widened(x) if is_constant(factor, 1) else factor * widened(x)
 
 
 @lowers("add.Tensor add.Scalar")
-def _add(x: Array, y: Any, alpha: Any = 1) -> Array:
+def _add(x: Array, y: Scalar, alpha: Scalar = 1) -> Array:
     x, y = _for_arithmetic(x, y)
     return jnp.add(x, _scaled(y, alpha))
 
 
 @lowers("sub.Tensor sub.Scalar")
-def _subtract(x: Array, y: Any, alpha: Any = 1) -> Array:
+def _subtract(x: Array, y: Scalar, alpha: Scalar = 1) -> Array:
     x, y = _for_arithmetic(x, y)
     return jnp.subtract(x, _scaled(y, alpha))
 
@@ -138,14 +144,14 @@ lowers("masked_fill.Scalar masked_fill.Tensor")(
 
 
 @lowers("lerp.Scalar lerp.Tensor")
-def _interpolate(start: Array, end: Array, weight: Any) -> Array:
+def _interpolate(start: Array, end: Array, weight: Scalar) -> Array:
     """From the nearer end, so that both ends are exact."""
     span, weight = widened(end) - start, widened(weight)
     return jnp.where(abs(weight) < 0.5, start + weight * span, end - (1 - weight) * span)
 
 
 @lowers("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode")
-def _divide(x: Any, y: Any, rounding_mode: str | None = None) -> Array:
+def _divide(x: Scalar, y: Scalar, rounding_mode: str | None = None) -> Array:
     if not (is_inexact(x) or is_inexact(y)) and not rounding_mode:
         x, y = (cast(z, jax_dtype(torch.get_default_dtype())) for z in (x, y))
     x, y = _for_arithmetic(x, y)
@@ -162,7 +168,7 @@ lowers("addcdiv")(lambda x, y, z, value=1: widened(x) + _divide(_scaled(y, value
 
 
 @lowers("pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar")
-def _power(x: Any, y: Any) -> Array:
+def _power(x: Scalar, y: Scalar) -> Array:
     if is_inexact(x) or is_inexact(y):
         is_whole = isinstance(y, (int, float)) and abs(y) < 64 and y == int(y)
         if is_whole or (isinstance(y, float) and y == 0.5):
@@ -184,7 +190,7 @@ _define_binary(
 
 
 @lowers("clamp clamp.Tensor")
-def _clamp(x: Array, min: Any = None, max: Any = None) -> Array:
+def _clamp(x: Array, min: Scalar | None = None, max: Scalar | None = None) -> Array:
     for bound, is_beyond in ((min, jnp.less), (max, jnp.greater)):
         if bound is not None:
             slope = pytorchs_slopes(torch.clamp_min, 0.0, 0.0, not isinstance(bound, Array))[0]
@@ -200,7 +206,7 @@ lowers("clamp_max clamp_max.Tensor")(lambda x, max: _clamp(x, None, max))
 
 
 @lowers("hardtanh")
-def _hardtanh(x: Array, low: Any = -1, high: Any = 1) -> Array:
+def _hardtanh(x: Array, low: Scalar = -1, high: Scalar = 1) -> Array:
     return jnp.where(x >= high, high, jnp.where(x <= low, low, x))
 
 

@@ -12,7 +12,7 @@ from torch_bridge.lowering._table import as_float, lowers, register, table
 
 
 @lowers("histc")
-def _histc(x: Array, bins: int = 100, min: Any = 0, max: Any = 0) -> Array:
+def _histc(x: Array, bins: int = 100, min: float = 0, max: float = 0) -> Array:
     x = jax.lax.stop_gradient(as_float(x)).ravel()
     low, high = (x.min(), x.max()) if min == max and x.size else (min, max)
     low, high = low - 1 * (low == high), high + 1 * (low == high)

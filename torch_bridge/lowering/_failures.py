@@ -6,7 +6,7 @@ may run where we are not installed. So there floats become NaN, and integers the
 
 import contextlib
 import contextvars
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -16,7 +16,9 @@ import xla_ops_ffi
 from jax import Array
 from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir
+from jax.typing import ArrayLike
 
+from torch_bridge._typing import Function, PyTree
 from xla_ops.extend.installation import why_jaxlib_refuses
 
 # The type and the message of what is raised.
@@ -30,17 +32,17 @@ class Failures:
 
     def __init__(self, errors: list[Error]) -> None:
         self.errors = errors
-        self.first: Any = None
+        self.first: ArrayLike | None = None
 
-    def add(self, number: Any) -> None:
+    def add(self, number: ArrayLike) -> None:
         self.first = number if self.first is None else jnp.where(self.first, self.first, number)
 
-    def check(self, holds: Any, error: Error) -> None:
+    def check(self, holds: ArrayLike, error: Error) -> None:
         if error not in self.errors:
             self.errors.append(error)
         self.add(jnp.where(holds, np.int32(0), np.int32(self.errors.index(error) + 1)))
 
-    def guarded(self, results: Any) -> Any:
+    def guarded(self, results: PyTree) -> PyTree:
         """Each array among them comes to depend on the checks, and so does its gradient."""
         if self.first is None:
             return results
@@ -80,14 +82,14 @@ class Subtraces:
     def __init__(self) -> None:
         self._whole, self._can_fail = failures(), False
 
-    def run(self, function: Callable[..., Any], *args: Any) -> tuple[Any, Any]:
+    def run(self, function: Function, *args: object) -> PyTree:
         """Its results, and the number of the first check that fails."""
         with collecting(self._whole.errors) as part:
             results = function(*args)
         self._can_fail |= part.first is not None
         return results, np.int32(0) if part.first is None else part.first
 
-    def join(self, results: Any, failed: Any) -> Any:
+    def join(self, results: PyTree, failed: ArrayLike) -> PyTree:
         if self._can_fail:
             self._whole.add(failed)
         return results
@@ -100,7 +102,7 @@ def _raise_now(numbers: Array, errors: tuple[Error, ...]) -> Array:
     return numbers
 
 
-def _lower_on_cpu(ctx: Any, numbers: Any, errors: tuple[Error, ...]) -> Any:
+def _lower_on_cpu(ctx: mlir.LoweringRuleContext, numbers: Any, errors: tuple[Error, ...]) -> Any:
     if ctx.module_context.lowering_parameters.for_export or not _CAN_RAISE:
         return [numbers]
     lines = (f"{kind.__name__}: {' '.join(message.split())}" for kind, message in errors)

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from torch_bridge._core.overloads import overloads_named
+from torch_bridge._typing import Function, Ints, Scalar
 from torch_bridge.lowering import _resizing
 from torch_bridge.lowering._layers import by_channel
 from torch_bridge.lowering._table import lowers, table, widened, with_axis
@@ -20,11 +21,11 @@ def _pulled_back(function: Callable[..., Array], grad: Array, *inputs: Array) ->
     return pullback(grad.astype(result.dtype))
 
 
-def _forward(name: str) -> Callable[..., Any]:
+def _forward(name: str) -> Function:
     return table[overloads_named(name)[0]]
 
 
-def _of_input(name: str, grad: Array, x: Array, *args: Any, **kwargs: Any) -> Array:
+def _of_input(name: str, grad: Array, x: Array, *args: object, **kwargs: object) -> Array:
     return _pulled_back(lambda x: _forward(name)(x, *args, **kwargs), grad, x)[0]
 
 
@@ -44,7 +45,9 @@ def _to_maxima(rank: int, grad: Array, x: Array, *settings: Any) -> Array:
     return jax.vmap(lambda row, at, more: row.at[at].add(more))(sums, places, grad).reshape(x.shape)
 
 
-def _of_grid_sample(name: str, grad: Array, x: Array, grid: Array, *settings: Any) -> Any:
+def _of_grid_sample(
+    name: str, grad: Array, x: Array, grid: Array, *settings: int
+) -> Sequence[Array]:
     return _pulled_back(lambda x, grid: _forward(name)(x, grid, *settings[:3]), grad, x, grid)
 
 
@@ -58,7 +61,7 @@ for _rank in (2, 3):
     )
 
 
-def _of_resizing(name: str, grad: Array, size: Any, shape: Any, *settings: Any) -> Array:
+def _of_resizing(name: str, grad: Array, size: Ints, shape: Ints, *settings: object) -> Array:
     return _of_input(name, grad, jnp.zeros(shape, grad.dtype), size, *settings)
 
 
@@ -67,7 +70,9 @@ for _name in _resizing.NAMES:
 
 
 @lowers("convolution_backward")
-def _convolution(grad: Array, x: Array, weight: Array, _: Any, *settings: Any) -> Any:
+def _convolution(
+    grad: Array, x: Array, weight: Array, _: object, *settings: object
+) -> tuple[Array, ...]:
     def convolve(x: Array, weight: Array) -> Array:
         return _forward("convolution")(x, weight, None, *settings[:-1])
 
@@ -76,30 +81,32 @@ def _convolution(grad: Array, x: Array, weight: Array, _: Any, *settings: Any) -
 
 
 @lowers("threshold_backward")
-def _threshold(grad: Array, x: Array, threshold: Any) -> Array:
+def _threshold(grad: Array, x: Array, threshold: Scalar) -> Array:
     return jnp.where(x <= threshold, 0, grad)
 
 
 @lowers("softshrink_backward hardshrink_backward")
-def _shrink(grad: Array, x: Array, reach: Any) -> Array:
+def _shrink(grad: Array, x: Array, reach: Scalar) -> Array:
     return jnp.where(abs(x) <= reach, 0, grad)
 
 
 @lowers("_softmax_backward_data")
-def _softmax(grad: Array, y: Array, dim: int, _: Any) -> Array:
+def _softmax(grad: Array, y: Array, dim: int, _: object) -> Array:
     """dx = y (g - sum(g y))"""
     terms = widened(grad) * y
     return terms - y * with_axis(jnp.sum)(terms, dim, keepdims=True)
 
 
 @lowers("_log_softmax_backward_data")
-def _log_softmax(grad: Array, y: Array, dim: int, _: Any) -> Array:
+def _log_softmax(grad: Array, y: Array, dim: int, _: object) -> Array:
     """dx = g - exp(y) sum(g)"""
     return grad - jnp.exp(widened(y)) * with_axis(jnp.sum)(widened(grad), dim, keepdims=True)
 
 
 @lowers("native_layer_norm_backward")
-def _layer_norm(grad: Array, x: Array, shape: Any, mean: Array, scale: Array, *rest: Any) -> Any:
+def _layer_norm(
+    grad: Array, x: Array, shape: Ints, mean: Array, scale: Array, *rest: Array | None
+) -> tuple[Array, Array, Array]:
     """With y = (x - mean) scale and h = g weight: dx = scale (h - mean(h) - y mean(h y))."""
     outer, inner = range(x.ndim - len(shape)), range(x.ndim - len(shape), x.ndim)
     grad, y = widened(grad), (widened(x) - mean) * scale
@@ -109,7 +116,9 @@ def _layer_norm(grad: Array, x: Array, shape: Any, mean: Array, scale: Array, *r
 
 
 @lowers("native_batch_norm_backward")
-def _batch_norm(grad: Array, x: Array, weight: Array | None, *rest: Any) -> Any:
+def _batch_norm(
+    grad: Array, x: Array, weight: Array | None, *rest: Any
+) -> tuple[Array, Array, Array]:
     """As for layer norm, with means over each channel. In eval mode, dx = scale g weight."""
     old_mean, old_variance, mean, scale, training, eps, _ = rest
     if not training:

@@ -6,13 +6,13 @@ That is at a kink or a pole, where a decomposition would often give NaN.
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import torch
 from jax import Array
 
+from torch_bridge._typing import Scalar
 from torch_bridge.lowering._table import as_float, is_inexact, lowers, widened
 
 
@@ -25,7 +25,7 @@ def with_slopes(value: Callable[..., Array], *slopes: Callable[..., Array]) -> C
     function = jax.custom_jvp(value)
     function.defjvps(*map(along, slopes))
 
-    def on_any_arguments(*args: Any) -> Array:
+    def on_any_arguments(*args: Scalar) -> Array:
         floats = [as_float(jnp.asarray(x)) for x in args]
         return function(
             *jnp.broadcast_arrays(*(x.astype(jnp.result_type(*floats)) for x in floats))
@@ -45,7 +45,9 @@ def pytorchs_slopes(
         return torch.autograd.grad(result, pair)[0].tolist()
 
 
-def skipping_nan(function: Any, namesake: Callable[..., torch.Tensor]) -> Callable[..., Array]:
+def skipping_nan(
+    function: Callable[[Array, Array], Array], namesake: Callable[..., torch.Tensor]
+) -> Callable[..., Array]:
     """`fmax` or `fmin`."""
 
     def slope(of: int, x: Array, y: Array) -> Array:
@@ -97,6 +99,8 @@ _NONE, _MEAN, _SUM = range(3)
 
 
 @lowers("binary_cross_entropy")
-def _binary_cross_entropy(x: Array, y: Array, weight: Any = None, reduction: int = _MEAN) -> Array:
+def _binary_cross_entropy(
+    x: Array, y: Array, weight: Array | None = None, reduction: int = _MEAN
+) -> Array:
     losses = _cross_entropy(x, y) * (1 if weight is None else widened(weight))
     return losses if reduction == _NONE else losses.mean() if reduction == _MEAN else losses.sum()

@@ -2,19 +2,20 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+from torch import Tensor
 
+from torch_bridge._typing import Scalar
 from torch_bridge.lowering._shapes import cast
 from torch_bridge.lowering._table import is_inexact, lowers, widened, with_axis
 
 lowers("index_select")(with_axis(lambda x, dim, index: jnp.take(x, index.ravel(), dim)))
 
 
-def _index(indices: Sequence[Array | None]) -> tuple[Any, ...]:
+def _index(indices: Sequence[Array | None]) -> tuple[slice | Array, ...]:
     return tuple(slice(None) if index is None else index for index in indices)
 
 
@@ -23,12 +24,14 @@ def _take(x: Array, indices: Sequence[Array | None]) -> Array:
     return x.at[_index(indices)].get(mode="fill")
 
 
-def is_mask(index: Any) -> bool:
+def is_mask(index: Array | Tensor | None) -> bool:
     return index is not None and str(index.dtype).endswith(("bool", "uint8"))
 
 
 @lowers("index_put _unsafe_index_put")
-def _put(x: Array, indices: Sequence[Any], values: Array, accumulate: bool = False) -> Array:
+def _put(
+    x: Array, indices: Sequence[Array | None], values: Array, accumulate: bool = False
+) -> Array:
     values = values.astype(x.dtype)
     given = [(axis, index) for axis, index in enumerate(indices) if index is not None]
     if len(given) == 1 and is_mask(given[0][1]):
@@ -44,7 +47,7 @@ def _put(x: Array, indices: Sequence[Any], values: Array, accumulate: bool = Fal
 
 @lowers("embedding")
 def _embedding(
-    weight: Array, indices: Array, padding_idx: int = -1, by_frequency: bool = False, *_: Any
+    weight: Array, indices: Array, padding_idx: int = -1, by_frequency: bool = False, *_: object
 ) -> Array:
     rows = weight.at[indices].get(mode="fill", wrap_negative_indices=False)
     frozen = jax.lax.stop_gradient(rows)
@@ -70,7 +73,7 @@ def _gather(x: Array, dim: int, index: Array, sparse_grad: bool = False) -> Arra
     return jnp.take_along_axis(x, full, dim).reshape(index.shape)
 
 
-def _scatter(x: Array, dim: int, index: Array, source: Any, method: str) -> Array:
+def _scatter(x: Array, dim: int, index: Array, source: Scalar, method: str) -> Array:
     if index.size == 0:
         return x
     target, index, source = jnp.atleast_1d(x), jnp.atleast_1d(index), cast(source, x.dtype)
@@ -110,7 +113,12 @@ def _masked_scatter(x: Array, mask: Array, source: Array) -> Array:
 
 @lowers("searchsorted.Tensor")
 def _search(
-    sequence: Array, x: Array, right: bool = False, side: Any = None, sorter: Any = None, **_: Any
+    sequence: Array,
+    x: Array,
+    right: bool = False,
+    side: str | None = None,
+    sorter: Array | None = None,
+    **_: object,
 ) -> Array:
     if sorter is not None:
         sequence = jnp.take_along_axis(sequence, sorter, -1)

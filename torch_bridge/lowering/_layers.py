@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from torch_bridge._typing import Scalar
 from torch_bridge.lowering._precision import at_convolution_precision
 from torch_bridge.lowering._table import each_axis, is_inexact, lowers, widened
 from xla_ops.extend.builtin import Window, float_convolution
@@ -21,7 +22,7 @@ def _matmul(x: Array, y: Array) -> Array:
 
 
 @lowers("addmm")
-def _add_product(bias: Array, x: Array, y: Array, beta: Any = 1, alpha: Any = 1) -> Array:
+def _add_product(bias: Array, x: Array, y: Array, beta: Scalar = 1, alpha: Scalar = 1) -> Array:
     product = _matmul(x, y) if alpha == 1 else alpha * _matmul(x, y)
     return product if beta == 0 else product + (bias if beta == 1 else beta * widened(bias))
 
@@ -88,14 +89,18 @@ def by_channel(x: Array, weight: Array | None, bias: Array | None) -> Array:
 
 
 @lowers("native_layer_norm")
-def _layer_norm(x: Array, shape: Sequence[int], weight: Any, bias: Any, eps: float) -> Any:
+def _layer_norm(
+    x: Array, shape: Sequence[int], weight: Array | None, bias: Array | None, eps: float
+) -> tuple[Array, Array, Array]:
     y, mean, variance = _standardised(x, range(x.ndim - len(shape), x.ndim), eps)
     y = y if weight is None else y * weight
     return y if bias is None else y + bias, mean, jax.lax.rsqrt(variance + eps)
 
 
 @lowers("native_group_norm")
-def _group_norm(x: Array, weight: Any, bias: Any, *sizes: Any) -> Any:
+def _group_norm(
+    x: Array, weight: Array | None, bias: Array | None, *sizes: Any
+) -> tuple[Array, Array, Array]:
     images, channels, pixels, groups, eps = sizes
     y, mean, variance = _standardised(
         x.reshape(images, groups, channels // groups * pixels), [2], eps
@@ -108,20 +113,26 @@ def _group_norm(x: Array, weight: Any, bias: Any, *sizes: Any) -> Any:
 
 
 @lowers("_native_batch_norm_legit_no_training")
-def _frozen_batch_norm(x: Array, weight: Any, bias: Any, *statistics: Any) -> Any:
+def _frozen_batch_norm(
+    x: Array, weight: Array | None, bias: Array | None, *statistics: Any
+) -> tuple[Array, None, None]:
     mean, variance, _, eps = map(widened, jax.lax.stop_gradient(statistics[:2]) + statistics[2:])
     scale = jax.lax.rsqrt(variance + eps) * (1 if weight is None else weight)
     return by_channel(by_channel(widened(x), None, -mean), scale, bias), None, None
 
 
 @lowers("_native_batch_norm_legit.no_stats")
-def _batch_norm(x: Array, weight: Any, bias: Any, training: bool, _: float, eps: float) -> Any:
+def _batch_norm(
+    x: Array, weight: Array | None, bias: Array | None, training: bool, _: float, eps: float
+) -> tuple[Array, Array, Array]:
     y, mean, variance = _standardised(x, [0, *range(2, x.ndim)], eps)
     return by_channel(y, weight, bias), mean.ravel(), jax.lax.rsqrt(variance.ravel() + eps)
 
 
 @lowers("_native_batch_norm_legit_functional")
-def _running_batch_norm(x: Array, weight: Any, bias: Any, *rest: Any) -> Any:
+def _running_batch_norm(
+    x: Array, weight: Array | None, bias: Array | None, *rest: Any
+) -> tuple[Array | None, ...]:
     old_mean, old_variance, training, momentum, eps = rest
     if not training:
         return *_frozen_batch_norm(x, weight, bias, *rest[:2], momentum, eps), *rest[:2]

@@ -1,16 +1,18 @@
 """`torch.linalg`. Pivots count from 1, and `info` is LAPACK's: 0, or the place of the failure."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
 import torch
 from jax import Array
 from jax.lax import linalg
+from jax.typing import DTypeLike
+from torch import Tensor
 
 from torch_bridge._core.overloads import overloads_named
+from torch_bridge._typing import Function, Scalar
 from torch_bridge.lowering._failures import failures
 from torch_bridge.lowering._table import lowers
 
@@ -20,9 +22,9 @@ WITHOUT_FACTORS = overloads_named("_linalg_det _linalg_slogdet _linalg_solve_ex"
 WITH_INFO = "linalg_cholesky_ex linalg_inv_ex linalg_lu_factor_ex _linalg_solve_ex"
 
 
-def _with_info(name: str) -> Callable[..., Any]:
-    def enter(function: Callable[..., Any]) -> Any:
-        def checked(*args: Any, check_errors: bool = False, **kwargs: Any) -> Any:
+def _with_info(name: str) -> Callable[[Function], Function]:
+    def enter(function: Function) -> Function:
+        def checked(*args: object, check_errors: bool = False, **kwargs: object) -> Sequence[Array]:
             results = function(*args, **kwargs)
             if check_errors:
                 message = f"{name}: a matrix is singular, or is not positive definite"
@@ -137,14 +139,16 @@ def _lu_factor(a: Array, pivot: bool = True) -> tuple[Array, Array, Array]:
     return lu, pivots + 1, (first + 1) % (count + 1)
 
 
-def _permutation(pivots: Array, size: int, dtype: Any) -> Array:
+def _permutation(pivots: Array, size: int, dtype: DTypeLike) -> Array:
     """P of A = P L U."""
     order = linalg.lu_pivots_to_permutation(pivots.astype(jnp.int32) - 1, size)
     return (order[..., None, :] == jnp.arange(size)[:, None]).astype(dtype)
 
 
 @lowers("lu_unpack")
-def _lu_unpack(lu: Array, pivots: Array, data: bool = True, with_pivots: bool = True) -> Any:
+def _lu_unpack(
+    lu: Array, pivots: Array, data: bool = True, with_pivots: bool = True
+) -> tuple[Array | None, ...]:
     count, nothing = min(lu.shape[-2:]), jnp.zeros(0)
     lower, upper = (
         (jnp.tril(lu, -1) + _identity_like(lu))[..., :count],
@@ -155,7 +159,7 @@ def _lu_unpack(lu: Array, pivots: Array, data: bool = True, with_pivots: bool = 
 
 
 @lowers("linalg_lu")
-def _lu(a: Array, pivot: bool = True) -> Any:
+def _lu(a: Array, pivot: bool = True) -> tuple[Array | None, ...]:
     lu, pivots, _ = _lu_factor(a, pivot)
     return _lu_unpack(lu, pivots, True, pivot)
 
@@ -179,13 +183,13 @@ def _singularity(a: Array) -> Array:
     return _lu_factor(jax.lax.stop_gradient(a))[2]
 
 
-def is_vector(b: Any, a: Any) -> bool:
+def is_vector(b: Array | Tensor, a: Array | Tensor) -> bool:
     """Whether PyTorch takes the right side of A x = b for vectors."""
     return b.ndim == 1 or tuple(b.shape) == tuple(a.shape[:-1])
 
 
 @_with_info("_linalg_solve_ex")
-def _solve(a: Array, b: Array, left: bool = True) -> Any:
+def _solve(a: Array, b: Array, left: bool = True) -> tuple[Array | None, ...]:
     if is_vector(b, a):
         x = jnp.linalg.solve(a, b[..., None])[..., 0]
     else:
@@ -238,7 +242,9 @@ def _eig(a: Array) -> tuple[Array, Array]:
 
 
 @_eig.defjvp
-def _eig_jvp(primals: Any, tangents: Any) -> Any:
+def _eig_jvp(
+    primals: tuple[Array], tangents: tuple[Array]
+) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
     """With P = inv(V) dA V: dw = diag(P), and dV = V (P / (w_j - w_i)), less its part along V."""
     values, vectors = _eig(*primals)
     p = jnp.linalg.solve(vectors, tangents[0] @ vectors)
@@ -252,7 +258,9 @@ lowers("linalg_eig")(_eig)
 
 
 @lowers("_linalg_svd")
-def _svd(a: Array, full_matrices: bool = False, compute_uv: bool = True, driver: Any = None) -> Any:
+def _svd(
+    a: Array, full_matrices: bool = False, compute_uv: bool = True, driver: str | None = None
+) -> tuple[Array | None, ...]:
     if not compute_uv:
         return jnp.zeros(0), linalg.svd(a, full_matrices=False, compute_uv=False), jnp.zeros(0)
     u, s, vh = linalg.svd(a, full_matrices=False)
@@ -270,7 +278,9 @@ def _completed(columns: Array) -> Array:
 
 
 @lowers("linalg_pinv.atol_rtol_tensor")
-def _pinv(a: Array, atol: Any = None, rtol: Any = None, hermitian: bool = False) -> Array:
+def _pinv(
+    a: Array, atol: Scalar | None = None, rtol: Scalar | None = None, hermitian: bool = False
+) -> Array:
     if not a.size:
         return a.mT
     if hermitian:  # Here the gradient is not shared between the triangles.

@@ -3,19 +3,21 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
+from torch_bridge._typing import Function, Ints, PyTree
 from torch_bridge.lowering._table import each_axis, is_inexact, lowers, widened
 
 
 class _Windows:
-    def __init__(self, sides: Sequence[int], kernel: Any, *settings: Any) -> None:
+    def __init__(self, sides: Sequence[int], kernel: Ints, *settings: Any) -> None:
         stride, padding, dilation, ceil_mode = settings
         self.kernel, self.stride, self.padding, self.dilation = (
             each_axis(sizes, len(sides)) for sizes in (kernel, stride or kernel, padding, dilation)
@@ -30,13 +32,13 @@ class _Windows:
             self.pads.append((p, max(last * s + reach - side - p, 0)))
             self.starts.append(np.arange(last + 1) * s - p)
 
-    def reduce(self, x: Any, start: Any, combine: Callable[..., Any]) -> Any:
+    def reduce(self, x: PyTree, start: PyTree, combine: Function) -> Any:
         ones = (1,) * (jax.tree.leaves(x)[0].ndim - len(self.kernel))
         pads = [(0, 0)] * len(ones) + self.pads
         window, stride, dilation = (ones + s for s in (self.kernel, self.stride, self.dilation))
         return jax.lax.reduce_window(x, start, combine, window, stride, pads, None, dilation)
 
-    def taps(self, x: Array, fill: Any) -> list[Array]:
+    def taps(self, x: Array, fill: ArrayLike) -> list[Array]:
         """For each place in the window, in order, the element there of every window."""
         padded = jnp.pad(x, [(0, 0)] * (x.ndim - len(self.pads)) + self.pads, constant_values=fill)
         axes = zip(self.kernel, self.stride, self.dilation, self.starts, strict=True)
@@ -47,7 +49,7 @@ class _Windows:
         return [padded[..., *slices] for slices in itertools.product(*each)]
 
 
-def _maximum_of_taps(windows: _Windows, x: Array, lowest: Any) -> Array:
+def _maximum_of_taps(windows: _Windows, x: Array, lowest: np.ndarray) -> Array:
     """Its gradient is several times as fast on the CPU as that of `reduce_window`."""
     inside = windows.taps(jnp.ones(x.shape[-len(windows.kernel) :], bool), False)
     (best, *taps), has_begun = windows.taps(x, lowest), inside[0]
@@ -58,7 +60,7 @@ def _maximum_of_taps(windows: _Windows, x: Array, lowest: Any) -> Array:
     return best
 
 
-def _first_maximum(a: Any, b: Any) -> Any:
+def _first_maximum(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
     ahead = (a[0] > b[0]) | (a[0] != a[0]) | (a[0] == b[0]) & (a[1] < b[1])
     return jnp.where(ahead, a[0], b[0]), jnp.where(ahead, a[1], b[1])
 
@@ -66,10 +68,10 @@ def _first_maximum(a: Any, b: Any) -> Any:
 def _max_pool(
     rank: int,
     x: Array,
-    kernel: Any,
-    stride: Any = (),
-    padding: Any = 0,
-    dilation: Any = 1,
+    kernel: Ints,
+    stride: Ints = (),
+    padding: int | Ints = 0,
+    dilation: int | Ints = 1,
     ceil_mode: bool = False,
 ) -> tuple[Array, Array]:
     sides = x.shape[-rank:]
@@ -89,9 +91,9 @@ def _max_pool(
 def _average_pool(
     rank: int,
     x: Array,
-    kernel: Any,
-    stride: Any = (),
-    padding: Any = 0,
+    kernel: Ints,
+    stride: Ints = (),
+    padding: int | Ints = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     divisor: int | None = None,

@@ -10,12 +10,13 @@ import jax.numpy as jnp
 import torch
 from jax import Array
 
+from torch_bridge._typing import Dims
 from torch_bridge.lowering._elementwise import absolute
 from torch_bridge.lowering._shapes import cast
 from torch_bridge.lowering._table import is_inexact, jax_dtype, lowers, widened, with_axis
 
 
-def _axes(x: Array, dim: Any) -> Any:
+def _axes(x: Array, dim: Dims) -> Dims:
     """An empty list means all of them."""
     return None if x.ndim == 0 or dim is None or dim == [] else dim
 
@@ -27,7 +28,9 @@ def _summable(x: Array, dtype: torch.dtype | None) -> Array:
 
 
 def _sum_like(function: Callable[..., Array]) -> Callable[..., Array]:
-    def reduce(x: Array, dim: Any = None, keepdim: bool = False, dtype: Any = None) -> Array:
+    def reduce(
+        x: Array, dim: Dims = None, keepdim: bool = False, dtype: torch.dtype | None = None
+    ) -> Array:
         return function(_summable(x, dtype), _axes(x, dim), keepdims=keepdim)
 
     return reduce
@@ -54,7 +57,7 @@ lowers("_log_softmax")(
 
 
 @lowers("any any.dim any.dims")
-def _any(x: Array, dim: Any = None, keepdim: bool = False) -> Array:
+def _any(x: Array, dim: Dims = None, keepdim: bool = False) -> Array:
     return jnp.any(x, dim if x.ndim else None, keepdims=keepdim)
 
 
@@ -75,24 +78,24 @@ def _deviation(x: Array, *args: Any, **kwargs: Any) -> Array:
 
 @lowers("std_mean.correction")
 def _deviation_and_mean(
-    x: Array, dim: Any = None, correction: Any = None, keepdim: bool = False
-) -> Any:
+    x: Array, dim: Dims = None, correction: float | None = None, keepdim: bool = False
+) -> tuple[Array, Array]:
     return _deviation(x, dim, correction, keepdim), widened(x).mean(_axes(x, dim), keepdims=keepdim)
 
 
 @lowers("_safe_softmax")
 @with_axis
-def _masked_softmax(x: Array, dim: int, dtype: Any = None) -> Array:
+def _masked_softmax(x: Array, dim: int, dtype: torch.dtype | None = None) -> Array:
     """Attention's. A row that is all masked gives zeros, and no gradient."""
     x = _summable(x, dtype)
     is_masked = (x == -jnp.inf).all(dim, keepdims=True)
     return jnp.where(is_masked, 0, jax.nn.softmax(jnp.where(is_masked, 0, x), dim)) if x.size else x
 
 
-def _running_extreme(is_as_good: Callable[..., Array], x: Array, dim: int) -> Any:
+def _running_extreme(is_as_good: Callable[..., Array], x: Array, dim: int) -> tuple[Array, Array]:
     """The last of equal values gets the whole gradient, and NaN beats all others."""
 
-    def better(old: Any, new: Any) -> Any:
+    def better(old: tuple[Array, Array], new: tuple[Array, Array]) -> tuple[Array, ...]:
         is_replaced = is_as_good(new[0], old[0]) | (new[0] != new[0])
         return tuple(jnp.where(is_replaced, b, a) for a, b in zip(old, new, strict=True))
 
@@ -109,7 +112,9 @@ lowers("_is_all_true")(jnp.all)
 lowers("_is_any_true")(jnp.any)
 
 
-def _extreme(find: Callable[..., Array], x: Array, dim: int, keepdim: bool = False) -> Any:
+def _extreme(
+    find: Callable[..., Array], x: Array, dim: int, keepdim: bool = False
+) -> tuple[Array, ...]:
     """The first of equal values gets the whole gradient."""
     index = find(x, dim, keepdims=True)
     results = jnp.take_along_axis(x, index, dim), index
@@ -122,14 +127,18 @@ lowers("min.dim")(with_axis(functools.partial(_extreme, jnp.argmin)))
 
 @lowers("sort sort.stable")
 @with_axis
-def _sort(x: Array, dim: int = -1, descending: bool = False, stable: Any = None) -> Any:
+def _sort(
+    x: Array, dim: int = -1, descending: bool = False, stable: bool | None = None
+) -> tuple[Array, Array]:
     order = jnp.argsort(x, dim, descending=descending)
     return jnp.take_along_axis(x, order, dim), order
 
 
 @lowers("topk")
 @with_axis
-def _top(x: Array, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+def _top(
+    x: Array, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
+) -> tuple[Array, Array]:
     keys = jnp.moveaxis(jax.lax.stop_gradient(x), dim, -1)
     if is_inexact(x):  # XLA orders a NaN by its sign, and PyTorch puts it above infinity.
         keys = jnp.where(keys != keys, jnp.nan, keys)
@@ -141,16 +150,21 @@ def _top(x: Array, k: int, dim: int = -1, largest: bool = True, sorted: bool = T
 
 @lowers("linalg_vector_norm")
 def _norm(
-    x: Array, ord: float = 2, dim: Any = None, keepdim: bool = False, dtype: Any = None
+    x: Array,
+    ord: float = 2,
+    dim: Dims = None,
+    keepdim: bool = False,
+    dtype: torch.dtype | None = None,
 ) -> Array:
     """Its slope at 0 is 0, as in PyTorch, where that of its parts would be NaN."""
-    sizes, over = absolute(_summable(x, dtype)), {"axis": _axes(x, dim), "keepdims": keepdim}
-    if math.isinf(ord):
-        return sizes.max(**over, initial=0) if ord > 0 else sizes.min(**over)
+    sizes, axes = absolute(_summable(x, dtype)), _axes(x, dim)
+    if ord == math.inf:
+        return sizes.max(axes, keepdims=keepdim, initial=0)
+    if ord == -math.inf:
+        return sizes.min(axes, keepdims=keepdim)
     if ord == 0:
-        return (sizes != 0).sum(**over)
-    total = _power_of_size(sizes, ord).sum(**over)
-    return _power_of_size(total, 1 / ord)
+        return (sizes != 0).sum(axes, keepdims=keepdim)
+    return _power_of_size(_power_of_size(sizes, ord).sum(axes, keepdims=keepdim), 1 / ord)
 
 
 def _power_of_size(x: Array, power: float) -> Array:
@@ -160,7 +174,7 @@ def _power_of_size(x: Array, power: float) -> Array:
 
 
 @lowers("_cdist_forward")
-def _distances(x: Array, y: Array, p: float, compute_mode: Any = None) -> Array:
+def _distances(x: Array, y: Array, p: float, compute_mode: int | None = None) -> Array:
     return _norm(x[..., None, :] - y[..., None, :, :], p, -1)
 
 

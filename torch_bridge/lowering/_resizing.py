@@ -1,7 +1,7 @@
 """`interpolate`, an axis at a time. It picks the pixels that PyTorch picks on the CPU."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from jax import Array
 
+from torch_bridge._typing import Ints
 from torch_bridge.lowering._table import lowers, widened
 
 # The operators that have a lowering here.
@@ -23,13 +24,13 @@ class _Axis(NamedTuple):
     out: int
     factor: float | None
 
-    def step(self, align_corners: bool, real: Any) -> Any:
+    def step(self, align_corners: bool, real: type[np.floating]) -> Any:
         """The pixels from one output to the next."""
         if align_corners:
             return real(self.side - 1) / real(self.out - 1) if self.out > 1 else real(0)
         return real(1 / self.factor) if self.factor else real(self.side) / real(self.out)
 
-    def centres(self, align_corners: bool, real: Any) -> np.ndarray:
+    def centres(self, align_corners: bool, real: type[np.floating]) -> np.ndarray:
         at, step = np.arange(self.out, dtype=real), self.step(align_corners, real)
         return at * step if align_corners else step * (at + real(0.5)) - real(0.5)
 
@@ -42,7 +43,9 @@ def _axes(x: Array, size: Any, factors: Any) -> list[_Axis]:
     ]
 
 
-def _nearest(name: str, x: Array, size: Any, factors: Any) -> Array:
+def _nearest(
+    name: str, x: Array, size: Ints | None, factors: Sequence[float | None] | None
+) -> Array:
     """PyTorch's rule differs with the rank and the size of the result, so it is asked."""
     axes, resize = _axes(x, size, factors), getattr(torch.ops.aten, name).default
     for axis in axes:
@@ -76,7 +79,7 @@ _Filter = tuple[Callable[[np.ndarray, float], np.ndarray], int]
 _TRIANGLE, _CUBIC = (_triangle, 1), (_cubic, 2)
 
 
-def _point_taps(kind: _Filter, axis: _Axis, align_corners: bool, real: Any) -> Taps:
+def _point_taps(kind: _Filter, axis: _Axis, align_corners: bool, real: type[np.floating]) -> Taps:
     """A tap off the map reads the border."""
     kernel, reach = kind
     at = axis.centres(align_corners, real)
@@ -87,7 +90,7 @@ def _point_taps(kind: _Filter, axis: _Axis, align_corners: bool, real: Any) -> T
     return (low[:, None] + steps).astype(np.int32).clip(0, axis.side - 1), weights
 
 
-def _area_taps(kind: _Filter, axis: _Axis, align_corners: bool, real: Any) -> Taps:
+def _area_taps(kind: _Filter, axis: _Axis, align_corners: bool, real: type[np.floating]) -> Taps:
     """With `antialias`, the kernel widens to cover every pixel, and stops at the border."""
     step = axis.step(align_corners, real)
     width = max(step, real(1))
@@ -118,7 +121,14 @@ def _in_fixed_point(x: Array, axis: int, pixels: np.ndarray, weights: np.ndarray
     return ((sums + (1 << bits - 1)) >> bits).clip(0, 255).astype(jnp.uint8)
 
 
-def _filtered(kind: _Filter, taps: Any, x: Array, size: Any, aligned: bool, factors: Any) -> Array:
+def _filtered(
+    kind: _Filter,
+    taps: Callable[..., Taps],
+    x: Array,
+    size: Ints | None,
+    aligned: bool,
+    factors: Sequence[float | None] | None,
+) -> Array:
     is_bytes = x.dtype == jnp.uint8
     x = x if is_bytes else widened(x)
     real = np.float64 if is_bytes else x.dtype.type

@@ -1,14 +1,15 @@
 """Operators that move, repeat or retype elements."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
 from jax import Array
+from jax.typing import ArrayLike, DTypeLike
 
+from torch_bridge._typing import Ints, Scalar
 from torch_bridge.lowering._table import is_inexact, jax_dtype, lowers, with_axis
 
 lowers("alias clone lift_fresh_copy")(lambda x, **_: x)
@@ -28,7 +29,7 @@ lowers("_local_scalar_dense")(lambda x: jax.lax.stop_gradient(x).reshape(()))
 lowers("copy")(lambda x, source, *_: jnp.broadcast_to(cast(source, x.dtype), x.shape))
 
 
-def cast(x: Any, dtype: Any) -> Array:
+def cast(x: ArrayLike, dtype: DTypeLike) -> Array:
     if type(x) is int and not -(2**31) <= x < 2**31:  # JAX would refuse it without 64-bit types.
         x = np.asarray(x).astype(dtype)
     x = jnp.asarray(x)
@@ -40,7 +41,7 @@ def cast(x: Any, dtype: Any) -> Array:
 
 
 @lowers("_to_copy")
-def _to_copy(x: Array, dtype: torch.dtype | None = None, **_: Any) -> Array:
+def _to_copy(x: Array, dtype: torch.dtype | None = None, **_: object) -> Array:
     return x if dtype is None else cast(x, jax_dtype(dtype))
 
 
@@ -68,7 +69,7 @@ def _split(x: Array, sizes: Sequence[int], dim: int = 0) -> Sequence[Array]:
     return jax.lax.split(x, sizes, dim % x.ndim) if sizes else []
 
 
-def along(x: Array, dim: int, index: Any) -> tuple[Any, ...]:
+def along(x: Array, dim: int, index: int | slice) -> tuple[int | slice, ...]:
     return (*[slice(None)] * (dim % x.ndim), index)
 
 
@@ -77,19 +78,26 @@ def _select(x: Array, dim: int, index: int) -> Array:
     return x[along(x, dim, index)]
 
 
-def _span(start: Any, end: Any, step: Any) -> slice:
+def _span(start: int | None, end: int | None, step: int) -> slice:
     """PyTorch writes an open end as the largest int64."""
     return slice(start, None if isinstance(end, int) and end >= 2**62 else end, step)
 
 
 @lowers("slice.Tensor")
-def _slice(x: Array, dim: int = 0, start: Any = None, end: Any = None, step: int = 1) -> Array:
+def _slice(
+    x: Array, dim: int = 0, start: int | None = None, end: int | None = None, step: int = 1
+) -> Array:
     return x[along(x, dim, _span(start, end, step))]
 
 
 @lowers("slice_scatter")
 def _slice_scatter(
-    x: Array, source: Array, dim: int = 0, start: Any = None, end: Any = None, step: int = 1
+    x: Array,
+    source: Array,
+    dim: int = 0,
+    start: int | None = None,
+    end: int | None = None,
+    step: int = 1,
 ) -> Array:
     return x.at[along(x, dim, _span(start, end, step))].set(source.astype(x.dtype))
 
@@ -107,7 +115,7 @@ def _diagonal_scatter(
 
 
 @lowers("constant_pad_nd")
-def _pad(x: Array, pad: Sequence[int], value: Any = 0) -> Array:
+def _pad(x: Array, pad: Sequence[int], value: Scalar = 0) -> Array:
     pairs = [(pad[i], pad[i + 1], 0) for i in reversed(range(0, len(pad), 2))]
     return jax.lax.pad(x, cast(value, x.dtype), [(0, 0, 0)] * (x.ndim - len(pairs)) + pairs)
 
@@ -118,6 +126,6 @@ def strided_places(size: Sequence[int], stride: Sequence[int], offset: int) -> n
 
 
 @lowers("as_strided")
-def _as_strided(x: Array, size: Any, stride: Any, offset: int | None = None) -> Array:
+def _as_strided(x: Array, size: Ints, stride: Ints, offset: int | None = None) -> Array:
     """Of a contiguous tensor that starts its storage. A graph is refused with any other."""
     return x.ravel()[strided_places(size, stride, offset or 0)]

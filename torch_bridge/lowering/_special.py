@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,11 +10,12 @@ import numpy as np
 from jax import Array
 from jax.scipy import special
 
+from torch_bridge._typing import Scalar
 from torch_bridge.lowering._guarded import with_slopes
 from torch_bridge.lowering._table import as_float, lowers
 
 
-def _floats(*args: Any) -> list[Array]:
+def _floats(*args: Scalar) -> list[Array]:
     floats = [as_float(jnp.asarray(x)) for x in args]
     return [x.astype(jnp.result_type(*floats)) for x in jnp.broadcast_arrays(*floats)]
 
@@ -142,7 +142,9 @@ for _name, _function, _slopes in (
         )
 
 
-def _polynomial(first: Any, following: Any, x: Array, n: Array) -> Array:
+def _polynomial(
+    first: Callable[[Array], Array], following: Callable[..., Array], x: Array, n: Array
+) -> Array:
     """P(0) = 1, P(1) = first(x) and P(k + 1) = following(x, k, P(k), P(k - 1)). It has no slope."""
     x, n = jax.lax.stop_gradient((x, jnp.trunc(n)))
 

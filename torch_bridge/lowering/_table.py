@@ -7,14 +7,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
+from jax.typing import ArrayLike
 
 from torch_bridge._core.namespace import DTYPE_NAMES
 from torch_bridge._core.overloads import overloads_named, overloads_of
 from torch_bridge._core.registry import registry
+from torch_bridge._typing import Function, Ints, OpOverload, PyTree, Scalar
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Decorated = TypeVar("Decorated", bound=Function)
 
-table: dict[Any, Callable[..., Any]] = {}
+table: dict[Any, Function] = {}
 """The JAX function of each PyTorch overload that has one. `register` adds to it.
 
 Examples:
@@ -22,10 +24,10 @@ Examples:
     True
 """
 # Each is told of every overload that is entered from then on.
-on_register: list[Callable[[Any], None]] = []
+on_register: list[Callable[[OpOverload], None]] = []
 
 
-def register(op: Any) -> Callable[[Function], Function]:
+def register(op: object) -> Callable[[Decorated], Decorated]:
     """A decorator that says how JAX computes a PyTorch operator.
 
     The function takes the operator's arguments, with JAX arrays for the tensors. Its results are
@@ -43,7 +45,7 @@ def register(op: Any) -> Callable[[Function], Function]:
         ...     return jax.scipy.special.i0(x)
     """
 
-    def enter(function: Function) -> Function:
+    def enter(function: Decorated) -> Decorated:
         for overload in overloads_of(op):
             table[overload] = function
             for listener in on_register:
@@ -56,7 +58,7 @@ def register(op: Any) -> Callable[[Function], Function]:
 registry.follow(lambda ours: ours.in_jax and register(ours.op)(ours.in_jax))
 
 
-def lowers(names: str) -> Callable[[Function], Function]:
+def lowers(names: str) -> Callable[[Decorated], Decorated]:
     return register(overloads_named(names))
 
 
@@ -77,7 +79,7 @@ def as_numpy(tensor: torch.Tensor) -> np.ndarray:
     return raw.view(jnp.dtype(DTYPE_NAMES[tensor.dtype])).reshape(own.shape)
 
 
-def is_inexact(x: Any) -> bool:
+def is_inexact(x: ArrayLike) -> bool:
     return jnp.issubdtype(jnp.result_type(x), jnp.inexact)
 
 
@@ -87,19 +89,19 @@ def widened(x: Any) -> Any:
     return x.astype(jnp.float32) if is_half else x
 
 
-def is_constant(number: Any, value: int) -> bool:
+def is_constant(number: Scalar, value: int) -> bool:
     """The jax device passes a number that may change as an array, but never 0 or 1."""
     return not isinstance(number, jax.Array) and number == value
 
 
-def as_float(x: Any) -> Any:
+def as_float(x: Scalar) -> Any:
     return widened(x) if is_inexact(x) or not isinstance(x, jax.Array) else x.astype(jnp.float32)
 
 
-def with_axis(function: Callable[..., Any]) -> Callable[..., Any]:
+def with_axis(function: Function) -> Function:
     """PyTorch lets a scalar have an axis 0 or -1."""
 
-    def on_any_rank(x: jax.Array, *args: Any, **kwargs: Any) -> Any:
+    def on_any_rank(x: jax.Array, *args: object, **kwargs: object) -> PyTree:
         if x.ndim:
             return function(x, *args, **kwargs)
         return jax.tree.map(jnp.squeeze, function(x[None], *args, **kwargs))
@@ -107,6 +109,6 @@ def with_axis(function: Callable[..., Any]) -> Callable[..., Any]:
     return on_any_rank
 
 
-def each_axis(sizes: Any, rank: int) -> tuple[Any, ...]:
+def each_axis(sizes: int | Ints, rank: int) -> tuple[int, ...]:
     sizes = (sizes,) if isinstance(sizes, int) else tuple(sizes)
     return sizes * rank if len(sizes) == 1 else sizes

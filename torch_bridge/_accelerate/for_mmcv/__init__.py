@@ -14,10 +14,10 @@ import torch
 
 from torch_bridge import _torch_private as private
 from torch_bridge._accelerate import attention
-from torch_bridge._accelerate.choice import Function
 from torch_bridge._accelerate.for_mmcv import boxes, convolutions, extension, losses, rois
 from torch_bridge._accelerate.patches import PATCHES, Adapter
 from torch_bridge._accelerate.site import Site
+from torch_bridge._typing import Function
 
 
 def _softnms(compiled: Function, corners: torch.Tensor, *args: Any, **kwargs: Any) -> Any:

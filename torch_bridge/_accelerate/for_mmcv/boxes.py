@@ -2,7 +2,7 @@
 
 import importlib
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor
 from torch_bridge import ops
 from torch_bridge._accelerate.suppression import as_sorted, ranks_of
 from torch_bridge._core.namespace import TORCH, compute_dtype
+from torch_bridge._typing import Kwargs
 from xla_ops.extend.builtin import upright_iou
 
 _SOFT_METHODS = {1: "linear", 2: "gaussian"}
@@ -39,7 +40,9 @@ def nms(boxes: Tensor, scores: Tensor, iou_threshold: float, offset: int) -> Ten
     return ops.nms(_with_offset(boxes, offset), as_sorted(scores), float(np.float32(iou_threshold)))
 
 
-def _naive_soft_nms(boxes: Tensor, scores: Tensor, threshold: float, least: float) -> Any:
+def _naive_soft_nms(
+    boxes: Tensor, scores: Tensor, threshold: float, least: float
+) -> tuple[Tensor, Tensor]:
     """An overlap sets a score to 0. The first box is taken whatever its score."""
     kept = ops.nms(boxes, scores, _just_below(threshold, boxes))
     if least <= 0:
@@ -103,7 +106,9 @@ def nms_rotated(
     return ops.nms_rotated(boxes, ranks_of(order), threshold)
 
 
-def batched_nms(boxes: Tensor, scores: Tensor, idxs: Any, nms_cfg: Any, class_agnostic: Any) -> Any:
+def batched_nms(
+    boxes: Tensor, scores: Tensor, idxs: object, nms_cfg: Kwargs | None, class_agnostic: object
+) -> tuple[Tensor, Tensor]:
     """Half types go through float32.
 
     Stock moves each class's boxes apart, which in a half type rounds them onto one another.
@@ -119,7 +124,7 @@ def batched_nms(boxes: Tensor, scores: Tensor, idxs: Any, nms_cfg: Any, class_ag
 def box_iou_rotated(
     boxes1: Tensor, boxes2: Tensor, ious: Tensor, mode_flag: int, aligned: bool
 ) -> None:
-    overlaps: Any = ops.paired_iou_rotated if aligned else ops.box_iou_rotated
+    overlaps: Callable[..., Tensor] = ops.paired_iou_rotated if aligned else ops.box_iou_rotated
     pair = (in_degrees(boxes.detach()[:, :5]) for boxes in (boxes1, boxes2))
     ious.copy_(overlaps(*pair, mode="iof" if mode_flag else "iou").view_as(ious))
 

@@ -1,5 +1,6 @@
 """mmcv's deformable and masked convolutions."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -9,18 +10,21 @@ from torch.nn.functional import conv2d, pad
 from torch_bridge import _torch_private as private
 from torch_bridge import ops
 from torch_bridge._core.namespace import compute_dtype
+from torch_bridge._typing import Ints
 from torch_bridge.ops._rois import size_pair
-from xla_ops.extend.checks import bad_argument, bad_shape
+from xla_ops.extend.checks import Size2d, bad_argument, bad_shape
 
 _OP = "deform_conv2d"
 
 
-def _window(stride: Any, padding: Any, dilation: Any) -> list[tuple[int, int]]:
+def _window(stride: Size2d, padding: Size2d, dilation: Size2d) -> list[tuple[int, int]]:
     named = {"stride": stride, "padding": padding, "dilation": dilation}
     return [size_pair(_OP, name, size) for name, size in named.items()]
 
 
-def _with_no_slope_at_minus_one(offset: Tensor, kernel: Any, window: Any) -> Tensor:
+def _with_no_slope_at_minus_one(
+    offset: Tensor, kernel: Ints, window: Sequence[tuple[int, int]]
+) -> Tensor:
     """mmcv gives none to a sample exactly one pixel off the map, as a fresh padded layer has."""
     is_trained = offset.requires_grad or private.is_in_forward_mode()
     if not (is_trained and offset.dim() == 4 and offset.numel()):
@@ -45,7 +49,13 @@ def _with_no_slope_at_minus_one(offset: Tensor, kernel: Any, window: Any) -> Ten
 
 
 def _convolve(
-    input: Tensor, offset: Tensor, mask: Any, weight: Tensor, bias: Any, window: Any, groups: int
+    input: Tensor,
+    offset: Tensor,
+    mask: Tensor | None,
+    weight: Tensor,
+    bias: Tensor | None,
+    window: Sequence[tuple[int, int]],
+    groups: int,
 ) -> Tensor:
     """Everything takes the offsets' type, which is how mmcv follows autocast."""
     if input.shape[1] != groups * weight.shape[1]:
@@ -65,9 +75,9 @@ def deformable(
     input: Tensor,
     offset: Tensor,
     weight: Tensor,
-    stride: Any,
-    padding: Any,
-    dilation: Any,
+    stride: Size2d,
+    padding: Size2d,
+    dilation: Size2d,
     groups: int,
     deform_groups: int,
     bias: bool,
@@ -97,9 +107,9 @@ def modulated(
     mask: Tensor,
     weight: Tensor,
     bias: Tensor | None,
-    stride: Any,
-    padding: Any,
-    dilation: Any,
+    stride: Size2d,
+    padding: Size2d,
+    dilation: Size2d,
     groups: int,
     deform_groups: int,
 ) -> Tensor:
@@ -116,7 +126,7 @@ def modulated(
 
 
 def masked(
-    features: Tensor, mask: Tensor, weight: Tensor, bias: Tensor, padding: Any, stride: Any
+    features: Tensor, mask: Tensor, weight: Tensor, bias: Tensor, padding: Any, stride: Size2d
 ) -> Tensor:
     """A convolution of one image, which is 0 wherever the mask is not positive."""
     if features.dim() != 4 or len(features) != 1:

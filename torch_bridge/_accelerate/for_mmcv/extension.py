@@ -10,8 +10,8 @@ from torch.nn.functional import pad
 
 from torch_bridge import _torch_private as private
 from torch_bridge._accelerate import attention
-from torch_bridge._accelerate.choice import Function
 from torch_bridge._accelerate.for_mmcv import boxes, convolutions, losses, rois
+from torch_bridge._typing import Function, Kwargs
 
 FUNCTIONS: dict[str, Function] = {
     "nms": boxes.nms,
@@ -27,7 +27,7 @@ def _served(function: Function) -> Function:
     """A trace records the `Function` around it, and sees no more of it than of compiled code."""
 
     @functools.wraps(function)
-    def untraced(*args: Any, **kwargs: Any) -> None:
+    def untraced(*args: object, **kwargs: object) -> None:
         if not torch.jit.is_tracing():
             return function(*args, **kwargs)
         # Under a trace, a size is a tensor.
@@ -38,7 +38,7 @@ def _served(function: Function) -> Function:
     return untraced
 
 
-def _untraced_size(setting: Any) -> Any:
+def _untraced_size(setting: object) -> object:
     return setting.item() if isinstance(setting, Tensor) else setting
 
 
@@ -63,7 +63,7 @@ def ms_deform_attn_backward(*args: Tensor, im2col_step: int = 64) -> None:
         total += gradient
 
 
-def _align_settings(given: dict[str, Any]) -> tuple[Any, float, int]:
+def _align_settings(given: Kwargs) -> tuple[tuple[int, int], float, int]:
     size = given["aligned_height"], given["aligned_width"]
     return size, given["spatial_scale"], given["sampling_ratio"]
 
@@ -103,13 +103,15 @@ def roi_pool_forward(
 
 
 @_served
-def roi_pool_backward(grad: Tensor, boxes: Tensor, argmax: Tensor, total: Tensor, **_: Any) -> None:
+def roi_pool_backward(
+    grad: Tensor, boxes: Tensor, argmax: Tensor, total: Tensor, **_: object
+) -> None:
     """An empty bin has an `argmax` of -1."""
     places = *rois.planes_of(total, boxes), argmax.long().clamp(min=0)
     total.flatten(2).index_put_(places, torch.where(argmax < 0, 0, grad), accumulate=True)
 
 
-def _align_rotated(input: Tensor, boxes: Tensor, given: dict[str, Any]) -> Tensor:
+def _align_rotated(input: Tensor, boxes: Tensor, given: Kwargs) -> Tensor:
     names = "spatial_scale", "sampling_ratio", "aligned", "clockwise"
     size = given["pooled_height"], given["pooled_width"]
     return rois.align_rotated(input, boxes, size, *(given[name] for name in names))
@@ -125,7 +127,7 @@ def roi_align_rotated_backward(grad: Tensor, boxes: Tensor, total: Tensor, **giv
     _add_gradients(lambda x: _align_rotated(x, boxes, given), [total], grad, [total])
 
 
-def _deformable(given: dict[str, Any], input: Tensor, offset: Tensor, weight: Tensor) -> Tensor:
+def _deformable(given: Kwargs, input: Tensor, offset: Tensor, weight: Tensor) -> Tensor:
     window = ((given[f"{name}H"], given[f"{name}W"]) for name in ("d", "pad", "dilation"))
     settings: Any = *window, given["group"], given["deformable_group"], False, given["im2col_step"]
     return convolutions.deformable(input, offset, weight, *settings)
@@ -152,7 +154,7 @@ def deform_conv_backward_parameters(*args: Tensor, **given: Any) -> None:
     _add_gradients(convolve, [total], grad * given["scale"], [total])  # It is linear in the weight.
 
 
-def _modulated(given: dict[str, Any], *arrays: Tensor) -> Tensor:
+def _modulated(given: Kwargs, *arrays: Tensor) -> Tensor:
     window = ((given[f"{name}_h"], given[f"{name}_w"]) for name in ("stride", "pad", "dilation"))
     bias = arrays[4] if given["with_bias"] else None
     args: Any = *arrays[:4], bias, *window, given["group"], given["deformable_group"]
@@ -189,12 +191,12 @@ def masked_im2col_forward(
 
 @_served
 def masked_col2im_forward(
-    values: Tensor, rows: Tensor, columns: Tensor, output: Tensor, **_: Any
+    values: Tensor, rows: Tensor, columns: Tensor, output: Tensor, **_: object
 ) -> None:
     output[0, :, rows, columns] = values.to(output.dtype)
 
 
-def _focal_settings(weight: Tensor, given: dict[str, Any]) -> tuple[float, float, Tensor | None]:
+def _focal_settings(weight: Tensor, given: Kwargs) -> tuple[float, float, Tensor | None]:
     return given["gamma"], given["alpha"], weight if weight.numel() else None
 
 
@@ -213,7 +215,7 @@ def sigmoid_focal_loss_backward(
     slopes.copy_(losses.sigmoid_terms(input, target, *settings, with_slopes=True)[1])
 
 
-def _softmax_focal(logits: Tensor, target: Tensor, weight: Tensor, given: dict[str, Any]) -> Tensor:
+def _softmax_focal(logits: Tensor, target: Tensor, weight: Tensor, given: Kwargs) -> Tensor:
     return losses.softmax_focal(logits, target, *_focal_settings(weight, given), "none")
 
 

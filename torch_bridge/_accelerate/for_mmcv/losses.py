@@ -9,6 +9,7 @@ from torch.nn.functional import logsigmoid, pad, softplus
 from torch_bridge import _torch_private as private
 from torch_bridge._accelerate.choice import has_values, is_plain
 from torch_bridge._core.namespace import compute_dtype
+from torch_bridge._typing import AutogradContext
 from xla_ops.extend.checks import bad_argument, bad_shape, check_choice
 
 _OP = "focal_loss"
@@ -68,14 +69,16 @@ class _SigmoidFocal(torch.autograd.Function):
     """It saves the slopes alone. They are a result too, so that a second derivative is noticed."""
 
     @staticmethod
-    def forward(ctx: Any, input: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
+    def forward(ctx: AutogradContext, input: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
         losses, slopes = sigmoid_terms(input, *rest, with_slopes=True)  # type: ignore[misc]
         ctx.save_for_backward(slopes)
         ctx.set_materialize_grads(False)
         return losses, slopes
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor | None, of_slopes: Tensor | None) -> tuple[Any, ...]:
+    def backward(
+        ctx: AutogradContext, grad: Tensor | None, of_slopes: Tensor | None
+    ) -> tuple[Tensor | None, ...]:
         if of_slopes is not None:
             raise RuntimeError("sigmoid_focal_loss has no second derivative, as in mmcv")
         return None if grad is None else grad * ctx.saved_tensors[0], None, None, None, None

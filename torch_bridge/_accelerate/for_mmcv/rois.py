@@ -11,7 +11,7 @@ from torch_bridge import ops
 from torch_bridge._accelerate.for_mmcv.boxes import in_degrees
 from torch_bridge._core.namespace import compute_dtype
 from torch_bridge.ops._rois import size_pair
-from xla_ops.extend.checks import bad_shape, check_choice
+from xla_ops.extend.checks import Size2d, bad_shape, check_choice
 
 
 def _checked(op: str, rois: Tensor, columns: int) -> Tensor:
@@ -70,7 +70,7 @@ def samples_at(input: Tensor, rois: Tensor, y: Tensor, x: Tensor) -> Tensor:
 def align(
     input: Tensor,
     rois: Tensor,
-    output_size: Any,
+    output_size: Size2d,
     spatial_scale: float,
     sampling_ratio: int,
     pool_mode: str,
@@ -92,7 +92,7 @@ def _bin_edges(low: Tensor, high: Tensor, bins: int, pixels: int) -> tuple[Tenso
     return first, torch.where((high > low)[:, None], end - 1, -1)
 
 
-def bins_as_boxes(input: Tensor, rois: Tensor, output_size: Any, spatial_scale: float) -> Tensor:
+def bins_as_boxes(input: Tensor, rois: Tensor, output_size: Size2d, spatial_scale: float) -> Tensor:
     """mmcv rounds each bin to whole pixels, not the box. So each bin is pooled as a box."""
     image, x1, y1, x2, y2 = _checked("roi_pool", rois, 5).unbind(1)
     rows, columns = size_pair("roi_pool", "output_size", output_size)
@@ -108,7 +108,7 @@ def by_box(pooled: Tensor, bins: Tensor) -> Tensor:
     return pooled.view(*bins.shape[:3], pooled.shape[1]).permute(0, 3, 1, 2)
 
 
-def pool(input: Tensor, rois: Tensor, output_size: Any, spatial_scale: float) -> Tensor:
+def pool(input: Tensor, rois: Tensor, output_size: Size2d, spatial_scale: float) -> Tensor:
     bins = bins_as_boxes(input, rois, output_size, spatial_scale)
     return by_box(ops.roi_pool(input, bins.view(-1, 5), 1), bins).contiguous()
 
@@ -116,7 +116,7 @@ def pool(input: Tensor, rois: Tensor, output_size: Any, spatial_scale: float) ->
 def align_rotated(
     input: Tensor,
     rois: Tensor,
-    output_size: Any,
+    output_size: Size2d,
     spatial_scale: float,
     sampling_ratio: int,
     aligned: bool,

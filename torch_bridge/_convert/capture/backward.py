@@ -21,15 +21,20 @@ from torch_bridge._convert.markers import (
 )
 from torch_bridge._convert.refusals import line_being_run
 from torch_bridge._patching import patch, patched
+from torch_bridge._typing import AutogradContext, Kwargs, PyTree
 from torch_bridge.lowering._table import is_float
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: object) -> list[Any]:
     return [*value] if isinstance(value, (list, tuple)) else [value]
 
 
 def gradients(
-    outputs: Any, inputs: Any, grad_outputs: Any = None, create_graph: bool = False, **options: Any
+    outputs: Tensor | Sequence[Tensor],
+    inputs: Tensor | Sequence[Tensor],
+    grad_outputs: Tensor | Sequence[Tensor | None] | None = None,
+    create_graph: bool = False,
+    **options: object,
 ) -> tuple[Tensor, ...]:
     """`torch.autograd.grad`. An input that is not used gets zeros."""
     results, sources = _listed(outputs), _listed(inputs)
@@ -54,7 +59,7 @@ class _Context(FunctionCtx):
 
 
 def _forward(
-    function: Any, args: Sequence[Any], kwargs: Any, may_need_gradient: Callable[[Tensor], bool]
+    function: Any, args: Sequence[Any], kwargs: Kwargs, may_need_gradient: Callable[[Tensor], bool]
 ) -> tuple[Any, Any, Sequence[Any]]:
     """The result, the context and all arguments."""
     if private.has_own_setup(function):
@@ -70,18 +75,18 @@ def _forward(
     return result, context, args
 
 
-def _is_among(x: Any, tensors: Sequence[Any]) -> bool:
+def _is_among(x: object, tensors: Sequence[object]) -> bool:
     return any(x is other for other in tensors)
 
 
 def applied(
-    function: Any,
-    args: Sequence[Any],
-    kwargs: Any,
+    function: type[torch.autograd.Function],
+    args: Sequence[object],
+    kwargs: Kwargs,
     number: int,
     may_need_gradient: Callable[[Tensor], bool],
-    in_backward: Callable[[int], contextlib.AbstractContextManager[Any]] | None,
-) -> Any:
+    in_backward: Callable[[int], contextlib.AbstractContextManager[None]] | None,
+) -> PyTree:
     """`function.apply`. Without `in_backward` its gradient is refused."""
     result, context, args = _forward(function, args, kwargs, may_need_gradient)
     parts = [*result] if isinstance(result, tuple) else [result]
@@ -133,19 +138,21 @@ def applied(
     return tuple(parts) if isinstance(result, tuple) else parts[0]
 
 
-def redirecting_aliases(is_following: Callable[[], bool]) -> contextlib.AbstractContextManager[Any]:
+def redirecting_aliases(
+    is_following: Callable[[], bool],
+) -> contextlib.AbstractContextManager[None]:
     """Leads a call of `f`, after `f = Function.apply`, to whatever `apply` has become since.
 
     Such an alias is native code. It makes its context, turns gradients off, and looks up `forward`.
     """
 
-    def on_new_context(context: Any) -> None:
+    def on_new_context(context: AutogradContext) -> None:
         function, has_gradients = private.function_of(context), torch.is_grad_enabled()
         if not (is_following() and issubclass(function, torch.autograd.Function)):
             return
 
         @functools.wraps(function.forward)
-        def forward(*args: Any, **kwargs: Any) -> Any:
+        def forward(*args: object, **kwargs: object) -> PyTree:
             undo()
             private.set_grad_enabled_unrecorded(has_gradients)  # The caller puts it back.
             result = function.apply(*(x for x in args if x is not context), **kwargs)
@@ -159,7 +166,7 @@ def redirecting_aliases(is_following: Callable[[], bool]) -> contextlib.Abstract
     return patched((BackwardCFunction, "__init__", on_new_context))
 
 
-def in_a_branch(result: Any, *args: Any) -> Any:
+def in_a_branch(result: PyTree, *args: object) -> PyTree:
     """Of a Function that Dynamo traces, whose backward the graph would not keep."""
     if isinstance(result, tuple):
         return tuple(in_a_branch(part, *args) for part in result)

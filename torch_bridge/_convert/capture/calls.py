@@ -1,13 +1,14 @@
 """What can be told of a call that a torch function mode sees."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from torch_bridge import _torch_private as private
+from torch_bridge._typing import Args, Function, Kwargs, PyTree
 
 _AUGMENTED = ("add", "sub", "mul", "div", "truediv", "floordiv", "mod", "pow", "matmul")
 _AUGMENTED += ("and", "or", "xor", "lshift", "rshift")  # type: ignore[assignment]
@@ -38,7 +39,7 @@ def name_of(func: Any) -> str:
     return func.__self__.__name__ if is_property else name.partition(".")[0]
 
 
-def leaves_of(tree: Any) -> Iterator[Any]:
+def leaves_of(tree: PyTree) -> Iterator[Any]:
     """Unlike a pytree, it looks into slices."""
     if isinstance(tree, (list, tuple)):
         for part in tree:
@@ -51,7 +52,7 @@ def leaves_of(tree: Any) -> Iterator[Any]:
         yield tree
 
 
-def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
+def mapped(function: Function, tree: PyTree) -> PyTree:
     """Applies it to each of `leaves_of` that no subclass of a tuple or a list holds."""
     if type(tree) in (list, tuple):
         return type(tree)(mapped(function, part) for part in tree)
@@ -62,7 +63,7 @@ def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
     return function(tree)
 
 
-def written_by(name: str, args: Any, kwargs: Any) -> list[Tensor]:
+def written_by(name: str, args: Args, kwargs: Kwargs) -> list[Tensor]:
     is_in_place = name.endswith("_") and not name.endswith("__") and name not in _RESHAPING
     if is_in_place or name in _WRITING:
         targets = args[0] if args else kwargs.get("tensor", kwargs.get("input"))
@@ -71,7 +72,7 @@ def written_by(name: str, args: Any, kwargs: Any) -> list[Tensor]:
     return [leaf for leaf in leaves_of(targets) if isinstance(leaf, Tensor)]
 
 
-def is_random_call(name: str, args: Any, kwargs: Any) -> bool:
+def is_random_call(name: str, args: Args, kwargs: Kwargs) -> bool:
     """Whether it takes random numbers."""
     if "dropout" in name:
         return len(args) > 2 and bool(args[1]) and bool(args[2])

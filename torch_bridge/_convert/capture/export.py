@@ -25,27 +25,29 @@ from torch_bridge._convert.graph.interpreter import (
     unsupported_nodes,
     why_unsupported,
 )
-from torch_bridge._convert.graph.nodes import graph_modules, line_of
+from torch_bridge._convert.graph.nodes import args_of, graph_modules, line_of
 from torch_bridge._convert.graph.ranges import note_ranges
 from torch_bridge._convert.markers import without_gradient
 from torch_bridge._convert.refusals import unsupported
+from torch_bridge._convert.trees import Structure
 from torch_bridge._convert.weights import address_of
 from torch_bridge._core.registry import registry
 from torch_bridge._core.stock import stock_operators
+from torch_bridge._typing import Function, OpOverload, PyTree
 from torch_bridge.lowering._table import table
 
 
 class _Weights(nn.Module):
     """What export sees: each weight once, as `w0`, `w1` and so on, and a function of them."""
 
-    def __init__(self, weights: Sequence[Tensor], function: Callable[..., Any]) -> None:
+    def __init__(self, weights: Sequence[Tensor], function: Function) -> None:
         super().__init__()
         self.names, self.function = [f"w{i}" for i in range(len(weights))], function
         for name, weight in zip(self.names, weights, strict=True):
             is_parameter = isinstance(weight, nn.Parameter)
             (self.register_parameter if is_parameter else self.register_buffer)(name, weight)  # type: ignore[arg-type]
 
-    def forward(self, *tensors: Tensor) -> Any:
+    def forward(self, *tensors: Tensor) -> PyTree:
         with TraceableForms():
             return self.function([getattr(self, name) for name in self.names], tensors)
 
@@ -60,14 +62,14 @@ class Program:
     # The weights and constants that the graph reads, by the program's names.
     read: frozenset[str]
     # The structure of the call's result.
-    result: Any
+    result: Structure
     # By the number of an input, the line that has taken it to need no gradient.
     untrained: dict[int, str]
 
 
-def _has_no_gradient(node: Any) -> bool:
+def _has_no_gradient(node: fx.Node) -> bool:
     if node.target is operator.getitem:
-        region = node.args[0]
+        region = args_of(node)[0]
         return region.target is private.grad_mode_region and not region.args[0]
     return node.target is torch.ops.aten.detach.default
 
@@ -85,14 +87,19 @@ def _mark_detached(module: fx.GraphModule) -> None:
 
 
 def _from_the_front(
-    decompose: Any, x: Tensor, dim: int, index: Tensor, *args: Any, **kwargs: Any
-) -> Any:
+    decompose: Callable[..., Tensor],
+    x: Tensor,
+    dim: int,
+    index: Tensor,
+    *args: object,
+    **kwargs: object,
+) -> Tensor:
     """The operator refuses a negative index, which its decomposition would count from the end."""
     beyond = index.where(index >= 0, x.shape[dim] if x.dim() else 1)
     return decompose(x, dim, beyond, *args, **kwargs)
 
 
-def _at_any_index(decompose: Any, x: Tensor, values: Tensor, dim: int, index: Any) -> Any:
+def _at_any_index(decompose: Function, x: Tensor, values: Tensor, dim: int, index: Any) -> Tensor:
     """The decomposition of `select_scatter` branches on its index, which may be data."""
     if isinstance(index, int):
         return decompose(x, values, dim, index)
@@ -102,7 +109,7 @@ def _at_any_index(decompose: Any, x: Tensor, values: Tensor, dim: int, index: An
     return torch.where(is_chosen, values.unsqueeze(dim).to(x.dtype), x)
 
 
-def decompositions(more: Mapping[Any, Any] | None = None) -> dict[Any, Any]:
+def decompositions(more: Mapping[OpOverload, Function] | None = None) -> dict[OpOverload, Function]:
     """Those that take a graph to operators that have a lowering."""
     # Ours that have none are kept too, or it would be hidden that their results' length varies.
     kept = {*table, *registry}
@@ -125,7 +132,11 @@ def _changing_constants(program: ExportedProgram, changing: Mapping[int, str]) -
     return problems
 
 
-def _export(module: nn.Module, tensors: Sequence[Tensor], dynamic_shapes: Any) -> ExportedProgram:
+def _export(
+    module: nn.Module,
+    tensors: Sequence[Tensor],
+    dynamic_shapes: Sequence[Mapping[int, object]] | None,
+) -> ExportedProgram:
     shapes = dynamic_shapes and (dynamic_shapes,)
     try:
         return torch.export.export(module, tuple(tensors), dynamic_shapes=shapes, strict=False)
@@ -139,10 +150,10 @@ def _export(module: nn.Module, tensors: Sequence[Tensor], dynamic_shapes: Any) -
 
 def capture(
     module: nn.Module,
-    arguments: Any,
+    arguments: Structure,
     tensors: Sequence[Tensor],
     modes: Modes,
-    dynamic_shapes: Any = None,
+    dynamic_shapes: Sequence[Mapping[int, object]] | None = None,
 ) -> Program:
     """Exports a call, of whose (args, kwargs) `arguments` is the structure. Hold EXPORT_LOCK."""
     stock_operators()  # Makes them all traceable.

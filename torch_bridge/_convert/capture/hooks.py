@@ -1,9 +1,7 @@
 """Backward hooks never run in JAX. That is harmless only for one that just looks."""
 
 import math
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,15 +10,16 @@ from torch_bridge import _torch_private as private
 from torch_bridge._convert.capture.calls import Form, leaves_of, mapped
 from torch_bridge._convert.capture.python_state import PythonState
 from torch_bridge._convert.capture.repeating import why_calls_differ
+from torch_bridge._typing import Function, PyTree
 
 # A hook may act only on gradients that are large, small or not finite.
 _SCALES = (1, 0, 1e-20, 1e-6, 1e4, 1e20, math.inf, math.nan)
 
 
-def _has_effect(hook: Callable[..., Any], forms: Any, scale: float, takes_parameter: bool) -> bool:
+def _has_effect(hook: Function, forms: PyTree, scale: float, takes_parameter: bool) -> bool:
     generator = torch.Generator().manual_seed(0)
 
-    def made(form: Any) -> Any:
+    def made(form: object) -> object:
         if not isinstance(form, Form):
             return form
         return (scale * torch.randn(form.shape, generator=generator)).to(form.device, form.dtype)
@@ -44,10 +43,10 @@ def _has_effect(hook: Callable[..., Any], forms: Any, scale: float, takes_parame
     )
 
 
-def changes_gradient(hook: Callable[..., Any], *args: Any, takes_parameter: bool = False) -> bool:
+def changes_gradient(hook: Function, *args: object, takes_parameter: bool = False) -> bool:
     """Tries it on tensors like those among `args`, on a thread that nothing traces."""
 
-    def form_of(x: Any) -> Any:
+    def form_of(x: object) -> object:
         if not isinstance(x, Tensor):
             return x
         return Form(tuple(n if isinstance(n, int) else 2 for n in x.shape), x.dtype, x.device)

@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.distributions import constraints
@@ -12,9 +13,13 @@ from torch_bridge import _torch_private as private
 from torch_bridge import ops
 from torch_bridge._convert.refusals import line_being_run, refusal
 from torch_bridge._patching import Patch, Proxy
+from torch_bridge._typing import Function
+
+if TYPE_CHECKING:
+    from torch_bridge._convert.capture.tracing import TraceState
 
 
-def refuse_numpy(*_: Any, **__: Any) -> NoReturn:
+def refuse_numpy(*_: object, **__: object) -> NoReturn:
     raise refusal("NumPy computes on a tensor", "Write that step with PyTorch's functions")
 
 
@@ -46,7 +51,9 @@ def _is_positive_definite(x: Tensor) -> Tensor:
     return constraints.symmetric.check(x) & (torch.linalg.cholesky_ex(x.detach()).info == 0)
 
 
-def _under_each_name(module: str, name: str, replace: Callable[[Any], Any]) -> list[Patch]:
+def _under_each_name(
+    module: str, name: str, replace: Callable[[Function], Function]
+) -> list[Patch]:
     """The patches for a function, in each module that has imported it."""
     original = getattr(sys.modules.get(module), name, None)
     homes = (m for m in [*sys.modules.values()] if getattr(m, "__dict__", {}).get(name) is original)
@@ -54,7 +61,7 @@ def _under_each_name(module: str, name: str, replace: Callable[[Any], Any]) -> l
 
 
 class ExternalCalls:
-    def __init__(self, is_following: Callable[[], bool], notes: Any) -> None:
+    def __init__(self, is_following: Callable[[], bool], notes: "TraceState") -> None:
         self._is_following, self._notes = is_following, notes
 
     def check_draw(self, generator: torch.Generator | None) -> None:
@@ -67,17 +74,17 @@ class ExternalCalls:
                 f"it seeds the random numbers, at {self._notes.seeding}, and draws some", advice
             )
 
-    def _matching(self, original: Callable[..., Any]) -> Callable[..., Any]:
-        def match(cost_matrix: Any, maximize: bool = False) -> Any:
+    def _matching(self, original: Function) -> Function:
+        def match(cost_matrix: Any, maximize: bool = False) -> object:
             is_traced = self._is_following() and isinstance(cost_matrix, (Tensor, NotNumpy))
             return (_assign if is_traced else original)(cost_matrix, maximize)
 
         return match
 
-    def _seeded_only(self, original: Callable[..., Any]) -> Callable[..., Any]:
+    def _seeded_only(self, original: Function) -> Function:
         """No state would show the draws of a generator that lives for one call."""
 
-        def make(seed: Any = None) -> Any:
+        def make(seed: object = None) -> np.random.Generator:
             if seed is None and self._is_following():
                 advice = "They would be the same at each call. Draw them with PyTorch"
                 raise refusal("it draws random numbers from Python or NumPy", advice)
@@ -85,8 +92,8 @@ class ExternalCalls:
 
         return make
 
-    def _noting(self, original: Callable[..., Any]) -> Callable[..., Any]:
-        def seed(*args: Any) -> Any:
+    def _noting(self, original: Function) -> Function:
+        def seed(*args: object) -> torch.Generator:
             if not self._is_following():
                 return original(*args)
             self._notes.seeding = line_being_run()
@@ -100,7 +107,7 @@ class ExternalCalls:
             n: self._noting(getattr(generator, n)) for n in ("manual_seed", "seed", "set_state")
         }
 
-        def copied(array: Any) -> Tensor:
+        def copied(array: np.ndarray) -> Tensor:
             """So that its values are known."""
             return (torch.tensor if self._is_following() else from_numpy)(array)
 

@@ -12,7 +12,7 @@ import sys
 import sysconfig
 import threading
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from torch_bridge import _torch_private as private
+from torch_bridge._typing import Function
 
 # Exports take turns: each changes PyTorch for the whole process, and its model, while it runs.
 EXPORT_LOCK = threading.RLock()
@@ -47,7 +48,7 @@ def _slots_of(kind: type) -> list[str]:
 slots_of: Callable[[type], list[str]] = _slots_of
 
 
-def _is_users(value: Any) -> bool:
+def _is_users(value: object) -> bool:
     """Whether a function, a class or a module is no installed library's, which we leave alone."""
     is_module = isinstance(value, types.ModuleType)
     home = str(getattr(value, "__name__" if is_module else "__module__", ""))
@@ -92,7 +93,7 @@ class _Dict(_Holder):
 class _Attributes(_Holder):
     """Some of an object's, which are not in a dict of its own that we may fill."""
 
-    def __init__(self, owner: Any, name: str, names: Callable[[], Any]) -> None:
+    def __init__(self, owner: object, name: str, names: Callable[[], Iterable[str]]) -> None:
         super().__init__(owner, name)
         self._names = names
 
@@ -137,7 +138,9 @@ class _Globals(_Holder):
 class _Opaque(_Holder):
     """It changes as a whole: an array, or a generator of random numbers."""
 
-    def __init__(self, owner: Any, name: str, read: Callable[[], Any], write: Any) -> None:
+    def __init__(
+        self, owner: object, name: str, read: Callable[[], object], write: Function
+    ) -> None:
         super().__init__(owner, name)
         self._read, self._write = read, write
 
@@ -153,12 +156,14 @@ def _write_array(array: np.ndarray, old: np.ndarray) -> None:
         array[...] = old
 
 
-def _has_traced_results(memoized: Any) -> bool:
+def _has_traced_results(memoized: "functools._lru_cache_wrapper[object]") -> bool:
     held = private.tree_flatten(gc.get_referents(memoized))[0]
     return any(isinstance(x, Tensor) and private.is_fake(x) for x in held)
 
 
-def _forget_traced_results(memoized: Any, had_some: bool) -> None:
+def _forget_traced_results(
+    memoized: "functools._lru_cache_wrapper[object]", had_some: bool
+) -> None:
     """Or PyTorch would get them at its next call."""
     if not had_some and _has_traced_results(memoized):
         memoized.cache_clear()
@@ -168,7 +173,7 @@ def _class_data(kind: type) -> list[str]:
     return [n for n, x in vars(kind).items() if n[:2] != "__" and not hasattr(type(x), "__get__")]
 
 
-def _holders(value: Any, name: str) -> Iterator[_Holder]:
+def _holders(value: object, name: str) -> Iterator[_Holder]:
     if isinstance(value, dict):
         yield _Dict(value, name)
     elif isinstance(value, (list, set, collections.deque)):
@@ -201,7 +206,7 @@ def _holders(value: Any, name: str) -> Iterator[_Holder]:
         yield _Attributes(value, name, lambda: slots_of(type(value)))
 
 
-def _parts(value: Any, name: str) -> list[tuple[Any, str]]:
+def _parts(value: object, name: str) -> list[tuple[object, str]]:
     """What it leads to and cannot replace. Hooks and lambdas keep state in their closures."""
     parts: Any = []
     if isinstance(value, types.FunctionType):
@@ -241,11 +246,13 @@ class Change:
         return self.holder.owner if self.key is None else self.holder.contents().get(self.key)
 
 
-def _name(holder: _Holder, key: Any) -> str:
+def _name(holder: _Holder, key: Hashable) -> str:
     return key if isinstance(key, str) and key != "cell_contents" else holder.name
 
 
-def _alike(a: Any, b: Any, same: Callable[[Any, Any], bool], seen: dict[Any, Any]) -> bool:
+def _alike(
+    a: Any, b: Any, same: Callable[[object, object], bool], seen: dict[tuple[int, int], object]
+) -> bool:
     if a is b or (id(a), id(b)) in seen:
         return True
     if type(a) is type(b) and not callable(a) and not isinstance(a, np.ndarray):
@@ -269,7 +276,7 @@ class PythonState:
     A deep copy would not do: its lambdas and hooks would still refer to the original.
     """
 
-    def __init__(self, root: Any, keep: Callable[[Tensor], Tensor] = lambda x: x) -> None:
+    def __init__(self, root: object, keep: Callable[[Tensor], Tensor] = lambda x: x) -> None:
         """`keep` gives what to hold for a tensor."""
         self.root = root
         self._holders: list[tuple[_Holder, Contents]] = []
@@ -293,7 +300,7 @@ class PythonState:
         for holder, contents in self._holders:
             holder.restore(contents)
 
-    def changes(self, same: Callable[[Any, Any], bool]) -> list[Change]:
+    def changes(self, same: Callable[[object, object], bool]) -> list[Change]:
         """Since it was made. `same` compares two values that hold no others."""
         found = []
         for holder, contents in self._holders:
@@ -318,7 +325,7 @@ class PythonState:
             if type(value).__module__ in ("builtins", "itertools") and isinstance(value, Iterator)
         ]
 
-    def substitute(self, change: Change, stand_in: Callable[[Any], Any]) -> None:
+    def substitute(self, change: Change, stand_in: Callable[[object], object]) -> None:
         """Puts a stand-in for what has changed, wherever that is held."""
         if change.key is not None:
             contents = change.holder.contents()

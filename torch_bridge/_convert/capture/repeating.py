@@ -10,6 +10,7 @@ import pickle
 import random
 import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from types import FrameType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -21,6 +22,7 @@ from torch_bridge._convert.capture.calls import leaves_of
 from torch_bridge._convert.capture.python_state import Change, PythonState
 from torch_bridge._convert.capture.values import SYMBOLS
 from torch_bridge._convert.refusals import is_models, line_at, line_being_run
+from torch_bridge._typing import Args, Function, Kwargs
 
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
@@ -34,10 +36,10 @@ class _Read(BaseException):
 class _Unread:
     """Stands for a value that changes. It can be printed, and added to if it `may_grow`."""
 
-    def __init__(self, change: Change, value: Any, may_grow: bool) -> None:
+    def __init__(self, change: Change, value: object, may_grow: bool) -> None:
         vars(self).update(_change=change, _value=value, _may_grow=may_grow, _added=[])
 
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
         is_kept = self._change.key is None or isinstance(self._value, Iterator)
         verb = "changes" if is_kept else "is replaced"
         problem = f"{self._change.name} {verb} at each call: make it a buffer"
@@ -46,12 +48,14 @@ class _Unread:
             problem = f"it gives its buffer {self._change.name} another shape at each call"
         raise _Read(f"{problem}. It is read at {line_being_run()}")
 
-    def _combined(self, other: Any) -> "_Unread":
+    def _combined(self, other: object) -> "_Unread":
         is_used = isinstance(other, Tensor) and not self._holds_tensor()
         return self._refuse() if is_used or not self._may_grow else self
 
     @classmethod
-    def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        cls, func: Function, types: object, args: Args = (), kwargs: Kwargs | None = None
+    ) -> object:
         return next(x for x in leaves_of((args, kwargs)) if type(x) is cls)._refuse()
 
     def _holds_tensor(self) -> bool:
@@ -76,7 +80,7 @@ class _Unread:
     def __next__(self) -> "_Unread":
         return self._combined(None)
 
-    def __setitem__(self, *_: Any) -> None:
+    def __setitem__(self, *_: object) -> None:
         pass
 
     def __format__(self, _: str) -> str:
@@ -92,7 +96,7 @@ for _name in _ARITHMETIC:
         setattr(_Unread, f"__{_side}{_name}__", _Unread._combined)
 
 
-def _same(a: Any, b: Any) -> bool:
+def _same(a: object, b: object) -> bool:
     """Of two values that hold no others. Tensors are compared where they are used."""
     if isinstance(a, SYMBOLS) or isinstance(b, SYMBOLS):
         return str(a) == str(b) and not free_unbacked_symbols(a)
@@ -107,7 +111,7 @@ def _same(a: Any, b: Any) -> bool:
 
 
 def _first_read(
-    root: Any, changes: Sequence[Change], run: Callable[[], Any], may_grow: bool = True
+    root: object, changes: Sequence[Change], run: Callable[[], object], may_grow: bool = True
 ) -> str | None:
     state = PythonState(root)
     with state.applied():
@@ -123,7 +127,7 @@ def _first_read(
     return None
 
 
-def _states(generators: Sequence[Any]) -> Any:
+def _states(generators: Sequence[object]) -> bytes:
     """Of Python's and NumPy's own too."""
 
     def state_of(g: Any) -> object:
@@ -135,10 +139,10 @@ def _states(generators: Sequence[Any]) -> Any:
 
 
 @contextlib.contextmanager
-def _noting_first_draw(generators: Sequence[Any], lines: list[str]) -> Iterator[None]:
+def _noting_first_draw(generators: Sequence[object], lines: list[str]) -> Iterator[None]:
     before, last = _states(generators), [line_being_run()]
 
-    def step(frame: Any, event: str, _: Any) -> Any:
+    def step(frame: FrameType, event: str, _: object) -> Function | None:
         if lines or not is_models(frame):
             return None
         if _states(generators) != before:
@@ -158,7 +162,7 @@ def why_calls_differ(
     start: PythonState,
     outcome: Hashable,
     run: Callable[[], Hashable],
-    is_stale: Callable[[Any], bool] = operator.not_,
+    is_stale: Callable[[object], bool] = operator.not_,
 ) -> str | None:
     """Call it after a first `run`, which began in the state `start` and gave `outcome`.
 

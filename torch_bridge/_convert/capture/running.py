@@ -5,7 +5,6 @@ import itertools
 import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -19,8 +18,9 @@ from torch_bridge._convert.capture.tracing import AutogradRules, TraceState, ref
 from torch_bridge._convert.capture.values import SYMBOLS, VARYING, Values, gradient_bit
 from torch_bridge._convert.containers import in_plain_containers
 from torch_bridge._convert.refusals import depends_on_data, line_that_raised, unsupported
-from torch_bridge._convert.trees import split, unflattened
+from torch_bridge._convert.trees import Structure, split, unflattened
 from torch_bridge._convert.weights import address_of, weights_of
+from torch_bridge._typing import Kwargs, PyTree
 
 _FROM_WEIGHT = (
     "a tensor that was made from a weight outside forward would not follow it. It is read"
@@ -51,7 +51,7 @@ class Modes:
         return stack
 
 
-def _is_traced(leaf: Any) -> bool:
+def _is_traced(leaf: object) -> bool:
     return isinstance(leaf, (Tensor, *SYMBOLS))
 
 
@@ -62,7 +62,7 @@ def _form(x: Tensor) -> str:
 class _Argument:
     """One of a call's. What the module changes in it is lost in JAX, unless the result has that."""
 
-    def __init__(self, name: str, value: Any) -> None:
+    def __init__(self, name: str, value: PyTree) -> None:
         self.name, self.value, self._state = name, value, PythonState(value)
         self.tensors = split(value)[1]
         self._keys = [*value] if isinstance(value, dict) else []
@@ -81,7 +81,7 @@ class Run:
     """A function of the traced weights and inputs, which gives (results, assigned buffers)."""
 
     def __init__(
-        self, module: nn.Module, arguments: Any, trained: Sequence[bool], modes: Modes
+        self, module: nn.Module, arguments: Structure, trained: Sequence[bool], modes: Modes
     ) -> None:
         """`arguments` is the structure of (args, kwargs). `trained` has a flag for each tensor."""
         self._module, self._arguments, self._modes = module, arguments, modes
@@ -90,11 +90,11 @@ class Run:
         # What is wrong with reading each, by its address.
         self.changing = {address_of(weight): _FROM_WEIGHT for weight in self.weights.values()}
         self.decides_branches = False
-        self.result: Any = None
+        self.result: Structure = None
         # Why some inputs have no gradient, by their numbers.
         self.untrained: dict[int, str] = {}
 
-    def __call__(self, traced: Sequence[Tensor], tensors: Sequence[Tensor]) -> Any:
+    def __call__(self, traced: Sequence[Tensor], tensors: Sequence[Tensor]) -> PyTree:
         stand_ins = dict(zip(map(id, self.weights.values()), traced, strict=True))
 
         def stand_in(tensor: Tensor) -> Tensor:
@@ -118,7 +118,7 @@ class Run:
                     raise
                 raise depends_on_data(line_that_raised(error)) from None
 
-    def _record(self, call: "_ModuleCall", start: PythonState, inputs: int) -> Any:
+    def _record(self, call: "_ModuleCall", start: PythonState, inputs: int) -> PyTree:
         def from_the_start(sides: Sides, trained: int = self._trained) -> Hashable:
             with start.applied(), private.untraced():
                 outcome = call(sides, trained)[0]
@@ -154,7 +154,7 @@ class _ModuleCall:
     def __init__(
         self,
         module: nn.Module,
-        given: dict[str, Any],
+        given: Kwargs,
         count: int,
         names: dict[int, str],
         notes: TraceState,
@@ -164,7 +164,7 @@ class _ModuleCall:
         self._names, self.notes = names, notes
         self._arguments = [*itertools.starmap(_Argument, given.items())]
 
-    def __call__(self, sides: Sides, trained: int) -> tuple[Hashable, Any, Any]:
+    def __call__(self, sides: Sides, trained: int) -> PyTree:
         """Gives the term of all that it computes, the result's structure, and the tensors."""
         values, before = self.notes.values, weights_of(self._module, with_ties=True)
         values.start_run()
@@ -191,7 +191,7 @@ class _ModuleCall:
 
 
 def _refuse_lost_writes(
-    argument: _Argument, writes: Mapping[Any, str], results: Sequence[Any]
+    argument: _Argument, writes: Mapping[int | None, str], results: Sequence[object]
 ) -> None:
     for path, x in argument.tensors.items():
         if line := writes.get(memory := memory_of(x)):

@@ -1,6 +1,6 @@
 """Forms with fixed shapes, for the functions that PyTorch's export cannot trace as they are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -9,12 +9,13 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from torch_bridge import _torch_private as private
+from torch_bridge._typing import Args, Function, Kwargs
 from torch_bridge.lowering._ctc import ctc_loss
 from torch_bridge.lowering._experts import grouped_mm
 from torch_bridge.lowering._linalg import is_vector
 
 
-def _bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Any:
+def _bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     if not minlength or input.dim() != 1 or input.is_floating_point():
         return NotImplemented
     fits = ((input >= 0) & (input < minlength)).all()
@@ -26,7 +27,9 @@ def _bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) 
     return weights.new_zeros(minlength).scatter_add(0, input.long(), weights)
 
 
-def _matrix_rank(input: Tensor, *args: Any, atol: Any = None, rtol: Any = None, **more: Any) -> Any:
+def _matrix_rank(
+    input: Tensor, *args: object, atol: Any = None, rtol: Any = None, **more: object
+) -> Tensor:
     """PyTorch's own would take its tolerances in float64."""
     if args or more.keys() - {"hermitian"} or not input.numel():
         return NotImplemented
@@ -38,7 +41,9 @@ def _matrix_rank(input: Tensor, *args: Any, atol: Any = None, rtol: Any = None, 
     return (values > torch.maximum(atol, rtol * values.amax(-1))[..., None]).sum(-1)
 
 
-def _lstsq(input: Tensor, b: Tensor, rcond: float | None = None, *, driver: Any = None) -> Any:
+def _lstsq(
+    input: Tensor, b: Tensor, rcond: float | None = None, *, driver: str | None = None
+) -> tuple[Tensor, ...]:
     """Where PyTorch gives residuals only at full rank, they are given at any."""
     if not input.numel():
         return NotImplemented
@@ -59,13 +64,19 @@ def _lstsq(input: Tensor, b: Tensor, rcond: float | None = None, *, driver: Any 
 
 
 def _grouped_mm(
-    x: Tensor, y: Tensor, offs: Any = None, bias: Any = None, out_dtype: Any = None
-) -> Any:
+    x: Tensor,
+    y: Tensor,
+    offs: Tensor | None = None,
+    bias: Tensor | None = None,
+    out_dtype: torch.dtype | None = None,
+) -> Tensor:
     is_usual = bias is None and out_dtype in (None, x.dtype)
     return grouped_mm(x, y, offs) if is_usual else NotImplemented
 
 
-def _lstm(input: Tensor, hx: Tensor | Sequence[Tensor], *args: object, **kwargs: object) -> Any:
+def _lstm(
+    input: Tensor, hx: Tensor | Sequence[Tensor], *args: object, **kwargs: object
+) -> tuple[Tensor, ...]:
     """While it is traced, PyTorch 2.11 may give the final states one axis too many."""
     if isinstance(hx, Tensor):  # The batch sizes of a packed sequence.
         return NotImplemented
@@ -73,7 +84,7 @@ def _lstm(input: Tensor, hx: Tensor | Sequence[Tensor], *args: object, **kwargs:
     return output, *[new.reshape_as(old) for new, old in zip(finals, hx, strict=True)]
 
 
-_FORMS: dict[Any, Callable[..., Any]] = {
+_FORMS: dict[object, Function] = {
     functional.ctc_loss: ctc_loss,
     torch.ctc_loss: ctc_loss,
     torch.lstm: _lstm,
@@ -87,7 +98,9 @@ _GROUPED_PRODUCTS = "_grouped_mm", "grouped_mm_fallback", "grouped_mm_fallback.d
 
 
 class TraceableForms(TorchFunctionMode):
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        self, func: Function, types: object, args: Args = (), kwargs: Kwargs | None = None
+    ) -> object:
         is_grouped = getattr(func, "__name__", "") in _GROUPED_PRODUCTS
         form, kwargs = _grouped_mm if is_grouped else _FORMS.get(func), kwargs or {}
         result = form(*args, **kwargs) if form else NotImplemented

@@ -12,7 +12,7 @@ import itertools
 import re
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,8 +47,10 @@ from torch_bridge._convert.graph.nodes import BACKWARD, CHECKPOINTS, LINE
 from torch_bridge._convert.markers import refusing_gradient, with_gradient_of, without_gradient
 from torch_bridge._convert.refusals import is_models, is_ours, line_being_run, refusal
 from torch_bridge._patching import Patch, Proxy, patched
+from torch_bridge._typing import Args, Function, Kwargs, PyTree
 from torch_bridge.lowering._table import is_float
 
+SavedTensorsHooks = torch.autograd.graph.saved_tensors_hooks
 _MODULE_CALL = nn.Module.__call__
 # Their results have no history, in any mode.
 _DETACHING = (torch.tensor, Tensor.new_tensor)
@@ -57,11 +59,11 @@ _FROM_LISTS = (*_DETACHING, torch.as_tensor)
 _ACTIVATIONS = re.compile(r"\w*(elu6?|silu|mish|hard\w+|threshold|dropout)_$")
 
 
-def floats_in(tree: Any) -> list[Tensor]:
+def floats_in(tree: PyTree) -> list[Tensor]:
     return [leaf for leaf in private.tree_flatten(tree)[0] if is_float(leaf)]
 
 
-def _map(function: Callable[[Tensor], Tensor], tree: Any) -> Any:
+def _map(function: Callable[[Tensor], Tensor], tree: PyTree) -> PyTree:
     leaves, spec = private.tree_flatten(tree)
     mapped = [function(leaf) if isinstance(leaf, Tensor) else leaf for leaf in leaves]
     return (
@@ -77,13 +79,13 @@ class TraceState:
     stand_ins: Mapping[int, Tensor]
     values: Values
     # Whether each hook changes its gradient. It is tried once.
-    hooks: dict[Any, bool] = field(default_factory=dict)
+    hooks: dict[Hashable, bool] = field(default_factory=dict)
     # The lines that were told that a tensor needs no gradient, by the inputs that it comes from.
     asked: dict[int, str] = field(default_factory=dict)
     # The line that seeded PyTorch's generator, which also holds for the next call.
     seeding: str | None = None
 
-    def changes_gradient(self, key: Any, hook: Callable[..., Any], *args: Any) -> bool:
+    def changes_gradient(self, key: Hashable, hook: Function, *args: object) -> bool:
         if key not in self.hooks:
             self.hooks[key] = changes_gradient(hook, *args)
         return self.hooks[key]
@@ -108,7 +110,7 @@ class AutogradRules(TorchFunctionMode):
         self._thread, self._is_in_call = threading.get_ident(), False
         self._checkpoints: tuple[int, ...] = ()
         self._numbers, self._has_jvp = itertools.count(), False
-        self._special: dict[Any, Callable[..., Any]] = {
+        self._special: dict[object, Function] = {
             Tensor.detach: self._detach,
             torch.detach: self._detach,
             torch.ops.aten.detach.default: self._detach,
@@ -137,14 +139,13 @@ class AutogradRules(TorchFunctionMode):
     def following(self) -> Iterator[None]:
         """Other threads see the patches too, which do nothing for them."""
         function, checkpoint = torch.autograd.Function, torch.utils.checkpoint
-        hooks = torch.autograd.graph.saved_tensors_hooks
         tests = [f"has_torch_function{kind}" for kind in ("", "_unary", "_variadic")]
         patches: list[Patch] = [
             (function, "apply", self._applying(vars(function)["apply"])),
             # Or the tracer would run each layer within its handler of an exception.
             (nn.Module, "__call__", _MODULE_CALL),
             (torch.SymBool, "__bool__", self._branching(torch.SymBool.__bool__)),
-            (hooks, "__enter__", self._saving(hooks.__enter__)),
+            (SavedTensorsHooks, "__enter__", self._saving(SavedTensorsHooks.__enter__)),
             (type(torch.autograd.Variable), "__call__", self._variable()),
             # Or a function such as `gumbel_softmax` would be one call, with its `detach` hidden.
             *[(F, name, self._never(getattr(F, name))) for name in tests],
@@ -166,10 +167,12 @@ class AutogradRules(TorchFunctionMode):
     def _is_its_thread(self) -> bool:
         return threading.get_ident() == self._thread
 
-    def _variable(self) -> Callable[..., Any]:
+    def _variable(self) -> Function:
         """`Variable(x)` detaches in native code, which no mode sees."""
 
-        def make(cls: type, data: Any = None, requires_grad: bool = False, **more: Any) -> Any:
+        def make(
+            cls: type, data: object = None, requires_grad: bool = False, **more: object
+        ) -> Any:
             if self._is_following() and isinstance(data, Tensor):
                 return data.detach().requires_grad_(requires_grad)
             return type.__call__(cls, data, requires_grad, **more)
@@ -181,7 +184,9 @@ class AutogradRules(TorchFunctionMode):
             not (torch.compiler.is_dynamo_compiling() or self._is_following()) and test(*args)
         )
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        self, func: Function, types: object, args: Args = (), kwargs: Kwargs | None = None
+    ) -> PyTree:
         if torch.compiler.is_dynamo_compiling():  # The branches of `torch.cond`.
             return func(*args, **(kwargs or {}))
         if func is private.set_grad_enabled:
@@ -201,7 +206,7 @@ class AutogradRules(TorchFunctionMode):
         finally:
             self._is_in_call = was_in_call
 
-    def _call(self, func: Any, args: Any, kwargs: Any) -> Any:
+    def _call(self, func: Function, args: Args, kwargs: Kwargs) -> PyTree:
         name = name_of(func)
         if name == "_pack_padded_sequence":
             advice = "Run the layer on the padded batch, and mask its results"
@@ -231,7 +236,7 @@ class AutogradRules(TorchFunctionMode):
         for x, old in zip(written, before, strict=False):
             overwrite(x, with_gradient_of(x, old))
         for x in written:
-            shared: set[Any] = set()
+            shared: set[int | None] = set()
             self._share_write(memory_of(x), shared)
             self.writes |= {memory: line for memory in shared if line}
         if not is_cut or not (given := floats_in((args, kwargs))):
@@ -275,7 +280,7 @@ class AutogradRules(TorchFunctionMode):
             links[:] = [link for link in links if memory_of(link[1]) != memory_of(x)]
         overwrite(x, with_gradient_of(new, x) if is_float(x) else new)
 
-    def _grad_fn(self, x: Tensor) -> Any:
+    def _grad_fn(self, x: Tensor) -> object:
         if not (private.is_fake(x) and _is_called_by_the_model() and self._requires_gradient(x)):
             return x.grad_fn
         if x.is_leaf and x.requires_grad:
@@ -288,7 +293,7 @@ class AutogradRules(TorchFunctionMode):
             register_hook=lambda hook: self._register_hook(x, hook, (x,), (x,)),
         )
 
-    def _register_hook(self, x: Tensor, hook: Callable[..., Any], *args: Any) -> RemovableHandle:
+    def _register_hook(self, x: Tensor, hook: Function, *args: object) -> RemovableHandle:
         """`args` are like the hook's, if that takes more than one gradient."""
         key = line_being_run(), getattr(hook, "__code__", None), next(self._numbers)
         if self._notes.changes_gradient(key, hook, *(args or [x])):
@@ -321,10 +326,12 @@ class AutogradRules(TorchFunctionMode):
         paths = self._values.describe(x)[1] if private.is_fake(x) else 0
         return bool(paths & ~(UNKNOWN | VARYING)) or x.requires_grad
 
-    def _saving(self, original: Callable[[Any], None]) -> Callable[[Any], None]:
+    def _saving(
+        self, original: Callable[[SavedTensorsHooks], None]
+    ) -> Callable[[SavedTensorsHooks], None]:
         """Hooks on saved tensors never run in JAX, so they must give back what they were given."""
 
-        def enter(hooks: Any) -> None:
+        def enter(hooks: SavedTensorsHooks) -> None:
             def round_trip(x: Tensor) -> Tensor:
                 return hooks.unpack_hook(hooks.pack_hook(x))
 
@@ -337,9 +344,7 @@ class AutogradRules(TorchFunctionMode):
 
         return enter
 
-    def _if_constant(
-        self, x: Tensor, known: Callable[..., Any], otherwise: Callable[..., Any]
-    ) -> Any:
+    def _if_constant(self, x: Tensor, known: Function, otherwise: Function) -> object:
         return (known if self._values.is_constant(x) else otherwise)(x)
 
     def _truth(self, x: Tensor) -> bool:
@@ -350,10 +355,12 @@ class AutogradRules(TorchFunctionMode):
             private.assert_value(x.bool() == side.is_true, side.error)
         return side.is_true
 
-    def _branching(self, original: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    def _branching(
+        self, original: Callable[[torch.SymBool], bool]
+    ) -> Callable[[torch.SymBool], bool]:
         """For a condition on numbers that `item()` gave."""
 
-        def truth(condition: Any) -> bool:
+        def truth(condition: torch.SymBool) -> bool:
             is_open = self._is_following() and free_unbacked_symbols(condition)
             if is_open and _is_called_by_the_model():
                 with contextlib.suppress(*private.DATA_DEPENDENT_ERRORS):
@@ -371,17 +378,17 @@ class AutogradRules(TorchFunctionMode):
         finally:
             self._checkpoints = outer
 
-    def _checkpointing(self, original: Callable[..., Any]) -> Callable[..., Any]:
+    def _checkpointing(self, original: Function) -> Function:
         def around_the_function() -> Iterator[None]:
             with self._in_checkpoint():
                 yield
 
         return lambda *a, **k: around_the_function() if self._is_following() else original(*a, **k)
 
-    def _applying(self, original: Any) -> Any:
+    def _applying(self, original: "classmethod[object, ..., object]") -> object:
         """Export would trace a Function's forward, and drop its backward."""
 
-        def apply(cls: type, *args: Any, **kwargs: Any) -> Any:
+        def apply(cls: type, *args: Any, **kwargs: object) -> Any:
             if not self._is_following():
                 return original.__get__(None, cls)(*args, **kwargs)
             if cls is torch.utils.checkpoint.CheckpointFunction:
@@ -404,18 +411,18 @@ class AutogradRules(TorchFunctionMode):
             self._backward = None
 
 
-def _lists_floats(data: Any) -> bool:
+def _lists_floats(data: object) -> bool:
     """PyTorch would read the memory of each such tensor, and a traced one has none."""
     return isinstance(data, (list, tuple)) and any(map(is_float, leaves_of(data)))
 
 
-def _stacked(data: Any) -> Tensor:
+def _stacked(data: object) -> Tensor:
     """Of nested lists of numbers, and of tensors that hold one each."""
     tensors = [x for x in leaves_of(data) if isinstance(x, Tensor)]
     numbers = (torch.tensor(x) for x in leaves_of(data) if isinstance(x, (float, complex)))
     dtype = functools.reduce(torch.promote_types, (x.dtype for x in (*tensors, *numbers)))
 
-    def stack(part: Any) -> Tensor:
+    def stack(part: object) -> Tensor:
         if isinstance(part, (list, tuple)):
             return torch.stack([*map(stack, part)])
         return torch.as_tensor(part, dtype=dtype, device=tensors[0].device).reshape(())
@@ -423,16 +430,16 @@ def _stacked(data: Any) -> Tensor:
     return stack(data)
 
 
-def _refuse_backward(*_: Any, **__: Any) -> None:
+def _refuse_backward(*_: object, **__: object) -> None:
     raise refusal("backward() is called within forward", "Use torch.autograd.grad")
 
 
-def _assert(condition: Any, message: str = "", assert_msg: str = "") -> None:
+def _assert(condition: Tensor | bool, message: str = "", assert_msg: str = "") -> None:
     """Export drops one that has no message."""
     private.assert_value(torch.as_tensor(condition), message or assert_msg)
 
 
-def _equal(input: Tensor, other: Tensor) -> Any:
+def _equal(input: Tensor, other: Tensor) -> Tensor | bool:
     """A tensor stands for the bool, so that a branch on it is seen."""
     return input.shape == other.shape and (input == other).all()
 
@@ -444,7 +451,9 @@ def _all_close(*args: Any, **kwargs: Any) -> Tensor:
 def refuse_module_hooks(module: nn.Module, notes: TraceState) -> None:
     """Swaps backward hooks for forward ones, so call it where the state is put back afterwards."""
 
-    def after_forward(before: Any, after: Any, part: nn.Module, args: Any, result: Any) -> Any:
+    def after_forward(
+        before: list[Function], after: list[Function], part: nn.Module, args: Args, result: PyTree
+    ) -> PyTree:
         inputs, outputs = tuple(floats_in(args)), tuple(floats_in(result))
         if not (
             any(notes.changes_gradient((hook, part), hook, part, outputs) for hook in before)

@@ -7,7 +7,7 @@ worked out when Python asks for it.
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,6 +27,7 @@ from torch_bridge._convert.capture.calls import (
     name_of,
     written_by,
 )
+from torch_bridge._typing import Args, Function, Kwargs, PyTree
 from torch_bridge.lowering._table import is_float
 
 # What may go into a tensor. The first is the same at each call but not known, as a weight is.
@@ -84,7 +85,7 @@ class Values(TorchFunctionMode):
         self._writes: dict[int | None, _Fact] = {}
         # The term and the run of each number that a tensor gave.
         self._numbers: dict[str, tuple[int, int]] = {}
-        self._waiting: list[tuple[Any, Any, Any, Any]] = []
+        self._waiting: list[tuple[Function, Args, Kwargs, list[Tensor]]] = []
         self._constants: dict[int, Tensor] | None = {}
         # The terms of this run's assertions.
         self.asserted: list[int] = []
@@ -117,9 +118,9 @@ class Values(TorchFunctionMode):
             sources |= part.sources
         return hash(tuple(terms)), sources
 
-    def describe(self, tree: Any) -> tuple[int, int]:
+    def describe(self, tree: PyTree) -> tuple[int, int]:
         """The term and the sources of any nested arguments."""
-        terms: list[Any] = []
+        terms: list[object] = []
         sources = 0
         for leaf in leaves_of(tree):
             if isinstance(leaf, Tensor):
@@ -149,10 +150,10 @@ class Values(TorchFunctionMode):
         if self._tensors[id(x)].run is not None:
             self._tensors[id(x)].sources |= UNKNOWN | TRAINED
 
-    def is_constant(self, tree: Any) -> bool:
+    def is_constant(self, tree: PyTree) -> bool:
         return self.describe(tree)[1] == 0 and self._catch_up()
 
-    def _real(self, x: Any) -> Any:
+    def _real(self, x: object) -> object:
         if isinstance(x, Tensor) and private.is_fake(x):
             return (self._constants or {})[id(x)]
         return x
@@ -177,24 +178,24 @@ class Values(TorchFunctionMode):
             self._constants.update({id(x): real for x, real in pairs})  # type: ignore[union-attr]
         return self._constants is not None
 
-    def computed(self, func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def computed(self, func: Function, *args: object, **kwargs: object) -> Any:
         """On the values of constants."""
         with self._untraced():
             args, kwargs = mapped(self._real, (args, kwargs))
             return func(*args, **kwargs)
 
-    def _as_size(self, x: Any) -> Any:
+    def _as_size(self, x: object) -> object:
         is_whole = isinstance(x, Tensor) and x.dtype in (torch.int32, torch.int64) and not x.dim()
         return self.computed(int, x) if is_whole and self.is_constant(x) else x
 
-    def _as_indices(self, index: Any) -> tuple[Any, ...]:
+    def _as_indices(self, index: object) -> tuple[object, ...]:
         """A constant mask selects a number of elements that is known."""
         is_mask = isinstance(index, Tensor) and index.dtype == torch.bool and index.dim() > 0
         if is_mask and self.is_constant(index):
             return self._fresh(self.computed(torch.nonzero, index, as_tuple=True))
         return (index,)
 
-    def _with_known_sizes(self, name: str, args: Any, kwargs: Any) -> Any:
+    def _with_known_sizes(self, name: str, args: Args, kwargs: Kwargs) -> tuple[Args, Kwargs]:
         if name in ("__getitem__", "__setitem__"):
             parts = args[1] if isinstance(args[1], tuple) else (args[1],)
             if any(isinstance(leaf, Tensor) for leaf in leaves_of(parts)):
@@ -206,7 +207,7 @@ class Values(TorchFunctionMode):
             args = args[0], self.computed(Tensor.tolist, args[1]), *args[2:]
         return (*args[:first], *mapped(self._as_size, args[first:])), mapped(self._as_size, kwargs)
 
-    def _without_template(self, name: str, args: Any) -> Any:
+    def _without_template(self, name: str, args: Args) -> Args:
         for pattern, place in _TEMPLATES.items():
             if pattern.match(name) and isinstance(like := (*args, None, None)[place], Tensor):
                 form = like.shape if name != "to" and name != "type_as" else ()
@@ -214,7 +215,9 @@ class Values(TorchFunctionMode):
                 return *args[:place], stand_in, *args[place + 1 :]
         return args
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        self, func: Function, types: object, args: Args = (), kwargs: Kwargs | None = None
+    ) -> object:
         kwargs = kwargs or {}
         if torch.compiler.is_dynamo_compiling() or (name := name_of(func)) in _OF_SHAPES:
             return func(*args, **kwargs)
@@ -224,8 +227,8 @@ class Values(TorchFunctionMode):
         if (name in _READING or is_selecting) and self.is_constant((args, kwargs)):
             return self._fresh(self.computed(func, *args, **kwargs))
         repeats = (*args[1:], kwargs.get("repeats"))[0]
-        is_repeating = name == "repeat_interleave" and isinstance(repeats, Tensor)
-        if is_repeating and self.is_constant(repeats):
+        is_repeating = name == "repeat_interleave"
+        if is_repeating and isinstance(repeats, Tensor) and self.is_constant(repeats):
             return self._repeated(args[0], repeats, (*args[2:], kwargs.get("dim"))[0])
         if _TAKING_SIZES.search(name):
             args, kwargs = self._with_known_sizes(name, args, kwargs)
@@ -255,7 +258,7 @@ class Values(TorchFunctionMode):
             )
         return result
 
-    def _fresh(self, result: Any) -> Any:
+    def _fresh(self, result: PyTree) -> PyTree:
         """A tensor that was worked out becomes a traced one, which may be written to."""
         if not any(isinstance(x, Tensor) for x in leaves_of(result)):
             return result
@@ -279,8 +282,8 @@ _OF_SHAPES |= {"shape", "dtype", "device", "ndim", "layout", "is_complex", "is_c
 _OF_SHAPES |= {"requires_grad", "storage_offset"}
 
 
-def _with_templates(func: Callable[..., Any]) -> Callable[..., Any]:
-    def real(x: Any) -> Any:
+def _with_templates(func: Function) -> Function:
+    def real(x: object) -> object:
         if not isinstance(x, Form):
             return x
         return torch.empty((), dtype=x.dtype, device=x.device).expand(x.shape)

@@ -34,7 +34,7 @@ def _is_pure(node: fx.Node) -> bool:
     return not (is_mark or is_random(node))
 
 
-def _narrowed(value: Any, user: fx.Node) -> Any:
+def _narrowed(value: object, user: fx.Node) -> object:
     """In the type that its user takes it in, if that is narrower."""
     if not isinstance(value, Tensor) or has_float64(user) or not (results := tensors_of(user)):
         return value

@@ -4,6 +4,7 @@ A Function's backward is traced where the Function is called, on stand-ins for t
 nodes are left out of the forward pass, and run as the rule of a `jax.custom_vjp`.
 """
 
+import typing
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -11,13 +12,13 @@ import jax
 import jax.numpy as jnp
 from torch import fx
 
-from torch_bridge._convert.graph.nodes import BACKWARD, is_random, line_of
+from torch_bridge._convert.graph.nodes import BACKWARD, Values, args_of, is_random, line_of
 from torch_bridge._convert.markers import cotangent_of, gradients_of, refuse_gradient, with_backward
+from torch_bridge._typing import Function, PyTree, Target
 from torch_bridge.lowering._creation import next_key, using_key
 from torch_bridge.lowering._failures import collecting
 from torch_bridge.lowering._precision import Precision, as_pytorch_computes
 
-Values = dict[fx.Node, Any]
 Run = Callable[[Sequence[fx.Node], Values], None]
 
 
@@ -43,8 +44,8 @@ def _note_part(mark: fx.Node, part: set[fx.Node], results: Sequence[Any]) -> Non
     mark.kwargs = {"kept": [*dict.fromkeys(node for node in read if node not in part)]}
 
 
-def _defer_backward(mark: Any, why_unsupported: Callable[[fx.Node], str | None]) -> list[str]:
-    _, _, cotangents, gradients, number, reason = mark.args
+def _defer_backward(mark: fx.Node, why_unsupported: Callable[[fx.Node], str | None]) -> list[str]:
+    _, _, cotangents, gradients, number, reason = args_of(mark)
     pulled = _reached(cotangents, lambda node: (user for user in node.users if user is not mark))
     part: set[fx.Node] = set()
     for node in reversed(mark.graph.nodes):
@@ -80,25 +81,28 @@ def plan_derivatives(
     return problems
 
 
-def _run_function(mark: Any, values: Values, run: Run) -> Any:
-    results, sources, cotangents, gradients, *_ = mark.args
+def _run_function(mark: fx.Node, values: Values, run: Run) -> list[jax.Array]:
+    results, sources, cotangents, gradients, *_ = args_of(mark)
     outputs, inputs = ([values[node] for node in nodes] for nodes in (results, sources))
     if reason := mark.meta.get("refusal"):
         return [refuse_gradient(x, inputs, reason) for x in outputs]
-    kept = [node for node in mark.kwargs["kept"] if isinstance(values[node], jax.Array)]
-    sizes = {node: values[node] for node in mark.kwargs["kept"] if node not in kept}
+    read = typing.cast(list[fx.Node], mark.kwargs["kept"])
+    kept = [node for node in read if isinstance(values[node], jax.Array)]
+    sizes = {node: values[node] for node in read if node not in kept}
     nodes = [node for node in mark.meta["part"] if node.target is not cotangent_of]
     draws = any(map(is_random, nodes))
     precision = Precision.now()
     identity = jax.custom_vjp(lambda outputs, *_: outputs)
 
-    def forward(outputs: Any, inputs: Any, arrays: Any, key: Any) -> Any:
+    def forward(
+        outputs: PyTree, inputs: PyTree, arrays: PyTree, key: jax.Array | None
+    ) -> tuple[list[jax.Array], PyTree]:
         # A saved result has the Function's own derivative.
         outputs = identity(outputs, inputs, arrays, key)
         saved = dict(zip(kept, arrays, strict=True)) | dict(zip(results, outputs, strict=True))
         return outputs, ([saved[node] for node in kept], key)
 
-    def backward(saved: Any, pulled: Any) -> Any:
+    def backward(saved: PyTree, pulled: PyTree) -> PyTree:
         # PyTorch's complex gradients are the conjugates of JAX's.
         known = sizes | dict(
             zip([*kept, *cotangents], [*saved[0], *map(jnp.conj, pulled)], strict=True)
@@ -112,8 +116,8 @@ def _run_function(mark: Any, values: Values, run: Run) -> Any:
     return identity(outputs, inputs, [values[node] for node in kept], next_key() if draws else None)
 
 
-def _run_gradients(mark: Any, values: Values, run: Run) -> Any:
-    sources, results, cotangents = mark.args
+def _run_gradients(mark: fx.Node, values: Values, run: Run) -> list[jax.Array]:
+    sources, results, cotangents = args_of(mark)
 
     def again(*steps: jax.Array) -> list[jax.Array]:
         """With each source moved by a step, since one may be made of another."""
@@ -131,4 +135,4 @@ def _run_gradients(mark: Any, values: Values, run: Run) -> Any:
     return [*map(jnp.conj, pull_back([values[node].conj() for node in cotangents]))]
 
 
-DERIVATIVES = {with_backward: _run_function, gradients_of: _run_gradients}
+DERIVATIVES: dict[Target, Function] = {with_backward: _run_function, gradients_of: _run_gradients}

@@ -16,12 +16,14 @@ from torch import fx
 from torch_bridge import _torch_private as private
 from torch_bridge._convert.graph.integers import in_64_bits
 from torch_bridge._convert.graph.nodes import (
+    Values,
     checkpoints_of,
     has_float64,
     is_random,
     tensors_of,
 )
 from torch_bridge._convert.jaxprs import partial_of
+from torch_bridge._typing import Function, PyTree
 from torch_bridge.lowering._failures import Subtraces
 from torch_bridge.lowering._precision import Precision, as_pytorch_computes
 from torch_bridge.lowering._table import is_inexact, jax_dtype
@@ -31,7 +33,7 @@ def is_lazy_float64(node: fx.Node) -> bool:
     return has_float64(node) and jax_dtype(torch.float64) != np.float64
 
 
-def _is_plain(node: Any) -> bool:
+def _is_plain(node: fx.Node) -> bool:
     if not isinstance(node.target, private.OpOverload):
         return node.target is operator.getitem or "array" in node.meta
     has_wide_integers = any(n.meta.get("is_wide") for n in (node, *node.all_input_nodes))
@@ -48,14 +50,14 @@ def needs_x64(node: fx.Node) -> bool:
     return not (is_contained and all(map(_is_plain, (node, *node.users))))
 
 
-def _with_gradient(function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
+def _with_gradient(function: Function, arrays: Sequence[Array]) -> PyTree:
     """Calls it on the list, with 64-bit types on. Its arrays and results are narrower."""
 
     @jax.custom_vjp
     def run(arrays: Sequence[Any]) -> Any:
         return in_64_bits(function, arrays)
 
-    def backward(arrays: Sequence[Any], pulled: Any) -> Any:
+    def backward(arrays: Sequence[Array], pulled: PyTree) -> tuple[list[Array | None]]:
         is_varied, count = [*map(is_inexact, arrays)], len(arrays)
 
         def gradients(given: Sequence[Array]) -> list[Array]:
@@ -74,7 +76,7 @@ def _with_gradient(function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
     return run([*arrays])
 
 
-def run_with_doubles(node: fx.Node, values: dict[fx.Node, Any], run: Callable[..., None]) -> Any:
+def run_with_doubles(node: fx.Node, values: Values, run: Callable[..., None]) -> PyTree:
     """The value of a node that reads float64, and gives none."""
     part, sources = [node], {}
     for step in part:
@@ -87,7 +89,7 @@ def run_with_doubles(node: fx.Node, values: dict[fx.Node, Any], run: Callable[..
     sizes = {source: x for source, x in sources.items() if source not in traced}
     parts, precision = Subtraces(), Precision.now()
 
-    def widely(arrays: Sequence[Any]) -> Any:
+    def widely(arrays: Sequence[Array]) -> PyTree:
         known = sizes | dict(zip(traced, arrays, strict=True))
         with as_pytorch_computes(precision):
             _, failed = parts.run(run, sorted(part), known)

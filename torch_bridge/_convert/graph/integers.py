@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import jax
@@ -13,10 +13,19 @@ import torch
 from jax import Array
 from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir
+from jax.typing import DTypeLike
 from torch import fx
 
-from torch_bridge._convert.graph.nodes import graph_modules, line_of, name_of, tensors_of
+from torch_bridge._convert.graph.nodes import (
+    Values,
+    args_of,
+    graph_modules,
+    line_of,
+    name_of,
+    tensors_of,
+)
 from torch_bridge._convert.graph.ranges import range_of
+from torch_bridge._typing import Function, PyTree
 from torch_bridge.lowering._failures import failures
 from torch_bridge.lowering._table import is_float, jax_dtype
 
@@ -41,17 +50,17 @@ def _is_ours(node: fx.Node) -> bool:
     return getattr(node.target, "namespace", "aten") != "aten"
 
 
-def _bound(node: Any, bounds: dict[fx.Node, float]) -> float:
+def _bound(node: fx.Node, bounds: dict[fx.Node, float]) -> float:
     """On the size of an int64 result."""
 
-    def of(value: Any) -> float:
+    def of(value: object) -> float:
         if isinstance(value, fx.Node):
             return bounds[value]
         if isinstance(value, (list, tuple)):
             return max(map(of, value), default=0)
         return abs(value) if isinstance(value, (int, float)) else 0
 
-    name, args = name_of(node), node.args
+    name, args = name_of(node), args_of(node)
     sizes = [t.numel() for n in node.all_input_nodes for t in tensors_of(n)]
     most = max((n if isinstance(n, int) else _COUNT for n in sizes), default=_COUNT)
     if "array" in node.meta:
@@ -102,7 +111,7 @@ def find_wide_integers(module: fx.GraphModule, counters: Container[str]) -> None
                     bounds[node] = _COUNT
 
 
-def in_64_bits(function: Callable[..., Any], *args: Any) -> Any:
+def in_64_bits(function: Function, *args: object) -> PyTree:
     """Calls it with 64-bit types on, and with no gradient.
 
     It is a primitive, since JAX traces parts of it again for `vmap` and for lowering.
@@ -117,19 +126,21 @@ def in_64_bits(function: Callable[..., Any], *args: Any) -> Any:
     return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
 
-def _evaluate(jaxpr: Any, constants: int, *arrays: Array) -> Any:
+def _evaluate(jaxpr: Any, constants: int, *arrays: Array) -> Sequence[Array]:
     return jax.core.eval_jaxpr(jaxpr, arrays[:constants], *arrays[constants:])
 
 
-def _under_x64(rule: Callable[..., Any]) -> Callable[..., Any]:
-    def with_64_bits(*args: Any, function: Any) -> Any:
+def _under_x64(rule: Function) -> Function:
+    def with_64_bits(*args: object, function: Function) -> object:
         with jax.enable_x64():
             return rule(function, *args)
 
     return with_64_bits
 
 
-def _batched(function: Any, arrays: Any, axes: Any) -> Any:
+def _batched(
+    function: Function, arrays: Sequence[Array], axes: Sequence[int | None]
+) -> tuple[Sequence[Array], list[int]]:
     results = _wide_p.bind(*arrays, function=jax.vmap(function, tuple(axes)))
     return results, [0] * len(results)
 
@@ -148,7 +159,7 @@ def _saturated(x: Array) -> Array:
     return in_64_bits(lambda x: jnp.clip(x, _LIMITS.min, _LIMITS.max).astype(jnp.int32), x)
 
 
-def for_checks(x: Any, node: fx.Node) -> Any:
+def for_checks(x: Array, node: fx.Node) -> Array:
     """A node's value in 32 bits. One that is out of any range stays so."""
     return _saturated(x) if needs_64_bits(node) else x
 
@@ -170,8 +181,10 @@ def needs_64_bits(node: fx.Node) -> bool:
 
 
 def run_with_wide_integers(
-    node: fx.Node, run: Callable[[Callable[[fx.Node], Any]], Any], values: dict[fx.Node, Any]
-) -> Any:
+    node: fx.Node,
+    run: Callable[[Callable[[fx.Node], PyTree]], PyTree],
+    values: Values,
+) -> PyTree:
     """Gives `run(value of each input node)`, for a node that takes or gives a wide integer."""
     results, name = tensors_of(node), name_of(node)
     is_operator = bool(name) or node.target is operator.getitem or "array" in node.meta
@@ -181,7 +194,7 @@ def run_with_wide_integers(
         # Our own operators take integers as sizes or class ids.
         is_index = _is_ours(node) or any(word in name for word in _READING_INDICES)
 
-        def taken(source: fx.Node) -> Any:
+        def taken(source: fx.Node) -> PyTree:
             if not needs_64_bits(source):
                 return values[source]
             if is_index:  # One that is out of range stays so.
@@ -190,13 +203,13 @@ def run_with_wide_integers(
 
         return run(taken)
 
-    def resized(x: Any, of: fx.Node, dtype: Any) -> Any:
+    def resized(x: PyTree, of: fx.Node, dtype: DTypeLike) -> PyTree:
         is_int64 = any(t.dtype == torch.int64 for t in tensors_of(of))
         return jax.tree.map(lambda a: a.astype(dtype) if is_int64 and a.dtype.kind == "i" else a, x)
 
     sources = [source for source in node.all_input_nodes if tensors_of(source)]
 
-    def step(*arrays: Any) -> Any:
+    def step(*arrays: Array) -> Any:
         wide = {s: resized(x, s, np.int64) for s, x in zip(sources, arrays, strict=True)}
         result = run(lambda source: wide.get(source, values[source]))
         return result if node.meta.get("is_wide") else resized(result, node, np.int32)

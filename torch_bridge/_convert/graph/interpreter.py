@@ -24,6 +24,8 @@ from torch_bridge._convert.graph.integers import (
     run_with_wide_integers,
 )
 from torch_bridge._convert.graph.nodes import (
+    Values,
+    args_of,
     checkpoints_of,
     graph_modules,
     has_dynamic_shape,
@@ -33,6 +35,7 @@ from torch_bridge._convert.graph.nodes import (
 from torch_bridge._convert.graph.ranges import range_of
 from torch_bridge._convert.markers import cotangent_of
 from torch_bridge._core.stock import namesake_of
+from torch_bridge._typing import Function, Kwargs, PyTree, Scalar
 from torch_bridge.lowering._checks import ASSERTIONS, checks_of, has_checks
 from torch_bridge.lowering._creation import set_drawing_node, using_key
 from torch_bridge.lowering._failures import Subtraces, failures
@@ -44,17 +47,21 @@ from xla_ops.extend.jax.meshes import explicitly_sharded, on_automatic_axes
 aten = torch.ops.aten
 
 
-def _cond(flag: Any, if_true: Any, if_false: Any, operands: Sequence[Any]) -> Any:
+def _cond(
+    flag: jax.Array, if_true: Function, if_false: Function, operands: Sequence[jax.Array]
+) -> PyTree:
     parts = Subtraces()
     sides = [functools.partial(parts.run, side, *operands) for side in (if_true, if_false)]
     return parts.join(*jax.lax.cond(jnp.squeeze(flag), *sides))
 
 
-def _while_loop(proceeds: Any, step: Any, state: Sequence[Any], constants: Sequence[Any]) -> Any:
-    def test(state: Any) -> Any:
+def _while_loop(
+    proceeds: Function, step: Function, state: PyTree, constants: Sequence[jax.Array]
+) -> PyTree:
+    def test(state: Sequence[jax.Array]) -> jax.Array:
         return jnp.squeeze(jax.tree.leaves(proceeds(*state, *constants))[0])
 
-    def turn(state: Any) -> Any:
+    def turn(state: Sequence[jax.Array]) -> PyTree:
         state = tuple(step(*state, *constants))
         return state, test(state)
 
@@ -68,11 +75,11 @@ def _while_loop(proceeds: Any, step: Any, state: Sequence[Any], constants: Seque
     return parts.join(state, failed)
 
 
-def _extreme(of_sizes: Any, of_arrays: Any, *pair: Any) -> Any:
+def _extreme(of_sizes: Function, of_arrays: Function, *pair: Scalar) -> Scalar:
     return (of_arrays if any(isinstance(x, (jax.Array, float)) for x in pair) else of_sizes)(*pair)
 
 
-_CONTROL: dict[Any, Callable[..., Any]] = {
+_CONTROL: dict[object, Function] = {
     torch.ops.higher_order.cond: _cond,
     torch.ops.higher_order.while_loop: _while_loop,
     torch.sym_float: lambda x: 1.0 * x,
@@ -87,7 +94,7 @@ _CONTROL: dict[Any, Callable[..., Any]] = {
 }
 
 
-def _function_of(target: Any) -> Callable[..., Any] | None:
+def _function_of(target: Any) -> Function | None:
     if target in table:
         return table[target]
     if getattr(target, "__module__", "") == "_operator":
@@ -95,9 +102,9 @@ def _function_of(target: Any) -> Callable[..., Any] | None:
     return table.get(namesake_of(target)) or _CONTROL.get(target)
 
 
-def _needs_mask_count(node: Any) -> bool:
+def _needs_mask_count(node: fx.Node) -> bool:
     """Whether an `index_put` spreads its values over the true places of a mask."""
-    x, indices, values = fx.node.map_arg(node.args[:3], lambda n: n.meta["val"])
+    x, indices, values = fx.node.map_arg(args_of(node)[:3], lambda n: n.meta["val"])
     given = [(axis, index) for axis, index in enumerate(indices) if index is not None]
     if not any(is_mask(index) for _, index in given):
         return False
@@ -105,7 +112,7 @@ def _needs_mask_count(node: Any) -> bool:
     return len(given) > 1 or (values.numel() != 1 and values.dim() > rest)
 
 
-def why_unsupported(node: Any) -> str | None:
+def why_unsupported(node: fx.Node) -> str | None:
     if any(map(has_dynamic_shape, node.all_input_nodes)):
         is_known = _function_of(node.target) is not None or has_dynamic_shape(node)
         return None if is_known or "aten.sym_" in str(node.target) else "has no lowering"
@@ -172,14 +179,14 @@ def first_float64(module: fx.GraphModule) -> str | None:
     return next(map(line_of, filter(needs_x64, _calls(module))), None)
 
 
-def in_types_of(results: Any, expected: Any) -> Any:
+def in_types_of(results: PyTree, expected: PyTree) -> PyTree:
     if isinstance(expected, (list, tuple)) and results is not None:
         return [in_types_of(*pair) for pair in zip(results, expected, strict=True)]
     is_array = isinstance(expected, Tensor) and results is not None
     return cast(results, jax_dtype(expected.dtype)) if is_array else results
 
 
-def _on_any_mesh(function: Any, args: Sequence[Any], kwargs: Any) -> Any:
+def _on_any_mesh(function: Function, args: Sequence[object], kwargs: Kwargs) -> PyTree:
     """A PyTorch model says nothing of sharding, so XLA decides wherever JAX's types cannot."""
     try:
         return function(*args, **kwargs)
@@ -189,7 +196,7 @@ def _on_any_mesh(function: Any, args: Sequence[Any], kwargs: Any) -> Any:
     return on_automatic_axes(lambda args, named: function(*args, **named), args, dict(kwargs))
 
 
-def _run(node: Any, value_of: Callable[[fx.Node], Any]) -> Any:
+def _run(node: fx.Node, value_of: Callable[[fx.Node], PyTree]) -> PyTree:
     if "array" in node.meta:
         return jnp.asarray(node.meta["array"])
     function: Any = _function_of(node.target)
@@ -203,18 +210,20 @@ def _run(node: Any, value_of: Callable[[fx.Node], Any]) -> Any:
         raise
 
 
-def _check(node: fx.Node, values: dict[fx.Node, Any]) -> None:
+def _check(node: fx.Node, values: Values) -> None:
     if not has_checks(node.target):
         return
-    given = {source: for_checks(values[source], source) for source in node.all_input_nodes}
-    for check in checks_of(node.target, *fx.node.map_arg((node.args, node.kwargs), given.get)):
+    given: Values = {source: for_checks(values[source], source) for source in node.all_input_nodes}
+    for check in checks_of(
+        node.target, *fx.node.map_arg((node.args, node.kwargs), given.__getitem__)
+    ):
         source = next((n for n, x in given.items() if x is check.values), check.values)
         if not check.always_holds(*range_of(source)):
             message = f"to_jax: {check.message}, at {line_of(node)}"
             failures().check(check.holds(jnp.asarray(check.values)), (check.kind, message))
 
 
-def run_nodes(nodes: Sequence[fx.Node], values: dict[fx.Node, Any], depth: int = 0) -> None:
+def run_nodes(nodes: Sequence[fx.Node], values: Values, depth: int = 0) -> None:
     """Enters their values. They are all inside `depth` checkpoints."""
     for checkpoint, run in itertools.groupby(nodes, lambda n: checkpoints_of(n)[depth : depth + 1]):
         if checkpoint:
@@ -240,18 +249,18 @@ def run_nodes(nodes: Sequence[fx.Node], values: dict[fx.Node, Any], depth: int =
                 )
 
 
-def _run_part(nodes: Sequence[fx.Node], values: dict[fx.Node, Any]) -> None:
+def _run_part(nodes: Sequence[fx.Node], values: Values) -> None:
     """With no checkpoints."""
     run_nodes(nodes, values, sys.maxsize)
 
 
-def _run_checkpointed(nodes: Sequence[fx.Node], values: dict[fx.Node, Any], depth: int) -> None:
+def _run_checkpointed(nodes: Sequence[fx.Node], values: Values, depth: int) -> None:
     inside = set(nodes)
     results = [
         node for node in nodes if not (inside.issuperset(node.users) or is_lazy_float64(node))
     ]
 
-    def block() -> list[Any]:
+    def block() -> list[PyTree]:
         run_nodes(nodes, values, depth)
         return [
             values[node] if tensors_of(node) or isinstance(values[node], jax.Array) else None
@@ -265,9 +274,11 @@ def _run_checkpointed(nodes: Sequence[fx.Node], values: dict[fx.Node, Any], dept
             values[node] = value
 
 
-def evaluate(module: fx.GraphModule, *inputs: Any) -> Any:
+def evaluate(module: fx.GraphModule, *inputs: jax.Array | None) -> PyTree:
     nodes = [*module.graph.nodes]
-    values = dict(zip([node for node in nodes if node.op == "placeholder"], inputs, strict=True))
+    values: Values = dict(
+        zip([node for node in nodes if node.op == "placeholder"], inputs, strict=True)
+    )
     for node in nodes:
         if node.op == "get_attr":
             part = operator.attrgetter(str(node.target))(module)

@@ -7,11 +7,20 @@ import torch
 from torch import Tensor, fx
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
+from torch_bridge._typing import Args, PyTree
+
+# What each node has given in JAX.
+Values = dict[fx.Node, PyTree]
 DOUBLES = (torch.float64, torch.complex128)
 # Capture notes these in `meta["custom"]`: the line of the model that made a node, the numbers of
 # the checkpoints around it, and the number of the backward pass that made it.
 LINE, CHECKPOINTS, BACKWARD = "xla_ops_line", "xla_ops_checkpoints", "xla_ops_backward"
 UNKNOWN_LINE = "an unknown line"
+
+
+def args_of(node: fx.Node) -> Args:
+    """Each operator's schema says what they are, which a type checker cannot know."""
+    return node.args
 
 
 def line_of(node: fx.Node) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import fx
 
-from torch_bridge._convert.graph.nodes import name_of, tensors_of
+from torch_bridge._convert.graph.nodes import args_of, name_of, tensors_of
 
 Range = tuple[float, float]
 ANY: Range = (-math.inf, math.inf)
@@ -21,7 +21,7 @@ _MOVING = {
 _PLACING = {"sort": 1, "topk": 2, "max": 1, "min": 1, "cummax": 1, "cummin": 1}
 
 
-def range_of(value: Any) -> Range:
+def range_of(value: object) -> Range:
     """Of a node, a number or a list of those."""
     if isinstance(value, fx.Node):
         return value.meta.get("range", ANY)
@@ -31,15 +31,19 @@ def range_of(value: Any) -> Range:
     return (value, value) if isinstance(value, (int, float)) else ANY
 
 
-def _places(node: Any, position: int, default: int | None) -> Range:
-    (x,) = tensors_of(node.args[0])
-    dim = node.args[position] if len(node.args) > position else node.kwargs.get("dim", default)
+def _places(node: fx.Node, position: int, default: int | None) -> Range:
+    (x,) = tensors_of(args_of(node)[0])
+    dim: Any = (
+        args_of(node)[position]
+        if len(args_of(node)) > position
+        else node.kwargs.get("dim", default)
+    )
     size = x.numel() if dim is None or not x.dim() else x.shape[dim]
     return (0, size - 1) if isinstance(size, int) else ANY
 
 
-def _found(node: Any) -> Range:
-    name, args = name_of(node), node.args
+def _found(node: fx.Node) -> Range:
+    name, args = name_of(node), args_of(node)
     if node.target is operator.getitem:
         if args[1] == 1 and (position := _PLACING.get(name_of(args[0]))):
             return _places(args[0], position, -1)
