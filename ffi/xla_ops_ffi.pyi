@@ -66,7 +66,7 @@ def signature(
 ) -> tuple[bytes, list[_Tensor]] | None:
     """A key for all of `args` but the tensors' values and addresses, and those tensors.
 
-    It knows numbers, strings, None, lists, and exactly these types, and else gives None.
+    It knows numbers, strings, None and exactly these types, and else gives None. A tuple is a list.
     Constants are told apart by identity, so they must live for good.
     """
 

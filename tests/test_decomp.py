@@ -28,7 +28,7 @@ numbers = itertools.count()
 def library():
     made = torch.library.Library(f"decomp_test_{next(numbers)}", "DEF")
     yield made
-    private.unregister(made)
+    made._destroy()
 
 
 def defined(library, schema, key="CPU"):

@@ -4,6 +4,7 @@ import ctypes
 import inspect
 import subprocess
 import sys
+import weakref
 
 import jax
 import numpy as np
@@ -13,6 +14,7 @@ import torchvision
 import xla_ops_ffi
 from support.data import random_rois
 from support.operators import operator_named
+from support.platforms import Gpu, calls_going_to, cpu_tensors_as_cuda, cuda_modes
 from support.torch_calls import Calls
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -319,3 +321,39 @@ def test_operands_that_two_masks_select_are_exported(call):
         torch.testing.assert_close(exported(boxes, x, x), Filtered()(boxes, x, x))
     with pytest.raises(RuntimeError, match="Runtime assertion failed"):
         exported(boxes, scores, scores + 1)
+
+
+def test_a_repeated_call_follows_all_that_may_change_between_two(monkeypatch):
+    calls, maps = [], torch.ones(SHAPE)
+
+    def note(handler, operands, results, attributes, threads):
+        calls.append((attributes, [tuple(x.shape) for x in (*operands, *results)]))
+
+    def convolve():
+        ops.deform_conv2d(maps, torch.zeros(SHAPE[0], 2, *SHAPE[2:]), torch.ones(1, SHAPE[1], 1, 1))
+
+    def train():
+        ops.roi_align(maps.clone().requires_grad_(), ROIS, 2).sum().backward()
+
+    with cpu_tensors_as_cuda(launch.CPU_HANDLERS), calls_going_to(note):
+        for is_on in (False, True, False):
+            monkeypatch.setattr(
+                torch.backends.cuda.matmul, "fp32_precision", "tf32" if is_on else "ieee"
+            )
+            with cuda_modes(Gpu("gpu", deterministic=is_on)):
+                convolve()
+                train()
+    first, second, third = calls[:3], calls[3:6], calls[6:]
+    assert first == third and first[0] != second[0]
+    assert [call[0]["deterministic"] for call in (first[2], second[2])] == [False, True]
+
+
+def test_prepared_calls_are_few_and_hold_no_tensor(monkeypatch):
+    monkeypatch.setattr(launch, "PREPARED", {})
+    monkeypatch.setattr(launch, "_MOST_PREPARED", 4)
+    for side in range(2, 12):
+        maps = torch.ones(1, 1, side, side).mT
+        for _ in range(2):
+            assert ops.roi_align(maps, torch.tensor([[0.0, 0, 0, 1, 1]]), 1) == 1
+        alive, maps = weakref.ref(maps), None
+        assert alive() is None and 0 < len(launch.PREPARED) <= 4

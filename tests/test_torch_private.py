@@ -118,7 +118,7 @@ def test_an_autograd_kernel_can_look_and_call_below_itself():
         with Passing():
             op(torch.ones(1))
     finally:
-        private.unregister(library)
+        library._destroy()
     assert result.item() == 2 and not result.requires_grad
     assert direct == [True, False, False]
     assert not hasattr(torch.ops.xla_ops_test, "twice")

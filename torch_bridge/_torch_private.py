@@ -427,11 +427,6 @@ def name_outside_device(name: str, module: Any) -> None:
     registration._privateuse1_backend_name = unnamed
 
 
-def unregister(library: torch.library.Library) -> None:
-    """Removes a library's kernels, which brings back those that they had replaced."""
-    library._destroy()
-
-
 def has_dispatch_mode() -> bool:
     """Such as the one with which `make_fx` records, also ahead of autograd."""
     before_autograd = torch._C._dispatch_tls_is_dispatch_key_included(torch.DispatchKey.PreDispatch)

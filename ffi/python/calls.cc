@@ -291,6 +291,7 @@ struct Signature {
       return true;
     }
     if (PyList_CheckExact(object)) return add_each(nb::borrow<nb::list>(value));
+    if (PyTuple_CheckExact(object)) return add_each(nb::borrow<nb::tuple>(value));
     for (nb::handle type : tensor_types) {
       if (value.type().is(type)) return add_tensor(value);
     }

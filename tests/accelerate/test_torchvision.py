@@ -284,3 +284,18 @@ def test_a_detector_still_scripts():
             got = (scripted := torch.jit.script(model))(images)
         torch.testing.assert_close(got, scripted(images))
     assert "xla_ops" not in str(scripted.inlined_graph)
+
+
+@pytest.mark.parametrize("name", ["roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool"])
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_a_repeated_training_call_has_stocks_values_and_strides(same, name, layout):
+    def step():
+        maps = torch.randn(2, 8, 6, 7).contiguous(memory_format=layout).requires_grad_()
+        rois = torch.tensor([[1, 0.5, 1, 5, 4.5]], requires_grad=True)
+        pooled = getattr(torchvision.ops, name)(maps, rois, 2)
+        of_maps, of_rois = torch.autograd.grad(
+            pooled.square().sum(), (maps, rois), allow_unused=True
+        )
+        return pooled, of_maps, of_rois is None, pooled.stride(), of_maps.stride()
+
+    assert same(lambda: (step(), step())) == {name, f"{name}_backward"}

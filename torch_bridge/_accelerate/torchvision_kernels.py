@@ -86,6 +86,7 @@ class Switch:
         declared = private.schema_of(op).arguments
         self._tensors = sum(str(argument.type) == "Tensor" for argument in declared)  # They lead.
         self._scale_at = next((i for i, a in enumerate(declared) if a.name == "spatial_scale"), 0)
+        self._is_pooling = bool(self._scale_at) and self._name not in _ALERTS
         # From stock's arguments to ours, or to None if they are left to stock.
         self._translate = {"nms": _nms_arguments, "box_iou_rotated": _rotated_iou_arguments}.get(
             self._name, self._usual_arguments
@@ -126,12 +127,12 @@ class Switch:
     def with_autograd(self, keyset: torch.DispatchKeySet, *args: Any) -> Results:
         """Saves a second trip through the dispatcher, which takes a third of a tiny call."""
         if private.only_device_is_left(keyset):
+            # Our gradient has the layout of the map, and stock's is contiguous.
+            is_same = self._is_pooling and args[0].is_contiguous()
+            if is_same and (results := self._attempt(self._direct.with_autograd, args)) is not None:
+                return results
             if not private.needs_derivative(args[: self._tensors]):
                 return self.on_device(keyset, *args)
-            # Our gradient has the layout of the map, and stock's is contiguous.
-            is_forward = self._scale_at and self._name not in _ALERTS and args[0].is_contiguous()
-            if is_forward and (results := self._attempt(self._direct, args)) is not None:
-                return results
         return self._stock_autograd.call_boxed(keyset, *args)
 
 

@@ -12,6 +12,7 @@ from torch_bridge import _torch_private as private
 from torch_bridge._core import launch
 from torch_bridge._core.autograd import Derivatives, directly_differentiable
 from torch_bridge._core.handler_call import PLAIN_TENSORS, HandlerCall, signature_of
+from torch_bridge._typing import Args
 from xla_ops.extend.operator import Operator, Settings
 
 Results = Tensor | Sequence[Tensor]
@@ -110,11 +111,9 @@ class Direct:
         self._has_derivatives = derivatives is not None
         # A Function does not track the tensors in a list.
         has_list = any("List[Tensor]" in str(argument.type) for argument in declared)
-        self.with_gradient: Callable[..., Results] | None = None
+        self._tracking: Callable[..., Results] | None = None
         if derivatives and not has_list:
-            self.with_gradient = directly_differentiable(
-                name, self._tracked, arguments, derivatives
-            )
+            self._tracking = directly_differentiable(name, self._tracked, arguments, derivatives)
 
     def _fit_the_schema(self, *types: type) -> bool:
         rest = self._declared[len(types) :]
@@ -128,7 +127,7 @@ class Direct:
                 return False
         return True
 
-    def __call__(self, args: tuple[object, ...]) -> Any:
+    def __call__(self, args: Args) -> Any:
         """The results, or None if the dispatcher would do more than autograd and the kernel."""
         if private.is_watched() or not (found := signature_of(args)):
             return None
@@ -139,18 +138,28 @@ class Direct:
         # Only arguments as the dispatcher gives them are remembered.
         if key not in launch.PREPARED and not self._needs_no_conversion(*map(type, args)):
             return None
+        return self._with_autograd(key, tensors, args)
+
+    def with_autograd(self, args: Args) -> Any:
+        """The same, from within the dispatcher, when only autograd and the kernel are left."""
+        if not (found := signature_of(args)):
+            return None
+        return self._with_autograd((self, found[0], _is_deterministic()), found[1], args)
+
+    def _with_autograd(self, key: Hashable, tensors: list[Tensor], args: Args) -> Results | None:
         if not (self._has_derivatives and private.needs_derivative(tensors)):
             return self._run(key, tensors, args)
-        is_served = self.with_gradient and not private.is_in_forward_mode()
-        return self.with_gradient(*args) if is_served else None  # type: ignore[misc]
+        if self._tracking is None or private.is_in_forward_mode():
+            return None
+        return self._tracking(*args)
 
-    def on_kernel(self, args: tuple[object, ...]) -> Any:
+    def on_kernel(self, args: Args) -> Any:
         """With no autograd, for arguments as the dispatcher gives them to a device's kernel."""
         if found := signature_of(args):
             return self._run((self, found[0], _is_deterministic()), found[1], args)
         return self._compute(launch.launch, *map(_without_subclass, args))
 
-    def _tracked(self, args: tuple[object, ...]) -> Results:
+    def _tracked(self, args: Args) -> Results:
         results = self.on_kernel(args)
         return tuple(results) if type(results) is list else results
 

@@ -66,8 +66,8 @@ class Result(NamedTuple):
 
     def allocator(self, device: torch.device) -> Callable[[], Tensor]:
         shape, dtype, layout = self
-        if layout is None:
-            return functools.partial(torch.empty, shape, dtype=dtype, device=device)
+        if layout is None:  # PyTorch parses separate sizes faster than a tuple.
+            return functools.partial(torch.empty, *shape or [()], dtype=dtype, device=device)
         if form := MEMORY_FORMATS.get(layout):
             return functools.partial(
                 torch.empty, shape, dtype=dtype, device=device, memory_format=form

@@ -46,10 +46,8 @@ def _box_head(regions: Regions, boxes: Tensor, is_used: Tensor) -> list[Tensor]:
 
 def detect(detector: "GeneralizedRCNN", canvas: Canvas, limit: int) -> dict[str, Tensor]:
     heads, features = detector.roi_heads, canvas.maps_from(detector.backbone)
-    levels, regions = (
-        proposals.predict(detector.rpn, features, canvas),
-        Regions(heads, features, canvas),
-    )
+    levels = proposals.predict(detector.rpn, features, canvas)
+    regions = Regions(heads, features, canvas)
     offered, is_offered = proposals.propose(detector.rpn, levels, canvas, "testing")
     logits, codes = _box_head(regions, offered, is_offered)
     # Class 0 is the background.
@@ -72,10 +70,8 @@ def detect(detector: "GeneralizedRCNN", canvas: Canvas, limit: int) -> dict[str,
 
 def losses(detector: "GeneralizedRCNN", canvas: Canvas, truth: GroundTruth) -> dict[str, Tensor]:
     heads, features = detector.roi_heads, canvas.maps_from(detector.backbone)
-    levels, regions = (
-        proposals.predict(detector.rpn, features, canvas),
-        Regions(heads, features, canvas),
-    )
+    levels = proposals.predict(detector.rpn, features, canvas)
+    regions = Regions(heads, features, canvas)
     first_stage = proposals.losses(detector.rpn, levels, truth)
     boxes, is_box = proposals.propose(detector.rpn, levels, canvas, "training")
     # The targets are proposals too.
@@ -84,12 +80,8 @@ def losses(detector: "GeneralizedRCNN", canvas: Canvas, truth: GroundTruth) -> d
     is_box, rows = torch.cat([is_box, truth.valid], 1) & (match != IGNORED), match.clamp(min=0)
     is_object = is_box & (match >= 0) & (take(truth.labels, rows) > 0)
     chosen, is_used = sample(heads.fg_bg_sampler, is_object, is_box & ~is_object)
-    boxes, rows, is_object = (
-        take(boxes, chosen),
-        take(rows, chosen),
-        take(is_object, chosen) & is_used,
-    )
-
+    boxes, rows, is_object = (take(x, chosen) for x in (boxes, rows, is_object))
+    is_object = is_object & is_used
     logits, codes = _box_head(regions, boxes, is_used)
     labels = torch.where(is_object, take(truth.labels_below(logits.shape[2]), rows), 0)
     errors = functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
