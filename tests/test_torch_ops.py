@@ -323,29 +323,25 @@ def test_operands_that_two_masks_select_are_exported(call):
         exported(boxes, scores, scores + 1)
 
 
-def test_a_repeated_call_follows_all_that_may_change_between_two(monkeypatch):
-    calls, maps = [], torch.ones(SHAPE)
+def test_a_repeated_call_follows_the_modes_of_cuda():
+    seen, maps, matmul = [], torch.ones(SHAPE), torch.backends.cuda.matmul
+    offset, weight = torch.zeros(SHAPE[0], 2, *SHAPE[2:]), torch.ones(1, SHAPE[1], 1, 1)
 
     def note(handler, operands, results, attributes, threads):
-        calls.append((attributes, [tuple(x.shape) for x in (*operands, *results)]))
-
-    def convolve():
-        ops.deform_conv2d(maps, torch.zeros(SHAPE[0], 2, *SHAPE[2:]), torch.ones(1, SHAPE[1], 1, 1))
-
-    def train():
-        ops.roi_align(maps.clone().requires_grad_(), ROIS, 2).sum().backward()
+        seen.append(attributes)
 
     with cpu_tensors_as_cuda(launch.CPU_HANDLERS), calls_going_to(note):
         for is_on in (False, True, False):
-            monkeypatch.setattr(
-                torch.backends.cuda.matmul, "fp32_precision", "tf32" if is_on else "ieee"
-            )
             with cuda_modes(Gpu("gpu", deterministic=is_on)):
-                convolve()
-                train()
-    first, second, third = calls[:3], calls[3:6], calls[6:]
-    assert first == third and first[0] != second[0]
-    assert [call[0]["deterministic"] for call in (first[2], second[2])] == [False, True]
+                ops.roi_align(maps.clone().requires_grad_(), ROIS, 2).sum().backward()
+            assert seen[-1]["deterministic"] == is_on
+        before = matmul.fp32_precision
+        try:
+            for matmul.fp32_precision in ("ieee", "tf32", before):
+                ops.deform_conv2d(maps, offset, weight)
+        finally:
+            matmul.fp32_precision = before
+    assert seen[-3] == seen[-1] != seen[-2]
 
 
 def test_prepared_calls_are_few_and_hold_no_tensor(monkeypatch):

@@ -9,8 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
+import xla_ops_ffi
 from jax import ShapeDtypeStruct as Spec
 from jaxlib import lapack
+from support.models import Lambda
+from support.platforms import has_gpu
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
@@ -97,6 +100,31 @@ def test_finufft(dtype, kind):
     assert_same([found[0, 0]], [expected])
 
 
+@pytest.mark.skipif(not has_gpu(), reason="needs a GPU")
+def test_cusolver_on_a_stream_of_its_own():
+    """Its handler asks for the stream and for scratch memory."""
+    from jaxlib import gpu_solver
+
+    known = {name: handler for name, handler, _ in gpu_solver.registrations()["CUDA"]}
+    a = torch.from_numpy(draw("float32", 1, 200, 200)).cuda()
+    factor = ffi_call(
+        {"cuda": known["cusolver_getrf_ffi"]},
+        (a, Spec((1, 200), "int32"), Spec((1,), "int32")),
+        input_layouts=[BY_COLUMNS],
+        output_layouts=[BY_COLUMNS, None, None],
+        input_output_aliases={0: 0},
+    )
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        lu, pivots, info = factor(a)
+        permutation, lower, upper = torch.lu_unpack(lu, pivots)
+        assert_close(permutation @ lower @ upper, a, rtol=0, atol=1e-3)
+        assert info == 0
+    if not xla_ops_ffi.is_capturable(known["cusolver_getrf_ffi"]):
+        with torch.cuda.graph(torch.cuda.CUDAGraph()), pytest.raises(RuntimeError, match="trait"):
+            factor(a + 1)
+
+
 POTRF = LAPACK[lapack.prepare_lapack_call("potrf_ffi", np.dtype("float32"))]
 RESULTS = [Spec((1, 1), "float32"), Spec((), "int32")]
 NINE = torch.tensor([[9.0]])
@@ -151,6 +179,8 @@ def test_no_derivative_or_trace_is_silently_wrong():
     for traced in make_fx(lambda x: root(x)), torch.vmap(root), lambda x: torch.jit.trace(root, x):
         with pytest.raises(NotImplementedError, match=r"xla_ops\.extend"):
             traced(NINE)
+    with pytest.raises(NotImplementedError, match=r"xla_ops\.extend"):
+        torch.export.export(Lambda(lambda _, x: root(x)), (NINE,))
 
 
 def test_compile_runs_it_between_two_graphs():
