@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -63,7 +62,7 @@ class DeformConv2d(nnx.Module):
         *,
         layout: Layout = "NCHW",
         implementation: Implementation = None,
-        param_dtype: Any = jnp.float32,
+        param_dtype: jax.typing.DTypeLike = jnp.float32,
         rngs: nnx.Rngs,
     ) -> None:
         if groups < 1 or in_channels % groups or out_channels % groups:

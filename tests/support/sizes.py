@@ -158,6 +158,7 @@ TESTS = {
     "transforms/test_meshes.py::test_a_function_*": (["balanced_sample"], ALL),
     "transforms/test_meshes.py::test_set_loss_*": (["shard_map"], ALL),
     "transforms/test_meshes.py::test_a_converted_*": (0, ALL),
+    "transforms/test_solvers.py::*": (1, ALL),
     "transforms/test_sharding.py::*": (1, 10),
     "transforms/test_torch_transforms.py::test_compile_on_inductor_*": (0, 2),
     "transforms/test_torch_transforms.py::test_opcheck": (1, 8),

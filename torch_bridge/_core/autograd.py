@@ -1,6 +1,6 @@
 """Gives an operator its derivatives, in reverse and forward mode and under `torch.func`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +10,15 @@ from torch.autograd import forward_ad
 
 from torch_bridge import _torch_private as private
 from torch_bridge._core.autodiff import Tensors, pull_back, push_forward
+from torch_bridge._torch_private import OpOverload
+from xla_ops.extend.arrays import Array
 
 # An operator's arguments, as a named tuple of its schema.
 Arguments = Any
+# A Function's `ctx`, which takes any attribute.
+Context = Any
+Gradients = Mapping[str, Tensor | Tensors]
+Tangents = Tensor | Sequence[Tensor | None] | None
 
 
 @dataclass(frozen=True)
@@ -20,9 +26,9 @@ class Derivatives:
     """Both rules get the operator's named arguments, and then the list of results that are kept."""
 
     # (args, kept, *cotangents) -> the gradients, by the arguments' names
-    backward: Callable[..., dict[str, Any]]
+    backward: Callable[..., Gradients]
     # (args, kept, the named tangents) -> the results' tangents
-    tangents: Callable[..., Any]
+    tangents: Callable[..., Tangents]
     # The tensor arguments that the rules read. The others arrive as `Unkept`.
     keeps: tuple[str, ...]
     keeps_results: tuple[int, ...] = ()
@@ -32,7 +38,7 @@ class Derivatives:
     def kept_among(self, results: Tensor | Tensors) -> list[Tensor]:
         return [results if isinstance(results, Tensor) else results[i] for i in self.keeps_results]
 
-    def gradients(self, needed: Sequence[bool], *args: Any) -> dict[str, Any]:
+    def gradients(self, needed: Sequence[bool], *args: object) -> Gradients:
         return self.backward(*args, needed=needed) if self.takes_needed else self.backward(*args)
 
 
@@ -93,48 +99,51 @@ class Unkept:
 class _Flattener:
     """A Function tracks only tensors that are arguments of their own, so lists are flattened."""
 
-    keyset: Any
+    keyset: torch.DispatchKeySet
     # For each argument, its length if it is a list of tensors.
     lengths: list[int | None]
 
-    def flatten(self, args: Sequence[Any]) -> list[Any]:
-        leaves: list[Any] = []
+    def flatten(self, args: Sequence[Any]) -> list[object]:
+        leaves: list[object] = []
         for arg, length in zip(args, self.lengths, strict=True):
             leaves += [arg] if length is None else arg or [None] * length
         return leaves
 
-    def unflatten(self, leaves: Sequence[Any]) -> list[Any]:
+    def unflatten(self, leaves: Sequence[object]) -> list[Any]:
         rest = iter(leaves)
         return [next(rest) if n is None else [next(rest) for _ in range(n)] for n in self.lengths]
 
 
-def _describe(arg: Any) -> Any:
+def _describe(arg: object) -> object:
     return Unkept(arg.shape, arg.stride()) if isinstance(arg, Tensor) else arg
 
 
-def _primal(arg: Any) -> Any:
+def _primal(arg: object) -> object:
     return forward_ad.unpack_dual(arg).primal if isinstance(arg, Tensor) else arg
 
 
-def _function(name: str, *rules: Callable[..., Any]) -> Any:
+def _function(name: str, *rules: Callable[..., object]) -> Any:
     methods = {rule.__name__: staticmethod(rule) for rule in rules}
     return type(name.title().replace("_", ""), (private.SingleLevelFunction,), methods)
 
 
 def directly_differentiable(
-    name: str, run: Callable[..., Any], arguments: Any, derivatives: Derivatives
-) -> Any:
+    name: str,
+    run: Callable[..., Tensor | Tensors],
+    arguments: type[Arguments],
+    derivatives: Derivatives,
+) -> Callable[..., Tensor | Tensors]:
     """`run(args)` as a function of `*args`, with reverse mode alone and under no transform."""
     keeps, names = [*map(arguments._fields.index, derivatives.keeps)], arguments._fields
 
-    def forward(ctx: Any, *args: Any) -> Any:
+    def forward(ctx: Context, *args: Array) -> Tensor | Tensors:
         private.leave_integer_cotangents_out(ctx)
         results, kept = run(args), [args[i] for i in keeps]
         ctx.save_for_backward(*kept, *derivatives.kept_among(results))
         ctx.args = [Unkept(x.shape, x.stride()) if isinstance(x, Tensor) else x for x in args]
         return results
 
-    def backward(ctx: Any, *cotangents: Tensor) -> tuple[Any, ...]:
+    def backward(ctx: Context, *cotangents: Tensor) -> tuple[object, ...]:
         args, saved = [*ctx.args], ctx.saved_tensors
         for number, position in enumerate(keeps):
             args[position] = saved[number]
@@ -146,16 +155,18 @@ def directly_differentiable(
     return _function(name, forward, backward).apply
 
 
-def differentiable(name: str, op: Any, arguments: Any, derivatives: Derivatives) -> Any:
+def differentiable(
+    name: str, op: OpOverload, arguments: type[Arguments], derivatives: Derivatives
+) -> Callable[..., Tensor | Tensors]:
     """A function of (keyset, args) that calls the operator and records its derivatives."""
     keeps = [*map(arguments._fields.index, derivatives.keeps)]
 
-    def forward(lists: _Flattener, *leaves: Any) -> Any:
+    def forward(lists: _Flattener, *leaves: object) -> Tensor | Tensors:
         with private.outer_derivatives_enabled():
             results = private.call_below_autograd(op, lists.keyset, *lists.unflatten(leaves))
         return tuple(results) if isinstance(results, list) else results
 
-    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+    def setup_context(ctx: Context, inputs: tuple[object, ...], output: Tensor | Tensors) -> None:
         ctx.lists, *leaves = inputs
         args = ctx.lists.unflatten(leaves)
         kept = [args[i] for i in keeps] + derivatives.kept_among(output)
@@ -163,18 +174,18 @@ def differentiable(name: str, op: Any, arguments: Any, derivatives: Derivatives)
         ctx.save_for_forward(*kept)
         ctx.args = ctx.lists.unflatten([_describe(leaf) for leaf in leaves])
 
-    def restored(ctx: Any, saved: Iterable[Any]) -> tuple[Any, list[Any]]:
+    def restored(ctx: Context, saved: Iterable[object]) -> tuple[Arguments, list[object]]:
         args, rest = list(ctx.args), iter(saved)
         for position in keeps:
             args[position] = next(rest)
         return arguments(*args), [*rest]
 
-    def backward(ctx: Any, *cotangents: Tensor) -> tuple[Any, ...]:
+    def backward(ctx: Context, *cotangents: Tensor) -> tuple[object, ...]:
         needed = ctx.lists.unflatten(ctx.needs_input_grad[1:])
         gradients = derivatives.gradients(needed, *restored(ctx, ctx.saved_tensors), *cotangents)
         return None, *ctx.lists.flatten([*map(gradients.get, arguments._fields[: len(ctx.args)])])
 
-    def jvp(ctx: Any, _: None, *tangents: Any) -> Any:
+    def jvp(ctx: Context, _: None, *tangents: object) -> Tangents:
         # As a built-in formula does: without this level's tangents, but seen by outer levels.
         with private.outer_tangents_enabled():
             dots = arguments(*ctx.lists.unflatten(tangents))
@@ -183,7 +194,7 @@ def differentiable(name: str, op: Any, arguments: Any, derivatives: Derivatives)
 
     function = _function(name, forward, setup_context, backward, jvp)
 
-    def apply(keyset: Any, args: Sequence[Any]) -> Any:
+    def apply(keyset: torch.DispatchKeySet, args: Sequence[object]) -> Tensor | Tensors:
         lengths = [
             len(arg) if isinstance(arg, list) and arg and isinstance(arg[0], Tensor) else None
             for arg in args

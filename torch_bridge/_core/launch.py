@@ -14,6 +14,7 @@ from torch.fx.experimental.symbolic_shapes import guard_or_false, guard_or_true
 
 from torch_bridge import _torch_private as private
 from torch_bridge._core import handler_call
+from torch_bridge._core.autograd import Unkept
 from torch_bridge._core.handler_call import (
     CHANNELS_LAST,
     ForeignCall,
@@ -23,14 +24,13 @@ from torch_bridge._core.handler_call import (
     signature_of,
 )
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES, TORCH
-from xla_ops.extend.arrays import Spec
+from xla_ops.extend.arrays import Form, Spec
 from xla_ops.extend.checks import bad_argument
 from xla_ops.extend.cuda import Cuda
 from xla_ops.extend.installation import NO_CUDA, NO_ROCM, serves_card, warn_once, why_card_refuses
 from xla_ops.extend.launch import Launch
 from xla_ops.extend.operator import (
     AxisOrder,
-    Form,
     Operand,
     Operator,
     Settings,
@@ -57,7 +57,7 @@ def spec_of(tensor: Tensor) -> Spec:
     return Spec(tensor.shape, DTYPE_NAMES[tensor.dtype])
 
 
-def is_channels_last(tensor: Tensor) -> bool:
+def is_channels_last(tensor: Tensor | Unkept) -> bool:
     strides = tensor.stride()
     return len(strides) >= 4 and bool(strides[-1] > 1 and strides[1] == 1)
 
@@ -206,8 +206,8 @@ def remember(key: Hashable, value: object) -> None:
 
 
 def _attributes(operator: Operator, settings: Settings, is_last: bool) -> dict[str, Attribute]:
-    known = {**_RAISING, "channels_last": is_last, "output_mask": operator.output_mask}
-    known |= settings.attributes()
+    of_launch = {**_RAISING, "channels_last": is_last, "output_mask": operator.output_mask}
+    known = of_launch | settings.attributes()
     return {
         name: np.asarray(value) if isinstance(value, (tuple, list)) else value
         for name in operator.attributes

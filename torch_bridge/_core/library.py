@@ -105,7 +105,7 @@ def define(
     library = _library(namespace := namespace or "xla_ops")
     library.define(schema, tags=[torch.Tag.pt2_compliant_tag, *tags])
     packet, _, overload = name.partition(".")
-    op = functools.reduce(getattr, (namespace, packet, overload or "default"), torch.ops)
+    op = getattr(getattr(getattr(torch.ops, namespace), packet), overload or "default")
     declared = private.schema_of(op).arguments
     defaults = [argument.default_value for argument in declared if argument.has_default_value()]
     arguments = collections.namedtuple("Arguments", [a.name for a in declared], defaults=defaults)  # type: ignore[misc]

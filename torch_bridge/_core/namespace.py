@@ -8,7 +8,7 @@ import importlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
-from typing import Any
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -16,7 +16,7 @@ from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from torch_bridge import _torch_private as private
 from torch_bridge._core.autodiff import pull_back, push_forward
-from xla_ops.extend.arrays import INDEX, Dim
+from xla_ops.extend.arrays import INDEX, Arrays, Dim, Form, Namespace
 
 DTYPE_NAMES = {
     dtype: str(dtype).removeprefix("torch.")
@@ -30,7 +30,7 @@ def compute_dtype(*tensors: Tensor) -> torch.dtype:
     return torch.float64 if any(t.dtype == torch.float64 for t in tensors) else torch.float32
 
 
-def quotient(a: Tensor, b: Any) -> Tensor:
+def quotient(a: Tensor, b: Tensor | float) -> Tensor:
     """A GPU would multiply by the reciprocal of a Python number, which can move a bin's edge."""
     result = a / (b if isinstance(b, Tensor) else torch.full_like(a, b))
     if not (isinstance(b, int) and torch.onnx.is_in_onnx_export()):
@@ -49,7 +49,7 @@ def _tied(state: Sequence[Tensor], constants: Sequence[Tensor]) -> list[Tensor]:
     """The same values, with each float a function of all. PyTorch's loop gives a wrong gradient
     through a state that does not require one from the start."""
     floats = (x for x in (*state, *constants) if x.is_floating_point() and x.ndim)
-    zero: Any = sum(x.narrow(0, 0, 0).sum() for x in floats)
+    zero = cast(Tensor, sum(x.narrow(0, 0, 0).sum() for x in floats))
     return [x - zero.to(x.dtype) if x.is_floating_point() and x.ndim else x for x in state]
 
 
@@ -73,7 +73,7 @@ class _Torch:
     quotient, loop, pull_back = staticmethod(quotient), staticmethod(loop), staticmethod(pull_back)
     smaller, push_forward = staticmethod(torch.sym_min), staticmethod(push_forward)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Callable[..., Tensor]:
         return getattr(torch, name)
 
     @contextlib.contextmanager
@@ -99,10 +99,10 @@ class _Torch:
         found = table.reshape(count * length, depth).index_select(0, places)
         return found.reshape(*batch, index.shape[-1], depth)
 
-    def product(self, a: Tensor, b: Any) -> Tensor:
+    def product(self, a: Tensor, b: Tensor | float) -> Tensor:
         return a * b
 
-    def total(self, count: int, term: Callable[[Any], Tensor]) -> Tensor:
+    def total(self, count: int, term: Callable[[int], Tensor]) -> Tensor:
         return sum(map(term, range(1, count)), term(0))
 
     def matmul(self, a: Tensor, b: Tensor, allow_tf32: bool = False) -> Tensor:
@@ -117,13 +117,13 @@ class _Torch:
     def arange(self, count: Dim, beside: Tensor, dtype: str = INDEX) -> Tensor:
         return torch.arange(count, dtype=DTYPES[dtype], device=beside.device)
 
-    def full(self, shape: Sequence[Dim], value: Any, like: Tensor) -> Tensor:
+    def full(self, shape: Sequence[Dim], value: float, like: Tensor) -> Tensor:
         return like.new_full(shape, value)
 
     def tiled(self, x: Tensor, shape: Sequence[Dim]) -> Tensor:
         return x.expand(shape).clone(memory_format=torch.contiguous_format)
 
-    def extended(self, x: Tensor, axis: int, count: Dim, value: Any = 0) -> Tensor:
+    def extended(self, x: Tensor, axis: int, count: Dim, value: float = 0) -> Tensor:
         pads = (0, 0) * (x.ndim - 1 - axis % x.ndim) + (0, count)
         return torch.nn.functional.pad(x, pads, value=value).contiguous()
 
@@ -132,12 +132,16 @@ class _Torch:
         return table.scatter_add(0, index.flatten()[:, None].expand_as(terms), terms)
 
     # In one tile, since an exported loop cannot hold another.
-    def map_tiles(self, function: Any, rows: Tensor, elements_each: Dim) -> Any:
+    def map_tiles(self, function: Form, rows: Tensor, elements_each: Dim) -> Arrays:
         return function(rows)
 
     def fold_tiles(
-        self, step: Any, state: Any, arrays: Sequence[Tensor], elements_each: Dim
-    ) -> Any:
+        self,
+        step: Callable[..., Tensor],
+        state: Tensor,
+        arrays: Sequence[Tensor],
+        elements_each: Dim,
+    ) -> Tensor:
         return step(state, *arrays)
 
     def bits(self, x: Tensor) -> Tensor:
@@ -155,4 +159,4 @@ class _Torch:
         return DTYPE_NAMES[x.dtype]
 
 
-TORCH: Any = _Torch()
+TORCH = cast(Namespace, _Torch())

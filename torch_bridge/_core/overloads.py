@@ -1,14 +1,14 @@
 """Finds overloads of `torch.ops`."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import torch
 
 from torch_bridge import _torch_private as private
+from torch_bridge._torch_private import OpOverload
 
 
-def overloads_of(op: Any) -> Iterator[Any]:
+def overloads_of(op: object) -> Iterator[OpOverload]:
     if isinstance(op, private.OpOverload):
         yield op
     elif isinstance(op, private.OpOverloadPacket):
@@ -23,7 +23,7 @@ def overloads_of(op: Any) -> Iterator[Any]:
         )
 
 
-def overloads_named(names: str) -> list[Any]:
+def overloads_named(names: str) -> list[OpOverload]:
     """ATen's. Names are separated by spaces. One with no overload means the default one."""
     pairs = (name.partition(".")[::2] for name in names.split())
     return [getattr(getattr(torch.ops.aten, op), kind or "default") for op, kind in pairs]

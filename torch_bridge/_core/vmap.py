@@ -52,7 +52,9 @@ class Batch:
     def unfold(self, results: Results, each: int) -> Any:
         if isinstance(results, Tensor):
             return results.unflatten(0, (self.size, each))
-        return type(results)(self.unfold(result, each) for result in results)
+        return (list if isinstance(results, list) else tuple)(
+            [self.unfold(result, each) for result in results]
+        )
 
 
 def usual_vmap_rule(operator: Operator, is_trimmed: bool) -> VmapRule:
@@ -75,7 +77,7 @@ def usual_vmap_rule(operator: Operator, is_trimmed: bool) -> VmapRule:
 def apply_vmap_rule(
     rule: VmapRule, op: OpOverload, arguments: type[Arguments], info: Any, axes: Any, *args: object
 ) -> tuple[Results, int]:
-    def mark(arg: Any, axis: Any) -> Any:
+    def mark(arg: Any, axis: Any) -> object:
         if isinstance(arg, list):
             return list(map(mark, arg, axis or [None] * len(arg)))
         return arg if axis is None else Mapped(arg.movedim(axis, 0))

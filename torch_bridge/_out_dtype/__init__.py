@@ -1,12 +1,15 @@
 """`out_dtype` for PyTorch, and the move of existing programs onto it."""
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, fx
 
 from torch_bridge import _torch_private as private
+from torch_bridge._core.library import Overload
 from torch_bridge._out_dtype.operators import OVERLOADS, aten
+from torch_bridge._torch_private import OpOverload
 from xla_ops.extend.checks import bad_argument
 
 Program = TypeVar("Program", torch.export.ExportedProgram, torch.nn.Module)
@@ -14,7 +17,7 @@ Program = TypeVar("Program", torch.export.ExportedProgram, torch.nn.Module)
 _TENSOR_AND_SCALAR = ((aten.mul.Tensor, aten.mul.Scalar), (aten.div.Tensor, aten.div.Scalar))
 
 
-def _refusal(op: Any) -> Exception:
+def _refusal(op: object) -> Exception:
     if not isinstance(op, private.OpOverload):
         wanted = "be an OpOverload, such as torch.ops.aten.mm.default"
     elif private.schema_of(op).is_mutable:
@@ -26,7 +29,7 @@ def _refusal(op: Any) -> Exception:
     return bad_argument("out_dtype", "op", wanted, op)
 
 
-def _overload_for(op: Any, args: Any) -> Any:
+def _overload_for(op: OpOverload, args: Sequence[object]) -> Overload:
     if not isinstance(op, private.OpOverload) or op not in OVERLOADS:
         raise _refusal(op)
     # ATen takes a number for the tensor of these two, and exported programs hold such calls.
@@ -36,7 +39,7 @@ def _overload_for(op: Any, args: Any) -> Any:
     return OVERLOADS[op]
 
 
-def out_dtype(op: Any, dtype: torch.dtype, *args: Any) -> Tensor:
+def out_dtype(op: OpOverload, dtype: torch.dtype, *args: object) -> Tensor:
     """Promotes the operands together with `dtype`, runs `op` on them, and casts to `dtype`.
 
     Args:

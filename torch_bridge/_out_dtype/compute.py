@@ -1,6 +1,7 @@
 """What each overload of `torch.ops.xla_ops.out_dtype` computes."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from torch_bridge._core.launch import spec_of
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES
 from xla_ops.extend.arrays import Spec
 from xla_ops.extend.builtin import Product, Window, products, promotion
+from xla_ops.extend.checks import Size2d
 from xla_ops.extend.launch import Launch
 
 _NUMBER_KINDS = (
@@ -56,7 +58,7 @@ class _Product:
         self.sum_type = DTYPE_NAMES[self.sums]
         self.is_inexact = _is_inexact(self.promoted)
 
-    def in_aten(self, op: Any, *args: Any) -> Tensor:
+    def in_aten(self, op: Callable[..., Tensor], *args: object) -> Tensor:
         widened = [arg.to(self.promoted) if isinstance(arg, Tensor) else arg for arg in args]
         with private.autocast_disabled():
             return self.cast(op(*widened))
@@ -102,9 +104,9 @@ def conv2d(
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    dilation: Any = 1,
+    stride: Size2d = 1,
+    padding: Size2d = 0,
+    dilation: Size2d = 1,
     groups: int = 1,
 ) -> Tensor:
     products.check_conv2d(input, weight)
@@ -144,7 +146,9 @@ def convolution(
     return product.cast(products.integer_convolution(launch, product.sum_type, *operands, window))
 
 
-def _promoted_pair(dtype: torch.dtype, input: Tensor, other: Any) -> tuple[Tensor, Any]:
+def _promoted_pair(
+    dtype: torch.dtype, input: Tensor, other: Tensor | complex
+) -> tuple[Tensor, Tensor | complex]:
     if not isinstance(other, Tensor):
         kind = next(kind for types, kind in _NUMBER_KINDS if isinstance(other, types))
         return input.to(
@@ -155,12 +159,12 @@ def _promoted_pair(dtype: torch.dtype, input: Tensor, other: Any) -> tuple[Tenso
     return input.to(promoted), other.to(promoted)
 
 
-def mul(_: Launch, dtype: torch.dtype, input: Tensor, other: Any) -> Tensor:
+def mul(_: Launch, dtype: torch.dtype, input: Tensor, other: Tensor | complex) -> Tensor:
     input, other = _promoted_pair(dtype, input, other)
     return _cast(input * other, input.dtype, dtype)
 
 
-def div(_: Launch, dtype: torch.dtype, input: Tensor, other: Any) -> Tensor:
+def div(_: Launch, dtype: torch.dtype, input: Tensor, other: Tensor | complex) -> Tensor:
     input, other = _promoted_pair(dtype, input, other)
     floats = input.dtype if _is_inexact(input.dtype) else torch.float32
     # CUDA would multiply by the reciprocal of a number that lies on the host.

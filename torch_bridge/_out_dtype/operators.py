@@ -2,23 +2,26 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import torch
 from jax import Array
 from torch import Tensor
 
 import xla_ops
-from torch_bridge._core.autograd import Derivatives, Unkept
+from torch_bridge._core.autograd import Arguments, Derivatives, Unkept
+from torch_bridge._core.direct import Results
 from torch_bridge._core.launch import allocate
-from torch_bridge._core.library import define
+from torch_bridge._core.library import Overload, define
 from torch_bridge._core.namespace import DTYPE_NAMES, is_traced
 from torch_bridge._core.vmap import Batch, Mapped
 from torch_bridge._out_dtype import compute
+from torch_bridge._torch_private import OpOverload
+from xla_ops.extend.jax.arrays import ArrayInput
 from xla_ops.extend.launch import Launch
 
 
-def _refuse_derivative(*_: Any) -> NoReturn:
+def _refuse_derivative(*_: object) -> NoReturn:
     raise RuntimeError("out_dtype has no derivative. Detach its operands, or use torch.no_grad()")
 
 
@@ -30,19 +33,19 @@ def _refuse_when_run(run: Launch, grad: Tensor, size: list[int]) -> Tensor:
 
 
 # An operator, so that a compiled model raises when the gradient is asked for, and not before.
-_no_gradient: Any = define(
+_no_gradient: Overload = define(
     "_out_dtype_backward(Tensor grad, SymInt[] size) -> Tensor",
     _refuse_when_run,
     in_jax=_refuse_derivative,
 )
 
 
-def _gradients(args: Any, _: Any, grad: Tensor) -> dict[str, Tensor]:
+def _gradients(args: Arguments, _: object, grad: Tensor) -> dict[str, Tensor]:
     tensors = {name: x for name, x in args._asdict().items() if isinstance(x, Unkept)}
     return {name: _no_gradient(grad, tensor.shape) for name, tensor in tensors.items()}
 
 
-def _vmap(op: Any, batch: Batch, args: Any) -> Tensor:
+def _vmap(op: OpOverload, batch: Batch, args: Arguments) -> Results:
     """One call if only the input is mapped, and otherwise one for each element."""
     dtype, input, *rest = args
     if isinstance(input, Mapped) and not any(isinstance(arg, Mapped) for arg in rest):
@@ -59,11 +62,11 @@ def _vmap(op: Any, batch: Batch, args: Any) -> Tensor:
     return batch.loop(op, args)
 
 
-def _in_jax(name: str, _: Launch, dtype: torch.dtype, *args: Any) -> Array:
+def _in_jax(name: str, _: Launch, dtype: torch.dtype, *args: ArrayInput) -> Array:
     return xla_ops.out_dtype(name, DTYPE_NAMES[dtype], *args)
 
 
-def _define(name: str, arguments: str, function: Callable[..., Tensor]) -> Any:
+def _define(name: str, arguments: str, function: Callable[..., Tensor]) -> Overload:
     schema = f"out_dtype.{name}(ScalarType dtype, Tensor input, {arguments}) -> Tensor"
     in_jax = functools.partial(_in_jax, name.partition("_")[0])
     derivatives = Derivatives(_gradients, _refuse_derivative, ())

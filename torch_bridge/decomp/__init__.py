@@ -4,7 +4,7 @@ import collections
 import functools
 import inspect
 from collections.abc import Callable, Iterable, MutableMapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 
@@ -12,14 +12,17 @@ from torch_bridge import _torch_private as private
 from torch_bridge._core.launch import launch_in_aten
 from torch_bridge._core.overloads import overloads_of
 from torch_bridge._core.registry import registry as ours
+from torch_bridge._torch_private import OpOverload
 
 __all__ = ["decomposition_table", "get_decompositions", "register_decomposition"]
 
-Registry = MutableMapping[Any, Callable[..., Any]]
-Function = TypeVar("Function", bound=Callable[..., Any])
+Decomposition = Callable[..., Any]
+Operators = OpOverload | private.OpOverloadPacket | Iterable[object]
+Registry = MutableMapping[OpOverload, Decomposition]
+Function = TypeVar("Function", bound=Decomposition)
 
-decomposition_table: dict[Any, Callable[..., Any]] = (
-    torch.export.default_decompositions().materialize()
+decomposition_table: dict[OpOverload, Decomposition] = cast(
+    dict, torch.export.default_decompositions().materialize()
 )
 """The default registry: a function for each overload, which takes it to core ATen.
 
@@ -38,14 +41,14 @@ ours.follow(
 _meta_libraries: dict[str, torch.library.Library] = {}
 
 
-def _with_out_arguments_of(op: Any, function: Callable[..., Any]) -> Callable[..., Any]:
+def _with_out_arguments_of(op: OpOverload, function: Decomposition) -> Decomposition:
     """Lets a function with one `out` take the schema's out arguments, under their own names."""
     names = [argument.name for argument in private.schema_of(op).arguments if argument.is_out]
     if names in ([], ["out"]) or "out" not in (signature := inspect.signature(function)).parameters:
         return function
 
     @functools.wraps(function)
-    def with_named_outs(*args: Any, **kwargs: Any) -> Any:
+    def with_named_outs(*args: object, **kwargs: object) -> object:
         outs = tuple(kwargs.pop(name, None) for name in names)
         if all(out is None for out in outs):
             return function(*args, **kwargs)
@@ -60,13 +63,13 @@ def _with_out_arguments_of(op: Any, function: Callable[..., Any]) -> Callable[..
     return with_named_outs
 
 
-def _is_view(op: Any) -> bool:
+def _is_view(op: OpOverload) -> bool:
     aliases = [argument.alias_info for argument in private.schema_of(op).arguments]
     return any(alias is not None and not alias.is_write for alias in aliases)
 
 
 def register_decomposition(
-    aten_op: Any, registry: Registry | None = None, *, disable_meta: bool = False
+    aten_op: Operators, registry: Registry | None = None, *, disable_meta: bool = False
 ) -> Callable[[Function], Function]:
     """A decorator that enters a function as the decomposition of some operators.
 
@@ -111,7 +114,7 @@ def register_decomposition(
     return register
 
 
-def get_decompositions(aten_ops: Iterable[Any]) -> dict[Any, Callable[..., Any]]:
+def get_decompositions(aten_ops: Operators) -> dict[OpOverload, Decomposition]:
     """Looks operators up in `decomposition_table`, and then among all of PyTorch's decompositions.
 
     Args:

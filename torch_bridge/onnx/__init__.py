@@ -5,9 +5,11 @@ import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
+
+from torch_bridge._torch_private import OpOverload
 
 try:
     import onnx
@@ -36,11 +38,11 @@ __all__ = [
     "translation_table",
 ]
 
-Table = dict[Any, Callable[..., Any]]
+Table = dict[Callable[..., object], Callable[..., Any]]
 
 
 @functools.cache
-def _own_translation(op: Any) -> Callable[..., Any]:
+def _own_translation(op: OpOverload) -> Callable[..., Any]:
     """For an operator of ours, or torchvision's namesake."""
     compute = ours[namesake_of(op)].compute
     return translation_of(
@@ -70,7 +72,7 @@ def translation_table() -> Table:
     return table
 
 
-def implemented_overloads(registry: Any = None) -> set[Any]:
+def implemented_overloads(registry: exporter.ONNXRegistry | None = None) -> set[OpOverload]:
     """The operators that have an ONNX function.
 
     Args:
@@ -86,10 +88,14 @@ def implemented_overloads(registry: Any = None) -> set[Any]:
     """
     if registry is None:
         registry = exporter.registry_with(translation_table())
-    return {entry.fx_target for entries in registry.functions.values() for entry in entries}
+    return {
+        cast(OpOverload, entry.fx_target)
+        for entries in registry.functions.values()
+        for entry in entries
+    }
 
 
-def preserved_ops() -> set[Any]:
+def preserved_ops() -> set[OpOverload]:
     """The composite operators that are kept whole, since ONNX has better than their parts.
 
     Returns:
@@ -108,7 +114,7 @@ def preserved_ops() -> set[Any]:
     return resizes | {aten.group_norm.default, aten.instance_norm.default}
 
 
-def decomposition_table(registry: Any = None) -> Table:
+def decomposition_table(registry: exporter.ONNXRegistry | None = None) -> Table:
     """PyTorch's decompositions and ours, without the operators of `implemented_overloads`.
 
     Args:
@@ -131,7 +137,7 @@ def decomposition_table(registry: Any = None) -> Table:
 
 def export(
     model: torch.nn.Module | torch.export.ExportedProgram,
-    args: Any = (),
+    args: tuple[object, ...] = (),
     path: str | os.PathLike[str] | None = None,
     *,
     custom_translation_table: Table | None = None,

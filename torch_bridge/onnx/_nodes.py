@@ -5,12 +5,12 @@ Where no node does, a kernel's ATen form is exported.
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from onnx import TensorProto
-from onnxscript import opset18
+from onnxscript import ir, opset18
 from torch import Tensor
 from torch.nn.functional import grid_sample, pad
 
@@ -18,20 +18,24 @@ from torch_bridge import _torch_private as private
 from torch_bridge._core.launch import InTorch, in_aten
 from torch_bridge._core.namespace import TORCH, compute_dtype
 from torch_bridge._core.overloads import overloads_named
+from torch_bridge._torch_private import OpOverload
 from torch_bridge.ops._nms_in_aten import Candidates, ranking
-from xla_ops.extend.arrays import Dim
+from xla_ops.extend.arrays import Array, Arrays, Dim
 from xla_ops.extend.builtin import (
+    ROI_POOL,
     Boxes,
+    DeformWindow,
+    Levels,
     Pooling,
     Product,
+    Sampling,
     Suppression,
     Window,
     levels_in,
     multiclass,
-    operators,
     round_away_from_zero,
 )
-from xla_ops.extend.operator import Operator
+from xla_ops.extend.operator import Operator, Settings
 
 _LARGEST = torch.finfo(torch.float32).max
 _BYTES = (torch.int8, torch.uint8)
@@ -55,26 +59,27 @@ torch.library.register_fake(_own.select.default, lambda *a: _some_rows(a[2], 3),
 torch.library.register_fake(_own.unique.default, _some_rows, lib=_LIBRARY)
 
 
-def _select(*inputs: Any) -> Any:
+def _select(*inputs: ir.Value) -> ir.Value:
     return opset18.NonMaxSuppression(*inputs, opset18.Constant(value_floats=[-torch.inf]))
 
 
-def _any(flags: Any, dim: Any = None, keepdim: bool = False) -> Any:
+def _any(flags: ir.Value, dim: int | list[int] | None = None, keepdim: bool = False) -> ir.Value:
     """The exporter's takes a maximum, which for no flags is true. A loop would then never end."""
     axes = [] if dim is None else [opset18.Constant(value_ints=np.ravel(dim).tolist())]
     ones = opset18.Cast(opset18.Cast(flags, to=TensorProto.BOOL), to=TensorProto.FLOAT)
     return opset18.Cast(opset18.ReduceSum(ones, *axes, keepdims=int(keepdim)), to=TensorProto.BOOL)
 
 
-HELPERS: dict[Any, Any] = {
+HELPERS: dict[OpOverload, Callable[..., object]] = {
     _own.select.default: _select,
     _own.unique.default: lambda values: opset18.Unique(values)[0],
 }
 HELPERS.update(dict.fromkeys(overloads_named("any any.dim any.dims"), _any))
 
 
-# By an operator's name: (opset, settings, *operands) -> results, or NotImplemented.
-_FORMS: dict[str, Callable[..., Any]] = {}
+# (opset, settings, *operands) -> results, or None where no node does.
+NodeForm = Callable[..., Arrays | None]
+_FORMS: dict[str, NodeForm] = {}
 
 
 class AsNodes(InTorch):
@@ -85,14 +90,14 @@ class AsNodes(InTorch):
     def __init__(self, opset: int) -> None:
         self._opset = opset
 
-    def run(self, operator: Operator, settings: Any, operands: Sequence[Tensor]) -> Any:
-        form = _FORMS.get(operator.name, lambda *_: NotImplemented)
+    def run(self, operator: Operator, settings: Settings, operands: Sequence[Tensor]) -> Arrays:
+        form = _FORMS.get(operator.name, lambda *_: None)
         results = form(self._opset, settings, *operator.with_nones(operands))
-        return in_aten(operator, settings, operands) if results is NotImplemented else results
+        return in_aten(operator, settings, operands) if results is None else results
 
 
-def _nodes_of(*names: str) -> Callable[[Any], Any]:
-    def enter(form: Any) -> Any:
+def _nodes_of(*names: str) -> Callable[[NodeForm], NodeForm]:
+    def enter(form: NodeForm) -> NodeForm:
         _FORMS.update(dict.fromkeys(names, form))
         return form
 
@@ -147,9 +152,10 @@ def _best_of(scores: Tensor, places: Tensor, limit: Dim) -> Tensor:
 
 
 @_nodes_of("nms")
-def _suppress(_: int, settings: Suppression, *operands: Any) -> Any:
+def _suppress(_: int, settings: Suppression, *operands: Array) -> Arrays | None:
+    assert settings.iou_threshold is not None
     if compute_dtype(*operands[:2]) == torch.float64 or not settings.iou_threshold >= 0:
-        return NotImplemented
+        return None
     given = Candidates(1, settings, *operands)
     count, boxes = given.scores.shape[1], _as_onnx_takes(given.boxes)
     # The infinities are kept for NaN and for the boxes that take no part.
@@ -166,14 +172,22 @@ def _suppress(_: int, settings: Suppression, *operands: Any) -> Any:
 
 
 @_nodes_of("multiclass_nms")
-def _choose(opset: int, choosing: Any, boxes: Tensor, scores: Tensor, valid: Any, _: None) -> Any:
+def _choose(
+    opset: int,
+    choosing: multiclass.Choosing,
+    boxes: Tensor,
+    scores: Tensor,
+    valid: Tensor | None,
+    _: None,
+) -> Arrays | None:
+    assert choosing.iou_threshold is not None
     if compute_dtype(boxes, scores) == torch.float64 or not choosing.iou_threshold >= 0:
-        return NotImplemented
+        return None
     (*batch, count, classes), limit = scores.shape, choosing.max_output_size
     if choosing.class_agnostic or not (isinstance(classes, int) and classes > 0):
 
-        def suppress(_: Any, *args: Any) -> Any:
-            return _suppress(opset, *args)
+        def suppress(_: object, *args: Array) -> Arrays:
+            return cast(Arrays, _suppress(opset, *args))
 
         return multiclass.choose(suppress, TORCH, choosing, boxes, scores, valid, None)
     flat = multiclass.candidates(TORCH, choosing, scores.float(), valid, choosing.score_threshold)
@@ -196,9 +210,9 @@ def _choose(opset: int, choosing: Any, boxes: Tensor, scores: Tensor, valid: Any
 
 
 @_nodes_of("roi_align", "multiscale_roi_align")
-def _align(opset: int, pooling: Pooling, rois: Tensor, *maps: Tensor) -> Any:
+def _align(opset: int, pooling: Pooling, rois: Tensor, *maps: Tensor) -> Arrays | None:
     if opset >= _WITHOUT_ROI_NODES:
-        return NotImplemented
+        return None
     boxes, (rows, columns) = Boxes(TORCH, rois, pooling), pooling.output_size
     corners, ratio, real = boxes.corners, max(pooling.sampling_ratio, 0), boxes.corners.dtype
     if pooling.aligned and ratio == 0:  # An empty box has no samples, and OpenVINO divides by 0.
@@ -260,9 +274,9 @@ def _max_pool(input: Tensor, rois: Tensor, *size: int) -> Tensor:
 
 
 @_nodes_of("roi_pool_values")
-def _pool(opset: int, pooling: Pooling, rois: Tensor, input: Tensor) -> Any:
+def _pool(opset: int, pooling: Pooling, rois: Tensor, input: Tensor) -> Arrays | None:
     if opset >= _WITHOUT_ROI_NODES or input.dtype == torch.float64:
-        return NotImplemented
+        return None
     boxes = Boxes(TORCH, rois, pooling)
     corners = round_away_from_zero(TORCH, boxes.corners)
     whole = torch.cat([boxes.image[:, None], corners], 1).float()
@@ -287,24 +301,20 @@ def _pool(opset: int, pooling: Pooling, rois: Tensor, input: Tensor) -> Any:
         boxes.leave_out(is_lost, math.nan)
     else:
         lost = is_lost.nonzero()[:, 0]
-        exact = operators["roi_pool"].reference(TORCH, pooling, rois[lost], input)[0]
+        exact = ROI_POOL.reference(TORCH, pooling, rois[lost], input)[0]
         pooled = pooled.index_put((lost,), exact.float())
     return [boxes.filled(pooled).to(input.dtype)]
 
 
 @_nodes_of("roi_pool")
-def _pool_and_argmax(*args: Any) -> Any:
+def _pool_and_argmax(*args: Array) -> Arrays | None:
     """The exporter drops the loop that finds the second, if nothing reads it."""
     values = _pool(*args)
-    return (
-        values
-        if values is NotImplemented
-        else [*values, operators["roi_pool"].reference(TORCH, *args[1:])[1]]
-    )
+    return values and [*values, ROI_POOL.reference(TORCH, *args[1:])[1]]
 
 
 @_nodes_of("deform_conv2d")
-def _deform(opset: int, window: Any, *operands: Any) -> list[Tensor]:
+def _deform(opset: int, window: DeformWindow, *operands: Array) -> list[Tensor]:
     if opset < 19:
         raise ValueError("deform_conv2d needs opset_version 19 or later")
     real = compute_dtype(operands[0])
@@ -346,11 +356,11 @@ def _deform(opset: int, window: Any, *operands: Any) -> list[Tensor]:
 
 
 @_nodes_of("grid_sample")
-def _sample(opset: int, sampling: Any, input: Tensor, grid: Tensor) -> Any:
+def _sample(opset: int, sampling: Sampling, input: Tensor, grid: Tensor) -> Arrays | None:
     """OpenVINO has no node for a volume, and ONNX's pads a bicubic sample, not its taps."""
     mode, padding, real = sampling.mode, sampling.padding_mode, compute_dtype(input)
     if input.ndim == 5 or (mode == "bicubic" and padding != "zeros"):
-        return NotImplemented
+        return None
     # The node makes integers of coordinates, and has no rule for those that are not finite.
     grid, reach = grid.to(real), 2.0**10 if padding == "reflection" else 8.0
     is_infinite = (grid.abs() == math.inf).any(-1)[:, None]
@@ -363,7 +373,7 @@ def _sample(opset: int, sampling: Any, input: Tensor, grid: Tensor) -> Any:
     return [torch.where(is_nan, math.nan, samples).to(input.dtype)]
 
 
-def _as_grid_samples(levels: Any, *operands: Tensor) -> list[Tensor]:
+def _as_grid_samples(levels: Sequence[tuple[int, int, int]], *operands: Tensor) -> list[Tensor]:
     value, locations, weights = (operand.to(compute_dtype(*operands)) for operand in operands)
     (images, _, heads, depth), (queries, _, _, points) = value.shape, weights.shape[1:]
     # Far from the map, and `grid_sample` need not know what to do with NaN or infinity.
@@ -381,7 +391,7 @@ def _as_grid_samples(levels: Any, *operands: Tensor) -> list[Tensor]:
 
 
 @_nodes_of("ms_deform_attn_dynamic")
-def _attend_dynamically(opset: int, _: Any, *operands: Tensor) -> list[Tensor]:
+def _attend_dynamically(opset: int, _: object, *operands: Tensor) -> list[Tensor]:
     """All images have the same shapes. The runtime refuses those that ask for too many pixels."""
     *arrays, shapes = operands
     levels, start = [], 0
@@ -396,7 +406,7 @@ def _attend_dynamically(opset: int, _: Any, *operands: Tensor) -> list[Tensor]:
 
 
 @_nodes_of("ms_deform_attn")
-def _attend(opset: int, levels: Any, *operands: Tensor) -> list[Tensor]:
+def _attend(opset: int, levels: Levels, *operands: Tensor) -> list[Tensor]:
     return _as_grid_samples(levels.each(), *operands)
 
 
@@ -418,9 +428,11 @@ def _takes_bytes(sums: str, input: Tensor, weight: Tensor) -> bool:
 
 
 @_nodes_of("int_matmul")
-def _multiply(_: int, product: Product, input: Tensor, weight: Tensor, bias: Any) -> Any:
+def _multiply(
+    _: int, product: Product, input: Tensor, weight: Tensor, bias: Tensor | None
+) -> Arrays | None:
     if not _takes_bytes(product.dtype, input, weight):
-        return NotImplemented
+        return None
     weight = weight.t() if product.transposed else weight
     if not (isinstance(depth := input.shape[1], int) and depth > 0):
         # ONNX Runtime leaves a sum of nothing unwritten.
@@ -430,10 +442,12 @@ def _multiply(_: int, product: Product, input: Tensor, weight: Tensor, bias: Any
 
 
 @_nodes_of("int_convolution")
-def _convolve(opset: int, window: Window, input: Tensor, weight: Tensor, bias: Any) -> Any:
+def _convolve(
+    opset: int, window: Window, input: Tensor, weight: Tensor, bias: Tensor | None
+) -> Arrays | None:
     is_flat = isinstance(input.shape[2], int) and input.shape[2] == 1 and window.along(-3)[1] == 0
     if window.transposed or not is_flat or not _takes_bytes(window.dtype, input, weight):
-        return NotImplemented
+        return None
     strides, pads, dilations, _ = zip(window.along(-2), window.along(-1), strict=True)
     sides = window.out_sides(input.shape, weight.shape)[1:]
     sums = _byte_product(

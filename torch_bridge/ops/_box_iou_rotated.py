@@ -1,6 +1,6 @@
 """`box_iou_rotated` for PyTorch."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -9,6 +9,7 @@ from torch_bridge._core.autograd import Arguments, Derivatives
 from torch_bridge._core.library import define
 from torch_bridge._core.namespace import compute_dtype
 from torch_bridge._core.schemas import schema_of
+from xla_ops.extend.arrays import Array
 from xla_ops.extend.builtin import BOX_IOU_ROTATED
 from xla_ops.extend.launch import Launch
 
@@ -33,7 +34,7 @@ def _gradients(args: Arguments, _: object, grad: Tensor) -> dict[str, Tensor]:
     return {"boxes1": first.sum(-2), "boxes2": second.sum(-3)}
 
 
-def _tangent(args: Arguments, _: object, dots: Arguments) -> Any:
+def _tangent(args: Arguments, _: object, dots: Arguments) -> Array:
     parts = zip(_slopes(args), dots[:2], (-2, -3), strict=True)
     return sum((s * dot.unsqueeze(axis)).sum(-1) for s, dot, axis in parts if dot is not None)
 

@@ -1,14 +1,14 @@
 """`torch.vmap` of `deform_conv2d`."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
+from torch_bridge._core.autograd import Arguments
 from torch_bridge._core.vmap import Batch, Mapped
+from torch_bridge._torch_private import OpOverload
 
 
-def _as_groups(batch: Batch, args: Any) -> Any:
+def _as_groups(batch: Batch, args: Arguments) -> Arguments:
     """The arguments of one call in which each batch element has groups of its own."""
     maps = {name: _as_channels(batch, getattr(args, name)) for name in ("input", "offset", "mask")}
     counts = {"groups": batch.size * args.groups, "offset_groups": batch.size * args.offset_groups}
@@ -17,7 +17,7 @@ def _as_groups(batch: Batch, args: Any) -> Any:
     )
 
 
-def _as_channels(batch: Batch, maps: Any) -> Tensor:
+def _as_channels(batch: Batch, maps: Tensor | Mapped) -> Tensor:
     stacked = batch.stack(maps)
     # The mask that is passed in place of none may have any shape.
     return stacked.movedim(0, 1).flatten(1, 2) if stacked.dim() > 2 else stacked
@@ -27,7 +27,7 @@ def _from_channels(batch: Batch, maps: Tensor) -> Tensor:
     return maps.unflatten(1, (batch.size, maps.shape[1] // batch.size)).movedim(1, 0)
 
 
-def vmap_forward(op: Any, batch: Batch, args: Any) -> Tensor:
+def vmap_forward(op: OpOverload, batch: Batch, args: Arguments) -> Tensor:
     if isinstance(args.weight, Mapped) or isinstance(args.bias, Mapped):
         return _from_channels(batch, op(*_as_groups(batch, args)))
     mask = batch.fold(args.mask) if args.use_mask else batch.stack(args.mask)
@@ -35,7 +35,7 @@ def vmap_forward(op: Any, batch: Batch, args: Any) -> Tensor:
     return batch.unfold(op(*folded), batch.stack(args.input).shape[1])
 
 
-def vmap_backward(op: Any, batch: Batch, args: Any) -> tuple[Tensor, ...]:
+def vmap_backward(op: OpOverload, batch: Batch, args: Arguments) -> tuple[Tensor, ...]:
     """Always as groups, since each element has its own weight gradient."""
     grouped = _as_groups(batch, args)._replace(grad=_as_channels(batch, args.grad))
     input, weight, offset, mask, bias = op(*grouped)

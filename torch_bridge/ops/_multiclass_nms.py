@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -13,6 +13,7 @@ from torch_bridge._core.library import define
 from torch_bridge._core.schemas import schema_of
 from torch_bridge.ops._nms_in_aten import suppress
 from torch_bridge.ops._results import pytree
+from xla_ops.extend.arrays import Arrays
 from xla_ops.extend.builtin import MULTICLASS_NMS, multiclass
 from xla_ops.extend.launch import Launch
 
@@ -49,7 +50,8 @@ def _dense_view(scores: Tensor) -> tuple[Any, ...]:
 
 
 def _choose(launch: Launch, *args: object) -> tuple[Tensor, ...]:
-    choosing, boxes, scores, *rest = MULTICLASS_NMS.bind(launch.xp, *args)
+    choosing, *operands = MULTICLASS_NMS.bind(launch.xp, *args)
+    boxes, scores, *rest = cast(Arrays, operands)
     if launch.reads_memory:
         scores, *window = _dense_view(scores)
         choosing = multiclass.Choosing(*[*vars(choosing).values()][:-3], *window)

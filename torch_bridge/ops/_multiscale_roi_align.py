@@ -8,29 +8,28 @@ import torch
 from torch import Tensor, nn
 from xla_ops_ffi import ArgumentError
 
-from torch_bridge._core.autograd import Derivatives
-from torch_bridge._core.library import define
+from torch_bridge._core.autograd import Arguments, Derivatives
+from torch_bridge._core.library import Overload, define
 from torch_bridge._core.namespace import DTYPE_NAMES, compute_dtype
 from torch_bridge.ops._pooling import define_backward, in_layout_of
 from torch_bridge.ops._roi_vmap import vmap_pooling
 from torch_bridge.ops._rois import Boxes, as_rois, grouped_like, size_pair
 from torch_bridge.ops._torchvision import torchvision_op
 from xla_ops.extend.builtin import (
+    MULTISCALE_ROI_ALIGN,
     Pooling,
     area_bounds,
     check_index_type,
     check_map_count,
-    operators,
 )
 from xla_ops.extend.checks import Size2d, bad_argument, check_float
 from xla_ops.extend.launch import Launch
 
 OP = "multiscale_roi_align"
-_RECORD: Any = operators[OP]
 
 
 def _pooling(
-    map_shapes: Sequence[Any],
+    map_shapes: Sequence[tuple[int, ...]],
     is_double: bool,
     scales: Sequence[float],
     height: int,
@@ -55,19 +54,19 @@ def _forward(launch: Launch, features: Sequence[Tensor], rois: Tensor, *settings
     pooling = _pooling(shapes, _is_double(launch, rois, features), *settings)
     if features[0].ndim == 4:  # The launch refuses any other.
         check_index_type(OP, launch.xp.type_name(rois), shapes[0][0])
-    return launch(_RECORD, pooling, rois, *features)[0]
+    return launch(MULTISCALE_ROI_ALIGN, pooling, rois, *features)[0]
 
 
-def _backward(launch: Launch, args: Any) -> list[Tensor]:
+def _backward(launch: Launch, args: Arguments) -> list[Tensor]:
     grad, rois, *settings, images, channels, heights, widths = args
     for sides in (heights, widths):
         check_map_count(len(sides), len(args.scales))
     shapes = [(images, channels, *plane) for plane in zip(heights, widths, strict=True)]
     pooling = _pooling(shapes, _is_double(launch, rois, [grad]), *settings)
-    return [*launch(_RECORD.derivative.transpose, pooling, rois, grad)]
+    return [*launch(MULTISCALE_ROI_ALIGN.transpose, pooling, rois, grad)]
 
 
-def _map_gradients(args: Any, _: Any, grad: Tensor) -> dict[str, list[Tensor]]:
+def _map_gradients(args: Arguments, _: object, grad: Tensor) -> dict[str, list[Tensor]]:
     images, channels, heights, widths = zip(*(level.shape for level in args.features), strict=True)
     sizes = dict(batch_size=images[0], channels=channels[0], heights=[*heights], widths=[*widths])
     grad = in_layout_of(args.features[0], grad)
@@ -78,7 +77,7 @@ _SETTINGS = (
     "float[] scales, SymInt pooled_height, SymInt pooled_width, int sampling_ratio, bool aligned,"
     " float canonical_scale, float canonical_level"
 )
-_forward_op: Any = define(
+_forward_op: Overload = define(
     f"multiscale_roi_align(Tensor[] features, Tensor rois, {_SETTINGS}) -> Tensor",
     _forward,
     derivatives=Derivatives(
@@ -210,7 +209,7 @@ class MultiScaleRoIAlign(nn.Module):
 
     scales: list[float] | None
 
-    def __new__(cls, *_: Any, **__: Any) -> Self:
+    def __new__(cls, *_: object, **__: object) -> Self:
         # torchvision's detectors take only instances of its class. It is slow to import, so it
         # becomes our base when the first of ours is made.
         if MultiScaleRoIAlign.__base__ is nn.Module and (

@@ -7,13 +7,13 @@ export. It tests each tile against all boxes, which under XLA took 9 times as lo
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from torch_bridge._core.namespace import TORCH, compute_dtype, loop
+from xla_ops.extend.arrays import Array
 from xla_ops.extend.builtin import Suppression, rotated_columns, rotated_iou, upright_iou
 
 TILE = 32
@@ -103,7 +103,7 @@ class Candidates:
         return [indices.reshape(*self.batch, self.limit), (indices >= 0).sum(1).reshape(self.batch)]
 
 
-def suppress(_: Any, settings: Suppression, *operands: Any) -> list[Tensor]:
+def suppress(_: object, settings: Suppression, *operands: Array) -> list[Tensor]:
     given = Candidates(TILE, settings, *operands)
     order, rotated = ranking(given.scores), given.boxes.shape[2] == 5
     coordinates = rotated_columns(TORCH, given.boxes) if rotated else given.boxes.unbind(2)

@@ -8,7 +8,7 @@ from torch_bridge._core.launch import launch_in_aten
 from torch_bridge._core.library import Overload, define
 from torch_bridge._core.schemas import schema_of
 from torch_bridge.ops._rois import size_pair
-from xla_ops.extend.builtin import PASTE_BINARY_MASKS, PASTE_MASKS, PASTE_MASKS_BACKWARD
+from xla_ops.extend.builtin import PASTE_BINARY_MASKS, PASTE_MASKS
 from xla_ops.extend.checks import Size2d
 from xla_ops.extend.launch import Launch
 
@@ -19,7 +19,7 @@ def _paste(launch: Launch, *args: object) -> Tensor:
 
 def _gradient(args: Arguments, _: object, grad: Tensor) -> dict[str, Tensor]:
     pasting = PASTE_MASKS.bind(launch_in_aten.xp, *args)[0]
-    return {"masks": launch_in_aten(PASTE_MASKS_BACKWARD, pasting, grad, args.boxes)[0]}
+    return {"masks": launch_in_aten(PASTE_MASKS.transpose, pasting, grad, args.boxes)[0]}
 
 
 def _tangent(args: Arguments, _: object, dots: Arguments) -> Tensor | None:

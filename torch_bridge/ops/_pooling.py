@@ -2,14 +2,15 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 from torch import Tensor
 
-from torch_bridge._core.autograd import Derivatives
+from torch_bridge._core.autograd import Arguments, Derivatives, Unkept
+from torch_bridge._core.direct import Results
 from torch_bridge._core.launch import is_channels_last
-from torch_bridge._core.library import define
+from torch_bridge._core.library import Overload, define
 from torch_bridge.ops._roi_vmap import vmap_backward, vmap_pooling
+from xla_ops.extend.arrays import Array
 from xla_ops.extend.builtin import Pooling, check_index_type
 from xla_ops.extend.launch import Launch
 from xla_ops.extend.operator import Operator
@@ -29,7 +30,7 @@ def pool(
     pooled_width: int,
     sampling_ratio: int = 0,
     aligned: bool = True,
-) -> Any:
+) -> Array:
     if input.ndim == 4:  # The launch refuses any other.
         check_index_type(operator.public_names[0], launch.xp.type_name(rois), input.shape[0])
     size = pooled_height, pooled_width
@@ -38,7 +39,9 @@ def pool(
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def pool_backward(backward: Operator, launch: Launch, args: Any, *more_operands: Tensor) -> Tensor:
+def pool_backward(
+    backward: Operator, launch: Launch, args: Arguments, *more_operands: Tensor
+) -> Tensor:
     shape = args.batch_size, args.channels, args.height, args.width
     options = getattr(args, "sampling_ratio", 0), getattr(args, "aligned", True)
     pooling = Pooling(
@@ -47,28 +50,30 @@ def pool_backward(backward: Operator, launch: Launch, args: Any, *more_operands:
     return launch(backward, pooling, args.rois, args.grad, *more_operands)[0]
 
 
-def in_layout_of(features: Any, grad: Tensor) -> Tensor:
+def in_layout_of(features: Tensor | Unkept, grad: Tensor) -> Tensor:
     """A backward operator's result has its gradient's layout, which should be the input's."""
     if not is_channels_last(features):
         return grad.contiguous()
     return grad.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
 
 
-def input_gradient(backward_op: Any, args: Any, grad: Tensor, **others: Any) -> dict[str, Tensor]:
+def input_gradient(
+    backward_op: Overload, args: Arguments, grad: Tensor, **others: object
+) -> dict[str, Tensor]:
     others["batch_size"], others["channels"], others["height"], others["width"] = args.input.shape
     return {"input": backward_op.by_name(args, grad=in_layout_of(args.input, grad), **others)}
 
 
 def define_backward(
-    schema: str, compute: Callable[..., Any], transpose: Callable[..., Tensor], *keeps: str
-) -> Any:
+    schema: str, compute: Callable[..., Results], transpose: Callable[..., Tensor], *keeps: str
+) -> Overload:
     """`compute(launch, args)` and `transpose(args, *cotangents)` get its named arguments."""
     derivatives = Derivatives(
         lambda args, _, *cotangents: {"grad": transpose(args, *cotangents)},
         lambda args, _, dots: op.by_name(args, grad=dots.grad),
         ("rois", *keeps),
     )
-    op: Any = define(
+    op: Overload = define(
         schema,
         lambda launch, *args: compute(launch, op.arguments(*args)),
         derivatives=derivatives,
@@ -77,10 +82,12 @@ def define_backward(
     return op
 
 
-def define_align(operator: Any, schema: str, backward_schema: str) -> Any:
+def define_align(operator: Operator, settings: str) -> Overload:
+    """`settings` are the arguments that follow those of the bins."""
     backward_op = define_backward(
-        backward_schema,
-        functools.partial(pool_backward, operator.derivative.transpose),
+        f"_{operator}_backward(Tensor grad, Tensor rois, {BINS}, {MAP_SIZES}, {settings})"
+        " -> Tensor",
+        functools.partial(pool_backward, operator.transpose),
         lambda args, cotangent: op.by_name(args, input=cotangent),
     )
     derivatives = Derivatives(
@@ -88,7 +95,8 @@ def define_align(operator: Any, schema: str, backward_schema: str) -> Any:
         lambda args, _, dots: op.by_name(args, input=dots.input),
         ("rois",),
     )
-    op: Any = define(
+    schema = f"{operator}(Tensor input, Tensor rois, {BINS}, {settings}) -> Tensor"
+    op: Overload = define(
         schema, functools.partial(pool, operator), derivatives=derivatives, vmap=vmap_pooling
     )
     return op

@@ -1,15 +1,16 @@
 """`ps_roi_align` and `ps_roi_pool` for PyTorch."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from torch_bridge import _torch_private as private
-from torch_bridge._core.autograd import Derivatives
+from torch_bridge._core.autograd import Arguments, Derivatives
 from torch_bridge._core.direct import Direct
-from torch_bridge._core.library import define
+from torch_bridge._core.library import Overload, define
 from torch_bridge.ops._modules import RoiModule
 from torch_bridge.ops._pooling import (
     BINS,
@@ -22,13 +23,14 @@ from torch_bridge.ops._pooling import (
 from torch_bridge.ops._roi_vmap import vmap_pooling
 from torch_bridge.ops._rois import Boxes, as_rois, grouped_like, size_pair
 from xla_ops.extend.arrays import Spec
-from xla_ops.extend.builtin import operators
+from xla_ops.extend.builtin import PS_ROI_ALIGN, PS_ROI_POOL
 from xla_ops.extend.checks import Size2d, check_shape
 from xla_ops.extend.launch import Launch
+from xla_ops.extend.operator import Operator
 
 
-def _define(name: str, settings: str) -> Any:
-    operator: Any = operators[name]
+def _define(operator: Operator, settings: str) -> Callable[..., Tensor]:
+    name = operator.name
 
     def forward(launch: Launch, input: Tensor, *args: Any) -> tuple[Tensor, Tensor]:
         """With the input channel of each result, which follows from the shape."""
@@ -36,10 +38,10 @@ def _define(name: str, settings: str) -> Any:
         channels = xp.arange(input.shape[1], input, "int32")
         return pooled, xp.tiled(channels.reshape(pooled.shape[1:]), pooled.shape)
 
-    def backward(launch: Launch, args: Any) -> Tensor:
+    def backward(launch: Launch, args: Arguments) -> Tensor:
         mapping = Spec(args.channel_mapping.shape, "int32")
         check_shape(name, "channel_mapping", mapping, args.grad.shape)
-        return pool_backward(operator.derivative.transpose, launch, args)
+        return pool_backward(operator.transpose, launch, args)
 
     backward_op = define_backward(
         f"_{name}_backward(Tensor grad, Tensor rois, Tensor channel_mapping, {settings},"
@@ -57,7 +59,7 @@ def _define(name: str, settings: str) -> Any:
         keeps_results=(1,),
     )
     schema = f"{name}(Tensor input, Tensor rois, {settings}) -> (Tensor, Tensor)"
-    op: Any = define(schema, forward, derivatives=derivatives, vmap=vmap_pooling)
+    op: Overload = define(schema, forward, derivatives=derivatives, vmap=vmap_pooling)
 
     # The public functions drop the channel mapping, so a direct call does not make one.
     values = Direct(
@@ -74,15 +76,15 @@ def _define(name: str, settings: str) -> Any:
         ),
     )
 
-    def pooled(*args: Any) -> Tensor:
+    def pooled(*args: object) -> Tensor:
         result = None if torch.compiler.is_dynamo_compiling() else values(args)
         return op.op(*args)[0] if result is None else result
 
     return pooled
 
 
-_align_op = _define("ps_roi_align", f"{BINS}, int sampling_ratio")
-_pool_op = _define("ps_roi_pool", BINS)
+_align_op = _define(PS_ROI_ALIGN, f"{BINS}, int sampling_ratio")
+_pool_op = _define(PS_ROI_POOL, BINS)
 
 
 @torch.fx.wrap

@@ -8,6 +8,7 @@ import torch
 
 import xla_ops
 from torch_bridge import _torch_private as private
+from xla_ops.extend.arrays import Array
 from xla_ops.extend.jax.results import register_result
 from xla_ops.extend.results import NamedResult
 
@@ -46,13 +47,13 @@ class TorchResult(NamedResult):
             pytree(cls)
             private.register_collation(cls, _collated)
 
-    def __new__(cls, *values: Any, **named: Any) -> Any:
+    def __new__(cls, *values: Array, **named: Array) -> Any:
         if torch.jit.is_tracing():  # A trace can return only a real tuple.
             kind: Any = cls
             return _as_named_tuple(kind)(*values, **named)
         return super().__new__(cls, *values, **named)
 
-    def __init__(self, *values: Any, **named: Any) -> None:
+    def __init__(self, *values: Array, **named: Array) -> None:
         # `DataParallel` rebuilds a result from one iterator over its gathered fields.
         if len(values) == 1 and isinstance(values[0], map):
             super().__init__(**dict(zip(self._fields, values[0], strict=True)))
@@ -66,7 +67,7 @@ class TorchResult(NamedResult):
     def __bool__(self) -> bool:
         return True
 
-    def __fx_create_arg__(self, tracer: Any) -> Any:
+    def __fx_create_arg__(self, tracer: torch.fx.Tracer) -> Any:
         """How `torch.fx` writes it into a graph."""
         return tracer.create_node("call_function", type(self), (*map(tracer.create_arg, self),), {})
 

@@ -5,17 +5,12 @@ from torch import Tensor
 
 from torch_bridge._core.library import take_quantized
 from torch_bridge.ops._modules import RoiModule
-from torch_bridge.ops._pooling import BINS, MAP_SIZES, define_align
+from torch_bridge.ops._pooling import define_align
 from torch_bridge.ops._rois import Boxes, as_rois, grouped_like, size_pair
-from xla_ops.extend.builtin import operators
+from xla_ops.extend.builtin import ROI_ALIGN
 from xla_ops.extend.checks import Size2d
 
-_op = define_align(
-    operators["roi_align"],
-    f"roi_align(Tensor input, Tensor rois, {BINS}, int sampling_ratio, bool aligned) -> Tensor",
-    f"_roi_align_backward(Tensor grad, Tensor rois, {BINS}, {MAP_SIZES}, int sampling_ratio,"
-    " bool aligned) -> Tensor",
-)
+_op = define_align(ROI_ALIGN, "int sampling_ratio, bool aligned")
 take_quantized(_op)
 
 

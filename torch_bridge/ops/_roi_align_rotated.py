@@ -4,18 +4,13 @@ import torch
 from torch import Tensor
 
 from torch_bridge.ops._modules import RoiModule
-from torch_bridge.ops._pooling import BINS, MAP_SIZES, define_align
+from torch_bridge.ops._pooling import define_align
 from torch_bridge.ops._rois import Boxes, as_rois, grouped_like, size_pair
-from xla_ops.extend.builtin import operators
+from xla_ops.extend.builtin import ROI_ALIGN_ROTATED
 from xla_ops.extend.checks import Size2d
 
 OP = "roi_align_rotated"
-_op = define_align(
-    operators[OP],
-    f"roi_align_rotated(Tensor input, Tensor rois, {BINS}, int sampling_ratio) -> Tensor",
-    f"_roi_align_rotated_backward(Tensor grad, Tensor rois, {BINS}, {MAP_SIZES},"
-    " int sampling_ratio) -> Tensor",
-)
+_op = define_align(ROI_ALIGN_ROTATED, "int sampling_ratio")
 
 
 @torch.fx.wrap

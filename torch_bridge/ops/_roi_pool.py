@@ -1,13 +1,12 @@
 """`roi_pool` for PyTorch."""
 
 import functools
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from torch_bridge._core.autograd import Derivatives
-from torch_bridge._core.library import define
+from torch_bridge._core.autograd import Arguments, Derivatives
+from torch_bridge._core.library import Overload, define
 from torch_bridge._core.namespace import TORCH
 from torch_bridge.ops._modules import RoiModule
 from torch_bridge.ops._pooling import (
@@ -20,31 +19,28 @@ from torch_bridge.ops._pooling import (
 )
 from torch_bridge.ops._roi_vmap import vmap_pooling
 from torch_bridge.ops._rois import Boxes, as_rois, grouped_like, size_pair
-from xla_ops.extend.builtin import operators
+from xla_ops.extend.builtin import ROI_POOL, ROI_POOL_AT, ROI_POOL_VALUES
 from xla_ops.extend.checks import Size2d
 
-_RECORD: Any = operators["roi_pool"]
-_VALUES, _READER = operators["roi_pool_values"], _RECORD.derivative.reader
-_BACKWARD = _READER.derivative.transpose
-_pool, _values = functools.partial(pool, _RECORD), functools.partial(pool, _VALUES)
+_pool, _values = functools.partial(pool, ROI_POOL), functools.partial(pool, ROI_POOL_VALUES)
 
 
-def _at_argmax(input: Tensor, args: Any, argmax: Tensor) -> Tensor:
-    return _READER.reference(TORCH, None, args.rois.detach(), input, argmax)[0]
+def _at_argmax(input: Tensor, args: Arguments, argmax: Tensor) -> Tensor:
+    return ROI_POOL_AT.reference(TORCH, None, args.rois.detach(), input, argmax)[0]
 
 
-def _argmax_again(args: Any) -> Tensor:
+def _argmax_again(args: Arguments) -> Tensor:
     return _forward_op(*args._replace(input=args.input.detach()))[1]
 
 
 # A bin is input[argmax]. So its gradient is added at argmax, and its tangent is read from there.
 _backward_op = define_backward(
     f"_roi_pool_backward(Tensor grad, Tensor rois, Tensor argmax, {BINS}, {MAP_SIZES}) -> Tensor",
-    lambda launch, args: pool_backward(_BACKWARD, launch, args, args.argmax),
+    lambda launch, args: pool_backward(ROI_POOL_AT.transpose, launch, args, args.argmax),
     lambda args, cotangent: _at_argmax(cotangent, args, args.argmax),
     "argmax",
 )
-_forward_op: Any = define(
+_forward_op: Overload = define(
     f"roi_pool(Tensor input, Tensor rois, {BINS}) -> (Tensor, Tensor)",
     _pool,
     derivatives=Derivatives(
@@ -57,7 +53,7 @@ _forward_op: Any = define(
     # XLA drops the second call if nothing reads the argmax.
     in_jax=lambda *args: (_values(*args), _pool(*args)[1]),
 )
-_values_op: Any = define(
+_values_op: Overload = define(
     f"roi_pool_values(Tensor input, Tensor rois, {BINS}) -> Tensor",
     _values,
     derivatives=Derivatives(

@@ -1,17 +1,18 @@
 """`torch.vmap` of the RoI operators: the batch becomes more boxes, and more images if need be."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
+from torch_bridge._core.autograd import Arguments
+from torch_bridge._core.direct import Results
 from torch_bridge._core.namespace import DTYPE_NAMES, compute_dtype
 from torch_bridge._core.vmap import Batch, Mapped
+from torch_bridge._torch_private import OpOverload
 from xla_ops.extend.builtin import check_index_type
 from xla_ops.extend.checks import bad_shape
 
 
-def _stacked_rois(batch: Batch, rois: Any) -> Tensor:
+def _stacked_rois(batch: Batch, rois: Tensor | Mapped) -> Tensor:
     stacked = batch.stack(rois)
     if stacked.dim() != 3 or stacked.shape[2] not in (5, 6):
         raise bad_shape("vmap", "rois", "[K, 5], or [K, 6] if rotated", stacked.shape[1:])
@@ -29,7 +30,7 @@ def _on_own_images(rois: Tensor, images: int, features: Tensor) -> Tensor:
     return torch.cat([index, rois[..., 1:]], 2).flatten(0, 1)
 
 
-def vmap_pooling(op: Any, batch: Batch, args: Any) -> Any:
+def vmap_pooling(op: OpOverload, batch: Batch, args: Arguments) -> Results:
     input, rois, *settings = args  # The input is one map, or a list of them.
     rois, maps = _stacked_rois(batch, rois), input if isinstance(input, list) else [input]
     flat = rois.flatten(0, 1)
@@ -41,7 +42,7 @@ def vmap_pooling(op: Any, batch: Batch, args: Any) -> Any:
     return batch.unfold(results, rois.shape[1])
 
 
-def vmap_backward(op: Any, batch: Batch, args: Any) -> Any:
+def vmap_backward(op: OpOverload, batch: Batch, args: Arguments) -> Results:
     """For a backward operator, whose tensors all have a row a box."""
     folded, images = args._make(map(batch.fold, args)), args.batch_size
     rois = _on_own_images(_stacked_rois(batch, args.rois), images, folded.grad)

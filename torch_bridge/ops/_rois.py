@@ -2,18 +2,17 @@
 
 import operator
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from torch_bridge._core.namespace import compute_dtype
-from xla_ops.extend.checks import bad_argument, bad_shape, pair
+from xla_ops.extend.checks import Size2d, bad_argument, bad_shape, pair
 
 Boxes = Tensor | Sequence[Tensor]
 
 
-def size_pair(op: str, name: str, size: Any) -> tuple[int, int]:
+def size_pair(op: str, name: str, size: Size2d) -> tuple[int, int]:
     if type(size) is int:
         return size, size
     return pair(op, name, size, lambda n: n if isinstance(n, torch.SymInt) else operator.index(n))

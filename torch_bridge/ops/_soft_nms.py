@@ -1,7 +1,7 @@
 """`soft_nms` for PyTorch."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ from torch_bridge._core.namespace import TORCH
 from torch_bridge._core.schemas import schema_of
 from torch_bridge.ops._nms import NmsResult, check_one_image
 from torch_bridge.ops._results import pytree
-from xla_ops.extend.builtin import SOFT_NMS, lowered_scores
+from xla_ops.extend.builtin import SOFT_NMS, Decay, lowered_scores
 from xla_ops.extend.launch import Launch
 
 
@@ -32,7 +32,7 @@ def _kept(launch: InTorch, boxes: Tensor, scores: Tensor, *settings: Any) -> tup
 
 def _in_that_order(args: Arguments, kept: Sequence[Tensor]) -> tuple[Tensor | None, ...]:
     decay, *operands = SOFT_NMS.bind(TORCH, *args)
-    return None, lowered_scores(TORCH, decay, kept[0], *operands)
+    return None, lowered_scores(TORCH, cast(Decay, decay), kept[0], *operands)
 
 
 _RESULTS, _KEEPS = "Tensor indices, Tensor kept_scores", (("boxes", "scores"), (0,))

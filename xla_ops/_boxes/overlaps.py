@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
@@ -193,7 +191,7 @@ def complete_box_iou(boxes1: ArrayInput, boxes2: ArrayInput, eps: float = 1e-7) 
     return iou - centre_penalty(first, second, eps) - aspect_penalty(first, second, iou, eps)
 
 
-def clip_boxes_to_image(boxes: ArrayInput, size: Any) -> jax.Array:
+def clip_boxes_to_image(boxes: ArrayInput, size: ArrayInput) -> jax.Array:
     """Clamps boxes to an image.
 
     Args:

@@ -1,13 +1,12 @@
 """Bilinear samples of a map that is surrounded by zeros, for the reference forms."""
 
 import math
-from typing import Any
 
 from xla_ops.extend.arrays import INDEX, Array, Dim, Namespace
 
 
 def sample(
-    xp: Namespace, table: Array, height: Dim, width: Dim, y: Array, x: Array, start: Any = 0
+    xp: Namespace, table: Array, height: Dim, width: Dim, y: Array, x: Array, start: Array | int = 0
 ) -> Array:
     """`[..., S, C]` from what `as_table` gives, at `[..., S]` positions in pixels.
 
@@ -27,7 +26,7 @@ def sample(
 
     (top, y_fraction), (left, x_fraction) = cell_and_fraction(y), cell_and_fraction(x)
 
-    def of_corner(corner: Any) -> Array:
+    def of_corner(corner: Array | int) -> Array:
         below, right = corner // 2, corner % 2
         row, column = top + below, left + right
         on_map = near & (row >= 0) & (row < height) & (column >= 0) & (column < width)

@@ -7,7 +7,7 @@ a length that can be small beside what the quotient is then multiplied by.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from xla_ops.extend.arrays import Array, Namespace
 from xla_ops.extend.checks import check_choice
@@ -27,7 +27,7 @@ def bind_overlap(op: str, boxes1: Array, boxes2: Array, mode: OverlapMode) -> Bo
     return Overlap(mode == "iof" or None), boxes1, boxes2
 
 
-def rotation(xp: Namespace, degrees: Array, rest: Any = None) -> tuple[Array, Array]:
+def rotation(xp: Namespace, degrees: Array, rest: Array | None = None) -> tuple[Array, Array]:
     """The cosine and sine of a few turns at most and a tiny `rest`, exact at right angles."""
     quarters = xp.round(xp.fixed(degrees) * (1 / 90))
     x = degrees - quarters * 90
@@ -92,7 +92,7 @@ def _edge_integrals(
 
 
 def rotated_iou(
-    xp: Namespace, a: Sequence[Array], b: Sequence[Array], over_first: Any = False
+    xp: Namespace, a: Sequence[Array], b: Sequence[Array], over_first: bool | None = False
 ) -> Array:
     """Each is from `rotated_columns`, and they are broadcast."""
     (w, h, area), (other_w, other_h, other_area) = ((c[2], c[3], c[5]) for c in (a, b))
@@ -103,7 +103,7 @@ def rotated_iou(
 
     # The corners go round along a new first axis.
     edge = xp.arange(4, x).reshape(4, *[1] * x.ndim)
-    ends: list[Any] = []
+    ends: list[Array] = []
     for corner in (edge, (edge + 1) % 4):
         signs = corner < 2, (corner == 1) | (corner == 2)
         u, v = (2 * xp.astype(is_positive, x.dtype) - 1 for is_positive in signs)
@@ -127,7 +127,7 @@ def rotated_iou(
 
 
 def pairwise_rotated_iou(
-    xp: Namespace, first: Array, second: Array, over_first: Any = False
+    xp: Namespace, first: Array, second: Array, over_first: bool | None = False
 ) -> Array:
     rows, columns = first[..., :, None, :], second[..., None, :, :]
     return rotated_iou(xp, rotated_columns(xp, rows), rotated_columns(xp, columns), over_first)

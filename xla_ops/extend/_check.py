@@ -140,7 +140,8 @@ def _in_torch(
         return torch.export.export(Module(), operands).module()(*operands)
 
     def opcheck(*operands: Array) -> Arrays:
-        packet = functools.reduce(getattr, operator.record.name.split("::"), torch.ops)
+        namespace, name = operator.record.name.split("::")
+        packet = getattr(getattr(torch.ops, namespace), name)
         torch.library.opcheck(packet.default, trainable(operands), dict(keywords))
         return function(*operands)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from xla_ops.extend.arrays import INDEX, Array, Dim, Spec
 from xla_ops.extend.checks import bad_argument, bad_shape
-from xla_ops.extend.operator import Bound, Settings
+from xla_ops.extend.operator import Attribute, Bound, Settings
 
 # For the kind of a NumPy type: the Python type that holds its values, and what it takes.
 _KINDS: dict[str, tuple[type, type | tuple[type, ...]]] = {
@@ -47,12 +47,12 @@ class _AttributeType:
         kind = _KINDS[self.dtype.kind][0]
         return list[kind] if self.is_array else kind  # type: ignore[valid-type]
 
-    def checked(self, op: str, name: str, value: object) -> object:
+    def checked(self, op: str, name: str, value: Array) -> Attribute:
         kind, takes = _KINDS[self.dtype.kind]
         is_array = isinstance(value, (list, tuple)) or (
             type(value) is np.ndarray and value.ndim > 0
         )
-        items = [*value] if is_array else [value]  # type: ignore[misc]
+        items = [*value] if is_array else [value]
         if is_array != self.is_array or not all(isinstance(x, takes) for x in items):
             wanted = f"be a static {'list of ' * self.is_array}{kind.__name__}"
             raise bad_argument(op, name, wanted, repr(value))
@@ -65,10 +65,10 @@ class _AttributeType:
 
 @dataclass(unsafe_hash=True)
 class Attributes(Settings):
-    values: tuple[tuple[str, object], ...]
+    values: tuple[tuple[str, Attribute], ...]
     dtypes: tuple[np.dtype, ...]
 
-    def attributes(self) -> dict[str, object]:
+    def attributes(self) -> dict[str, Attribute]:
         return {
             name: x if dtype.kind in "bU" else np.asarray(x, dtype)[()]
             for (name, x), dtype in zip(self.values, self.dtypes, strict=True)
@@ -161,7 +161,7 @@ class Declaration:
         self._check_axes(sizes, {f"result {i}": x for i, x in enumerate(specs)}, self.result_axes)
         return specs
 
-    def _type_name(self, dtype: object) -> str:
+    def _type_name(self, dtype: np.dtype | str) -> str:
         try:
             return INDEX if str(dtype) == INDEX else jnp.dtype(dtype).name
         except TypeError:

@@ -8,6 +8,7 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import jax
 
@@ -21,6 +22,9 @@ from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.jax.lowering import register_target
 from xla_ops.extend.operator import AxisOrder, Operand, Operator, Role
 from xla_ops.extend.registry import definitions
+
+if TYPE_CHECKING:
+    from xla_ops_ffi import Capsule
 
 
 class CustomOperator:
@@ -64,11 +68,11 @@ class CustomOperator:
         return f"<operator {self.record.name}>"
 
 
-def _capsules(name: str, handlers: Mapping[str, object]) -> dict[str, object]:
+def _capsules(name: str, handlers: Mapping[str, Any]) -> dict[str, Capsule]:
     if not isinstance(handlers, Mapping) or not handlers or handlers.keys() - {"cpu", "cuda"}:
         wanted = 'be a dict with the key "cpu", "cuda" or both'
         raise bad_argument(name, "handlers", wanted, repr(handlers))
-    capsules = {}
+    capsules: dict[str, Capsule] = {}
     for platform, handler in handlers.items():
         is_symbol = isinstance(handler, ctypes._CFuncPtr)  # type: ignore[attr-defined]
         if not is_symbol and type(handler).__name__ != "PyCapsule":

@@ -45,19 +45,19 @@ class Namespace(Protocol):
     def standard(self, beside: Array) -> AbstractContextManager[ModuleType]:
         """The framework's namespace of the array API standard, on this array's device."""
 
-    def astype(self, x: Array, dtype: Any) -> Array: ...
+    def astype(self, x: Array, dtype: object) -> Array: ...
     def permute(self, x: Array, *axes: int) -> Array: ...
     def narrow(self, x: Array, axis: int, start: Dim, length: Dim) -> Array: ...
-    def extended(self, x: Array, axis: int, count: Dim, value: Any = 0) -> Array: ...
-    def pick(self, x: Array, axis: int, index: Any) -> Array: ...
+    def extended(self, x: Array, axis: int, count: Dim, value: float = 0) -> Array: ...
+    def pick(self, x: Array, axis: int, index: Array | int) -> Array: ...
 
     def rows(self, table: Array, index: Array) -> Array:
         """`[..., S, C]` from a `[..., P, C]` table and `[..., S]` indices, all in range."""
 
-    def product(self, a: Array, b: Any) -> Array:
+    def product(self, a: Array, b: Array | float) -> Array:
         """Never fused with an addition. One rounding can move a sample or a bin's edge."""
 
-    def total(self, count: int, term: Callable[[Any], Array]) -> Array:
+    def total(self, count: int, term: Callable[[Array | int], Array]) -> Array:
         """The sum of `term(0)` to `term(count - 1)`. The number may be traced."""
 
     def matmul(self, a: Array, b: Array, allow_tf32: bool = False) -> Array: ...
@@ -68,27 +68,31 @@ class Namespace(Protocol):
     def fixed(self, x: Array) -> Array:
         """No gradient passes through it."""
 
-    def quotient(self, a: Array, b: Any) -> Array:
+    def quotient(self, a: Array, b: Array | float) -> Array:
         """Never a product with the reciprocal."""
 
     def sort(self, x: Array) -> Array: ...
     def arange(self, count: Dim, beside: Array, dtype: str = INDEX) -> Array: ...
-    def full(self, shape: Sequence[Dim], value: Any, like: Array) -> Array: ...
+    def full(self, shape: Sequence[Dim], value: float, like: Array) -> Array: ...
     def tiled(self, x: Array, shape: Sequence[Dim]) -> Array: ...
 
     def add_rows(self, table: Array, index: Array, terms: Array) -> Array:
         """A `[P, C]` table, with `[..., C]` terms added to the rows of their `[...]` indices."""
 
-    def map_tiles(self, function: Any, rows: Array, elements_each: Dim) -> list[Array]:
+    def map_tiles(self, function: Form, rows: Array, elements_each: Dim) -> list[Array]:
         """`function(rows)`, perhaps a tile at a time. The last is filled up with rows of -1."""
 
-    def fold_tiles(self, step: Any, state: Any, arrays: Sequence[Array], elements_each: Dim) -> Any:
+    def fold_tiles(
+        self, step: Callable[..., Array], state: Array, arrays: Sequence[Array], elements_each: Dim
+    ) -> Array:
         """`step(state, *arrays)`, in the same way."""
 
     def bits(self, x: Array) -> Array:
         """Integers that are equal where these floats are."""
 
-    def loop(self, proceeds: Any, step: Any, state: Any, constants: Any) -> Sequence[Array]:
+    def loop(
+        self, proceeds: Callable[..., Array], step: Form, state: Arrays, constants: Arrays
+    ) -> Sequence[Array]:
         """Both functions take `(*state, *constants)`, and capture no array or symbolic size.
 
         A step must be harmless once `proceeds` is false, since images in a batch end together.
@@ -103,4 +107,4 @@ class Namespace(Protocol):
     def smaller(self, a: Dim, b: Dim) -> Dim: ...
     def allows_tf32(self) -> bool: ...
     def type_name(self, x: Array) -> str: ...
-    def __getattr__(self, name: str) -> Any: ...
+    def __getattr__(self, name: str) -> Callable[..., Array]: ...

@@ -29,7 +29,7 @@ def check_float(op: str, name: str, dtype: str) -> None:
         raise bad_argument(op, name, "be float16, bfloat16, float32 or float64", dtype)
 
 
-def check_choice(op: str, name: str, value: Any, choices: Sequence[Any]) -> None:
+def check_choice(op: str, name: str, value: object, choices: Sequence[str | None]) -> None:
     if value not in choices:
         *some, last = (f'"{choice}"' if choice else "None" for choice in choices)
         raise bad_argument(op, name, f"be {', '.join(some)} or {last}", repr(value))
@@ -51,7 +51,7 @@ def check_length(op: str, name: str, length: Dim) -> None:
 
 
 def pair(
-    op: str, name: str, size: Any, as_int: Callable[[Any], Any] = operator.index
+    op: str, name: str, size: Any, as_int: Callable[[Array], Array] = operator.index
 ) -> tuple[Dim, Dim]:
     """(height, width) from one integer or two."""
     try:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from xla_ops.extend.arrays import Dim, Spec
 from xla_ops.extend.operator import Operator, Settings
@@ -44,7 +43,7 @@ class Cuda:
             return 4 + 2 * compute_bytes(array)
         return 4 if ITEM_BYTES[array.dtype] == 2 else 0
 
-    def attributes(self, operator: Operator) -> dict[str, Any]:
+    def attributes(self, operator: Operator) -> dict[str, bool]:
         return {"deterministic": self.deterministic} if operator.has_deterministic_form else {}
 
     def workspace(

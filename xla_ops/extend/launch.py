@@ -1,8 +1,7 @@
 """What happens before and after a kernel in either framework: checks of types, and promotion."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from xla_ops.extend.arrays import Array, Namespace
 from xla_ops.extend.checks import FLOAT_TYPES, bad_argument, bad_shape, check_float
@@ -55,18 +54,20 @@ class Launch:
     needs_integer_labels = True
     # Whether operands are real memory, so that a view of it can save a copy.
     reads_memory = False
-    _plans: dict[Any, _Plan]
+    _plans: dict[Hashable, _Plan]
 
     def __init_subclass__(cls) -> None:
         cls._plans = {}
 
-    def run(self, operator: Operator, settings: Any, operands: Sequence[Array]) -> Sequence[Array]:
+    def run(
+        self, operator: Operator, settings: Settings, operands: Sequence[Array]
+    ) -> Sequence[Array]:
         """On operands that are all there, in the types that the kernel takes."""
         raise NotImplementedError
 
     # A tiny PyTorch call spends much of its time here, hence the plain loop.
     def __call__(self, operator: Operator, settings: Settings, *arrays: Array) -> Sequence[Array]:
-        key: tuple[Any, ...] = (operator,)
+        key: tuple[object, ...] = (operator,)
         operands = []
         for x in arrays:
             if x is None:

@@ -5,13 +5,16 @@ import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from xla_ops.extend.arrays import Array, Dim, Namespace, Spec
+import numpy as np
+
+from xla_ops.extend.arrays import Array, Arrays, Dim, Form, Namespace, Spec
 from xla_ops.extend.checks import check_shape, in_compute_type
 
-# (xp, settings, *operands) -> results. An optional operand that is left out is None.
-Form = Callable[..., Sequence[Array]]
+if TYPE_CHECKING:
+    from xla_ops_ffi import Capsule
+
 # (cuda, settings, *operands' specs) -> the bytes that each batch element needs on CUDA. Exported
 # programs store them, so a released kernel may never need more.
 Workspace = Callable[..., Dim]
@@ -19,7 +22,7 @@ Workspace = Callable[..., Dim]
 Rule = Callable[..., Sequence[Array]]
 # An array's last axes from major to minor, or None for their own order.
 AxisOrder = Sequence[int] | None
-_OF_LAUNCH = {"raise_on_failure", "output_mask"}
+Attribute = bool | int | float | str | tuple[float, ...] | np.generic | np.ndarray | None
 
 
 class Role(enum.Enum):
@@ -67,7 +70,7 @@ class Settings:
     It is not frozen, since making such a dataclass takes a twentieth of a tiny PyTorch call.
     """
 
-    def attributes(self) -> dict[str, Any]:
+    def attributes(self) -> dict[str, Attribute]:
         """As the handler reads them."""
         return vars(self)
 
@@ -135,6 +138,7 @@ class Operator:
     results: tuple[Operand, ...]
     # (settings, *operands' specs) -> the results' specs, once it has checked the call.
     shapes: Callable[..., Sequence[Spec]]
+    # (xp, settings, *operands) -> results. An optional operand that is left out is None.
     reference: Form
     # (xp, *arguments) -> (settings, *operands). Its annotations are PyTorch's schema.
     bind: Callable[..., Bound] = lambda xp, *operands: (Settings(), *operands)
@@ -161,7 +165,7 @@ class Operator:
     library: Library | None = None
     # For a kernel that is not part of this build: the target's name, and a capsule by platform.
     own_target: str = ""
-    handlers: Mapping[str, object] = field(default_factory=dict)
+    handlers: Mapping[str, "Capsule"] = field(default_factory=dict)
     # The operands that never have batch axes. If that is all of them, `vmap` loops.
     unbatched: tuple[int, ...] = ()
     # As in `jax.ffi.ffi_call`.
@@ -174,7 +178,6 @@ class Operator:
         self.public_names = self.public_names or (self.name,)
         self.attributes = tuple(sorted(self.attributes))  # As XLA has them.
         self.layout_at = next((i for i, o in enumerate(self.operands) if o.has_layout), None)
-        self.asks_launch = self.layout_at is not None or not _OF_LAUNCH.isdisjoint(self.attributes)
         self.shared = tuple(i for i, operand in enumerate(self.operands) if operand.is_shared)
         self.first_batched = min({*range(len(self.operands))} - {*self.unbatched}, default=None)
         lead = None if self.handlers else self.operands[0].own_axes[:1]
@@ -200,12 +203,12 @@ class Operator:
     def trained(self, count: int) -> list[int]:
         return [i for i, operand in enumerate(repeated(self.operands, count)) if operand.is_trained]
 
-    def with_nones(self, arrays: Sequence[Any]) -> Sequence[Any]:
+    def with_nones(self, arrays: Arrays) -> Arrays:
         for place in self.omitted:
             arrays = [*arrays[:place], None, *arrays[place:]]
         return arrays
 
-    def taking(self, arrays: Sequence[Any]) -> tuple["Operator", list[Any]]:
+    def taking(self, arrays: Arrays) -> tuple["Operator", list[Array]]:
         """Itself without the operands that are None here, and the others."""
         omitted = tuple(i for i, array in enumerate(arrays) if array is None)
         return _without(self, omitted) if omitted else self, [x for x in arrays if x is not None]
@@ -223,6 +226,12 @@ class Operator:
         pairs = zip(self.results, results, strict=True)
         return [xp.astype(x, types[result.like]) if result.like else x for result, x in pairs]
 
+    @property
+    def transpose(self) -> "Operator":
+        if not isinstance(self.derivative, Linear):
+            raise NotImplementedError(f"{self} is not linear, so it has no transpose")
+        return self.derivative.transpose
+
     @functools.cached_property
     def backward(self) -> "Operator":
         """Of a nonlinear one: (*operands, *cotangents) -> the trained operands' gradients."""
@@ -239,7 +248,7 @@ class Operator:
                 check_shape(self.public_names[0], "grad", grad, results[i].shape)
             return [specs[i] for i in trained]
 
-        def gradients(xp: Namespace, settings: Settings, *arrays: Array) -> Any:
+        def gradients(xp: Namespace, settings: Settings, *arrays: Array) -> Arrays:
             function = self.of_trained(xp, settings, arrays[:count])
             return xp.pull_back(function, [arrays[i] for i in trained], arrays[count:])
 
@@ -259,7 +268,7 @@ class Operator:
             output_mask=2 ** len(varied) - 1 if self.derivative.skips_gradients else None,
         )
 
-    def of_trained(self, xp: Namespace, settings: Settings, arrays: Sequence[Array]) -> Any:
+    def of_trained(self, xp: Namespace, settings: Settings, arrays: Arrays) -> Form:
         """The reference form, from the trained operands to the results that have a gradient."""
 
         def function(*trained: Array) -> list[Array]:
@@ -281,7 +290,7 @@ def _without(operator: Operator, omitted: tuple[int, ...]) -> Operator:
 
 @functools.cache
 def _only(operator: Operator, wanted: tuple[bool, ...]) -> Operator:
-    def kept(results: Sequence[Any]) -> list[Any]:
+    def kept(results: Arrays) -> list[Array]:
         return [*itertools.compress(results, wanted)]
 
     mask = operator.output_mask or 0

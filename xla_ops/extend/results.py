@@ -2,7 +2,9 @@
 
 import inspect
 from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar, NoReturn, Self, dataclass_transform
+from typing import ClassVar, NoReturn, Self, dataclass_transform
+
+from xla_ops.extend.arrays import Array
 
 
 @dataclass_transform()
@@ -20,24 +22,24 @@ class NamedResult:
             [inspect.Parameter(name, kind) for name in cls._fields]
         )
 
-    def __new__(cls, *values: Any, **named: Any) -> Self:
+    def __new__(cls, *values: Array, **named: Array) -> Self:
         result = object.__new__(cls)
         # A pickle of a named tuple, as earlier releases wrote it, calls nothing but this.
         for name, value in zip(cls._fields, values, strict=False):
             setattr(result, name, value)
         return result
 
-    def __init__(self, *values: Any, **named: Any) -> None:
+    def __init__(self, *values: Array, **named: Array) -> None:
         rest = self._fields[len(values) :]
         if len(values) > len(self._fields) or set(named) != set(rest):
             raise TypeError(f"{type(self).__name__} takes {', '.join(self._fields)}")
         for name in rest:
             setattr(self, name, named[name])
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Array]:
         return iter([getattr(self, name) for name in self._fields])
 
-    def __getitem__(self, place: int | slice) -> Any:
+    def __getitem__(self, place: int | slice) -> Array:
         return tuple(self)[place]
 
     def __repr__(self) -> str:
@@ -45,16 +47,16 @@ class NamedResult:
         return f"{type(self).__name__}({fields})"
 
     @classmethod
-    def _make(cls, values: Iterable[Any]) -> Self:
+    def _make(cls, values: Iterable[Array]) -> Self:
         return cls(*values)
 
-    def _asdict(self) -> dict[str, Any]:
+    def _asdict(self) -> dict[str, Array]:
         return dict(zip(self._fields, self, strict=True))
 
-    def _replace(self, **changes: Any) -> Self:
+    def _replace(self, **changes: Array) -> Self:
         return type(self)(**self._asdict() | changes)
 
-    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+    def __array__(self, *_: object, **__: object) -> NoReturn:
         raise self._misuse()
 
     def _misuse(self) -> TypeError:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
 
 import jax
 
@@ -69,7 +69,9 @@ DEFORM_CONV2D = Operator(
 )
 
 
-def _padding(padding: Size2d | str, size: Pair, kernel: Pair, stride: Pair, dilation: Pair) -> Any:
+def _padding(
+    padding: Size2d | str, size: Pair, kernel: Pair, stride: Pair, dilation: Pair
+) -> Iterable[Pair]:
     """(before, after)."""
     if not isinstance(padding, str):
         return (pair(OP, "padding", padding),) * 2

@@ -1,7 +1,5 @@
 """`deform_conv2d`, a tap of the kernel at a time. No array is larger than one tap's samples."""
 
-from typing import Any
-
 from xla_ops._ops.bilinear import as_table, sample
 from xla_ops._ops.deform_conv2d.window import DeformWindow
 from xla_ops.extend.arrays import Array, Namespace
@@ -13,8 +11,8 @@ def convolve(
     input: Array,
     offset: Array,
     weight: Array,
-    mask: Any,
-    bias: Any,
+    mask: Array | None,
+    bias: Array | None,
 ) -> list[Array]:
     images, channels, height, width = input.shape
     groups, group_outputs, group_channels, rows, columns = weight.shape
@@ -25,11 +23,11 @@ def convolve(
     table = as_table(xp, xp.permute(planes, 0, 1, 3, 2))
     moves, pixel = offset.reshape(images, sets, taps, 2, pixels), xp.arange(pixels, input)
 
-    def position(axis: int, out: Array, step: Any, move: Array) -> Array:
+    def position(axis: int, out: Array, step: Array | int, move: Array) -> Array:
         at = out * window.stride[axis] - window.padding[axis] + step * window.dilation[axis]
         return xp.pick(move, 2, axis) + xp.astype(at, input.dtype)
 
-    def of_tap(tap: Any) -> Array:
+    def of_tap(tap: Array | int) -> Array:
         move = xp.pick(moves, 2, tap)
         y = position(0, pixel // out_width, tap // columns, move)
         x = position(1, pixel % out_width, tap % columns, move)

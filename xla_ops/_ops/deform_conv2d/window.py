@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from xla_ops.extend.arrays import Dim
 from xla_ops.extend.checks import bad_argument, bad_shape
-from xla_ops.extend.operator import Settings
+from xla_ops.extend.operator import Attribute, Settings
 
 OP = "deform_conv2d"
 MAX_SIDE = 2**24
@@ -30,7 +29,7 @@ class DeformWindow(Settings):
             if not (least <= down <= MAX_SIDE and least <= across <= MAX_SIDE):
                 raise bad_argument(OP, name, f"be at least {least} and at most 2^24", sizes)
 
-    def attributes(self) -> dict[str, Any]:
+    def attributes(self) -> dict[str, Attribute]:
         names = "stride_h", "stride_w", "pad_h", "pad_w", "dilation_h", "dilation_w"
         return vars(self) | dict(
             zip(names, self.stride + self.padding + self.dilation, strict=True)

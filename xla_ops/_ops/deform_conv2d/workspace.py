@@ -35,7 +35,11 @@ def backward_bytes(
     size = forward_bytes(cuda, window, input, offset, weight)
     size += _turned_bytes(cuda, grad) + cuda.wants(0) * _turned_bytes(cuda, input)
     maps = {0: input, 1: offset, 3: mask}
-    size += sum(elements(x) * cuda.scatter_bytes(x) for i, x in maps.items() if x and cuda.wants(i))
+    size += sum(
+        elements(x) * cuda.scatter_bytes(x)
+        for i, x in maps.items()
+        if x is not None and cuda.wants(i)
+    )
     images, outputs, height, width = grad.shape[-4:]
     weights, shares = elements(weight, 5), images * height * width // 256 + 1
     partial_sums = cuda.least(shares * weights, weights + 2**23) + cuda.least(shares, 256) * outputs

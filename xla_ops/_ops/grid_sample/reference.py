@@ -5,12 +5,12 @@ import itertools
 import math
 import operator
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from xla_ops._ops.bilinear import as_table, read_or_zero
 from xla_ops.extend.arrays import INDEX, Array, Dim, Namespace
 from xla_ops.extend.checks import bad_argument, check_choice
-from xla_ops.extend.operator import Settings
+from xla_ops.extend.operator import Attribute, Settings
 
 OP = "grid_sample"
 # In the order of PyTorch's numbers for them, which the handler takes too.
@@ -35,7 +35,7 @@ class Sampling(Settings):
         if self.mode == "bicubic" and self.spatial_rank == 3:
             raise bad_argument(OP, "input", 'have 4 axes for mode="bicubic"', 5)
 
-    def attributes(self) -> dict[str, Any]:
+    def attributes(self) -> dict[str, Attribute]:
         numbers = _MODES.index(self.mode), _PADDINGS.index(self.padding_mode)
         return {"mode": numbers[0], "padding_mode": numbers[1], "align_corners": self.align_corners}
 

@@ -6,11 +6,10 @@ loop cannot hold another, so each turn either reaches on from one task or passes
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from xla_ops.extend.arrays import INDEX, Array, Dim, Namespace
+from xla_ops.extend.arrays import INDEX, Array, Arrays, Dim, Namespace
 from xla_ops.extend.checks import FLOAT_TYPES, bad_argument, bad_shape
 from xla_ops.extend.operator import Bound, Settings
 
@@ -67,7 +66,7 @@ def _owners(xp: Namespace, agents: Array, tasks: Array, *constants: Array) -> tu
     def proceeds(waiting: Array, *_: Array) -> Array:
         return waiting.any()
 
-    def turn(waiting: Array, failed: Array, is_passing: Array, via: Array, *rest: Array) -> Any:
+    def turn(waiting: Array, failed: Array, is_passing: Array, via: Array, *rest: Array) -> Arrays:
         leaving, leaver, owner, price, distance, before, is_open, *constants = rest
         tasks, costs, agent_step, task_step, limit, places = constants
         root, is_active = places[-1], waiting.any(1)[:, None]
@@ -123,7 +122,7 @@ def _owners(xp: Namespace, agents: Array, tasks: Array, *constants: Array) -> tu
 
     costs, places, one, each = constants[0], constants[-1], (agents.shape[0], 1), agents.shape
     no, root = xp.full(one, False, agents), xp.tiled(places[-1:], one)
-    state: Any = (
+    state: tuple[Array, ...] = (
         agents,
         no,
         no,
@@ -137,7 +136,7 @@ def _owners(xp: Namespace, agents: Array, tasks: Array, *constants: Array) -> tu
     return xp.where(tasks, owner, -1), failed
 
 
-def assign(xp: Namespace, matching: Matching, cost: Array, *valid: Any) -> list[Array]:
+def assign(xp: Namespace, matching: Matching, cost: Array, *valid: Array) -> list[Array]:
     *batch, height, width = cost.shape
     problems, size, length = math.prod(batch), height + width + 1, matching.pairs
     limit, places = matching.limit_beside(xp.type_name(cost)), xp.arange(size, cost)

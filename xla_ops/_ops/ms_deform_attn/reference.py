@@ -4,13 +4,13 @@ import functools
 import itertools
 import math
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from xla_ops._ops.bilinear import as_table, sample
-from xla_ops.extend.arrays import Array, Dim, Namespace
+from xla_ops.extend.arrays import Array, Arrays, Dim, Namespace
 from xla_ops.extend.checks import bad_argument
-from xla_ops.extend.operator import Settings
+from xla_ops.extend.operator import Attribute, Settings
 
 OP = "ms_deform_attn"
 MAX_LEVELS = 16
@@ -27,7 +27,7 @@ class Levels(Settings):
             raise bad_argument(OP, "spatial_shapes", wanted, list(self.sizes))
 
     @staticmethod
-    def flattened(shapes: Any) -> tuple[int, ...]:
+    def flattened(shapes: Array | Sequence[Sequence[int]]) -> tuple[int, ...]:
         try:
             pairs = shapes.tolist() if hasattr(shapes, "tolist") else shapes
             return tuple([operator.index(n) for height, width in pairs for n in (height, width)])
@@ -44,7 +44,7 @@ class Levels(Settings):
         """The first pixel, height and width."""
         return [*zip(self.starts, self.sizes[::2], self.sizes[1::2], strict=False)]
 
-    def attributes(self) -> dict[str, Any]:
+    def attributes(self) -> dict[str, Attribute]:
         return {"level_shapes": tuple(map(float, self.sizes))}  # Array attributes are float64.
 
 
@@ -64,11 +64,16 @@ def levels_in(xp: Namespace, shapes: Array, pixels: Dim) -> tuple[Array, list[tu
 
 
 def attend(
-    xp: Namespace, levels: Any, value: Array, locations: Array, weights: Array, shapes: Any = None
-) -> Any:
+    xp: Namespace,
+    levels: Levels,
+    value: Array,
+    locations: Array,
+    weights: Array,
+    shapes: Array | None = None,
+) -> Arrays:
     (images, pixels, heads, depth), (queries, _, _, points) = value.shape, weights.shape[1:]
     if shapes is None:
-        each = levels.each()
+        each: Sequence[Arrays] = levels.each()
     else:
         is_sound, sizes = levels_in(xp, shapes, pixels)
         each = [[n.reshape(images, 1, 1) for n in level] for level in sizes]
@@ -77,7 +82,9 @@ def attend(
     locations, weights = xp.permute(locations, 5, 3, 4, 0, 2, 1), xp.permute(weights, 3, 4, 0, 2, 1)
     table = as_table(xp, xp.permute(value, 0, 2, 1, 3))
 
-    def of_point(level: int, start: Any, height: Any, width: Any, point: Any) -> Array:
+    def of_point(
+        level: int, start: Array | int, height: Array | int, width: Array | int, point: Array | int
+    ) -> Array:
         x, y, weight = (
             xp.pick(xp.pick(samples, 0, level), 0, point)
             for samples in (xp.pick(locations, 0, 0), xp.pick(locations, 0, 1), weights)

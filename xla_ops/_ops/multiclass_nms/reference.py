@@ -2,10 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 from xla_ops._ops.nms.selection import Suppression
-from xla_ops.extend.arrays import INDEX, Array, Dim, Namespace
+from xla_ops.extend.arrays import INDEX, Array, Dim, Form, Namespace
 from xla_ops.extend.checks import bad_shape, in_compute_type
 from xla_ops.extend.operator import Settings
 
@@ -27,7 +26,7 @@ class Choosing(Settings):
     class_count: int | None = None
 
 
-def with_class_axes(boxes: Array, scores: Array, valid: Any) -> tuple[Array, Any]:
+def with_class_axes(boxes: Array, scores: Array, valid: Array | None) -> tuple[Array, Array | None]:
     """The boxes as `[..., N, 1 or C, 4]`, and the flags as `[..., N, 1 or C]`."""
     if scores.ndim < 2:
         raise bad_shape(OP, "scores", "[..., N, C]", scores.shape)
@@ -42,7 +41,9 @@ def with_class_axes(boxes: Array, scores: Array, valid: Any) -> tuple[Array, Any
     return boxes, valid[..., None] if valid is not None and valid.ndim < scores.ndim else valid
 
 
-def candidates(xp: Namespace, choosing: Choosing, scores: Array, valid: Any, floor: Any) -> Array:
+def candidates(
+    xp: Namespace, choosing: Choosing, scores: Array, valid: Array | None, floor: Array | float
+) -> Array:
     """The `[..., N * C]` scores, with minus infinity for those that take no part."""
     *batch, count, classes = scores.shape
     scores = xp.where(
@@ -70,7 +71,7 @@ def boxes_and_labels(xp: Namespace, kept: Array, classes: Dim) -> list[Array]:
 
 
 def choose(
-    suppress: Any, xp: Namespace, choosing: Choosing, boxes: Array, scores: Array, *rest: Any
+    suppress: Form, xp: Namespace, choosing: Choosing, boxes: Array, scores: Array, *rest: Array
 ) -> list[Array]:
     """`suppress` is a form of `nms`."""
     (valid, thresholds), (boxes, scores) = rest, in_compute_type(xp, boxes, scores)
@@ -80,7 +81,7 @@ def choose(
     flat = candidates(xp, choosing, scores, valid, floor)
     boxes = xp.tiled(boxes, (*scores.shape, 4)).reshape(*flat.shape, 4)
     labels = xp.tiled(xp.arange(scores.shape[-1], flat), scores.shape).reshape(flat.shape)
-    settings = Suppression(iou, -math.inf, choosing.max_output_size)  # type: ignore[arg-type]
+    settings = Suppression(iou, -math.inf, choosing.max_output_size)
     kept, count = suppress(
         xp, settings, boxes, flat, None if choosing.class_agnostic else labels, None
     )

@@ -80,7 +80,7 @@ def _shapes(pooling: Pooling, rois: Spec, *maps: Spec) -> list[Spec]:
 MULTISCALE_ROI_ALIGN = define_mean(
     OP,
     ("scales", "area_bounds", "sampling_ratio", "aligned"),
-    WeightedMean(bilinear_bins),
+    WeightedMean(bilinear_bins).forms,
     (turned_maps_bytes, align_backward_bytes),
     _shapes,
 )

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import operator
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -65,7 +63,7 @@ def _define(name: str, columns: int, *other_names: str) -> Operator:
             Operand("thresholds", "... 1", Role.FIXED),
         ),
         KEPT,
-        functools.partial(kept_shapes, name, columns),
+        lambda settings, *specs: kept_shapes(name, columns, settings.max_output_size, *specs[:4]),
         suppress,
         _bind,
         ("iou_threshold", "score_threshold"),
@@ -100,7 +98,7 @@ class NmsResult(JaxResult):
         """`[..., M]` flags: which entries of `indices` are boxes rather than padding."""
         return self.indices >= 0
 
-    def take(self, array: ArrayInput, fill: Any = 0) -> jax.Array:
+    def take(self, array: ArrayInput, fill: jax.typing.ArrayLike = 0) -> jax.Array:
         """Gathers `[..., K, *rest]` into `[..., M, *rest]`, with `fill` for the padding."""
         array, axis = as_array(array), self.indices.ndim - 1
         if array.ndim <= axis or array.shape[:axis] != self.indices.shape[:axis]:

@@ -3,18 +3,17 @@
 PyTorch has its own in `torch_bridge/ops/_nms_in_aten.py`, which says why.
 """
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
 from xla_ops._ops.nms.selection import Suppression, upright_iou
 from xla_ops._ops.rotated import pairwise_rotated_iou
-from xla_ops.extend.arrays import Namespace
+from xla_ops.extend.arrays import Array, Namespace
 from xla_ops.extend.checks import in_compute_type
 from xla_ops.extend.jax.loops import largest, repeat, rows_at
 
 TILE = 128
+_State = tuple[Array, Array, Array]
 
 
 def _score_keys(scores: jax.Array) -> jax.Array:
@@ -35,7 +34,7 @@ def _survivors(alive: jax.Array, drops: jax.Array) -> jax.Array:
     """Those that no earlier survivor drops. Each round settles at least one more box."""
     drops = jnp.triu(drops, 1)
 
-    def again(state: Any) -> Any:
+    def again(state: tuple[Array, Array]) -> tuple[Array, Array]:
         kept = alive & ~(drops & state[0][:, None]).any(0)
         return kept, largest((kept != state[0]).astype(jnp.int32))
 
@@ -62,18 +61,18 @@ def suppress(
         eligible &= scores > settings.score_threshold
     unsorted = ~eligible, _score_keys(scores), jnp.arange(total, dtype=jnp.int32)
     order, candidates = jax.lax.sort(unsorted, num_keys=2)[2], eligible.sum(dtype=jnp.int32)
-    threshold = settings.iou_threshold if thresholds is None else thresholds[0]
+    threshold: Array = settings.iou_threshold if thresholds is None else thresholds[0]
     within = jnp.arange(TILE, dtype=jnp.int32)
 
     def drops(first: jax.Array, second: jax.Array) -> jax.Array:
         overlaps = _iou(xp, boxes[first], boxes[second]) > threshold
         return overlaps if idxs is None else overlaps & (idxs[first][:, None] == idxs[second])
 
-    def is_unfinished(state: Any) -> jax.Array:
+    def is_unfinished(state: _State) -> jax.Array:
         start, _, count = state
         return largest(jnp.where(count < jnp.asarray(limit), candidates, 0)) > start
 
-    def visit_tile(state: Any) -> Any:
+    def visit_tile(state: _State) -> _State:
         start, kept, count = state
         tile = rows_at(order, start + within)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -28,10 +27,10 @@ def as_threshold(value: float | jax.Array) -> float | jax.Array:
 
 
 def thresholds_operand(
-    op: str, boxes: Array, scores: Array, batch: Sequence[Dim], **thresholds: object
+    op: str, boxes: Array, scores: Array, batch: Sequence[Dim], **thresholds: Array
 ) -> jax.Array | None:
     """A row of them for each image, if any is an array. Otherwise they are settings."""
-    if all(isinstance(x, float) or not isinstance(x, jax.Array) for x in thresholds.values()):
+    if not any(isinstance(x, jax.Array) for x in thresholds.values()):
         return None
     for name, threshold in thresholds.items():
         if jnp.ndim(threshold) != 0:
@@ -43,12 +42,11 @@ def thresholds_operand(
 def kept_shapes(
     op: str,
     columns: int,
-    settings: Any,
+    limit: Dim | None,
     boxes: Spec,
     scores: Spec,
     idxs: Spec | None = None,
     valid: Spec | None = None,
-    thresholds: Spec | None = None,
 ) -> list[Spec]:
     shape = tuple(scores.shape)  # PyTorch's own tuple is slow to slice.
     if not (shape and boxes.shape == (*shape, columns)):
@@ -59,10 +57,9 @@ def kept_shapes(
         check_shape(op, "idxs", idxs, shape)
     if valid:
         check_shape(op, "valid", valid, shape)
-    if (length := settings.max_output_size) is None:
-        length = shape[-1]
-    else:
-        check_length(op, "max_output_size", length)
+    length = shape[-1] if limit is None else limit
+    if limit is not None:
+        check_length(op, "max_output_size", limit)
     return [Spec((*shape[:-1], length), INDEX), Spec(shape[:-1], INDEX)]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import jax
 import jax.numpy as jnp
@@ -22,7 +22,7 @@ from xla_ops._ops.out_dtype.promotion import (
 )
 from xla_ops._ops.out_dtype.settings import Product, Window
 from xla_ops.extend.arrays import Spec
-from xla_ops.extend.checks import Implementation, bad_argument
+from xla_ops.extend.checks import Implementation, Size2d, bad_argument
 from xla_ops.extend.jax.arrays import ArrayInput, as_array
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.jax.namespace import quotient
@@ -36,7 +36,7 @@ def _without_derivative(array: jax.Array) -> jax.Array:
 
 
 @_without_derivative.defjvp
-def _refuse_derivative(*_: Any) -> NoReturn:
+def _refuse_derivative(*_: object) -> NoReturn:
     raise TypeError("out_dtype has no derivative. Pass its operands through jax.lax.stop_gradient")
 
 
@@ -67,7 +67,9 @@ class _WidenedOps:
             return jnp.matmul(input, mat2, precision=_EXACT)
         return self.launch(INT_MATMUL, Product(False, self.sums), input, mat2, None)[0]
 
-    def linear(self, input: ArrayInput, weight: ArrayInput, bias: Any = None) -> jax.Array:
+    def linear(
+        self, input: ArrayInput, weight: ArrayInput, bias: ArrayInput | None = None
+    ) -> jax.Array:
         input, weight, bias = self._factors(input, weight, bias)
         products.check_linear(input, weight, bias)
         if not self._is_inexact():
@@ -79,10 +81,10 @@ class _WidenedOps:
         self,
         input: ArrayInput,
         weight: ArrayInput,
-        bias: Any = None,
-        stride: Any = 1,
-        padding: Any = 0,
-        dilation: Any = 1,
+        bias: ArrayInput | None = None,
+        stride: Size2d = 1,
+        padding: Size2d = 0,
+        dilation: Size2d = 1,
         groups: int = 1,
     ) -> jax.Array:
         input, weight = as_array(input), as_array(weight)
@@ -96,17 +98,17 @@ class _WidenedOps:
         self,
         input: ArrayInput,
         weight: ArrayInput,
-        bias: Any,
-        stride: Any,
-        padding: Any,
-        dilation: Any,
+        bias: ArrayInput | None,
+        stride: Size2d,
+        padding: Size2d,
+        dilation: Size2d,
         transposed: bool,
-        output_padding: Any,
+        output_padding: Size2d,
         groups: int,
     ) -> jax.Array:
         arrays = self._factors(input, weight, bias)
-        settings = stride, padding, dilation, transposed, output_padding, groups
-        window = products.checked_window(*arrays, *settings)
+        steps = stride, padding, dilation
+        window = products.checked_window(*arrays, *steps, transposed, output_padding, groups)
         if self._is_inexact():
             return float_convolution(*arrays, window, _EXACT)
         return products.integer_convolution(self.launch, self.sums, *arrays, window)
@@ -130,7 +132,9 @@ class _WidenedOps:
     def _is_inexact(self) -> bool:
         return kind_of(self.promoted) >= FLOATING
 
-    def _factors(self, input: Any, weight: Any, bias: Any) -> tuple[jax.Array, jax.Array, Any]:
+    def _factors(
+        self, input: ArrayInput, weight: ArrayInput, bias: ArrayInput | None
+    ) -> tuple[jax.Array, jax.Array, jax.Array | None]:
         """In the types that the product takes."""
         arrays = [_as_operand(a) for a in ([input, weight] + ([] if bias is None else [bias]))]
         self.promoted = promoted_type(self.output, map(_spec_of, arrays))
@@ -141,7 +145,7 @@ class _WidenedOps:
             arrays[2] = arrays[2].astype(self.sums)
         return arrays[0], arrays[1], None if bias is None else arrays[2]
 
-    def _elements(self, input: Any, other: Any, divides: bool) -> list[jax.Array]:
+    def _elements(self, input: ArrayInput, other: ArrayInput, divides: bool) -> list[jax.Array]:
         if type(other) is int and abs(other) >= 2**31:  # Or JAX could refuse it.
             return self._with_large_integer(input, other, divides)
         arrays = [_as_operand(input), _as_operand(other)]
@@ -154,7 +158,7 @@ class _WidenedOps:
             return [(a if _is_number(a) else a.astype(dtype)).astype("float32") for a in arrays]
         return [array.astype(dtype) for array in arrays]
 
-    def _with_large_integer(self, input: Any, number: int, divides: bool) -> list[jax.Array]:
+    def _with_large_integer(self, input: ArrayInput, number: int, divides: bool) -> list[jax.Array]:
         array = self._elements(input, 1, divides)[0]
         return [array, jnp.asarray(np.int64(number).astype(array.dtype))]
 
@@ -164,7 +168,7 @@ def float_convolution(
     weight: jax.Array,
     bias: jax.Array | None,
     window: Window,
-    precision: Any,
+    precision: jax.lax.PrecisionLike,
 ) -> jax.Array:
     spatial, ones = tuple(range(2, input.ndim)), (1,) * (input.ndim - 2)
     pads = [(pad, pad) for pad in window.padding]
@@ -191,7 +195,10 @@ _OPERATORS = ("mm", "linear", "conv2d", "convolution", "mul", "div")
 
 
 def out_dtype(
-    op: str, dtype: jax.typing.DTypeLike, *args: Any, implementation: Implementation = None
+    op: str,
+    dtype: jax.typing.DTypeLike,
+    *args: ArrayInput | Size2d | None,
+    implementation: Implementation = None,
 ) -> jax.Array:
     """Promotes the operands together with `dtype` as PyTorch does, runs `op`, and casts to `dtype`.
 

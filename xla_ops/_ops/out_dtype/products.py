@@ -6,12 +6,13 @@ The arrays here need only `shape`, `reshape`, `swapaxes` and `+`.
 import dataclasses
 import math
 import operator
+from collections.abc import Sized
 from typing import Any
 
 from xla_ops._ops.out_dtype.reference import convolve, multiply
 from xla_ops._ops.out_dtype.settings import AXES, Product, Window
-from xla_ops.extend.arrays import Array, Namespace, Spec
-from xla_ops.extend.checks import MAX_EXTENT, bad_argument, exceeds_limit
+from xla_ops.extend.arrays import Array, Arrays, Namespace, Spec
+from xla_ops.extend.checks import MAX_EXTENT, Size2d, bad_argument, exceeds_limit
 from xla_ops.extend.launch import Launch
 from xla_ops.extend.operator import Library, Operand, Operator, Role
 
@@ -40,7 +41,9 @@ def _suits_cublas(product: Product, input: Spec, weight: Spec, _: Spec | None) -
     return rows > 16 and depth < 2**17 and all(size > 0 and size % 16 == 0 for size in weight.shape)
 
 
-def _with_cublas(xp: Namespace, product: Product, input: Array, weight: Array, bias: Any) -> Any:
+def _with_cublas(
+    xp: Namespace, product: Product, input: Array, weight: Array, bias: Array | None
+) -> Arrays:
     sums = xp.int8_product(input, weight if product.transposed else weight.T)
     return [sums if bias is None else sums + bias]
 
@@ -105,7 +108,9 @@ def check_linear(input: Array, weight: Array, bias: Array | None) -> None:
             raise bad_argument(OP, "bias", f"broadcast to {shape}", f"shape {list(bias.shape)}")
 
 
-def integer_linear(launch: Launch, dtype: str, input: Array, weight: Array, bias: Any) -> Array:
+def integer_linear(
+    launch: Launch, dtype: str, input: Array, weight: Array, bias: Array | None
+) -> Array:
     """`dtype` is the type of the sums and the bias."""
     if weight.ndim == 1:
         sums = integer_linear(launch, dtype, input, weight[None], None)[..., 0]
@@ -118,9 +123,9 @@ def integer_linear(launch: Launch, dtype: str, input: Array, weight: Array, bias
     return sums if bias is None or fused else sums + bias
 
 
-def _each_axis(name: str, sizes: Any, rank: int, least: int) -> tuple[int, ...]:
+def _each_axis(name: str, sizes: Size2d, rank: int, least: int) -> tuple[int, ...]:
     try:
-        given = [*map(operator.index, sizes if hasattr(sizes, "__len__") else [sizes])]
+        given = [*map(operator.index, sizes if isinstance(sizes, Sized) else [sizes])]
     except TypeError:
         given = []
     if len(given) not in (1, rank) or not all(least <= size <= MAX_EXTENT for size in given):
@@ -139,11 +144,11 @@ def checked_window(
     input: Array,
     weight: Array,
     bias: Array | None,
-    stride: Any,
-    padding: Any,
-    dilation: Any,
+    stride: Size2d,
+    padding: Size2d,
+    dilation: Size2d,
     transposed: bool,
-    output_padding: Any,
+    output_padding: Size2d,
     groups: int,
 ) -> Window:
     rank, both = input.ndim - 2, {"input": input, "weight": weight}
@@ -185,7 +190,7 @@ def grouped_weight(weight: Array, window: Window) -> Array:
 
 
 def integer_convolution(
-    launch: Launch, dtype: str, input: Array, weight: Array, bias: Any, window: Window
+    launch: Launch, dtype: str, input: Array, weight: Array, bias: Array | None, window: Window
 ) -> Array:
     ones, weight = (1,) * (5 - input.ndim), grouped_weight(weight, window)
     input = input.reshape(*input.shape[:2], *ones, *input.shape[2:])

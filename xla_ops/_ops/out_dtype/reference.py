@@ -1,20 +1,23 @@
 """The integer products' references. GPUs and ATen lack integer convolution, so it goes by taps."""
 
 import math
-from typing import Any
 
 from xla_ops._ops.bilinear import as_table, read_or_zero
 from xla_ops._ops.out_dtype.settings import Product, Window
-from xla_ops.extend.arrays import Array, Namespace
+from xla_ops.extend.arrays import Array, Arrays, Namespace
 
 
-def multiply(xp: Namespace, product: Product, input: Array, weight: Array, bias: Any) -> Any:
+def multiply(
+    xp: Namespace, product: Product, input: Array, weight: Array, bias: Array | None
+) -> Arrays:
     input, weight = xp.astype(input, product.dtype), xp.astype(weight, product.dtype)
     sums = input @ (xp.permute(weight, 1, 0) if product.transposed else weight)
     return [sums if bias is None else sums + bias]
 
 
-def convolve(xp: Namespace, window: Window, input: Array, weight: Array, bias: Any) -> list[Array]:
+def convolve(
+    xp: Namespace, window: Window, input: Array, weight: Array, bias: Array | None
+) -> list[Array]:
     (images, _, *extents), (groups, outputs, channels, *kernel) = input.shape, weight.shape
     sides, taps = window.out_sides(input.shape, weight.shape), math.prod(kernel)
     maps = xp.astype(input, window.dtype).reshape(images, groups, channels, math.prod(extents))
@@ -22,7 +25,7 @@ def convolve(xp: Namespace, window: Window, input: Array, weight: Array, bias: A
     table = as_table(xp, xp.permute(maps, 0, 1, 3, 2))
     pixel = xp.arange(math.prod(sides), input).reshape(1, 1, -1)
 
-    def of_tap(tap: Any) -> Array:
+    def of_tap(tap: Array | int) -> Array:
         place, on_map = 0, pixel >= 0
         for axis, extent in enumerate(extents):
             stride, pad, dilation, _ = window.along(axis - 3)

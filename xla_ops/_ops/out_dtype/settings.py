@@ -1,10 +1,9 @@
 """The settings of the integer products."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from xla_ops.extend.arrays import Dim
-from xla_ops.extend.operator import Settings
+from xla_ops.extend.operator import Attribute, Settings
 
 AXES = "dhw"
 
@@ -35,7 +34,7 @@ class Window(Settings):
             return 1, 0, 1, 0
         return self.stride[axis], self.padding[axis], self.dilation[axis], self.output_padding[axis]
 
-    def attributes(self) -> dict[str, Any]:
+    def attributes(self) -> dict[str, Attribute]:
         return {"transposed": self.transposed} | {
             f"{name}_{AXES[axis]}": size
             for axis in (-3, -2, -1)

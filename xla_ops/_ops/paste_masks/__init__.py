@@ -60,7 +60,7 @@ def _define(name: str, role: Role, like: str | None, *attributes: str) -> Operat
 _BOXES = Operand("boxes", "... 4", Role.FIXED)
 PASTE_MASKS = _define(OP, Role.TRAINED, "masks", "padding")
 PASTE_BINARY_MASKS = _define("paste_binary_masks", Role.FIXED, None, "padding", "threshold")
-PASTE_MASKS_BACKWARD = Operator(
+_BACKWARD = Operator(
     f"{OP}_backward",
     (Operand("grad", "... 1 H W"), _BOXES),
     (Operand("masks", "... C M M", like="grad"),),
@@ -69,7 +69,7 @@ PASTE_MASKS_BACKWARD = Operator(
     has_kernel=False,
     public_names=(OP,),
 )
-make_transposes(PASTE_MASKS, PASTE_MASKS_BACKWARD, slice(0, 1))
+make_transposes(PASTE_MASKS, _BACKWARD, slice(0, 1))
 
 
 def paste_masks(

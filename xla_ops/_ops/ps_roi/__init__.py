@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from collections.abc import Callable
 
 import jax
 
 from xla_ops._ops.roi import Pooling, define_mean, pooled_shapes, scattered_maps_bytes
 from xla_ops._ops.roi.boxes import pool_boxes
-from xla_ops._ops.roi.reference import WeightedMean
+from xla_ops._ops.roi.reference import Bins, WeightedMean
 from xla_ops._ops.roi_align.reference import bilinear_bins
 from xla_ops._ops.roi_pool.reference import pixel_bins
 from xla_ops.extend.arrays import Dim, Spec
@@ -34,8 +34,8 @@ def _shapes(op: str, pooling: Pooling, rois: Spec, input: Spec) -> list[Spec]:
     return [Spec((*boxes, channels // (rows * columns), rows, columns), input.dtype)]
 
 
-def _define(op: str, make_bins: Any, *attributes: str) -> Operator:
-    mean = WeightedMean(make_bins, sensitive=True)
+def _define(op: str, make_bins: Callable[..., Bins], *attributes: str) -> Operator:
+    mean = WeightedMean(make_bins, sensitive=True).forms
     workspaces, shapes = (None, _backward_bytes), functools.partial(_shapes, op)
     return define_mean(op, ("spatial_scale", *attributes), mean, workspaces, shapes)
 

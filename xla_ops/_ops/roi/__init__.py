@@ -4,9 +4,8 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-from xla_ops.extend.arrays import Dim, Spec
+from xla_ops.extend.arrays import Dim, Form, Spec
 from xla_ops.extend.checks import bad_argument, bad_shape, check_shape, exceeds_limit
 from xla_ops.extend.cuda import ITEM_BYTES, Cuda, elements, size_in_bytes
 from xla_ops.extend.operator import (
@@ -118,12 +117,12 @@ def scattered_maps_bytes(cuda: Cuda, pooling: Pooling, _: Spec, grad: Spec, *res
 def define_mean(
     name: str,
     attributes: tuple[str, ...],
-    mean: Any,
+    forms: tuple[Form, Form],
     workspaces: tuple[Workspace | None, Workspace],
     shapes: Callable[..., list[Spec]] | None = None,
     columns: int = 5,
 ) -> Operator:
-    """Its bins are weighted means of pixels. The workspaces are its and its transpose's."""
+    """Its bins are weighted means of pixels. Each pair is for it and for its transpose."""
     rois, attributes = rois_of(columns), attributes_with(*attributes)
     shapes = shapes or functools.partial(pooled_shapes, name, columns)
     forward = Operator(
@@ -131,7 +130,7 @@ def define_mean(
         (rois, MAP),
         (POOLED,),
         shapes,
-        mean.forward,
+        forms[0],
         attributes=attributes,
         workspace=workspaces[0],
     )
@@ -140,7 +139,7 @@ def define_mean(
         (rois, GRAD),
         (MAP_GRADIENT,),
         functools.partial(gradient_shapes, forward),
-        mean.backward,
+        forms[1],
         attributes=attributes,
         workspace=workspaces[1],
         has_deterministic_form=True,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from operator import index
-from typing import Any
+from typing import Any, TypeGuard
 
 import jax
 import jax.numpy as jnp
@@ -61,7 +61,7 @@ def pool_boxes(
     return launch.run(operator, pooling, [rois, *maps])[0].astype(result_dtype)
 
 
-def _is_list_of_arrays(boxes: Any) -> bool:
+def _is_list_of_arrays(boxes: ArrayInput) -> TypeGuard[Sequence[ArrayInput]]:
     """Tells a list with one entry an image from a nested list of [K, 5] numbers."""
     if not isinstance(boxes, (list, tuple)) or not boxes:
         return False
@@ -69,7 +69,7 @@ def _is_list_of_arrays(boxes: Any) -> bool:
     return first.ndim != 1 or first.shape == (0,)
 
 
-def _as_rois(op: str, boxes: Any, features: jax.Array, columns: int) -> jax.Array:
+def _as_rois(op: str, boxes: ArrayInput, features: jax.Array, columns: int) -> jax.Array:
     def with_index(corners: jax.Array, image: int) -> jax.Array:
         corners = corners.astype(compute_dtype(corners, features))
         return jnp.pad(corners, [(0, 0)] * (corners.ndim - 1) + [(1, 0)], constant_values=image)
@@ -79,8 +79,8 @@ def _as_rois(op: str, boxes: Any, features: jax.Array, columns: int) -> jax.Arra
         for part in parts:
             if part.ndim != 2 or part.shape[1] != columns:
                 raise bad_shape(op, "each entry of a list of boxes", f"[L, {columns}]", part.shape)
-        dtype = compute_dtype(*parts)
-        return jnp.concatenate([with_index(part.astype(dtype), i) for i, part in enumerate(parts)])
+        real = compute_dtype(*parts)
+        return jnp.concatenate([with_index(part.astype(real), i) for i, part in enumerate(parts)])
     array = _as_box_array(op, boxes, columns + 1)
     if array.ndim == 2 and array.shape[1] == columns + 1:
         images, dtype = features.shape[0], array.dtype.name
@@ -95,7 +95,7 @@ def _as_rois(op: str, boxes: Any, features: jax.Array, columns: int) -> jax.Arra
     raise bad_shape(op, "boxes", forms, array.shape)
 
 
-def _as_box_array(op: str, boxes: Any, columns: int) -> jax.Array:
+def _as_box_array(op: str, boxes: ArrayInput, columns: int) -> jax.Array:
     array = as_array(boxes)
     if not jnp.issubdtype(array.dtype, np.integer):
         check_float(op, "boxes", array.dtype.name)

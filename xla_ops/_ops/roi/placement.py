@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from xla_ops._ops.roi import MOST_IMAGES, Pooling
 from xla_ops.extend.arrays import INDEX, Array, Namespace
@@ -39,7 +38,7 @@ class Boxes:
         self.image = xp.astype(xp.where(self.on_map, index, 0), INDEX)
         self._fill = xp.where(self.on_map | is_padding, 0, xp.full_like(index, math.nan))
 
-    def of_level(self, values: Sequence[Any], like: Array) -> Array:
+    def of_level(self, values: Sequence[float], like: Array) -> Array:
         chosen = self.xp.full(self.level.shape, values[0], like)
         for level, value in enumerate(values[1:], 1):
             chosen = self.xp.where(self.level == level, self.xp.full((), value, like), chosen)

@@ -5,11 +5,11 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from xla_ops._ops.roi import Pooling
 from xla_ops._ops.roi.placement import Boxes
-from xla_ops.extend.arrays import Array, Namespace
+from xla_ops.extend.arrays import Array, Arrays, Form, Namespace
 from xla_ops.extend.checks import in_compute_type
 
 
@@ -82,13 +82,15 @@ class Bins:
         return self.xp.clip(both, 1)[..., None]
 
     @staticmethod
-    def tap(xp: Namespace, down: Any, across: Any, *frame: Array) -> tuple[Array, Array, Array]:
+    def tap(
+        xp: Namespace, down: Arrays, across: Arrays, *frame: Array
+    ) -> tuple[Array, Array, Array]:
         """The row of the table, the pixel and its weight, from what both axes give."""
         (y, y_weight), (x, x_weight), (first, pitch, width) = down, across, frame
         pixel = y[:, :, None] * width + x[:, None]
         return first + pixel * pitch, pixel, y_weight[:, :, None] * x_weight[:, None]
 
-    def visit(self, step: Callable[..., Any], state: Sequence[Array], constant: Array) -> Any:
+    def visit(self, step: Form, state: Arrays, constant: Array) -> Arrays:
         """Calls `step(row, pixel, weight, constant, *state)` on `[K, PH, PW]`, row by row."""
         xp, at, tap = self.xp, self.down.at, self.tap
         carried, each = len(state), len(self.down.state)
@@ -123,6 +125,10 @@ class WeightedMean:
 
     make_bins: Callable[[Table, Array], Bins]
     sensitive: bool = False
+
+    @property
+    def forms(self) -> tuple[Form, Form]:
+        return self.forward, self.backward
 
     def forward(self, xp: Namespace, pooling: Pooling, rois: Array, *maps: Array) -> list[Array]:
         table = Table(xp, pooling, self.sensitive)

@@ -15,7 +15,7 @@ from xla_ops.extend.jax.launch import InJax
 ROI_ALIGN = define_mean(
     "roi_align",
     ("spatial_scale", "sampling_ratio", "aligned"),
-    WeightedMean(bilinear_bins),
+    WeightedMean(bilinear_bins).forms,
     (turned_maps_bytes, align_backward_bytes),
 )
 

@@ -15,7 +15,7 @@ from xla_ops.extend.jax.launch import InJax
 ROI_ALIGN_ROTATED = define_mean(
     "roi_align_rotated",
     ("spatial_scale", "sampling_ratio"),
-    WeightedMean(RotatedBins),
+    WeightedMean(RotatedBins).forms,
     (turned_maps_bytes, scattered_maps_bytes),
     columns=6,
 )

@@ -1,15 +1,15 @@
 """Where `roi_align_rotated` samples. Each axis takes two steps a sample, as in `roi_align`."""
 
-from typing import Any
-
 from xla_ops._ops.roi.placement import Boxes
 from xla_ops._ops.roi.reference import Axis, Bins, Table
 from xla_ops._ops.roi_align.reference import neighbour, position
 from xla_ops._ops.rotated import rotation, samples_near_map
-from xla_ops.extend.arrays import INDEX, Array, Namespace
+from xla_ops.extend.arrays import INDEX, Array, Arrays, Namespace
 
 
-def _sample(xp: Namespace, step: Array, begin: Array, end: Array, *spacing: Array) -> Any:
+def _sample(
+    xp: Namespace, step: Array, begin: Array, end: Array, *spacing: Array
+) -> tuple[Array, Array]:
     """Its position along the box's own axis, whether there is one, and the side of its pixel."""
     return position(xp, begin + step // 2, *spacing), begin + step // 2 < end, step % 2
 
@@ -36,7 +36,9 @@ class RotatedBins(Bins):
         self.frame = tuple(column[..., None] for column in (*place, cos, sin, first))
 
     @staticmethod
-    def tap(xp: Namespace, down: Any, across: Any, *frame: Array) -> tuple[Array, Array, Array]:
+    def tap(
+        xp: Namespace, down: Arrays, across: Arrays, *frame: Array
+    ) -> tuple[Array, Array, Array]:
         (v, has_row, below), (u, has_column, right) = down, across
         (x, y, width, height, cos, sin, first), v, u = frame, v[:, :, None], u[:, None]
         row, y_weight = neighbour(xp, y + (xp.product(v, cos) - xp.product(u, sin)), height, below)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 import jax
 
@@ -37,7 +36,7 @@ def _gradient(pooling: Pooling, rois: Spec, grad: Spec, argmax: Spec) -> list[Sp
     return roi.gradient_shapes(ROI_POOL, pooling, rois, grad)
 
 
-_define: Any = functools.partial(
+_define = functools.partial(
     Operator,
     attributes=roi.attributes_with("spatial_scale"),
     workspace=roi.turned_maps_bytes,
@@ -51,7 +50,7 @@ ROI_POOL_VALUES = _define(
 ROI_POOL_AT = _define(
     f"{OP}_at", (_ROIS, MAP, _ARGMAX), (POOLED,), _values, at_argmax, has_kernel=False
 )
-ROI_POOL_BACKWARD = _define(
+_BACKWARD = _define(
     f"{OP}_backward",
     (_ROIS, GRAD, _ARGMAX),
     (MAP_GRADIENT,),
@@ -60,7 +59,7 @@ ROI_POOL_BACKWARD = _define(
     workspace=roi.scattered_maps_bytes,
     has_deterministic_form=True,
 )
-make_transposes(ROI_POOL_AT, ROI_POOL_BACKWARD, slice(1, 2))
+make_transposes(ROI_POOL_AT, _BACKWARD, slice(1, 2))
 ROI_POOL.derivative = ROI_POOL_VALUES.derivative = Selection(ROI_POOL, ROI_POOL_AT)
 
 

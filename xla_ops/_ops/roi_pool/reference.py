@@ -2,12 +2,12 @@
 
 import functools
 import math
-from typing import Any
+from collections.abc import Sequence
 
 from xla_ops._ops.roi import Pooling
 from xla_ops._ops.roi.placement import Boxes
 from xla_ops._ops.roi.reference import Axis, Bins, Table
-from xla_ops.extend.arrays import INDEX, Array, Namespace
+from xla_ops.extend.arrays import INDEX, Array, Arrays, Dim, Namespace
 from xla_ops.extend.checks import in_compute_type
 
 
@@ -45,7 +45,7 @@ def maxima(xp: Namespace, pooling: Pooling, rois: Array, input: Array) -> list[A
 
     def compare(
         row: Array, pixel: Array, _: Array, pixels: Array, best: Array, argmax: Array
-    ) -> Any:
+    ) -> Arrays:
         here, pixel = xp.astype(pixels[row], best.dtype), xp.astype(pixel[..., None], "int32")
         wins = (row != 0)[..., None] & ((here > best) | (argmax < 0) & (here == here))
         return xp.where(wins, here, best), xp.where(wins, pixel, argmax)
@@ -59,7 +59,7 @@ def maxima(xp: Namespace, pooling: Pooling, rois: Array, input: Array) -> list[A
     return [xp.permute(x, 0, 3, 1, 2) for x in xp.map_tiles(pool, rois, math.prod(table.block))]
 
 
-def _places(xp: Namespace, shape: Any, rois: Array, argmax: Array) -> Array:
+def _places(xp: Namespace, shape: Sequence[Dim], rois: Array, argmax: Array) -> Array:
     """Of the maxima among all elements of the input, or the place after those for none."""
     (images, channels, height, width), index = shape, in_compute_type(xp, rois)[0][:, :1]
     count, pixels = (xp.full((), n, xp.astype(argmax, INDEX)) for n in (images, height * width))
@@ -75,7 +75,7 @@ def at_argmax(xp: Namespace, _: Pooling, rois: Array, input: Array, argmax: Arra
 
 def scatter_to_maxima(
     xp: Namespace, pooling: Pooling, rois: Array, grad: Array, argmax: Array
-) -> Any:
+) -> Arrays:
     (terms,), (shape,) = in_compute_type(xp, grad), pooling.map_shapes
     argmax = xp.where(Boxes(xp, rois, pooling).on_map[:, None, None, None], argmax, -1)
     zeros = xp.full((math.prod(shape) + 1, 1), 0, terms)

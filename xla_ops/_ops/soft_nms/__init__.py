@@ -27,7 +27,7 @@ from xla_ops.extend.operator import Bound, Operand, Operator, Role, Rules
 
 
 def _shapes(decay: Decay, boxes: Spec, scores: Spec, _: Spec | None) -> list[Spec]:
-    indices, count = kept_shapes(OP, 4, decay, boxes, scores)
+    indices, count = kept_shapes(OP, 4, decay.max_output_size, boxes, scores)
     return [indices, count, Spec(indices.shape, compute_type_of(boxes, scores))]
 
 

@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 from xla_ops._ops.nms.selection import upright_iou
 from xla_ops.extend.arrays import Array, Dim, Namespace
 from xla_ops.extend.checks import in_compute_type
-from xla_ops.extend.operator import Settings
+from xla_ops.extend.operator import Attribute, Settings
 
 OP = "soft_nms"
 
@@ -23,7 +22,7 @@ class Decay(Settings):
     # Whether the best box is kept even below `min_score`, as in mmcv and in stored programs.
     keep_best: bool = True
 
-    def attributes(self) -> dict[str, Any]:
+    def attributes(self) -> dict[str, Attribute]:
         return vars(self) | {"gaussian": self.method == "gaussian"}
 
 

@@ -16,11 +16,11 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
-def compute_dtype(*arrays: jax.Array) -> Any:
+def compute_dtype(*arrays: jax.Array) -> type:
     return jnp.float64 if any(array.dtype == jnp.float64 for array in arrays) else jnp.float32
 
 
-def _is_too_wide(value: Any) -> bool:
+def _is_too_wide(value: object) -> bool:
     """Whether it is an array on the host, of a type that JAX would cut to 32 bits."""
     dtype = getattr(value, "dtype", None)
     if dtype is None or isinstance(value, jax.Array):
@@ -29,7 +29,7 @@ def _is_too_wide(value: Any) -> bool:
     return dtype.kind in "iuf" and jax.dtypes.canonicalize_dtype(dtype) != dtype
 
 
-def _check_fits(wide: np.ndarray[Any, Any], subject: str) -> None:
+def _check_fits(wide: np.ndarray, subject: str) -> None:
     with np.errstate(over="ignore"):
         narrow = wide.astype(jax.dtypes.canonicalize_dtype(wide.dtype))
     is_lost = np.isinf(narrow) & np.isfinite(wide) if wide.dtype.kind == "f" else narrow != wide

@@ -7,7 +7,7 @@ gives the tangents, as a linear function whose transpose is that reverse rule.
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import get_args
+from typing import cast, get_args
 
 import jax
 import jax.numpy as jnp
@@ -15,10 +15,10 @@ from jax import Array
 from jax.custom_derivatives import SymbolicZero
 from jax.interpreters import ad
 
-from xla_ops.extend.arrays import Namespace, Spec
+from xla_ops.extend.arrays import Arrays, Namespace, Spec
 from xla_ops.extend.checks import Implementation, Layout, check_choice
 from xla_ops.extend.jax import lowering  # noqa: F401  (registers the rules and the handlers)
-from xla_ops.extend.jax.linear_call import Arrays, linear_call
+from xla_ops.extend.jax.linear_call import linear_call
 from xla_ops.extend.jax.namespace import JAX
 from xla_ops.extend.jax.params import KernelParams
 from xla_ops.extend.jax.primitive import bind, kernel_p
@@ -134,10 +134,9 @@ class _RuleMap:
 
 
 def _around(operator: Operator, operands: Arrays) -> _OperatorMap:
-    if not isinstance(linear := operator.derivative, Linear):
-        raise NotImplementedError(f"{operator} is not linear, so it has no transpose")
-    start, stop, _ = linear.operands.indices(len(operands))
-    return _OperatorMap(operator, linear.transpose, operands[:start], operands[stop:])
+    transpose, kind = operator.transpose, operator.derivative
+    start, stop, _ = cast(Linear, kind).operands.indices(len(operands))
+    return _OperatorMap(operator, transpose, operands[:start], operands[stop:])
 
 
 @functools.cache

@@ -11,7 +11,8 @@ from jax.core import ShapedArray
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-Arrays = Sequence[Array]
+from xla_ops.extend.arrays import Arrays
+
 Residuals = TypeVar("Residuals")
 
 linear_call_p = Primitive("xla_ops_linear_call")
@@ -39,7 +40,7 @@ def linear_call(
     count = len(leaves)
 
     def flat(function: Callable[[Residuals, Arrays], Arrays], *arrays: Array) -> Arrays:
-        return [*function(tree.unflatten(arrays[:count]), [*arrays[count:]])]
+        return [*function(jax.tree.unflatten(tree, arrays[:count]), [*arrays[count:]])]
 
     first, second = (functools.partial(flat, function) for function in (forward, transpose))
     pair = _Pair(first, second, count, tuple(result_types))

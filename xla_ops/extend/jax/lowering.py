@@ -5,7 +5,7 @@ import functools
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import cast
 
 import jax
 import numpy as np
@@ -14,12 +14,13 @@ from jax.extend.mlir import ir
 from jax.interpreters import mlir
 
 from xla_ops.extend import installation
+from xla_ops.extend.arrays import Arrays, Form
 from xla_ops.extend.cuda import Cuda
 from xla_ops.extend.jax.namespace import JAX
 from xla_ops.extend.jax.params import KernelParams, aval_of
 from xla_ops.extend.jax.primitive import bind, kernel_p
 from xla_ops.extend.jax.sharding import automatic_parts, in_parts, partitioning_attributes
-from xla_ops.extend.operator import AxisOrder, Form, Operator, full_layout
+from xla_ops.extend.operator import AxisOrder, Operator, full_layout
 
 Context = mlir.LoweringRuleContext
 Values = Sequence[ir.Value]
@@ -37,13 +38,14 @@ def deterministic_mode() -> bool:
 
 
 def _minor_to_major(
-    orders: Sequence[AxisOrder] | None, avals: Sequence[jax.core.ShapedArray]
+    orders: Sequence[AxisOrder] | None, avals: Arrays
 ) -> list[tuple[int, ...]] | None:
-    return orders and [full_layout(o, x.ndim)[::-1] for o, x in zip(orders, avals, strict=True)]
+    pairs = zip(orders or (), avals, strict=False)
+    return [full_layout(order, x.ndim)[::-1] for order, x in pairs] or None
 
 
 def _custom_call(ctx: Context, operands: Values, params: KernelParams, for_cuda: bool) -> Values:
-    operator, outputs = params.operator, [*ctx.avals_out]
+    operator, outputs = params.operator, [*cast(Arrays, ctx.avals_out)]
     known = {
         "channels_last": params.channels_last,
         "output_mask": operator.output_mask,
@@ -61,7 +63,9 @@ def _custom_call(ctx: Context, operands: Values, params: KernelParams, for_cuda:
         name: x if isinstance(x, (bool, str)) else np.asarray(x)[()]
         for name, x in attributes.items()
     }
-    extra = partitioning_attributes(ctx.avals_in, outputs, params.batch_rank(ctx.avals_in))
+    extra = partitioning_attributes(
+        cast(Arrays, ctx.avals_in), outputs, params.batch_rank(ctx.avals_in)
+    )
     lower = jax.ffi.ffi_lowering(
         operator.target,
         operand_layouts=_minor_to_major(operator.input_layouts, ctx.avals_in),
@@ -69,12 +73,13 @@ def _custom_call(ctx: Context, operands: Values, params: KernelParams, for_cuda:
         operand_output_aliases=operator.input_output_aliases,
         extra_attributes={} if operator.unbatched else extra,
     )
-    return list(lower(ctx.replace(avals_out=outputs), *operands, **typed))[: len(ctx.avals_out)]
+    results = lower(ctx.replace(avals_out=outputs), *operands, **typed)
+    return cast(Values, results)[: len(ctx.avals_out)]
 
 
 def _lower_function(ctx: Context, operands: Values, function: Form) -> Values:
     # Traced with no mesh and none of the caller's strictness. XLA shards what comes out.
-    given: Any = ctx.avals_in, ctx.avals_out
+    given: tuple[Arrays, Arrays] = ctx.avals_in, ctx.avals_out
     inputs, outputs = ([jax.core.ShapedArray(a.shape, a.dtype) for a in avals] for avals in given)
     with (
         jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), ())),

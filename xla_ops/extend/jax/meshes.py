@@ -2,22 +2,24 @@
 
 import contextlib
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import TypeVar
 
 import jax
 from jax.sharding import AxisType, PartitionSpec
 
+Tree = TypeVar("Tree")
 
-def _map_arrays(function: Callable[[jax.Array], jax.Array], tree: Any) -> Any:
+
+def _map_arrays(function: Callable[[jax.Array], jax.Array], tree: Tree) -> Tree:
     return jax.tree.map(lambda x: function(x) if isinstance(x, jax.Array) else x, tree)
 
 
-def explicitly_sharded(tree: Any) -> list[jax.Array]:
+def explicitly_sharded(tree: object) -> list[jax.Array]:
     arrays = (x for x in jax.tree.leaves(tree) if isinstance(x, jax.Array))
     return [x for x in arrays if any(jax.typeof(x).sharding.spec)]
 
 
-def on_automatic_axes(function: Callable[..., Any], *args: Any) -> Any:
+def on_automatic_axes(function: Callable[..., Tree], *args: object) -> Tree:
     """Leaves its sharding to XLA. On explicit axes, JAX refuses most gathers and scatters.
 
     A result whose first axis is a multiple of an argument's is split as that one is.

@@ -3,30 +3,28 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import Any
+from typing import cast
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from xla_ops.extend.arrays import INDEX, Dim
+from xla_ops.extend.arrays import INDEX, Arrays, Dim, Form, Namespace
 from xla_ops.extend.jax.loops import fold_tiles, largest, map_tiles
-from xla_ops.extend.operator import Form
 
-Arrays = Sequence[Array]
 _TF32_PRECISIONS = (None, "default", "high", "bfloat16", "tensorfloat32", "TF32_TF32_F32")
 
 
-def product(a: Array, b: Any) -> Array:
+def product(a: Array, b: Array | float) -> Array:
     result = a * b
     return jnp.where(result == result, result, -result)  # Both are NaN there, and so is the slope.
 
 
-def quotient(a: Array, b: Any) -> Array:
+def quotient(a: Array, b: Array | float) -> Array:
     return a / jax.lax.optimization_barrier(jnp.broadcast_to(jnp.asarray(b, a.dtype), a.shape))
 
 
-def dtype_named(dtype: Any) -> Any:
+def dtype_named(dtype: jax.typing.DTypeLike) -> jnp.dtype:
     return jnp.dtype("int32" if isinstance(dtype, str) and dtype == INDEX else dtype)
 
 
@@ -36,13 +34,13 @@ class _Jax:
     smaller = staticmethod(jax.core.min_dim)
     fold_tiles, map_tiles = staticmethod(fold_tiles), staticmethod(map_tiles)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Callable[..., Array]:
         return getattr(jnp, name)
 
     def standard(self, beside: Array) -> contextlib.AbstractContextManager[ModuleType]:
         return contextlib.nullcontext(jnp)
 
-    def astype(self, x: Array, dtype: Any) -> Array:
+    def astype(self, x: Array, dtype: jax.typing.DTypeLike) -> Array:
         return x.astype(dtype_named(dtype))
 
     def permute(self, x: Array, *axes: int) -> Array:
@@ -51,7 +49,7 @@ class _Jax:
     def narrow(self, x: Array, axis: int, start: Dim, length: Dim) -> Array:
         return jax.lax.slice_in_dim(x, start, start + length, axis=axis)
 
-    def pick(self, x: Array, axis: int, index: Any) -> Array:
+    def pick(self, x: Array, axis: int, index: Array | int) -> Array:
         return jax.lax.dynamic_index_in_dim(x, index, axis, keepdims=False)
 
     def rows(self, table: Array, index: Array) -> Array:
@@ -62,7 +60,7 @@ class _Jax:
     def add_rows(self, table: Array, index: Array, terms: Array) -> Array:
         return table.at[index].add(terms)
 
-    def total(self, count: int, term: Callable[[Any], Array]) -> Array:
+    def total(self, count: int, term: Callable[[Array], Array]) -> Array:
         # Computed again in the backward pass, so that memory does not grow with the count.
         term, numbers = jax.checkpoint(term), jnp.arange(count, dtype=jnp.int32)
         zeros = jnp.zeros_like(jax.eval_shape(term, numbers[0]))
@@ -74,17 +72,19 @@ class _Jax:
     def arange(self, count: Dim, beside: Array, dtype: str = INDEX) -> Array:
         return jnp.arange(count, dtype=dtype_named(dtype))
 
-    def full(self, shape: Sequence[Dim], value: Any, like: Array) -> Array:
+    def full(self, shape: Sequence[Dim], value: float, like: Array) -> Array:
         return jnp.full(shape, jnp.asarray(value), like.dtype)
 
-    def extended(self, x: Array, axis: int, count: Dim, value: Any = 0) -> Array:
+    def extended(self, x: Array, axis: int, count: Dim, value: float = 0) -> Array:
         pads = [(0, count if i == axis % x.ndim else 0, 0) for i in range(x.ndim)]
         return jax.lax.pad(x, jnp.asarray(value, x.dtype), pads)
 
     def bits(self, x: Array) -> Array:
         return jnp.where(x == 0, 0, jax.lax.stop_gradient(x)).view(f"int{8 * x.dtype.itemsize}")
 
-    def loop(self, proceeds: Any, step: Any, state: Any, constants: Any) -> Sequence[Array]:
+    def loop(
+        self, proceeds: Callable[..., Array], step: Form, state: Arrays, constants: Arrays
+    ) -> Sequence[Array]:
         return jax.lax.while_loop(
             lambda state: largest(proceeds(*state, *constants).astype(jnp.int32)) > 0,
             lambda state: tuple(step(*state, *constants)),
@@ -108,4 +108,4 @@ class _Jax:
         return x.dtype.name
 
 
-JAX: Any = _Jax()
+JAX = cast(Namespace, _Jax())

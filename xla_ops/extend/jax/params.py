@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from xla_ops.extend.arrays import Spec
+from xla_ops.extend.arrays import Arrays, Dim, Spec
 from xla_ops.extend.checks import Implementation, bad_argument, exceeds_limit
 from xla_ops.extend.jax.namespace import JAX, dtype_named
 from xla_ops.extend.operator import Operand, Operator, Settings, repeated
@@ -25,7 +25,7 @@ class KernelParams:
     def changed(self, **changes: Any) -> "KernelParams":
         return dataclasses.replace(self, **changes)
 
-    def batch_rank(self, operands: Sequence[Any]) -> int:
+    def batch_rank(self, operands: Arrays) -> int:
         return self.operator.batch_rank(
             self.settings, operands[self.operator.first_batched or 0].ndim
         )
@@ -37,14 +37,14 @@ class KernelParams:
             for array in repeated(described, count)
         ]
 
-    def specs(self, operands: Sequence[Any]) -> list[Spec]:
+    def specs(self, operands: Arrays) -> list[Spec]:
         axes = self._channel_axes(self.operator.operands, len(operands))
         return [
             Spec(x.shape if at is None else with_channels_at(at, x.shape), x.dtype.name, at)
             for x, at in zip(operands, axes, strict=True)
         ]
 
-    def result_types(self, operands: Sequence[Any]) -> list[jax.core.ShapedArray]:
+    def result_types(self, operands: Arrays) -> list[jax.core.ShapedArray]:
         specs = self.operator.shapes(self.settings, *self.operator.with_nones(self.specs(operands)))
         axes = self._channel_axes(self.operator.results, len(specs))
         return [aval_of(Spec(s.shape, s.dtype, at)) for s, at in zip(specs, axes, strict=True)]
@@ -67,7 +67,7 @@ class KernelParams:
         return [x if at is None else jnp.moveaxis(x, at, -1) for x, at in pairs]
 
 
-def with_channels_at(axis: int, shape: tuple[Any, ...]) -> tuple[Any, ...]:
+def with_channels_at(axis: int, shape: tuple[Dim, ...]) -> tuple[Dim, ...]:
     return *shape[:axis], shape[-1], *shape[axis:-1]
 
 

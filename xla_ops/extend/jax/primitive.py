@@ -3,13 +3,14 @@
 import functools
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import Primitive
+from jax.core import ShapedArray
+from jax.extend.core import JaxprEqn, Primitive
 from jax.interpreters import batching, partial_eval
 
+from xla_ops.extend.arrays import Arrays
 from xla_ops.extend.jax.params import KernelParams
 from xla_ops.extend.jax.sharding import (
     is_explicitly_sharded,
@@ -37,7 +38,7 @@ def _over_devices(*operands: jax.Array, params: KernelParams) -> Sequence[jax.Ar
 
 
 @kernel_p.def_abstract_eval
-def _abstract_eval(*operands: Any, params: KernelParams) -> Sequence[Any]:
+def _abstract_eval(*operands: ShapedArray, params: KernelParams) -> list[ShapedArray]:
     rank = params.batch_rank(operands)
     return [placed_like(operands, rank, result) for result in params.result_types(operands)]
 
@@ -55,7 +56,7 @@ def _run_eagerly(*operands: jax.Array, params: KernelParams) -> list[jax.Array]:
 
 def _batch(
     operands: Sequence[jax.Array], axes: Sequence[int | None], *, params: KernelParams
-) -> Any:
+) -> tuple[Arrays, list[int]]:
     pairs = list(zip(operands, axes, strict=True))
     size = next(operand.shape[axis] for operand, axis in pairs if axis is not None)
     only_first = all(axis is None for axis in axes[1:]) and not is_explicitly_sharded(operands[0])
@@ -84,7 +85,7 @@ def _batch(
 batching.primitive_batchers[kernel_p] = _batch
 
 
-def _drop_unused(used: Sequence[bool], *rest: Any) -> Any:
+def _drop_unused(used: Sequence[bool], *rest: JaxprEqn) -> tuple[list[bool], JaxprEqn | None]:
     """Under `jit`, a backward kernel gives only the gradients that are read."""
     equation = rest[-1]  # Later versions of JAX pass more before it.
     params = equation.params["params"]

@@ -7,13 +7,14 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.core import ShapedArray
 from jax.extend.mlir import ir
 from jax.sharding import PartitionSpec
 
 from xla_ops.extend.operator import Operator
 
 
-def _batch_spec(avals: Sequence[Any], batch_rank: int) -> PartitionSpec:
+def _batch_spec(avals: Sequence[ShapedArray], batch_rank: int) -> PartitionSpec:
     """The explicit mesh axes over the batch axes, from the first operand that has any."""
     specs = (tuple(aval.sharding.spec)[:batch_rank] for aval in avals)
     return PartitionSpec(*next((spec for spec in specs if any(spec)), ()))
@@ -49,7 +50,9 @@ def placed_alike(
     return placed
 
 
-def placed_like(operands: Sequence[Any], batch_rank: int, result: Any) -> Any:
+def placed_like(
+    operands: Sequence[ShapedArray], batch_rank: int, result: ShapedArray
+) -> ShapedArray:
     """A result's type, with the placement that `placed_alike` gave the operands."""
     first = next((aval for aval in operands if not aval.sharding.mesh.empty), None)
     if first is None:
@@ -131,14 +134,14 @@ def in_parts(
 
 
 def partitioning_attributes(
-    operands: Sequence[Any], results: Sequence[Any], batch_rank: int
-) -> dict[str, Any]:
+    operands: Sequence[ShapedArray], results: Sequence[ShapedArray], batch_rank: int
+) -> dict[str, ir.Attribute]:
     """The attributes from which XLA's partitioner learns a custom call's batch axes.
 
     GSPMD reads the first and Shardy the second, and each passes the other by.
     """
-    frontend: dict[str, Any] = {"num_batch_dims": ir.StringAttr.get(str(batch_rank))}
-    attributes: dict[str, Any] = {"mhlo.frontend_attributes": ir.DictAttr.get(frontend)}
+    frontend: dict[str, ir.Attribute] = {"num_batch_dims": ir.StringAttr.get(str(batch_rank))}
+    attributes: dict[str, ir.Attribute] = {"mhlo.frontend_attributes": ir.DictAttr.get(frontend)}
     sizes = [size for aval in (*operands, *results) for size in aval.shape]
     # A rule states every size, so there is none for symbolic shapes.
     if all(isinstance(n, int) and n for n in sizes):
@@ -146,7 +149,7 @@ def partitioning_attributes(
     return attributes
 
 
-def _rule(operands: Sequence[Any], results: Sequence[Any], batch_rank: int) -> str:
+def _rule(operands: Sequence[ShapedArray], results: Sequence[ShapedArray], batch_rank: int) -> str:
     """Shardy's notation: the batch axes share their factors, and each other axis has its own."""
     names = itertools.chain("ijklmnopqrstuvwxyz", (f"z_{i}" for i in itertools.count(1)))
     sizes: dict[str, int] = {}
