@@ -107,6 +107,17 @@ def test_both_modes_in_any_order(op, implementation):
 
 
 @each_operator("jax", "trained")
+def test_a_hessian_through_scan(op):
+    function, trained = curved(op, None)
+
+    def looped(*xs):
+        return jax.lax.scan(lambda c, _: (function(*(c * x for x in xs)), None), 1.0, length=1)[0]
+
+    second = [directional(directional(f, "r"), "f") for f in (looped, function)]
+    np.testing.assert_allclose(*(jax.jit(f)(*trained) for f in second), rtol=1e-11)
+
+
+@each_operator("jax", "trained")
 def test_a_linearized_call_can_be_mapped_and_transposed(op):
     function, trained = curved(op, None)
 

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 import torch
 from onnx import TensorProto
-from onnxscript import ir, opset18
+from onnxscript import opset18
 from torch import Tensor
 from torch.nn.functional import grid_sample, pad
 
@@ -59,18 +59,19 @@ torch.library.register_fake(_own.select.default, lambda *a: _some_rows(a[2], 3),
 torch.library.register_fake(_own.unique.default, _some_rows, lib=_LIBRARY)
 
 
-def _select(*inputs: ir.Value) -> ir.Value:
+# The exporter reads these annotations, and takes only `Any` for a value.
+def _select(*inputs: Any) -> Any:
     return opset18.NonMaxSuppression(*inputs, opset18.Constant(value_floats=[-torch.inf]))
 
 
-def _any(flags: ir.Value, dim: int | list[int] | None = None, keepdim: bool = False) -> ir.Value:
+def _any(flags: Any, dim: Any = None, keepdim: bool = False) -> Any:
     """The exporter's takes a maximum, which for no flags is true. A loop would then never end."""
     axes = [] if dim is None else [opset18.Constant(value_ints=np.ravel(dim).tolist())]
     ones = opset18.Cast(opset18.Cast(flags, to=TensorProto.BOOL), to=TensorProto.FLOAT)
     return opset18.Cast(opset18.ReduceSum(ones, *axes, keepdims=int(keepdim)), to=TensorProto.BOOL)
 
 
-HELPERS: dict[OpOverload, Callable[..., object]] = {
+HELPERS: dict[OpOverload, Callable[[Any], Any]] = {
     _own.select.default: _select,
     _own.unique.default: lambda values: opset18.Unique(values)[0],
 }

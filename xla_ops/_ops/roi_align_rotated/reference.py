@@ -9,7 +9,7 @@ from xla_ops.extend.arrays import INDEX, Array, Arrays, Namespace
 
 def _sample(
     xp: Namespace, step: Array, begin: Array, end: Array, *spacing: Array
-) -> tuple[Array, Array]:
+) -> tuple[Array, ...]:
     """Its position along the box's own axis, whether there is one, and the side of its pixel."""
     return position(xp, begin + step // 2, *spacing), begin + step // 2 < end, step % 2
 

@@ -1,1 +1,3 @@
-"""Runs any operator in JAX: the primitive, its derivatives and its sharding."""
+"""Runs records in JAX."""
+
+from xla_ops.extend.jax import derivatives, lowering  # noqa: F401  (each registers its rules)

@@ -13,6 +13,8 @@ from jax.interpreters import batching, partial_eval
 from xla_ops.extend.arrays import Arrays
 from xla_ops.extend.jax.params import KernelParams
 from xla_ops.extend.jax.sharding import (
+    explicit_parts,
+    in_parts,
     is_explicitly_sharded,
     on_each_device,
     placed_alike,
@@ -24,9 +26,12 @@ kernel_p.multiple_results = True
 
 
 def bind(params: KernelParams, *operands: jax.Array) -> Sequence[jax.Array]:
-    rank, unbatched = params.batch_rank(operands), params.operator.unbatched
-    placed = placed_alike(operands, rank, unbatched)
-    if rank and unbatched and not params.is_in_parts:
+    operator, rank = params.operator, params.batch_rank(operands)
+    if operator.shared and (parts := explicit_parts(operands, rank, operator.shared)) > 1:
+        run = functools.partial(bind, params.changed(is_in_parts=True))
+        return in_parts(run, operands, rank, parts, operator)
+    placed = placed_alike(operands, rank, operator.unbatched)
+    if rank and operator.unbatched and not params.is_in_parts:
         return _over_devices(*placed, params=params)
     return kernel_p.bind(*placed, params=params)
 
