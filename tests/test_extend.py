@@ -29,8 +29,8 @@ FIRST = np.float32([[5, 5, 6, 2, 0], [1, 2, 3, 4, 0], [0, 0, 2, 2, 0], [3, 3, 4,
 SECOND = FIRST + np.float32([0.7, 0.4, 0.3, -0.2, 0])
 
 
-def lapack_handler(name):
-    target = lapack.prepare_lapack_call(f"{name}_ffi", np.float32)
+def lapack_handler(name, dtype=np.float32):
+    target = lapack.prepare_lapack_call(f"{name}_ffi", dtype)
     return {"cpu": next(h for n, h, _ in lapack.registrations()["cpu"] if n == target)}
 
 
@@ -76,7 +76,7 @@ B = RNG.standard_normal((4, 3, 2), np.float32)
 
 def test_layouts_an_alias_and_a_rule_that_reads_the_result():
     passed = extend.check(solve, (A, B))
-    assert {"JAX: jit of jvp of grad", "PyTorch on cpu: to_jax"} <= {*passed}
+    assert {"JAX on cpu: jit of jvp of grad", "PyTorch on cpu: to_jax"} <= {*passed}
 
 
 def check_on_four_devices():
@@ -110,6 +110,20 @@ def test_two_results_and_no_batch_axes():
     extend.check(cholesky, [A[0] @ A[0].T], {"uplo": ord("L")})
 
 
+def test_a_complex_rule_serves_both_conventions():
+    def backward(xp, grad, a, b, *, result, **attributes):
+        db = solve_complex(a, grad, **attributes | {"trans_x": ord("T")})
+        return -xp.tril(db @ result.mT), db
+
+    memory = dict(input_layouts=[(1, 0)] * 2, output_layouts=[(1, 0)], input_output_aliases={1: 0})
+    handlers, rules = (
+        lapack_handler("trsm", np.complex64),
+        dict(reference=solve_reference, backward=backward),
+    )
+    solve_complex = extend.define(next(NAMES), handlers, **rules, **memory)(solve.__wrapped__)
+    extend.check(solve_complex, (A[0] + 1j * A[1], B[0] + 1j * B[1]))
+
+
 def overlap(name=None, handlers=IOU, **options):
     options = {"axes": "... 5, ... 5 -> ..."} | options
 
@@ -129,10 +143,10 @@ def upright_iou(xp, a, b, *, over_first):
 
 def test_the_check_names_what_is_wrong():
     wrong = overlap(reference=lambda *args, **named: 1.01 * upright_iou(*args, **named))
-    with pytest.raises(AssertionError, match="fails in JAX: a call"):
+    with pytest.raises(AssertionError, match="fails in JAX on cpu: a call"):
         extend.check(wrong, (FIRST, SECOND))
     wrong = overlap(reference=upright_iou, backward=lambda xp, g, a, b, over_first: (a, None))
-    with pytest.raises(AssertionError, match="fails in JAX: jit of grad"):
+    with pytest.raises(AssertionError, match="fails in JAX on cpu: jit of grad"):
         extend.check(wrong, (FIRST, SECOND))
 
 
@@ -216,6 +230,8 @@ MISTAKES = {
     r"backward must be a function of \(grad, first": lambda: overlap(backward=solve),
     "input_layouts must have 2 entries": lambda: overlap(input_layouts=[(0, 0), None]),
     "input_output_aliases must map places": lambda: overlap(input_output_aliases={0: 1}),
+    "a layout must fit the shape": lambda: overlap(output_layouts=[(1, 0)])(FIRST, SECOND),
+    "aliases must agree in shape": lambda: overlap(input_output_aliases={0: 0})(FIRST, SECOND),
     "the attribute eps must be annotated": lambda: extend.define(next(NAMES), IOU)(
         lambda x, *, eps: x
     ),

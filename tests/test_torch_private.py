@@ -251,6 +251,36 @@ def test_what_dynamo_is_told_of_a_function():
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")
+def test_autograd_can_be_restored_below_itself():
+    class Differentiating(TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, args, kwargs=None):
+            assert private.is_below_autograd() and not private.can_enter_transform()
+            with private.autograd_restored():
+                x = args[0].clone().requires_grad_()
+                return torch.autograd.grad(x.reshape(1) ** 2, x)[0]
+
+    x = torch.tensor(3.0)
+    with Differentiating():
+        slope = x.neg()
+    assert slope == 6 and not private.is_below_autograd()
+    assert torch.vmap(lambda x: x * private.can_enter_transform())(x[None]) == 3
+
+
+def test_an_integer_result_gets_no_cotangent():
+    class Pair(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            private.leave_integer_cotangents_out(ctx)
+            return x * 2, x.long()
+
+        @staticmethod
+        def backward(ctx, grad, other):
+            return grad * (other is None)
+
+    x = torch.ones((), requires_grad=True)
+    assert torch.autograd.grad(Pair.apply(x)[0], x)[0] == 1
+
+
 def test_a_trace_can_be_paused():
     def traced(x):
         with private.tracing_paused():

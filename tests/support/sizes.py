@@ -134,6 +134,7 @@ TESTS = {
     "test_examples.py::test_two_*": (0, 0),
     "test_examples.py::test_detr_*": (0, 0),
     "test_installation.py::test_jax_beside_*": (["by default"], ALL),
+    "test_extend.py::test_a_complex_*": (0, ALL),
     "test_extend.py::test_sharding": (0, ALL),
     "test_extend.py::test_two_results_*": (0, ALL),
     "test_extend.py::test_pytorch_may_*": (0, ALL),

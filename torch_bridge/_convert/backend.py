@@ -34,8 +34,8 @@ from torch_bridge.lowering._precision import Precision, as_pytorch_computes
 aten = torch.ops.aten
 Tensors = dict[fx.Node, PyTree]
 # The first gives a Python number. The others' lowerings leave out what a backward pass reads.
-_LEFT_TO_PYTORCH = (aten._local_scalar_dense.default, aten._embedding_bag.default, *FUSED_ATTENTION)
-_LEFT_TO_PYTORCH += tuple(WITHOUT_FACTORS)
+_LEFT_TO_PYTORCH: tuple[object, ...] = (aten._local_scalar_dense.default, *FUSED_ATTENTION)
+_LEFT_TO_PYTORCH += (aten._embedding_bag.default, *WITHOUT_FACTORS)
 # They give nothing that would keep them in a compiled program.
 _LEFT_TO_PYTORCH += tuple(ASSERTIONS)
 

@@ -37,7 +37,6 @@ def _padded(name: str) -> Function:
     """A padded function has the arguments of its schema, in another order."""
     signature = inspect.signature(getattr(ops, name))
     in_jax = registry[getattr(torch.ops.xla_ops, name).default].in_jax
-    assert in_jax is not None
 
     def function(*args: object, **kwargs: object) -> Any:
         assert in_jax

@@ -11,12 +11,11 @@ from torch.autograd import forward_ad
 from torch_bridge import _torch_private as private
 from torch_bridge._core.autodiff import Tensors, pull_back, push_forward
 from torch_bridge._torch_private import OpOverload
+from torch_bridge._typing import AutogradContext
 from xla_ops.extend.arrays import Array
 
 # An operator's arguments, as a named tuple of its schema.
 Arguments = Any
-# A Function's `ctx`, which takes any attribute.
-Context = Any
 Gradients = Mapping[str, Tensor | Tensors]
 Tangents = Tensor | Sequence[Tensor | None] | None
 
@@ -136,14 +135,14 @@ def directly_differentiable(
     """`run(args)` as a function of `*args`, with reverse mode alone and under no transform."""
     keeps, names = [*map(arguments._fields.index, derivatives.keeps)], arguments._fields
 
-    def forward(ctx: Context, *args: Array) -> Tensor | Tensors:
+    def forward(ctx: AutogradContext, *args: Array) -> Tensor | Tensors:
         private.leave_integer_cotangents_out(ctx)
         results, kept = run(args), [args[i] for i in keeps]
         ctx.save_for_backward(*kept, *derivatives.kept_among(results))
         ctx.args = [Unkept(x.shape, x.stride()) if isinstance(x, Tensor) else x for x in args]
         return results
 
-    def backward(ctx: Context, *cotangents: Tensor) -> tuple[object, ...]:
+    def backward(ctx: AutogradContext, *cotangents: Tensor) -> tuple[object, ...]:
         args, saved = [*ctx.args], ctx.saved_tensors
         for number, position in enumerate(keeps):
             args[position] = saved[number]
@@ -166,7 +165,9 @@ def differentiable(
             results = private.call_below_autograd(op, lists.keyset, *lists.unflatten(leaves))
         return tuple(results) if isinstance(results, list) else results
 
-    def setup_context(ctx: Context, inputs: tuple[object, ...], output: Tensor | Tensors) -> None:
+    def setup_context(
+        ctx: AutogradContext, inputs: tuple[object, ...], output: Tensor | Tensors
+    ) -> None:
         ctx.lists, *leaves = inputs
         args = ctx.lists.unflatten(leaves)
         kept = [args[i] for i in keeps] + derivatives.kept_among(output)
@@ -174,18 +175,18 @@ def differentiable(
         ctx.save_for_forward(*kept)
         ctx.args = ctx.lists.unflatten([_describe(leaf) for leaf in leaves])
 
-    def restored(ctx: Context, saved: Iterable[object]) -> tuple[Arguments, list[object]]:
+    def restored(ctx: AutogradContext, saved: Iterable[object]) -> tuple[Arguments, list[object]]:
         args, rest = list(ctx.args), iter(saved)
         for position in keeps:
             args[position] = next(rest)
         return arguments(*args), [*rest]
 
-    def backward(ctx: Context, *cotangents: Tensor) -> tuple[object, ...]:
+    def backward(ctx: AutogradContext, *cotangents: Tensor) -> tuple[object, ...]:
         needed = ctx.lists.unflatten(ctx.needs_input_grad[1:])
         gradients = derivatives.gradients(needed, *restored(ctx, ctx.saved_tensors), *cotangents)
         return None, *ctx.lists.flatten([*map(gradients.get, arguments._fields[: len(ctx.args)])])
 
-    def jvp(ctx: Context, _: None, *tangents: object) -> Tangents:
+    def jvp(ctx: AutogradContext, _: None, *tangents: object) -> Tangents:
         # As a built-in formula does: without this level's tangents, but seen by outer levels.
         with private.outer_tangents_enabled():
             dots = arguments(*ctx.lists.unflatten(tangents))

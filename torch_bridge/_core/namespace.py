@@ -147,6 +147,9 @@ class _Torch:
     def bits(self, x: Tensor) -> Tensor:
         return (x.detach() + 0).view(DTYPES[f"int{8 * x.element_size()}"])  # -0 + 0 is +0.
 
+    def cotangent(self, x: Tensor) -> Tensor:
+        return x.conj().resolve_conj()
+
     def int8_product(self, a: Tensor, b: Tensor) -> Tensor:
         # cuBLAS needs aligned operands, with their depth side by side.
         a, b = (x.clone() if x.data_ptr() % 16 else x for x in (a.contiguous(), b.contiguous()))

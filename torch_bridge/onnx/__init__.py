@@ -63,8 +63,8 @@ def translation_table() -> Table:
         >>> torch.ops.xla_ops.nms.default in torch_bridge.onnx.translation_table()
         True
     """
-    table = {op: _own_translation(op) for op in (*ours, *stock_operators())}
-    table |= RESIZING
+    table: Table = {op: _own_translation(op) for op in (*ours, *stock_operators())}
+    table |= cast(Table, RESIZING)
     known = torch.export.default_decompositions()
     for op, function in decomp.decomposition_table.items():
         if op.namespace != "aten" and op not in table and op not in known:

@@ -2,7 +2,8 @@
 
 import contextlib
 import functools
-import importlib.util
+import importlib
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import ModuleType
 
@@ -34,6 +35,7 @@ def _transforms(func: ModuleType, xp: ModuleType, count: int) -> dict[str, Trans
     """Of a function that gives a list. `func` is `jax` or `torch.func`, which are alike here."""
 
     direction = functools.partial(_direction, xp)
+    flip = JAX.cotangent if func is jax else xp.conj
 
     def of_floats(function: Form, operands: Arrays) -> tuple[Form, tuple[Array, ...]]:
         def partial(*floats: Array) -> Arrays:
@@ -46,7 +48,8 @@ def _transforms(func: ModuleType, xp: ModuleType, count: int) -> dict[str, Trans
     def vjp(function: Form, *operands: Array) -> Arrays:
         partial, floats = of_floats(function, operands)
         results, pull_back = func.vjp(partial, *floats)
-        return [*results, *pull_back([*map(direction, results)])]
+        gradients = pull_back([flip(direction(x)) for x in results])
+        return [*results, *map(flip, gradients)]
 
     def jvp(function: Form, *operands: Array) -> Arrays:
         partial, floats = of_floats(function, operands)
@@ -70,7 +73,11 @@ def _transforms(func: ModuleType, xp: ModuleType, count: int) -> dict[str, Trans
 
 
 def _in_jax(
-    operator: CustomOperator, function: Form, transforms: Mapping[str, Transform], train: str
+    operator: CustomOperator,
+    function: Form,
+    transforms: Mapping[str, Transform],
+    train: str,
+    platform: str,
 ) -> Iterator[Trial]:
     yield "a call", "a call", function
     for name, transform in transforms.items():
@@ -78,11 +85,13 @@ def _in_jax(
     step = jax.jit(transforms[train](function))
 
     def exported(*operands: Array) -> Arrays:
-        program = jax.export.export(step, disabled_checks=disabled_export_checks())(*operands)
+        program = jax.export.export(
+            step, platforms=[platform], disabled_checks=disabled_export_checks()
+        )(*operands)
         return program.call(*operands)
 
     def sharded(kind: jax.sharding.AxisType, *operands: Array) -> Arrays:
-        record, devices = operator.record, jax.local_devices()
+        record, devices = operator.record, jax.local_devices(backend=platform)
         rank = record.batch_rank(None, operands[record.first_batched or 0].ndim)  # type: ignore[arg-type]
         size = (
             np.gcd(len(operands[record.first_batched or 0]), len(devices)) if rank else len(devices)
@@ -133,8 +142,9 @@ def _in_torch(
         if train != "grad":
             return results
         results, floats = [*filter(_is_float, results)], [*filter(_is_float, operands)]
-        grads = [_direction(torch, x.detach()) for x in results]
-        return [*results, *torch.autograd.grad(results, floats, grads, materialize_grads=True)]
+        grads = [_direction(torch, x.detach()).conj() for x in results]
+        gradients = torch.autograd.grad(results, floats, grads, materialize_grads=True)
+        return [*results, *map(torch.conj, gradients)]
 
     def exported(*operands: Array) -> Arrays:
         return torch.export.export(Module(), operands).module()(*operands)
@@ -160,6 +170,15 @@ def _in_torch(
         yield name, train, on_tensors(functools.partial(by_autograd, run))
     yield "opcheck", "a call", on_tensors(opcheck)
     yield "to_jax", train, converted
+
+
+def _is_available(framework: str, platform: str) -> bool:
+    try:
+        if framework == "JAX":
+            return bool(jax.local_devices(backend=platform))
+        return importlib.import_module(f"torch.{platform}").is_available()
+    except (ImportError, RuntimeError):
+        return False
 
 
 def _compare(found: Arrays, expected: Arrays, tolerance: float) -> None:
@@ -202,7 +221,7 @@ def check(
         >>> x, weight = np.float32([[1, 2], [3, -4]]), np.float32([1, 2])
         >>> from own_operator import rms_norm  # doctest: +SKIP
         >>> xla_ops.extend.check(rms_norm, (x, weight), {"eps": 0.1})[0]  # doctest: +SKIP
-        'JAX: a call'
+        'JAX on cpu: a call'
     """
     record, keywords = operator.record, dict(attributes or {})
     arrays = [x.numpy(force=True) if hasattr(x, "is_cuda") else np.asarray(x) for x in operands]
@@ -227,20 +246,21 @@ def check(
         names = [n for n in transforms if is_trained or not ("grad" in n or "jvp" in n)]
         train, transforms = "grad" if is_trained else "a call", {n: transforms[n] for n in names}
         expected = {name: jax.jit(transforms[name](reference))(*given) for name in names}
-        groups = {"JAX": _in_jax(operator, function, transforms, train)}
-        for device in record.handlers if importlib.util.find_spec("torch") else ():
-            if importlib.import_module(f"torch.{device}").is_available():
-                groups[f"PyTorch on {device}"] = _in_torch(
-                    operator, function, keywords, names, train, device
-                )
         passed = []
-        for group, trials in groups.items():
+        for framework, platform in itertools.product(("JAX", "PyTorch"), record.handlers):
+            if not _is_available(framework, platform):
+                continue
+            if framework == "JAX":
+                trials = _in_jax(operator, function, transforms, train, platform)
+                given = jax.device_put(given, jax.local_devices(backend=platform)[0])
+            else:
+                trials = _in_torch(operator, function, keywords, names, train, platform)
             for name, like, run in trials:
+                passed.append(f"{framework} on {platform}: {name}")
                 try:
                     _compare(run(*given), expected[like], tolerance)
                 except Exception as error:
-                    raise AssertionError(
-                        f"{record.name} fails in {group}: {name}\n{error}"
-                    ) from error
-                passed.append(f"{group}: {name}")
+                    raise AssertionError(f"{record.name} fails in {passed[-1]}\n{error}") from error
+    if not passed:
+        raise AssertionError(f"{record.name} has no handler for any device of this machine")
     return passed

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import jax
 
-from xla_ops.extend._declaration import Declaration
+from xla_ops.extend._declaration import Attributes, Declaration
 from xla_ops.extend._rules import Code, Forms
-from xla_ops.extend.arrays import Array
+from xla_ops.extend.arrays import Array, Spec
 from xla_ops.extend.checks import bad_argument
 from xla_ops.extend.installation import is_target_taken
 from xla_ops.extend.jax.arrays import as_array
@@ -98,6 +98,20 @@ def _check_memory(record: Operator) -> None:
             raise bad_argument(record.name, "input_output_aliases", wanted, aliases)
 
 
+def _check_call(record: Operator, operands: Sequence[Spec], results: Sequence[Spec]) -> None:
+    for orders, specs in ((record.input_layouts, operands), (record.output_layouts, results)):
+        for order, spec in zip(orders or (), specs, strict=False):
+            if len(order or ()) > len(spec.shape):
+                raise bad_argument(record.name, "a layout", f"fit the shape {[*spec.shape]}", order)
+    for place, other in (record.input_output_aliases or {}).items():
+        if (operands[place].shape, operands[place].dtype) != (
+            results[other].shape,
+            results[other].dtype,
+        ):
+            both = f"{operands[place]} and {results[other]}"
+            raise bad_argument(record.name, "aliases", "agree in shape and type", both)
+
+
 def _register(record: Operator) -> None:
     if record.name in definitions:
         raise ValueError(f"{record.name}: an operator of this name is defined already")
@@ -170,15 +184,20 @@ def define(
         raise bad_argument(name, "target", "be a name that does not start with $", repr(target))
     capsules = _capsules(name, handlers)
 
-    def decorate(shapes: Code) -> CustomOperator:
-        declared = Declaration(name, shapes, axes, results)
+    def decorate(function: Code) -> CustomOperator:
+        declared = Declaration(name, function, axes, results)
         forms = Forms(declared, reference=reference, backward=backward, jvp=jvp)
+
+        def shapes(settings: Attributes, *operands: Spec) -> list[Spec]:
+            _check_call(record, operands, found := declared.shapes(settings, *operands))
+            return found
+
         described = zip(declared.operands, declared.operand_axes, strict=True)
-        record = Operator(
+        record: Operator = Operator(
             name,
             tuple(Operand(operand, axes, Role.ANY) for operand, axes in described),
             tuple(Operand(f"result{i}", x, Role.ANY) for i, x in enumerate(declared.result_axes)),
-            declared.shapes,
+            shapes,
             forms.reference,
             declared.make_bind(),
             tuple(declared.attributes),
@@ -192,7 +211,7 @@ def define(
         )
         _check_memory(record)
         _register(record)
-        functools.update_wrapper(operator := CustomOperator(record, declared), shapes)
+        functools.update_wrapper(operator := CustomOperator(record, declared), function)
         return operator
 
     return decorate

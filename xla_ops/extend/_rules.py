@@ -110,9 +110,8 @@ class Forms:
     ) -> Arrays:
         xp, names, gradients = launch.xp, self._declaration.operands, []
         specs, result_specs = self._specs(xp, settings, operands)
-        given = self._run(
-            "backward", xp, settings, _among(grads, result_specs), *operands, results=results
-        )
+        grad = _among([*map(xp.cotangent, grads)], result_specs)
+        given = self._run("backward", xp, settings, grad, *operands, results=results)
         found = self._declaration.listed("backward", given, len(names), "operand")
         for name, x, spec, gradient in zip(names, operands, specs, found, strict=True):
             if gradient is None:
@@ -120,7 +119,8 @@ class Forms:
             elif (batch := getattr(gradient, "ndim", 0) - x.ndim) > 0:
                 gradient = gradient.sum(tuple(range(batch)))
             if _is_float(spec.dtype):
-                gradients.append(self._fitted(xp, f"the gradient of {name}", gradient, spec))
+                fitted = self._fitted(xp, f"the gradient of {name}", gradient, spec)
+                gradients.append(xp.cotangent(fitted))
         return gradients
 
     def _jvp(

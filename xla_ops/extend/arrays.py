@@ -104,6 +104,9 @@ class Namespace(Protocol):
     def push_forward(self, function: Form, inputs: Arrays, tangents: Arrays) -> Arrays:
         """The tangents of its results."""
 
+    def cotangent(self, x: Array) -> Array:
+        """To or from the convention of JAX, where PyTorch has the conjugate."""
+
     def smaller(self, a: Dim, b: Dim) -> Dim: ...
     def allows_tf32(self) -> bool: ...
     def type_name(self, x: Array) -> str: ...

@@ -133,10 +133,8 @@ def _lower(platform: str | None, ctx: Context, *operands: ir.Value, params: Kern
                 " reference form"
             )
         if is_unexpected:
-            installation.warn_once(
-                f'xla-ops {reason}, so the slower reference form runs. Pass implementation="xla" to'
-                " silence this."
-            )
+            advice = "" if operator.handlers else ' Pass implementation="xla" to silence this.'
+            installation.warn_once(f"xla-ops {reason}, so the slower reference form runs.{advice}")
         return _lower_reference(ctx, operands, params)
     library = operator.library if platform == "cuda" and params.implementation is None else None
     if library and library.takes(params.settings, *operator.with_nones(params.specs(ctx.avals_in))):

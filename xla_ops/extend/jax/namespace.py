@@ -97,6 +97,9 @@ class _Jax:
     def push_forward(self, function: Form, inputs: Arrays, tangents: Arrays) -> Arrays:
         return jax.jvp(function, [*inputs], [*tangents])[1]
 
+    def cotangent(self, x: Array) -> Array:
+        return x
+
     def int8_product(self, a: Array, b: Array) -> Array:
         return jnp.matmul(a, b.T, preferred_element_type=jnp.int32)
 

@@ -19,6 +19,7 @@ from xla_ops.extend.jax.sharding import (
     on_each_device,
     placed_alike,
     placed_like,
+    repeated_like,
 )
 
 kernel_p = Primitive("xla_ops_kernel")
@@ -63,7 +64,6 @@ def _batch(
     operands: Sequence[jax.Array], axes: Sequence[int | None], *, params: KernelParams
 ) -> tuple[Arrays, list[int]]:
     pairs = list(zip(operands, axes, strict=True))
-    size = next(operand.shape[axis] for operand, axis in pairs if axis is not None)
     only_first = all(axis is None for axis in axes[1:]) and not is_explicitly_sharded(operands[0])
     if only_first and axes[0] is not None and params.operator.is_per_row:
         # More rows beside the same other operands, which saves a copy of those for each element.
@@ -83,7 +83,7 @@ def _batch(
         results = jax.lax.map(run, mapped)
     else:
         rest = ((i, x) for i, x in enumerate(operands) if i not in (*mapped, *unbatched))
-        results = run(mapped | {i: jnp.broadcast_to(x, (size, *x.shape)) for i, x in rest})
+        results = run(mapped | {i: repeated_like(x, next(iter(mapped.values()))) for i, x in rest})
     return results, [0] * len(results)
 
 

@@ -29,6 +29,14 @@ def sharded_like(array: jax.Array, other: jax.Array) -> jax.Array:
     return jax.reshard(array, jax.typeof(other).sharding) if is_explicit else array
 
 
+def repeated_like(array: jax.Array, other: jax.Array) -> jax.Array:
+    """With the other's first axis. Copies start on their devices, or gradients are gathered."""
+    sharding, own = jax.typeof(other).sharding, jax.typeof(array).sharding.spec
+    is_split = sharding.spec[0] and not any(own)
+    placement = sharding.update(spec=PartitionSpec(sharding.spec[0], *own)) if is_split else None
+    return jnp.broadcast_to(array, (other.shape[0], *array.shape), out_sharding=placement)
+
+
 def placed_alike(
     operands: Sequence[jax.Array], batch_rank: int, unbatched: Collection[int] = ()
 ) -> list[jax.Array]:
