@@ -2,6 +2,7 @@
 
 import functools
 import math
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -125,7 +126,7 @@ class Switch:
 
     @private.hidden_from_dynamo
     def with_autograd(self, keyset: torch.DispatchKeySet, *args: Any) -> Results:
-        """Saves a second trip through the dispatcher, which takes a third of a tiny call."""
+        """In place of stock's in Python, which would take a second trip through the dispatcher."""
         if private.only_device_is_left(keyset):
             # Our gradient has the layout of the map, and stock's is contiguous.
             is_same = self._is_pooling and args[0].is_contiguous()
@@ -140,6 +141,8 @@ class Switch:
 def _register() -> tuple[torch.library.Library, dict[str, str | None]]:
     """For good, since removing a kernel crashes a thread that is inside it. Gives each failure."""
     library, failures = torch.library.Library("torchvision", "IMPL"), dict[str, str | None]()
+    # Older torchvisions have theirs in C++, which is quicker than ours.
+    has_python_autograd = "torchvision._autograd_registrations" in sys.modules
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"(?s).*Overriding a previously registered kernel")
         for op in stock_operators():
@@ -150,7 +153,7 @@ def _register() -> tuple[torch.library.Library, dict[str, str | None]]:
                 switch = Switch(op, device)
                 try:
                     library.impl(op, switch.on_device, device, with_keyset=True)
-                    if private.has_kernel(op, "Autograd"):
+                    if has_python_autograd and private.has_kernel(op, "Autograd"):
                         library.impl(
                             op, switch.with_autograd, f"Autograd{device}", with_keyset=True
                         )
