@@ -18,6 +18,12 @@ def test_pytorchs_openmp_runtime_is_found():
     assert xla_ops_ffi.adopt_openmp_of(private.NATIVE_LIBRARY)
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_the_current_stream_is_found():
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        assert private.current_cuda_stream(stream.device) == stream.cuda_stream != 0
+
+
 def test_a_stated_fact_is_checked():
     private.check(True)
     with pytest.raises(RuntimeError):

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.utils.dlpack import to_dlpack
 
 from torch_bridge import _torch_private as private
+from torch_bridge._typing import Args
 
 if TYPE_CHECKING:
     from xla_ops_ffi import Attribute, Capsule
@@ -67,7 +68,8 @@ class Result(NamedTuple):
     def allocator(self, device: torch.device) -> Callable[[], Tensor]:
         shape, dtype, layout = self
         if layout is None:  # PyTorch parses separate sizes faster than a tuple.
-            return functools.partial(torch.empty, *shape or [()], dtype=dtype, device=device)
+            sizes: Args = (*shape,) or ((),)
+            return functools.partial(torch.empty, *sizes, dtype=dtype, device=device)
         if form := MEMORY_FORMATS.get(layout):
             return functools.partial(
                 torch.empty, shape, dtype=dtype, device=device, memory_format=form
