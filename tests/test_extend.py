@@ -124,6 +124,35 @@ def test_a_complex_rule_serves_both_conventions():
     extend.check(solve_complex, (A[0] + 1j * A[1], B[0] + 1j * B[1]))
 
 
+def test_a_list_attribute_and_a_result_of_indices():
+    attention, sizes = {"cpu": OURS["xla_ops_ms_deform_attn_v1"]}, [2.0, 2.0]
+
+    @extend.define(next(NAMES), attention)
+    def attend(value, locations, weights, *, level_shapes: list[float] = (1, 4)):
+        return Spec((1, 1, 1), value.dtype)
+
+    @extend.define(
+        next(NAMES), {"cpu": OURS["xla_ops_nms_v1"]}, axes="... k 4, ... k -> ... k, ..."
+    )
+    def keep(boxes, scores, *, iou_threshold: float):
+        return Spec(scores.shape, "int32"), Spec(scores.shape[:-1], "int32")
+
+    value, weights = np.float32([0, 0, 0, 8]).reshape(1, 4, 1, 1), np.ones((1,) * 5, np.float32)
+    arrays, scores = (
+        (value, np.full((*weights.shape, 2), 0.5, np.float32), weights),
+        np.float32([1, 2]),
+    )
+    for put, func in ((jnp.asarray, jax), (torch.tensor, torch.func)):
+        given, boxes = [*map(put, arrays)], put(np.float32([[0, 0, 2, 2]] * 2))
+        assert (attend(*given).item(), attend(*given, level_shapes=sizes).item()) == (0, 2)
+
+        def best(scores, boxes=boxes):
+            return scores[keep(boxes, scores, iou_threshold=0.5)[0][:1]].sum()
+
+        assert func.grad(best)(put(scores)).tolist() == [0, 1]
+        assert func.jvp(best, (put(scores),), (put(scores),))[1] == 2
+
+
 def overlap(name=None, handlers=IOU, **options):
     options = {"axes": "... 5, ... 5 -> ..."} | options
 

@@ -4,24 +4,25 @@ import importlib
 from types import ModuleType
 
 from xla_ops import _requirements, extend  # noqa: F401  (the first checks them)
-from xla_ops._boxes import (
-    box_area,
-    box_iou,
-    clip_boxes_to_image,
-    generalized_box_iou,
-    generalized_box_iou_loss,
-)
-from xla_ops._boxes.coding import decode_boxes, encode_boxes
-from xla_ops._boxes.formats import box_convert
-from xla_ops._boxes.losses import (
+from xla_ops._ops.box_iou_rotated import box_iou_rotated
+from xla_ops._ops.boxes.coding import decode_boxes, encode_boxes
+from xla_ops._ops.boxes.formats import box_convert
+from xla_ops._ops.boxes.losses import (
     complete_box_iou_loss,
     distance_box_iou_loss,
+    generalized_box_iou_loss,
     set_loss,
     sigmoid_focal_loss,
 )
-from xla_ops._boxes.overlaps import complete_box_iou, distance_box_iou
-from xla_ops._boxes.training import balanced_sample, grid_anchors, masks_to_boxes, match_boxes
-from xla_ops._ops.box_iou_rotated import box_iou_rotated
+from xla_ops._ops.boxes.overlaps import (
+    box_area,
+    box_iou,
+    clip_boxes_to_image,
+    complete_box_iou,
+    distance_box_iou,
+    generalized_box_iou,
+)
+from xla_ops._ops.boxes.training import balanced_sample, grid_anchors, masks_to_boxes, match_boxes
 from xla_ops._ops.deform_conv2d import deform_conv2d
 from xla_ops._ops.grid_sample import affine_grid, grid_sample
 from xla_ops._ops.linear_sum_assignment import Assignment, linear_sum_assignment

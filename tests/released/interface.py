@@ -3,6 +3,7 @@
 import importlib
 import inspect
 
+import torch
 import xla_ops_ffi
 
 from torch_bridge._core.registry import registry
@@ -32,6 +33,8 @@ def lines():
         for name in module.__all__:
             yield f"{module.__name__}.{name}{_signature(getattr(module, name))}"
     yield from sorted(str(op._schema) for op in registry if op.namespace == "xla_ops")
+    schemas = map(str, torch._C._jit_get_all_schemas())
+    yield from sorted(schema for schema in schemas if schema.startswith("xla_ops_script::"))
     yield from sorted(xla_ops_ffi.handlers()["cpu"])
 
 

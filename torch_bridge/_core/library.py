@@ -128,10 +128,14 @@ def define(
 
     @private.hidden_from_dynamo
     def autograd_kernel(keyset: torch.DispatchKeySet, *args: object) -> Results:
+        # It saves a second trip through the dispatcher.
+        if (
+            private.only_device_is_left(keyset)
+            and (found := direct.with_autograd(args)) is not None
+        ):
+            return found
         if with_derivatives and private.needs_derivative(args):
-            return with_derivatives(keyset, args) if (found := direct(args)) is None else found
-        if private.only_device_is_left(keyset):  # Saves a second trip through the dispatcher.
-            return direct.on_kernel(args)
+            return with_derivatives(keyset, args)
         return private.call_below_autograd(op, keyset, *args)
 
     library.impl(name, autograd_kernel, "Autograd", with_keyset=True)

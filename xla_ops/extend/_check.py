@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import ModuleType
 
@@ -15,6 +16,7 @@ from xla_ops.extend._define import CustomOperator
 from xla_ops.extend.arrays import Array, Arrays, Form
 from xla_ops.extend.jax.export import disabled_export_checks
 from xla_ops.extend.jax.namespace import JAX
+from xla_ops.extend.operator import Settings
 
 Transform = Callable[[Form], Form]
 # Its name, the transform whose results it must match, and the function of the operands.
@@ -82,25 +84,20 @@ def _in_jax(
     yield "a call", "a call", function
     for name, transform in transforms.items():
         yield f"jit of {name}", name, jax.jit(transform(function))
-    step = jax.jit(transforms[train](function))
+    step, checks = jax.jit(transforms[train](function)), disabled_export_checks()
 
     def exported(*operands: Array) -> Arrays:
-        program = jax.export.export(
-            step, platforms=[platform], disabled_checks=disabled_export_checks()
-        )(*operands)
-        return program.call(*operands)
+        export = jax.export.export(step, platforms=[platform], disabled_checks=checks)
+        return export(*operands).call(*operands)
 
     def sharded(kind: jax.sharding.AxisType, *operands: Array) -> Arrays:
         record, devices = operator.record, jax.local_devices(backend=platform)
-        rank = record.batch_rank(None, operands[record.first_batched or 0].ndim)  # type: ignore[arg-type]
-        size = (
-            np.gcd(len(operands[record.first_batched or 0]), len(devices)) if rank else len(devices)
-        )
-        specs = [
-            jax.P("x") if rank and i not in record.unbatched else jax.P()
-            for i in range(len(operands))
-        ]
-        with jax.set_mesh(jax.make_mesh((int(size),), ("x",), (kind,), devices=devices[:size])):
+        first = operands[record.first_batched or 0]
+        rank = record.batch_rank(Settings(), first.ndim)
+        size = math.gcd(len(first) if rank else 0, len(devices))
+        is_split = [rank and i not in record.unbatched for i in range(len(operands))]
+        specs = [jax.P("x") if split else jax.P() for split in is_split]
+        with jax.set_mesh(jax.make_mesh((size,), ("x",), (kind,), devices=devices[:size])):
             return step(*map(jax.device_put, operands, specs))
 
     yield "export", train, exported
@@ -157,9 +154,8 @@ def _in_torch(
 
     def converted(*operands: Array) -> Arrays:
         run, state = torch_bridge.to_jax(Module(), tuple(map(as_tensor, operands)))
-        return jax.jit(_transforms(jax, jnp, len(operands))[train](functools.partial(run, state)))(
-            *operands
-        )
+        step = _transforms(jax, jnp, len(operands))[train](functools.partial(run, state))
+        return jax.jit(step)(*operands)
 
     transforms = _transforms(torch.func, torch, len(operator.record.operands))
     for name in names:

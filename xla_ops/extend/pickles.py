@@ -5,8 +5,9 @@ import sys
 # For each public package, the modules below it that pickles of 0.2.0 and 0.3.0 name and that are
 # gone. A private module that still exists needs no entry.
 MOVED = {
-    "xla_ops": """_box_coding _box_formats _box_iou_rotated _deform_conv _export _jax.export
-        _ms_deform_attn _multiscale_roi_align _nms _out_dtype _ps_roi _roi_align _roi_align_rotated
+    "xla_ops": """_box_coding _box_formats _box_iou_rotated _boxes _boxes.coding _boxes.formats
+        _boxes.losses _boxes.overlaps _boxes.training _deform_conv _export _jax.export _nms
+        _ms_deform_attn _multiscale_roi_align _out_dtype _ps_roi _roi_align _roi_align_rotated
         _roi_pool _soft_nms""",
     "torch_bridge": "_fixed_shape _from_jax _to_jax _torch2jax",
 }

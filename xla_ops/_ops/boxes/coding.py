@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 
-from xla_ops._boxes.formats import as_boxes, box_convert, guarded, ratio
-from xla_ops._boxes.overlaps import in_compute_type
+from xla_ops._ops.boxes.formats import as_boxes, box_convert, guarded, ratio
+from xla_ops._ops.boxes.overlaps import in_compute_type
 from xla_ops.extend.checks import bad_shape
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, in_given_precision
 

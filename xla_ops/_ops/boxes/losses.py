@@ -8,8 +8,8 @@ from typing import Literal
 import jax
 import jax.numpy as jnp
 
-from xla_ops._boxes.formats import as_boxes, box_convert, ratio
-from xla_ops._boxes.overlaps import (
+from xla_ops._ops.boxes.formats import as_boxes, box_convert, ratio
+from xla_ops._ops.boxes.overlaps import (
     aspect_penalty,
     centre_penalty,
     generalized_box_iou,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import jax
 import jax.numpy as jnp
 
-from xla_ops._boxes.formats import (
+from xla_ops._ops.boxes.formats import (
     UPRIGHT_FORMATS,
     as_boxes,
     box_convert,

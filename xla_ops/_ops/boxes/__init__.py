@@ -1,0 +1,1 @@
+"""Box utilities in plain JAX."""
