@@ -24,6 +24,9 @@ PYRAMID |= dict(scales=(0.25, 0.125), area_bounds=(0.0, 100.0, 1e9))
 WINDOW = dict(channels_last=False, has_mask=True, has_bias=True, pad_h=0, pad_w=0)
 WINDOW |= dict(stride_h=1, stride_w=1, dilation_h=1, dilation_w=1)
 DEFORM = [MAP, (2, 18, 4, 5), (2, 3, 2, 3, 3), (2, 9, 4, 5), (6,)]
+VOLUMES = [(2, 4, 1, 6, 7), (6, 2, 1, 3, 3), (2, 6, 1, 4, 5)]
+GROUPED = {name: size for name, size in WINDOW.items() if name[-2] == "_"}
+GROUPED |= dict(groups=2, pad_d=0, stride_d=1, dilation_d=1)
 ATTENTION = [(2, 8, 3, 4), (2, 5, 3, 2, 6, 2), (2, 5, 3, 2, 6)]
 SHAPES = dict(level_shapes=(2.0, 3.0, 1.0, 2.0))
 
@@ -57,6 +60,9 @@ GOOD_CALLS = {
         integers((2, 6, 1, 4, 5)),
         WINDOW | dict(transposed=False, pad_d=0, stride_d=1, dilation_d=1),
     ),
+    "xla_ops_convolution_v1": (VOLUMES[:2], VOLUMES[2:], GROUPED),
+    "xla_ops_convolution_input_v1": (VOLUMES[1:], VOLUMES[:1], GROUPED),
+    "xla_ops_convolution_weight_v1": (VOLUMES[::2], VOLUMES[1:2], GROUPED),
     "xla_ops_roi_align_rotated_v1": ([(3, 6), MAP], [POOLED], ALIGN),
     "xla_ops_roi_align_rotated_backward_v1": ([(3, 6), POOLED], [MAP], ALIGN),
     "xla_ops_ms_deform_attn_v1": (ATTENTION, [(2, 5, 12)], SHAPES),

@@ -13,6 +13,7 @@ import torch
 from support.data import assert_close
 
 from torch_bridge._core.namespace import TORCH
+from xla_ops._ops import convolution
 from xla_ops.extend.arrays import Spec
 from xla_ops.extend.builtin import operators
 from xla_ops.extend.installation import warn_once
@@ -112,7 +113,8 @@ def test_each_target_has_a_record():
             and (related.has_kernel or not isinstance(kind, Nonlinear))
         ):
             records.append(related)
-    assert {r.target for r in records if r.has_kernel} == set(lowering.HANDLERS["cpu"])
+    targets = {r.target for r in records if r.has_kernel} | {*convolution.TARGETS}
+    assert targets == set(lowering.HANDLERS["cpu"])
 
 
 def test_pickles_of_0_2_0_find_every_name():

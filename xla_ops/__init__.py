@@ -23,6 +23,7 @@ from xla_ops._ops.boxes.overlaps import (
     generalized_box_iou,
 )
 from xla_ops._ops.boxes.training import balanced_sample, grid_anchors, masks_to_boxes, match_boxes
+from xla_ops._ops.convolution import conv_general_dilated
 from xla_ops._ops.deform_conv2d import deform_conv2d
 from xla_ops._ops.grid_sample import affine_grid, grid_sample
 from xla_ops._ops.linear_sum_assignment import Assignment, linear_sum_assignment
@@ -58,6 +59,7 @@ __all__ = [
     "clip_boxes_to_image",
     "complete_box_iou",
     "complete_box_iou_loss",
+    "conv_general_dilated",
     "decode_boxes",
     "deform_conv2d",
     "disabled_export_checks",

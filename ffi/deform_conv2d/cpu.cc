@@ -13,7 +13,7 @@ class Forward {
  public:
   explicit Forward(const DeformProblem& problem)
       : problem_(problem),
-        slices_(slices_of(problem)),
+        slices_(slices_of<T>(problem)),
         images_at_once_(BorderedMaps<T>::images_at_once(problem)),
         maps_(problem, slices_, images_at_once_),
         weights_(problem, slices_, false),
@@ -61,9 +61,8 @@ class Forward {
       }
       const Columns<T> columns(problem_, samples.data(), tile, slice);
       columns.gather(maps_.of(tile.image, slice), gathered.data());
-      gemm<T>(tile.size, problem_.group_outputs, columns.length(),
-              {gathered.data(), columns.stride(), 1}, weights_[i],
-              &sums[slice.group * problem_.group_outputs], stride, true);
+      weights_.multiply(i, tile.size, gathered.data(), columns.stride(),
+                        &sums[slice.group * problem_.group_outputs], stride);
     }
     TileMatrix<T>{problem_, tile, outputs, Order::kPixelMajor, sums.data(), stride}.write(
         problem_.output);

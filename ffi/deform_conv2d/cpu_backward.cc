@@ -89,7 +89,7 @@ class Backward {
   explicit Backward(const DeformConvBackward& problem)
       : problem_(problem),
         wanted_(problem.gradients),
-        slices_(slices_of(problem)),
+        slices_(slices_of<T>(problem)),
         images_at_once_(BorderedMaps<T>::images_at_once(problem)),
         maps_(problem, slices_, images_at_once_),
         map_sums_(problem, slices_, wanted_.input ? images_at_once_ : 0),
@@ -182,10 +182,10 @@ class Backward {
       const Slice& slice = slices_[i];
       const Columns<T> columns = columns_of(state, i);
       T* const grads = &state.column_grads[tile.size * column_starts_[i]];
-      if (wanted_.has_maps())
-        gemm<T>(tile.size, columns.length(), problem_.group_outputs,
-                {&state.grad[slice.group * problem_.group_outputs], grad_stride_, 1}, weights_[i],
-                grads, columns.stride(), false);
+      if (wanted_.has_maps()) {
+        weights_.multiply(i, tile.size, &state.grad[slice.group * problem_.group_outputs],
+                          grad_stride_, grads, columns.stride());
+      }
       if (wanted_.weight)
         columns.gather(maps_.of(tile.image, slice), &state.columns[tile.size * column_starts_[i]]);
       if (!wanted_.has_samples()) continue;
@@ -229,6 +229,11 @@ class Backward {
     const Columns<T> columns = columns_of(state, slice);
     const T* grad = &state.grad[slices_[slice].group * problem_.group_outputs + first_output];
     const T* gathered = &state.columns[state.tile.size * column_starts_[slice]];
+    if (slices_[slice].groups > 1) {
+      return NarrowGroups<T>(problem_, slices_[slice], true)
+          .add_weight_gradient(state.tile.size, grad, grad_stride_, gathered, columns.stride(),
+                               weight_sums_of(slice));
+    }
     gemm<T>(lesser(kOutputsAtOnce, problem_.group_outputs - first_output), columns.length(),
             state.tile.size, {grad, 1, grad_stride_},
             RightOperand<T>::row_major(gathered, columns.stride()),
@@ -248,8 +253,10 @@ class Backward {
       const int64_t width = slices_[i].width, stride = column_starts_[i + 1] - column_starts_[i];
       with_elements<T>(wanted_.weight, [&](auto* to) {
         to += weight_offset(problem_, batch, slices_[i]);
-        for (int64_t o = 0; o < problem_.group_outputs; ++o, to += problem_.group_channels * taps) {
-          transpose_matrix(weight_sums_of(i) + o * stride, width, to, taps, taps, width);
+        const int64_t each = width / slices_[i].groups;
+        for (int64_t first = 0; first < width; first += each) {
+          for (int64_t o = 0; o < problem_.group_outputs; ++o, to += problem_.group_channels * taps)
+            transpose_matrix(weight_sums_of(i) + o * stride + first, width, to, taps, taps, each);
         }
       });
     });

@@ -9,21 +9,25 @@
 
 XLA_OPS_BEGIN_ISA
 
-// Neighbouring input channels of one weight group and one offset group.
+// Neighbouring input channels of one offset group. They are of one weight group, or are several
+// whole ones that fit a vector.
 struct Slice {
-  int first, width, group, offset_group;
+  int first, width, group, groups, offset_group;
 };
 
 inline constexpr int kMaxSliceWidth = 32;
 
-inline std::vector<Slice> slices_of(const DeformProblem& problem) {
+template <typename T>
+std::vector<Slice> slices_of(const DeformProblem& problem) {
   std::vector<Slice> slices;
-  const int per_offset_group = problem.channels() / problem.offset_groups;
+  const int each = problem.group_channels,
+            per_offset_group = problem.channels() / problem.offset_groups;
   for (int first = 0; first < problem.channels(); first += slices.back().width) {
-    const int left = lesser(problem.group_channels - first % problem.group_channels,
-                            per_offset_group - first % per_offset_group);
-    slices.push_back({first, lesser(left, kMaxSliceWidth), first / problem.group_channels,
-                      first / per_offset_group});
+    const int left = per_offset_group - first % per_offset_group;
+    const int fitting = lesser(kLanes<T> / greater(each, problem.group_outputs), left / each);
+    const int groups = first % each == 0 ? greater(fitting, 1) : 1;
+    const int width = lesser(lesser(groups * each - first % each, left), kMaxSliceWidth);
+    slices.push_back({first, width, first / each, groups, first / per_offset_group});
   }
   return slices;
 }
@@ -92,11 +96,5 @@ struct TileMatrix {
     });
   }
 };
-
-// A row length that holds `size` elements, in an odd number of vectors to spread over cache sets.
-template <typename T>
-int64_t padded_stride(int64_t size) {
-  return round_up(size, kLanes<T>) | kLanes<T>;
-}
 
 XLA_OPS_END_ISA

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "deform_conv2d/tiles.h"
+#include "deform_conv2d/narrow_groups.h"
 #include "runtime/memory.h"
 #include "runtime/threads.h"
 
@@ -24,14 +24,26 @@ class PackedWeights {
       : problem_(problem), slices_(slices), transposed_(transposed), starts_(slices.size() + 1) {
     for (size_t i = 0; i < slices.size(); ++i) {
       const auto [depth, columns] = shape(i);
-      starts_[i + 1] = starts_[i] + RightOperand<T>::packed_size(depth, columns);
+      starts_[i + 1] =
+          starts_[i] + (slices[i].groups > 1 ? narrow(i).packed_size()
+                                             : RightOperand<T>::packed_size(depth, columns));
     }
     data_ = Scratch<T>(starts_.back());
   }
 
-  RightOperand<T> operator[](size_t slice) const {
+  // Adds the product of a slice's columns to its outputs, or if `transposed` sets the columns from
+  // the outputs. Each pixel has a row of both.
+  void multiply(size_t slice, int pixels, const T* from, int64_t from_stride, T* to,
+                int64_t to_stride) const {
     const auto [depth, columns] = shape(slice);
-    return RightOperand<T>::packed(data_.data() + starts_[slice], depth, columns);
+    const T* weights = data_.data() + starts_[slice];
+    if (slices_[slice].groups == 1)
+      gemm<T>(pixels, columns, depth, {from, from_stride, 1}, matrix(slice), to, to_stride,
+              !transposed_);
+    else if (transposed_)
+      narrow(slice).multiply_transposed(pixels, from, from_stride, weights, to, to_stride);
+    else
+      narrow(slice).multiply(pixels, from, from_stride, weights, to, to_stride);
   }
 
   void pack(int64_t batch, const Threads& threads) {
@@ -43,6 +55,13 @@ class PackedWeights {
   }
 
  private:
+  NarrowGroups<T> narrow(size_t slice) const { return {problem_, slices_[slice], transposed_}; }
+
+  RightOperand<T> matrix(size_t slice) const {
+    const auto [depth, columns] = shape(slice);
+    return RightOperand<T>::packed(data_.data() + starts_[slice], depth, columns);
+  }
+
   std::pair<int64_t, int64_t> shape(size_t slice) const {
     const int64_t length = int64_t{problem_.taps()} * slices_[slice].width;
     if (transposed_) return {problem_.group_outputs, length};
@@ -54,9 +73,10 @@ class PackedWeights {
     const int64_t taps = problem_.taps(), width = slices_[i].width,
                   outputs = problem_.group_outputs;
     const int64_t per_output = problem_.group_channels * taps;
-    const RightOperand<T> matrix = (*this)[i];
+    const RightOperand<T> matrix = this->matrix(i);
     T* const to = data_.data() + starts_[i];
     std::fill(to, data_.data() + starts_[i + 1], T(0));
+    if (slices_[i].groups > 1) return narrow(i).pack(weights, to);
     if (transposed_) {
       const Scratch<T> row(taps * width);
       for (int64_t o = 0; o < outputs; ++o) {

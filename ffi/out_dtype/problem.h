@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/call.h"
+#include "runtime/window.h"
 
 namespace xla_ops {
 
@@ -34,18 +35,6 @@ struct IntProduct {
 struct IntMatmul : IntProduct {
   int rows, depth, columns;
   bool transposed;
-};
-
-// The handler has checked that every position fits an int.
-struct AxisWindow {
-  int extent, out_extent, kernel, stride, pad, dilation;
-
-  // Where a tap of an output reads, or a negative number if it reads padding.
-  XLA_OPS_HOST_DEVICE int source(int out, int tap, bool transposed) const {
-    int at = out * (transposed ? 1 : stride) + (transposed ? -1 : 1) * (tap * dilation - pad);
-    if (transposed) at = at % stride == 0 ? at / stride : -1;
-    return at < extent ? at : -1;
-  }
 };
 
 // Input is [images, groups * group_channels, z, y, x], and weight, transposed or not, is

@@ -156,6 +156,16 @@ XLA_OPS_INLINE V lane_max(V a, V b) {
   return a > b ? a : b;
 }
 
+// Lane i is values[lanes[i]].
+template <typename V, typename Lanes>
+XLA_OPS_INLINE V permuted(V values, Lanes lanes) {
+#ifdef __clang__
+  return __builtin_shufflevector(values, lanes);
+#else
+  return __builtin_shuffle(values, lanes);
+#endif
+}
+
 // Of a vector with no NaN.
 template <typename V>
 XLA_OPS_INLINE auto largest_lane(V lanes) {
@@ -343,6 +353,20 @@ XLA_OPS_INLINE void store(S* to, V value, int count) {
 XLA_OPS_INLINE void prefetch(const void* base, int64_t bytes_ahead) {
   __builtin_prefetch(
       reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + bytes_ahead));
+}
+
+// A row length that holds `size` elements, in an odd number of vectors to spread over cache sets.
+template <typename T>
+int64_t padded_stride(int64_t size) {
+  return round_up(size, kLanes<T>) | kLanes<T>;
+}
+
+// Or the compiler may load it again for each use.
+template <typename V>
+XLA_OPS_INLINE void keep_in_register(V& value) {
+#ifdef __x86_64__
+  asm("" : "+v"(value));
+#endif
 }
 
 // A vector's worth of int32 beside a Vec<T>.

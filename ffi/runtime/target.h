@@ -64,14 +64,15 @@ Handler* handler_for(const char* name) {
 }  // namespace detail
 
 // Exported programs store the name and the attributes that `parse` reads: neither may change.
-template <auto parse>
+template <auto parse, bool kHasCuda = true>
 bool define_target(const char* name) {
   Target target{name};
 #ifdef XLA_OPS_WITH_CPU
   target.cpu = detail::handler_for<detail::parse_and_run_cpu<parse>>(name);
 #endif
 #ifdef XLA_OPS_WITH_CUDA
-  target.cuda = detail::handler_for<detail::parse_and_run_cuda<parse>>(name);
+  if constexpr (kHasCuda)
+    target.cuda = detail::handler_for<detail::parse_and_run_cuda<parse>>(name);
 #endif
   targets().push_back(target);
   return true;

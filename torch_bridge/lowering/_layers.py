@@ -1,6 +1,5 @@
 """Products, convolutions and normalisation."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -33,28 +32,6 @@ def _linear(x: Array, weight: Array, bias: Array | None = None) -> Array:
     return product if bias is None else product + bias
 
 
-def _by_blocks(x: Array, weight: Array, bias: Array | None, window: Window) -> Array:
-    """A transposed convolution whose kernel is whole strides: each pixel adds a block for each.
-
-    Spreading the input out makes the weight's gradient tens of times as slow on XLA's CPU backend.
-    """
-    rank, steps, pixels = x.ndim - 2, window.stride, jnp.moveaxis(x, 1, -1)
-    counts = [kernel // step for kernel, step in zip(weight.shape[2:], steps, strict=True)]
-    blocks = []
-    for place in itertools.product(*map(range, counts)):
-        part = weight[:, :, *(slice(i * s, (i + 1) * s) for i, s in zip(place, steps, strict=True))]
-        pads = [(i, count - 1 - i) for i, count in zip(place, counts, strict=True)]
-        product = _matmul(pixels, jax.lax.collapse(jnp.moveaxis(part, 1, -1), 1))
-        blocks.append(jnp.pad(product, [(0, 0), *pads, (0, 0)]))
-    y = sum(blocks[1:], blocks[0])
-    sides = [side * step for side, step in zip(y.shape[1:-1], steps, strict=True)]
-    y = y.reshape(*y.shape[:-1], *steps, weight.shape[1])
-    y = y.transpose(0, -1, *(1 + axis + k * rank for axis in range(rank) for k in (0, 1)))
-    ends = zip(window.padding, window.output_padding, sides, strict=True)
-    y = y.reshape(*y.shape[:2], *sides)[..., *(slice(p, n - p + more) for p, more, n in ends)]
-    return by_channel(y, None, bias)
-
-
 @lowers("convolution")
 @at_convolution_precision()
 def _convolution(x: Array, weight: Array, bias: Array | None, *settings: Any) -> Array:
@@ -62,15 +39,7 @@ def _convolution(x: Array, weight: Array, bias: Array | None, *settings: Any) ->
     stride, padding, dilation, output_padding = (
         each_axis(sizes, x.ndim - 2) for sizes in (stride, padding, dilation, output_padding)
     )
-    if not transposed and groups == 1 and set(weight.shape[2:]) == {1} and not any(padding):
-        # A product reads the weight as it lies, where XLA's convolution would transpose it.
-        pixels = jnp.moveaxis(x[:, :, *(slice(None, None, step) for step in stride)], 1, -1)
-        return jnp.moveaxis(_linear(pixels, weight.reshape(weight.shape[:2]), bias), -1, 1)
     window = Window(stride, padding, dilation, transposed, output_padding, groups)
-    if transposed and groups == 1 and max(dilation) == 1 < max(stride):
-        axes = zip(weight.shape[2:], stride, padding, output_padding, strict=True)
-        if all(kernel in (step, 2 * step) and more <= pad for kernel, step, pad, more in axes):
-            return _by_blocks(x, weight, bias, window)
     return float_convolution(x, weight, bias, window, None)
 
 

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from xla_ops._ops.convolution import conv_general_dilated
 from xla_ops._ops.out_dtype import products
 from xla_ops._ops.out_dtype.products import INT_MATMUL, OP
 from xla_ops._ops.out_dtype.promotion import (
@@ -178,7 +179,7 @@ def float_convolution(
         sizes = zip(weight.shape[2:], window.dilation, window.padding, strict=True)
         before = [(kernel - 1) * dilation - pad for kernel, dilation, pad in sizes]
         pads = [(pad, pad + more) for pad, more in zip(before, window.output_padding, strict=True)]
-    sums = jax.lax.conv_general_dilated(
+    sums = conv_general_dilated(
         input,
         weight,
         ones if window.transposed else window.stride,
