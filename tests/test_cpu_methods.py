@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 import torchvision
+from support import deform
 from support.data import assert_close, assert_same_bits, normal, random_rois, torch_threads
 from support.fronts import TorchFront
 from support.platforms import EMULATORS
@@ -17,8 +19,16 @@ SHAPES = {
     "crops": ((1, 3, 150, 170), 6, (37, 70)),
     "wide bins": ((2, 5, 90, 200), 8, (3, 2)),
     "many boxes": ((2, 35, 20, 24), 400, 4),
+    "many images": ((90, 2, 9, 11), 200, (2, 3)),
 }
-KINDS = [("roi_align", -1), ("roi_align", 2), ("roi_pool",), ("ps_roi_align", -1), ("ps_roi_pool",)]
+KINDS = [
+    ("roi_align", -1),
+    ("roi_align", 2),
+    ("roi_align", 3),
+    ("roi_pool",),
+    ("ps_roi_align", -1),
+    ("ps_roi_pool",),
+]
 
 
 @pytest.fixture
@@ -39,7 +49,8 @@ def inner_rois(rng, count, shape):
 @pytest.mark.parametrize("dtype", ["float32", "float64", "bfloat16"])
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: "".join(map(str, kind)))
 @pytest.mark.parametrize("name", SHAPES)
-def test_values_and_gradients_are_torchvisions_on_any_threads(cpu, name, kind, dtype):
+@pytest.mark.parametrize("order", [torch.contiguous_format, torch.channels_last], ids=str)
+def test_values_and_gradients_are_torchvisions_on_any_threads(cpu, order, name, kind, dtype):
     (shape, count, bins), (op, *ratio), rng = SHAPES[name], kind, np.random.default_rng(0)
     if op.startswith("ps"):
         bins = tuple(np.broadcast_to(bins, 2).clip(0, 4).tolist())
@@ -55,6 +66,7 @@ def test_values_and_gradients_are_torchvisions_on_any_threads(cpu, name, kind, d
         return pooled.detach(), torch.autograd.grad(pooled, maps, grad)[0]
 
     expected, results = run(torchvision.ops, maps.to(real)), []
+    maps = maps.detach().contiguous(memory_format=order)
     for threads in (1, 7):
         with torch_threads(threads):
             results.append(run(ops, maps))
@@ -77,6 +89,73 @@ def test_a_result_has_the_same_bits_whatever_else_is_in_the_call(cpu, op, bins):
     for channels, count in (1, 400), (3, 40), (64, 1):
         np.testing.assert_array_equal(
             cpu.call(op, maps[:, :channels], rois[:count], bins), whole[:count, :channels]
+        )
+
+
+@pytest.mark.parametrize("aligned", [False, True])
+@pytest.mark.parametrize("ratio", [1, 2, 3])
+def test_tiny_results_have_the_bits_of_many_channels(cpu, ratio, aligned):
+    """Boxes are reversed, off the map, padding or not finite."""
+    rng, shape = np.random.default_rng(0), (2, 64, 9, 12)
+    maps, rois = normal(rng, shape), np.float32(rng.uniform(-4, 14, (700, 5)).round(1))
+    maps[0, 0, 3:5, 4], rois[:, 0], rois[::50, 2] = np.inf, rng.integers(-1, 2, 700), np.nan
+    arguments = rois, (2, 1), 1.0, ratio, aligned
+    whole = cpu.call("roi_align", maps, *arguments)
+    np.testing.assert_array_equal(cpu.call("roi_align", maps[:, :1], *arguments), whole[:, :1])
+    grad = normal(rng, whole.shape)
+    assert_close(
+        cpu.vjp("roi_align", grad[:, :1], maps[:, :1], *arguments)[0],
+        cpu.vjp("roi_align", grad, maps, *arguments)[0][:, :1],
+    )
+
+
+@pytest.mark.parametrize(
+    "channels, outputs, groups, offset_groups",
+    [
+        (37, 37, 37, 1),
+        (24, 72, 24, 2),
+        (40, 10, 10, 1),
+        (30, 20, 10, 2),
+        (36, 36, 12, 9),
+        (6, 6, 6, 6),
+    ],
+)
+def test_a_deformable_convolution_of_narrow_groups(cpu, channels, outputs, groups, offset_groups):
+    grad, args = deform.problem(
+        (2, channels, 9, 13), outputs, groups=groups, offset_groups=offset_groups
+    )
+    tensors = [torch.tensor(x).requires_grad_() if isinstance(x, np.ndarray) else x for x in args]
+    wrt, result = deform.trained(args), torchvision.ops.deform_conv2d(*tensors)
+    expected = torch.autograd.grad(result, [tensors[i] for i in wrt], torch.tensor(grad))
+    got = cpu.call("deform_conv2d", *args), *cpu.vjp("deform_conv2d", grad, *args, wrt=wrt)
+    for ours, theirs in zip(got, (result.detach(), *expected), strict=True):
+        assert_close(ours, theirs.numpy())
+    args[0][:, 0] = np.nan  # No other group may see it.
+    others = np.s_[:, outputs // groups :]
+    assert_same_bits(cpu.call("deform_conv2d", *args)[others], got[0][others])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("order", [torch.contiguous_format, torch.channels_last], ids=str)
+@pytest.mark.parametrize("channels", [2, 3, 4])
+@pytest.mark.parametrize("padding", ["zeros", "reflection"])
+@pytest.mark.parametrize("mode", ["bilinear", "nearest", "bicubic"])
+def test_a_warp_of_few_channels(cpu, mode, padding, channels, order, dtype):
+    """Some vectors of points lie inside the map, and others cross its edge."""
+    torch.manual_seed(0)
+    image = torch.randn(2, channels, 40, 70).to(dtype)
+    theta = torch.tensor([[[1.1, 0.1, 0.03], [-0.1, 0.9, 0.02]]] * 2)
+    grid, grad = F.affine_grid(theta, (2, 1, 23, 83), False), torch.randn(2, channels, 23, 83)
+
+    def run(function, *tensors):
+        result = function(*(x.requires_grad_() for x in tensors), mode, padding, False)
+        return result, *torch.autograd.grad(result, tensors, grad.to(dtype).to(result))
+
+    got = run(ops.grid_sample, image.clone(memory_format=order), grid)
+    for ours, theirs in zip(got, run(F.grid_sample, image.float(), grid), strict=True):
+        slack = 1e-4 * theirs.abs().max().item()
+        torch.testing.assert_close(
+            ours.float(), theirs, rtol=torch.finfo(ours.dtype).eps, atol=slack
         )
 
 

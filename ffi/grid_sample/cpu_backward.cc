@@ -17,6 +17,13 @@ struct Lines {
 
   // `count` lines of an array that has `size` for each image.
   void read(FloatBuffer from, int64_t size, int count, T* lines) const {
+    if (kWidth == 4 && problem.channels_last && channels == problem.channels) {
+      alignas(64) T copy[4 * kPoints + 4];
+      with_elements<T>(from, [&](const auto* x) { convert(x, copy, count * channels); });
+      std::fill_n(copy + count * channels, 4, T(0));
+      for (int i = 0; i < count; ++i) memcpy(lines + 4 * i, copy + i * channels, 4 * sizeof(T));
+      return;
+    }
     if (problem.channels_last) {
       return with_elements<T>(from, [&](const auto* x) {
         for (int i = 0; i < count; ++i, x += problem.channels) {
@@ -43,6 +50,16 @@ struct Lines {
   }
 
   void write(const T* lines, int64_t count, FloatBuffer to) const {
+    if (kWidth == 4 && problem.channels_last && channels == problem.channels) {
+      alignas(64) T copy[4 * kPoints];
+      for (int64_t first = 0; first < count; first += kPoints, lines += 4 * kPoints) {
+        const int some = lesser<int64_t>(count - first, kPoints);
+        for (int i = 0; i < some; ++i) memcpy(copy + i * channels, lines + 4 * i, 4 * sizeof(T));
+        with_elements<T>(to + first * channels,
+                         [&](auto* x) { convert(copy, x, some * channels); });
+      }
+      return;
+    }
     if (problem.channels_last) {
       return with_elements<T>(to, [&]<typename S>(S* x) {
         for (int64_t i = 0; i < count; ++i, x += problem.channels) {

@@ -1,4 +1,6 @@
 // Vectors run along the points of a few planes, or along channels that lie last or are moved there.
+#include <array>
+
 #include "grid_sample/points.h"
 #include "runtime/kernel.h"
 #include "runtime/memory.h"
@@ -8,13 +10,12 @@ XLA_OPS_BEGIN_ISA
 namespace {
 
 // One vector of points of one plane, interpolated along x, then y, then z.
-template <int kRank, bool kInside, typename S>
-XLA_OPS_INLINE Vec<float> interpolate(const PointRun<float>& run, int i, const S* plane,
-                                      const int* offsets) {
+template <int kRank, bool kInside, typename PairsOf>
+XLA_OPS_INLINE Vec<float> interpolate(const PointRun<float>& run, int i, PairsOf pairs_of) {
   Vec<float> sides[4][2];
   XLA_OPS_UNROLL
   for (int row = 0; row < 2 * (kRank - 1); ++row) {
-    const Pairs pairs(plane + offsets[row], run.cells + i);
+    const Pairs pairs = pairs_of(row);
     sides[row][0] = pairs.left, sides[row][1] = pairs.right;
   }
   XLA_OPS_UNROLL
@@ -38,13 +39,52 @@ void by_pairs(const GridProblem& problem, const PointRun<float>& run, const S* p
               S* to) {
   int offsets[4];
   for (int row = 0; row < 2 * (kRank - 1); ++row) offsets[row] = corner_offset(problem, 2 * row);
-  for (int c = 0, end = run.count; c < count; ++c, plane += problem.pixels, to += problem.points) {
+  const auto sample = [&](int i, auto pairs_of) __attribute__((always_inline)) {
+    return run.is_inside(i) ? interpolate<kRank, true>(run, i, pairs_of)
+                            : interpolate<kRank, false>(run, i, pairs_of);
+  };
+  const int end = run.count, channels = problem.channels;
+  if (problem.channels_last) {
+    alignas(64) float samples[4 * kPoints];
     for (int i = 0; i < end; i += kLanes<float>) {
-      const Vec<float> samples = run.is_inside(i)
-                                     ? interpolate<kRank, true>(run, i, plane, offsets)
-                                     : interpolate<kRank, false>(run, i, plane, offsets);
-      store_some(to + i, samples, end - i);
+      const QuadPairs<kRank> pairs(plane, channels, run.cells + i, offsets);
+      Vec<float> results[4] = {};
+      for (int c = 0; c < channels; ++c)
+        results[c] =
+            sample(i, [&](int row) __attribute__((always_inline)) { return pairs.of(row, c); });
+      scatter_quads(results, samples + i * channels, channels);
     }
+    return convert(samples, to, end * channels);
+  }
+  for (int c = 0; c < count; ++c, plane += problem.pixels, to += problem.points) {
+    for (int i = 0; i < end; i += kLanes<float>) {
+      const auto pairs_of = [&](int row) __attribute__((always_inline)) {
+        return Pairs(plane + offsets[row], run.cells + i);
+      };
+      store_some(to + i, sample(i, pairs_of), end - i);
+    }
+  }
+}
+
+// Nearest pixels are copied, and the few that are off the map are then overwritten.
+template <int kCount, typename S, typename T>
+void copy_nearest(const GridProblem& problem, const PointRun<T>& run, const S* planes, S* to) {
+  const int64_t pixels = problem.pixels, points = problem.points;
+  const int end = run.count;
+  XLA_OPS_PRAGMA(GCC unroll 4)
+  for (int i = 0; i < end; ++i) {
+    const S* pixel = planes + run.places[0][i];
+    XLA_OPS_UNROLL
+    for (int c = 0; c < kCount; ++c) memcpy(to + c * points + i, pixel + c * pixels, sizeof(S));
+  }
+  Flag<T> all = -1;
+  for (int i = 0; i < end; ++i) all &= run.on_map[0][i];
+  for (int c = 0; c < kCount && !all; ++c, to += points) {
+    for (int i = 0; i < end; i += kLanes<T>)
+      store_some(
+          to + i,
+          where_flagged<T>(run.on_map[0] + i, load_some(to + i, end - i)) + load(run.start + i),
+          end - i);
   }
 }
 
@@ -63,6 +103,41 @@ void by_corners(const GridProblem& problem, const PointRun<T>& run, const S* pla
       store_some(to + i, total, end - i);
     }
   }
+}
+
+template <typename S>
+void by_rows(const GridProblem& problem, const PointRun<float>& run, const S* plane, int count,
+             S* to) {
+  for (int c = 0; c < count; ++c, plane += problem.pixels, to += problem.points) {
+    for (int i = 0, end = run.count; i < end; i += kLanes<float>) {
+      Vec<float> total = load(run.start + i), pixels[4];
+      for (int row = 0; row < 4; ++row) {
+        gather_row(run, i, row, plane, pixels);
+        XLA_OPS_UNROLL
+        for (int k = 4 * row; k < 4 * row + 4; ++k)
+          total = mul_add(where_flagged<float>(run.on_map[k] + i, pixels[k - 4 * row]),
+                          load(run.weights[k] + i), total);
+      }
+      store_some(to + i, total, end - i);
+    }
+  }
+}
+
+template <typename S>
+void by_quads(const GridProblem& problem, const PointRun<float>& run, const S* map, S* to) {
+  const QuadPixels<S> pixels(problem, run, map);
+  const int channels = problem.channels, end = run.count;
+  alignas(64) float samples[4 * kPoints];
+  with_corners(problem, [&]<int kCorners>() {
+    for (int i = 0; i < end; ++i) {
+      Quad total = run.start[i] - Quad{};
+      XLA_OPS_UNROLL
+      for (int k = 0; k < kCorners; ++k)
+        total = mul_add(pixels.at(k, i), run.weights[k][i] - Quad{}, total);
+      memcpy(samples + i * channels, &total, sizeof total);  // The next overwrites what spills.
+    }
+  });
+  convert(samples, to, end * channels);
 }
 
 // kVectors of one point's channels. The last has `tail` lanes, and may write up to `room`.
@@ -105,12 +180,18 @@ void by_channels(const GridProblem& problem, const PointRun<T>& run, const S* ma
 template <typename S, typename T>
 void sample_run(const GridProblem& problem, const PointRun<T>& run, const S* from, int count,
                 S* to) {
-  if (problem.channels_last) return by_channels(problem, run, from, to);
   if constexpr (sizeof(T) == 4) {
     if (reads_pairs(problem))
       return (problem.rank == 2 ? by_pairs<2, S> : by_pairs<3, S>)(problem, run, from, count, to);
+    if (has_quad_pixels(problem)) return by_quads(problem, run, from, to);
+    if (!problem.channels_last && problem.mode == Interpolation::kBicubic)
+      return by_rows(problem, run, from, count, to);
   }
-  by_corners(problem, run, from, count, to);
+  if (problem.channels_last) return by_channels(problem, run, from, to);
+  if (problem.mode != Interpolation::kNearest) return by_corners(problem, run, from, count, to);
+  static constexpr std::array copies{copy_nearest<1, S, T>, copy_nearest<2, S, T>,
+                                     copy_nearest<3, S, T>, copy_nearest<kPlanes, S, T>};
+  copies[count - 1](problem, run, from, to);
 }
 
 template <typename S>

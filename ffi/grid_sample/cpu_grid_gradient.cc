@@ -11,6 +11,24 @@ struct alignas(64) Products {
   T of[kMostCorners][kPoints];
 };
 
+// The gradients of a run's samples, whose pixels fit a Quad.
+class QuadPulls {
+ public:
+  template <typename S>
+  QuadPulls(const S* grad, int count, int channels) : channels_(channels) {
+    convert(grad, copy_, count * channels);
+    std::fill(copy_ + count * channels, copy_ + round_up(count, kLanes<float>) * channels + 2, 0.f);
+  }
+
+  XLA_OPS_INLINE void read(int first, Vec<float> (&pulls)[4]) const {
+    gather_quads([&](int i) { return load_quad(copy_ + (first + i) * channels_); }, pulls);
+  }
+
+ private:
+  alignas(64) float copy_[4 * kPoints + 2];
+  int channels_;
+};
+
 template <int kRank, typename S>
 void by_pairs(const GridProblem& problem, const PointRun<float>& run, const S* planes,
               const S* grad, int count, Products<float>& products) {
@@ -18,19 +36,37 @@ void by_pairs(const GridProblem& problem, const PointRun<float>& run, const S* p
   const int64_t pixels = problem.pixels, points = problem.points;
   int offsets[kRows];
   for (int row = 0; row < kRows; ++row) offsets[row] = corner_offset(problem, 2 * row);
-  for (int i = 0, end = run.count; i < end; i += kLanes<float>) {
+  const auto add = [&](int i, auto pull_of, auto pairs_of) __attribute__((always_inline)) {
     Vec<float> sums[2 * kRows];
     for (int k = 0; k < 2 * kRows; ++k) sums[k] = load(products.of[k] + i);
     for (int c = 0; c < count; ++c) {
-      const Vec<float> pull = load_some(grad + c * points + i, end - i);
+      const Vec<float> pull = pull_of(c);
       XLA_OPS_UNROLL
       for (int row = 0; row < kRows; ++row) {
-        const Pairs pairs(planes + c * pixels + offsets[row], run.cells + i);
+        const Pairs pairs = pairs_of(row, c);
         sums[2 * row] = mul_add(pairs.left, pull, sums[2 * row]);
         sums[2 * row + 1] = mul_add(pairs.right, pull, sums[2 * row + 1]);
       }
     }
     for (int k = 0; k < 2 * kRows; ++k) store(products.of[k] + i, sums[k]);
+  };
+  const int end = run.count;
+  if (problem.channels_last) {
+    const QuadPulls all(grad, end, count);
+    for (int i = 0; i < end; i += kLanes<float>) {
+      const QuadPairs<kRank> pairs(planes, count, run.cells + i, offsets);
+      Vec<float> pulls[4];
+      all.read(i, pulls);
+      add(i, [&](int c) { return pulls[c]; }, [&](int row, int c) { return pairs.of(row, c); });
+    }
+    return;
+  }
+  for (int i = 0; i < end; i += kLanes<float>) {
+    add(
+        i, [&](int c) { return load_some(grad + c * points + i, end - i); },
+        [&](int row, int c) __attribute__((always_inline)) {
+          return Pairs(planes + c * pixels + offsets[row], run.cells + i);
+        });
   }
 }
 
@@ -45,6 +81,44 @@ void by_corners(const GridProblem& problem, const PointRun<T>& run, const S* pla
         T* sum = products.of[k] + i;
         store(sum, mul_add(gather(planes, run.places[k] + i), pull, load(sum)));
       }
+    }
+  }
+}
+
+template <typename S>
+void by_rows(const GridProblem& problem, const PointRun<float>& run, const S* plane, const S* grad,
+             int count, Products<float>& products) {
+  for (int c = 0; c < count; ++c, plane += problem.pixels, grad += problem.points) {
+    for (int i = 0, end = run.count; i < end; i += kLanes<float>) {
+      Vec<float> pull = load_some(grad + i, end - i), pixels[4];
+      for (int row = 0; row < 4; ++row) {
+        gather_row(run, i, row, plane, pixels);
+        XLA_OPS_UNROLL
+        for (int x = 0; x < 4; ++x) {
+          float* sum = products.of[4 * row + x] + i;
+          store(sum, mul_add(pixels[x], pull, load(sum)));
+        }
+      }
+    }
+  }
+}
+
+template <typename S>
+void by_quads(const GridProblem& problem, const PointRun<float>& run, const S* map, const S* grad,
+              Products<float>& products) {
+  constexpr int lanes = kLanes<float>;
+  const QuadPixels<S> pixels(problem, run, map);
+  const int channels = problem.channels, corners = problem.corners();
+  const QuadPulls all(grad, run.count, channels);
+  for (int first = 0; first < run.count; first += lanes) {
+    Vec<float> pulls[4], values[4];
+    all.read(first, pulls);
+    for (int k = 0; k < corners; ++k) {
+      gather_quads([&](int i) { return pixels.at(k, first + i); }, values);
+      Vec<float> sum = mul_add(values[1], pulls[1], values[0] * pulls[0]);
+      if (channels > 2) sum = mul_add(values[2], pulls[2], sum);
+      if (channels > 3) sum = mul_add(values[3], pulls[3], sum);
+      store(products.of[k] + first, sum);
     }
   }
 }
@@ -82,12 +156,15 @@ void by_channels(const GridProblem& problem, const PointRun<T>& run, const S* ma
 template <typename S, typename T>
 void multiply(const GridProblem& problem, const PointRun<T>& run, const S* from, const S* grad,
               int count, Products<T>& to) {
-  if (problem.channels_last) return by_channels(problem, run, from, grad, to);
   if constexpr (sizeof(T) == 4) {
     if (reads_pairs(problem))
       return (problem.rank == 2 ? by_pairs<2, S> : by_pairs<3, S>)(problem, run, from, grad, count,
                                                                    to);
+    if (has_quad_pixels(problem)) return by_quads(problem, run, from, grad, to);
+    if (!problem.channels_last && problem.mode == Interpolation::kBicubic)
+      return by_rows(problem, run, from, grad, count, to);
   }
+  if (problem.channels_last) return by_channels(problem, run, from, grad, to);
   by_corners(problem, run, from, grad, count, to);
 }
 

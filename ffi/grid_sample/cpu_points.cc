@@ -124,6 +124,13 @@ void PointRun<T>::find_corners(const GridProblem& problem) {
   const int bits = taps_of(problem.mode) / 2, mask = taps_of(problem.mode) - 1;
   const int end = padded(count), corners = problem.corners();
   const bool has_cells = problem.mode == Interpolation::kBilinear;
+  has_adjacent_columns = 0;
+  for (int i = 0; i < end && problem.mode == Interpolation::kBicubic; i += kLanes<T>) {
+    const auto column = [&](int tap) { return word_at<Ints<T>>(axes[0].places[tap] + i) - tap; };
+    const Ints<T> apart =
+        (column(1) ^ column(0)) | (column(2) ^ column(0)) | (column(3) ^ column(0));
+    has_adjacent_columns |= uint32_t{largest_lane(-(apart != 0)) == 0} << unsigned(i) / kLanes<T>;
+  }
   for (int corner = 0; corner < corners; ++corner) {
     const int x = corner & mask, y = corner >> bits & mask, z = corner >> 2 * bits;
     const int offset = corner_offset(problem, corner);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "grid_sample/problem.h"
-#include "runtime/simd.h"
+#include "runtime/gather.h"
 
 XLA_OPS_BEGIN_ISA
 
@@ -14,13 +14,6 @@ inline constexpr int kRuns = 16, kPlanes = 4;
 // All ones or all zeros, and as wide as T.
 template <typename T>
 using Flag = std::conditional_t<sizeof(T) == 8, int64_t, int32_t>;
-
-template <typename Word>
-XLA_OPS_INLINE Word word_at(const void* address) {
-  Word word;
-  memcpy(&word, address, sizeof word);
-  return word;
-}
 
 template <typename T>
 XLA_OPS_INLINE Vec<T> where_flagged(const Flag<T>* flags, Vec<T> values) {
@@ -41,6 +34,8 @@ struct alignas(64) PointRun {
   // A bit for each vector of bilinear samples that lie inside the map. Those have only their cells
   // and their second shares.
   uint32_t inside;
+  // A bit for each vector of bicubic samples, each of whose rows is four pixels in order.
+  uint32_t has_adjacent_columns;
   alignas(64) T start[kPoints];  // Of each sum: 0, or NaN.
   int cells[kPoints];
   Taps axes[3];
@@ -102,22 +97,65 @@ inline void prefetch_map(const GridProblem& problem, int64_t image, int64_t chan
   }
 }
 
-// Whether planes are read by cells, two neighbouring pixels in one load, with no list of corners.
+// Whether a pixel's channels lie side by side, and fit a Quad.
+inline bool has_quad_pixels(const GridProblem& problem) {
+  return problem.channels_last && problem.channels <= 4 && problem.input.dtype != DType::kF64;
+}
+
+// Whether maps are read by cells, two neighbouring pixels at a time, with no list of corners.
 inline bool reads_pairs(const GridProblem& problem) {
-  return problem.mode == Interpolation::kBilinear && !problem.channels_last &&
-         problem.sides[0] > 1 && problem.input.dtype != DType::kF64;
+  return problem.mode == Interpolation::kBilinear && problem.sides[0] > 1 &&
+         problem.input.dtype != DType::kF64 && (!problem.channels_last || has_quad_pixels(problem));
 }
 
-// By single loads, since gather instructions are slow on most processors.
-template <typename S, size_t... Lane>
-XLA_OPS_INLINE auto gather(const S* from, const int* places, std::index_sequence<Lane...>) {
-  using Word = std::conditional_t<sizeof(S) == 2, uint16_t, S>;
-  return simd_detail::widen<S>(simd_detail::Stored<S>{word_at<Word>(from + places[Lane])...});
-}
-
+// The pixels of a run's corners as Quads, whose last lanes may be anything. One that is off the map
+// is read from zeros, and the map's last from a copy, so that no load needs a branch or a mask.
 template <typename S>
-XLA_OPS_INLINE auto gather(const S* from, const int* places) {
-  return gather(from, places, std::make_index_sequence<kLanes<S>>());
+class QuadPixels {
+ public:
+  QuadPixels(const GridProblem& problem, const PointRun<float>& run, const S* map) {
+    const int last = problem.pixels - 1, corners = problem.corners();
+    const int end = round_up(run.count, kLanes<float>);
+    const intptr_t start = reinterpret_cast<intptr_t>(map), step = problem.channels * sizeof(S);
+    const intptr_t zeros = reinterpret_cast<intptr_t>(zeros_),
+                   copy = reinterpret_cast<intptr_t>(last_);
+    for (int c = 0; c < problem.channels; ++c) last_[c] = map[int64_t{last} * problem.channels + c];
+    for (int k = 0; k < corners; ++k) {
+      XLA_OPS_VECTORISE
+      for (int i = 0; i < end; ++i) {
+        const int place = run.places[k][i];
+        addresses_[k][i] = !run.on_map[k][i] ? zeros : place == last ? copy : start + place * step;
+      }
+    }
+  }
+
+  XLA_OPS_INLINE Quad at(int corner, int point) const {
+    return load_quad(reinterpret_cast<const S*>(addresses_[corner][point]));
+  }
+
+ private:
+  alignas(64) intptr_t addresses_[kMostCorners][kPoints];
+  S zeros_[4] = {}, last_[4] = {};
+};
+
+// Calls body.template operator()<corners>().
+template <typename Body>
+XLA_OPS_INLINE void with_corners(const GridProblem& problem, Body body) {
+  const int corners = problem.corners();
+  if (corners == 1) return body.template operator()<1>();
+  if (corners == 4) return body.template operator()<4>();
+  if (corners == 8) return body.template operator()<8>();
+  body.template operator()<16>();
+}
+
+// The pixels of one row of corners, for a vector of bicubic samples.
+template <typename S>
+XLA_OPS_INLINE void gather_row(const PointRun<float>& run, int i, int row, const S* plane,
+                               Vec<float> (&pixels)[4]) {
+  if (run.has_adjacent_columns >> unsigned(i) / kLanes<float> & 1)
+    return gather_quads([&](int j) { return load_quad(plane + run.places[4 * row][i + j]); },
+                        pixels);
+  for (int x = 0; x < 4; ++x) pixels[x] = gather(plane, run.places[4 * row + x] + i);
 }
 
 template <int kSide, size_t... Lane>
@@ -134,6 +172,8 @@ XLA_OPS_INLINE Vec<float> side_of_pairs(Vec<float> a, Vec<float> b, std::index_s
 // The pixels of a vector of cells' rows.
 struct Pairs {
   Vec<float> left, right;
+
+  XLA_OPS_INLINE Pairs(Vec<float> left, Vec<float> right) : left(left), right(right) {}
 
   template <typename S>
   XLA_OPS_INLINE Pairs(const S* from, const int* cells) {
@@ -158,6 +198,33 @@ struct Pairs {
       right = side_of_pairs<1>((Vec<float>)a, (Vec<float>)b, lanes);
     }
   }
+};
+
+// The same for all channels of pixels that fit a Quad, by the first and the last Quad of each pair.
+template <int kRank>
+class QuadPairs {
+  static constexpr int kRows = 2 * (kRank - 1);
+
+ public:
+  template <typename S>
+  XLA_OPS_INLINE QuadPairs(const S* map, int channels, const int* cells, const int* offsets)
+      : channels_(channels) {
+    alignas(64) int64_t places[kLanes<float>];
+    for (int i = 0; i < kLanes<float>; ++i) places[i] = int64_t{cells[i]} * channels;
+    for (int row = 0; row < kRows; ++row) {
+      const S* from = map + int64_t{offsets[row]} * channels;
+      for (int end = 0; end < (channels == 2 ? 1 : 2); ++end, from += 2 * channels - 4)
+        gather_quads([&](int i) { return load_quad(from + places[i]); }, values_[row][end]);
+    }
+  }
+
+  XLA_OPS_INLINE Pairs of(int row, int channel) const {
+    return {values_[row][0][channel], values_[row][channels_ > 2][4 - channels_ + channel]};
+  }
+
+ private:
+  Vec<float> values_[kRows][2][4];
+  int channels_;
 };
 
 // As many as are left, if that is under a vector.

@@ -5,6 +5,7 @@
 #include "ps_roi/problem.h"
 #include "roi/by_box.h"
 #include "roi_align/axis_taps.h"
+#include "runtime/transpose.h"
 
 XLA_OPS_BEGIN_ISA
 
@@ -12,14 +13,17 @@ template <typename S>
 struct PsByWindows {
   using T = Compute<S>;
   static constexpr int lanes = kLanes<T>;
+  static constexpr bool kIsByPixels = false;
 
   const PsRoiProblem& problem;
   BoxTaps<T> taps{};
+  GrowingScratch<PixelRange> ranges{};
 
   void forward(int64_t index, const Box<T>& box, MapView<const S> map, Lines lines) {
+    if (!problem.sampled && !problem.channels_last) return average(index, box, map, lines);
     taps.build(problem, box, problem.sampled);
     const int64_t bins = problem.bins(), apart = problem.channels_last ? 1 : bins;
-    for_each_channel_group(lines, problem.pooled_height, [&]<int Count>(int64_t channel, int p) {
+    for_each_channel_group(lines, problem.pooled_height, 1, [&]<int Count>(int64_t channel, int p) {
       const Taps<T> rows = taps.rows.line(p);
       S* result = results_of(index, channel, p);
       for (int q = 0; q < problem.pooled_width; ++q, result += result_step()) {
@@ -64,6 +68,45 @@ struct PsByWindows {
   }
 
  private:
+  // Whole pixels need no weights. A window's rows are added as vectors, and the lanes of many
+  // windows are then summed together.
+  void average(int64_t index, const Box<T>& box, MapView<const S> map, Lines lines) {
+    const int height = problem.pooled_height, width = problem.pooled_width;
+    PixelRange *const ys = ranges.with_room_for(int64_t{height} + width), *const xs = ys + height;
+    const AxisBins<T> rows = row_bins(problem, box, true),
+                      columns = column_bins(problem, box, true);
+    for (int p = 0; p < height; ++p) ys[p] = rows.pixels(p);
+    for (int q = 0; q < width; ++q) xs[q] = columns.pixels(q);
+    // Loops of one length for the whole box are predicted well.
+    int tallest = 0, widest = 0;
+    for (int p = 0; p < height; ++p) tallest = greater(tallest, ys[p].size());
+    for (int q = 0; q < width; ++q) widest = greater(widest, xs[q].size());
+
+    S* results = results_of(index, 0, 0) + lines.begin * width;
+    const S* plane = map.row(lines.begin * width, 0);
+    int p = lines.begin == 0 ? 0 : lines.begin % height, q = 0;
+    for (int64_t left = (lines.end - lines.begin) * width; left > 0;
+         left -= lanes, results += lanes) {
+      const int count = lesser<int64_t>(left, lanes);
+      Vec<T> sums[lanes];
+      T areas[lanes];
+      for (int i = count; i < lanes; ++i) sums[i] = Vec<T>{}, areas[i] = 1;
+      for (int i = 0; i < count; ++i, plane += map.channel_step) {
+        const int high = ys[p].size(), wide = xs[q].size();
+        const S* corner = plane + ys[p].begin * map.row_step + xs[q].begin;
+        Vec<T> sum{};
+        for (int x = 0; x < widest; x += lanes) {
+          const int some = std::clamp(wide - x, 0, lanes);
+          for (int y = 0; y < tallest; ++y)
+            sum += load(corner + (y < high ? y : 0) * map.row_step + x, y < high ? some : 0);
+        }
+        sums[i] = sum, areas[i] = greater(high * wide, 1);
+        if (++q == width) q = 0, p = p + 1 == height ? 0 : p + 1;
+      }
+      store(results, sum_each(sums) / load(areas), count);
+    }
+  }
+
   int64_t result_step() const { return problem.channels_last ? problem.pooled_channels : 1; }
   S* results_of(int64_t index, int64_t channel, int p) const {
     return static_cast<S*>(problem.pooled) + pooled_offset(problem, index, channel) +

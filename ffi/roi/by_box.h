@@ -1,7 +1,8 @@
 // Takes the boxes one by one, on the maps as they lie. Nothing is planned or transposed ahead, so
 // this suits few channels, few boxes and large results.
 //
-// A line is one row of one channel of a box's results.
+// A line is one row of one channel of a box's results, or of all channels if they lie
+// last and the worker has kIsByPixels.
 #pragma once
 
 #include "roi/bins.h"
@@ -29,6 +30,11 @@ struct MapView {
   }
 };
 
+// The channels of a line, for a worker with kIsByPixels.
+inline int line_depth(const RoiProblem& problem) {
+  return problem.channels_last ? problem.pooled_channels : 1;
+}
+
 struct Lines {
   int64_t begin, end;
 };
@@ -46,7 +52,7 @@ XLA_OPS_INLINE void for_each_line(Lines lines, int height, Visit visit) {
 // Calls visit<Count>(first channel, row of bins) for all lines, a few channels at a time. Those
 // share their loops, and wait for memory together.
 template <typename Visit>
-XLA_OPS_INLINE void for_each_channel_group(Lines lines, int height, Visit visit) {
+XLA_OPS_INLINE void for_each_channel_group(Lines lines, int height, int depth, Visit visit) {
   const auto split = [height](int64_t line) {
     return line == 0 || height == 1 ? std::pair{line, int64_t{0}}
                                     : std::pair{line / height, line % height};
@@ -54,9 +60,10 @@ XLA_OPS_INLINE void for_each_channel_group(Lines lines, int height, Visit visit)
   const auto [first, first_row] = split(lines.begin);
   const auto [last, last_row] = split(lines.end);
   for (int p = 0; p < height; ++p) {
-    int64_t c = first + (p < first_row);
-    const int64_t end = last + (p < last_row);
+    int64_t c = (first + (p < first_row)) * depth;
+    const int64_t end = (last + (p < last_row)) * depth;
     for (; c + 4 <= end; c += 4) visit.template operator()<4>(c, p);
+    if (c + 3 == end) visit.template operator()<3>(c, p), c = end;
     for (; c < end; ++c) visit.template operator()<1>(c, p);
   }
 }
@@ -78,7 +85,8 @@ class GrowingScratch {
 // Each thread makes a Worker{problem}, and calls its forward(box's number, box, map, lines).
 template <typename S, typename Worker, typename Problem>
 void pool_by_box(const Problem& problem, const Threads& threads, int32_t* argmax = nullptr) {
-  const int64_t lines = int64_t{problem.pooled_channels} * problem.pooled_height;
+  const int64_t depth = Worker::kIsByPixels ? line_depth(problem) : 1;
+  const int64_t lines = problem.pooled_channels / depth * problem.pooled_height;
   const int64_t wanted = threads.count() == 1 ? 1 : 8 * threads.count();
   if (problem.boxes() == 0) return;
   const int64_t step = round_up(ceil_div(lines, ceil_div(wanted, problem.boxes())), kLanes<S>);
@@ -95,8 +103,8 @@ void pool_by_box(const Problem& problem, const Threads& threads, int32_t* argmax
             index, box,
             MapView<const S>::of(problem, image, map.pixels(), map.width, {0, map.height}), own);
       } else {
-        const int64_t first = (index * lines + own.begin) * problem.pooled_width;
-        const int64_t count = (own.end - own.begin) * problem.pooled_width;
+        const int64_t first = (index * lines + own.begin) * problem.pooled_width * depth;
+        const int64_t count = (own.end - own.begin) * problem.pooled_width * depth;
         std::fill_n(static_cast<S*>(problem.pooled) + first, count, S(box.fill()));
         if (argmax != nullptr) std::fill_n(argmax + first, count, -1);
       }

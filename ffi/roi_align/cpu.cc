@@ -1,5 +1,6 @@
 // Chooses the kernel for a call and splits its work. The choice never depends on the number of
 // threads, and a split never changes the order of a sum, so any number gives the same bits.
+#include "roi_align/across_boxes.h"
 #include "roi_align/direct.h"
 #include "roi_align/lines.h"
 #include "roi_align/problem.h"
@@ -102,6 +103,13 @@ std::pair<double, double> costs_by_box_and_planned(const RoiProblem& problem, bo
            0.3 * height * rows.per_bin * columns.touched + bins * (0.9 + 0.3 * columns.per_bin);
   });
   const double planning = 1500 + 2 * boxes.total(weights) + 60. * problem.boxes();
+  if (problem.channels_last) {
+    const double per_tap = 1.3 + 0.4 * ceil_div(problem.channels, kLanes<T>);
+    const double direct = boxes.total([&](AxisLoad rows, AxisLoad columns) {
+      return bins * (2 + rows.per_bin * columns.per_bin * per_tap);
+    });
+    return {by_box, planning + direct};
+  }
   // Backward clears each row of each channel on its own.
   const double rows =
       forward ? 0 : problem.all_images() * (30 + problem.maps[0].height * 1.) * problem.channels;
@@ -116,9 +124,16 @@ void run(const RoiProblem& problem, Direction direction, const Threads& all_thre
     const auto [by_box, planned] =
         costs_by_box_and_planned<T>(problem, direction == Direction::kForward);
     const Threads threads = threads_for(all_threads, problem, direction, lesser(by_box, planned));
-    if (problem.channels_last || planned < by_box)
-      return Runner<T>(problem, direction, threads).run();
+    // Its backward pass has one thread, and float32 sums for the whole map.
+    const bool is_across =
+        AcrossBoxes<T>::serves(problem) && map_elements(problem) > 0 &&
+        AcrossBoxes<T>::cost(problem) +
+                (direction == Direction::kForward ? 0 : map_elements(problem) / 2) <
+            lesser(by_box, planned) &&
+        (direction == Direction::kForward || map_elements(problem) <= 2 << 20);
+    if (!is_across && planned < by_box) return Runner<T>(problem, direction, threads).run();
     with_elements<T>({nullptr, problem.dtype}, [&]<typename S>(S*) {
+      if (is_across) return run_across_boxes<S>(problem, direction, threads);
       if (direction == Direction::kForward)
         return pool_by_box<S, AlignByLines<S>>(problem, threads);
       spread_by_box<S, AlignByLines<S>>(problem, threads);

@@ -161,6 +161,12 @@ std::pair<double, double> costs_by_box_and_in_sweeps(const RoiPool& problem) {
     const MaximaCosts<T> costs(problem, rows, columns);
     return ranges + lesser(costs.scalars, costs.vectors);
   });
+  if (problem.channels_last) {
+    return {by_box, 1000 + boxes.total([&](AxisLoad rows, AxisLoad columns) {
+              const double per_bin = 2 + 0.4 * rows.per_bin * columns.per_bin;
+              return 80 + ranges + problem.bins() * per_bin * ceil_div(problem.channels, kLanes<T>);
+            })};
+  }
   const double transposed = lesser(map_elements(problem) / problem.channels,
                                    boxes.total([](AxisLoad rows, AxisLoad columns) {
                                      return rows.span * (columns.span + kLanes<T>);
@@ -179,7 +185,7 @@ void forward(const RoiPool& problem, const Threads& threads) {
     const auto [by_box, in_sweeps] = costs_by_box_and_in_sweeps<T>(problem);
     const Threads workers =
         threads_for(threads, problem, Direction::kForward, lesser(by_box, in_sweeps));
-    if (problem.channels_last || in_sweeps < by_box) return Forward<T>(problem).run(workers);
+    if (in_sweeps < by_box) return Forward<T>(problem).run(workers);
     with_elements<T>({nullptr, problem.dtype}, [&]<typename S>(S*) {
       pool_by_box<S, PoolByLines<S>>(problem, workers, problem.argmax);
     });

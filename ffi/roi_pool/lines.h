@@ -1,4 +1,4 @@
-// roi_pool of one box on NCHW, for roi/by_box.h. As in roi_align/lines.h, vectors run along x for
+// roi_pool of one box, for roi/by_box.h. As in roi_align/lines.h, vectors run along x for
 // the rows of a bin, and then along a few lines for its columns.
 #pragma once
 
@@ -16,14 +16,15 @@ struct MaximaCosts {
 
   XLA_OPS_INLINE MaximaCosts(const RoiPool& problem, AxisLoad rows, AxisLoad columns) {
     constexpr float lanes = kLanes<T>;
-    const float lines = float(problem.channels) * problem.pooled_height;
-    const float width = problem.pooled_width, tiles = columns.span / lanes + 0.5f;
+    const float depth = line_depth(problem),
+                lines = problem.channels / depth * problem.pooled_height;
+    const float width = problem.pooled_width * depth, span = columns.span * depth;
     scalars = lines * width * (2 + rows.per_bin * (0.7f + 0.8f * columns.per_bin)) *
-              (problem.channels < 4 ? 1 : 0.6f);
-    vectors = lines * (3 + rows.per_bin * tiles) +
+              (problem.channels < 3 ? 1 : 0.6f);
+    vectors = lines * (3 + rows.per_bin * (span / lanes + 0.5f)) +
               (lines / lanes + 0.5f) * (problem.argmax ? 1.8f : 1) *
-                  (25 + 0.9f * (columns.span + width) + width * (1 + 0.5f * columns.per_bin));
-    if (columns.span + width > 8192) vectors = kInfinity<float>;
+                  (25 + 0.9f * (span + width) + width * (1 + 0.5f * columns.per_bin));
+    if (span + width > 8192) vectors = kInfinity<float>;
   }
 };
 
@@ -33,8 +34,10 @@ struct PoolByLines {
   // Places in the map travel through the transposes as the bits of a T.
   using Place = std::conditional_t<sizeof(T) == 8, int64_t, int32_t>;
   static constexpr int lanes = kLanes<T>;
+  static constexpr bool kIsByPixels = true;
 
   const RoiPool& problem;
+  const int64_t depth = line_depth(problem);
   GrowingScratch<PixelRange> range_memory{};
   GrowingScratch<T> memory{};
   PixelRange *ys = nullptr, *xs = nullptr;
@@ -62,49 +65,52 @@ struct PoolByLines {
  private:
   // The first maximum wins, NaN is skipped, and nothing gives 0.
   [[gnu::noinline]] void in_scalars(MapView<const S> map, Lines lines) const {
-    const int64_t width = problem.pooled_width, bins = problem.bins();
-    for_each_channel_group(lines, problem.pooled_height, [&]<int Count>(int64_t channel, int p) {
-      const S* const pixels = map.row(channel, 0);
-      for (int q = 0; q < width; ++q) {
-        T best[Count];
-        int where[Count];
-        XLA_OPS_UNROLL
-        for (int c = 0; c < Count; ++c) best[c] = -kInfinity<T>, where[c] = -1;
-        for (int y = ys[p].begin; y < ys[p].end; ++y) {
-          for (int i = y * map.row_step + xs[q].begin, end = i + xs[q].size(); i < end; ++i) {
+    const int64_t width = problem.pooled_width, map_width = problem.maps[0].width;
+    const int64_t result_step = problem.channels_last ? 1 : problem.bins();
+    for_each_channel_group(
+        lines, problem.pooled_height, depth, [&]<int Count>(int64_t channel, int p) {
+          const S* const pixels = map.row(channel, 0);
+          for (int q = 0; q < width; ++q) {
+            T best[Count];
+            int where[Count];
+            XLA_OPS_UNROLL
+            for (int c = 0; c < Count; ++c) best[c] = -kInfinity<T>, where[c] = -1;
+            for (int y = ys[p].begin; y < ys[p].end; ++y) {
+              for (int i = y * map_width + xs[q].begin, end = i + xs[q].size(); i < end; ++i) {
+                XLA_OPS_UNROLL
+                for (int c = 0; c < Count; ++c) {
+                  const T here = pixels[c * map.channel_step + i * depth];
+                  where[c] ^=
+                      (where[c] ^ i) & -int(here > best[c]);  // A branch would be mispredicted.
+                  best[c] = lane_max(here, best[c]);
+                }
+              }
+            }
             XLA_OPS_UNROLL
             for (int c = 0; c < Count; ++c) {
-              const T here = pixels[c * map.channel_step + i];
-              where[c] ^= (where[c] ^ i) & -int(here > best[c]);  // A branch would be mispredicted.
-              best[c] = lane_max(here, best[c]);
+              const int64_t at = (channel + c) * result_step + (p * width + q) * depth;
+              if (where[c] < 0)
+                where[c] = first_number(pixels + c * map.channel_step, map_width, ys[p], xs[q]);
+              results[at] = S(where[c] < 0 ? 0 : best[c]);
+              if (argmax != nullptr) argmax[at] = where[c];
             }
           }
-        }
-        XLA_OPS_UNROLL
-        for (int c = 0; c < Count; ++c) {
-          const int64_t at = (channel + c) * bins + p * width + q;
-          if (where[c] < 0)
-            where[c] = first_number(pixels + c * map.channel_step, map.row_step, ys[p], xs[q]);
-          results[at] = S(where[c] < 0 ? 0 : best[c]);
-          if (argmax != nullptr) argmax[at] = where[c];
-        }
-      }
-    });
+        });
   }
 
-  [[gnu::noinline]] static int first_number(const S* pixels, int width, PixelRange ys,
-                                            PixelRange xs) {
+  [[gnu::noinline]] int first_number(const S* pixels, int width, PixelRange ys,
+                                     PixelRange xs) const {
     for (int y = ys.begin; y < ys.end; ++y) {
       for (int i = y * width + xs.begin; i < y * width + xs.end; ++i) {
-        if (T(pixels[i]) == T(pixels[i])) return i;
+        if (T(pixels[i * depth]) == T(pixels[i * depth])) return i;
       }
     }
     return -1;
   }
 
   template <bool WithArgmax, int Vectors, typename... Count>
-  XLA_OPS_INLINE static void row_maxima(const MapView<const S>& map, int64_t channel, PixelRange ys,
-                                        int x, T* values, T* places, Count... count) {
+  XLA_OPS_INLINE void row_maxima(const MapView<const S>& map, int64_t channel, PixelRange ys,
+                                 int64_t x, T* values, T* places, Count... count) const {
     Vec<T> best[Vectors];
     Mask<T> where[Vectors] = {};
     XLA_OPS_UNROLL
@@ -114,7 +120,7 @@ struct PoolByLines {
       for (int v = 0; v < Vectors; ++v) {
         const Vec<T> here = load(map.row(channel, y) + x + v * lanes, count...);
         if constexpr (WithArgmax)
-          where[v] = here > best[v] ? splat<Place>(y * map.row_step) : where[v];
+          where[v] = here > best[v] ? splat<Place>(y * problem.maps[0].width) : where[v];
         best[v] = lane_max(here, best[v]);
       }
     }
@@ -127,7 +133,9 @@ struct PoolByLines {
 
   template <bool WithArgmax>
   [[gnu::noinline]] void in_vectors(MapView<const S> map, Lines lines) {
-    const int width = problem.pooled_width, left = xs[0].begin, span = xs[width - 1].end - left;
+    const int64_t left = xs[0].begin * depth;
+    const int width = problem.pooled_width * depth,
+              span = xs[problem.pooled_width - 1].end * depth - left;
     const int whole = round_up(span, lanes), pitch = whole | lanes;
     const int64_t apart = lanes * (2 * pitch + width);  // From values to their places.
     T* const by_line = memory.with_room_for((1 + WithArgmax) * apart);
@@ -154,24 +162,26 @@ struct PoolByLines {
         pack_planes(by_line + k * apart, pitch, count, whole, by_column + k * apart);
 
       Vec<T> lowest{};
-      for (int q = 0; q < width; ++q) {
+      for (int at = 0, q = 0, c = 0; at < width; ++at, ++c) {
+        if (c == depth) c = 0, ++q;
         Vec<T> best = splat(-kInfinity<T>);
         Mask<T> where{};
         for (int x = xs[q].begin; x < xs[q].end; ++x) {
-          const Vec<T> here = load(by_column + (x - left) * lanes);
+          const Vec<T> here = load(by_column + (x * depth + c - left) * lanes);
           if constexpr (WithArgmax) {
-            const Mask<T> place = (Mask<T>)load(by_column + apart + (x - left) * lanes) + x;
+            const Mask<T> place =
+                (Mask<T>)load(by_column + apart + (x * depth + c - left) * lanes) + x;
             where = here > best ? place : here == best ? lane_min(place, where) : where;
           }
           best = lane_max(here, best);
         }
         const Mask<T> pixels = xs[q].size() > 0 ? has_rows : Mask<T>{};
-        store(bins + q * lanes, best = pixels > 0 ? best : Vec<T>{});
+        store(bins + at * lanes, best = pixels > 0 ? best : Vec<T>{});
         lowest = lane_min(lowest, best);
         if constexpr (WithArgmax) {
           const Ints<T> narrow =
               __builtin_convertvector(pixels > 0 ? where : splat<Place>(-1), Ints<T>);
-          memcpy(reinterpret_cast<int32_t*>(bins + apart) + q * lanes, &narrow, sizeof narrow);
+          memcpy(reinterpret_cast<int32_t*>(bins + apart) + at * lanes, &narrow, sizeof narrow);
         }
       }
       // Only the full rule settles a bin that has nothing above -inf.

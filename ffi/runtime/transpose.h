@@ -24,10 +24,11 @@ XLA_OPS_INLINE V zip(V a, V b, std::index_sequence<Lane...>) {
 #endif
 }
 
-template <int Distance, int Run, int Group, typename V, size_t Lanes>
-XLA_OPS_INLINE void zip_rows(V (&rows)[Lanes]) {
+template <int Distance, int Run, int Group, typename V, size_t Rows>
+XLA_OPS_INLINE void zip_rows(V (&rows)[Rows]) {
+  constexpr size_t Lanes = sizeof(V) / sizeof(rows[0][0]);
   XLA_OPS_UNROLL
-  for (size_t i = 0; i < Lanes; ++i) {
+  for (size_t i = 0; i < Rows; ++i) {
     if (i & Distance) continue;
     const V a = rows[i], b = rows[i + Distance];
     rows[i] = zip<Run, Group, false>(a, b, std::make_index_sequence<Lanes>());
@@ -58,6 +59,12 @@ XLA_OPS_INLINE void transpose(V (&rows)[Lanes]) {
   zip_rows<1, 1, group>(rows);
   if constexpr (Lanes >= 2 * group) zip_rows<group, group, 2 * group>(rows);
   if constexpr (Lanes >= 4 * group) zip_rows<2 * group, 2 * group, 4 * group>(rows);
+}
+
+// Each 16 bytes of the four rows on their own.
+XLA_OPS_INLINE void transpose_quads(Vec<float> (&rows)[4]) {
+  simd_detail::zip_rows<2, 1, 4>(rows);
+  simd_detail::zip_rows<1, 1, 4>(rows);
 }
 
 // Lane i is the sum of the lanes of rows[i]. The rows are spent.
