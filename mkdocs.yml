@@ -32,6 +32,7 @@ nav:
       - accelerate.md
       - torchvision.md
       - mmcv.md
+      - volumes.md
       - boxes.md
       - Widened integer products: out_dtype.md
       - transforms.md

@@ -95,6 +95,14 @@ ROTATED = {"iou_rotated": (1000, 1024)}
 INT8_MM = {"mm_bert": (512, 768, 3072), "mm_decode": (1, 4096, 4096)}
 # name: (batch, channels in and out, side); 3x3, padding 1
 INT8_CONV = {"conv_res2": (4, 64, 56)}
+# name: (images, height, width, groups); 16 channels a group, 3 x 3, padding 1
+DCNV3 = {"dcnv3_stage1": (2, 200, 304, 4), "dcnv3_stage3": (2, 50, 76, 16)}
+# name: (boxes, side of the volume); IoU 0.22
+NMS_3D = {"nms_volume": (10_000, 256)}
+# name: (input shape, boxes); to 7 x 7 x 7, sampling ratio 2, aligned
+ALIGN_3D = {"align_volume": ((2, 64, 32, 64, 64), 200)}
+# name: (masks, height, width); against as many others
+MASKS = {"mask_iou": (150, 480, 640)}
 
 
 def clustered_boxes(
@@ -209,3 +217,39 @@ def int8_conv(name: str, seed: int = 0) -> tuple[Array, Array]:
         rng.integers(-128, 128, (n, c, side, side), np.int8),
         rng.integers(-128, 128, (c, c, 3, 3), np.int8),
     )
+
+
+def dcnv3(name: str, seed: int = 0) -> list[Array]:
+    """Input, offset and mask."""
+    n, h, w, groups = DCNV3[name]
+    rng = np.random.default_rng(seed)
+    return [rng.standard_normal((n, h, w, groups * each), np.float32) for each in (16, 18, 9)]
+
+
+def nms_3d(name: str, seed: int = 0) -> list[Array]:
+    """Boxes in clusters of about twenty, and scores."""
+    count, side = NMS_3D[name]
+    rng = np.random.default_rng(seed)
+    owner = rng.integers(count // 20, size=count)
+    size = rng.uniform(4, 30, (count // 20, 1))[owner] * rng.uniform(0.8, 1.25, (count, 3))
+    centre = rng.uniform(0, side, (count // 20, 3))[owner] + size * rng.normal(0, 0.15, (count, 3))
+    boxes = np.hstack([centre - size / 2, centre + size / 2])
+    return [array.astype(np.float32) for array in (boxes, rng.permutation(count) / count)]
+
+
+def align_3d(name: str, seed: int = 0) -> list[Array]:
+    """Input, and `[N, K, 6]` boxes that lie inside it."""
+    shape, count = ALIGN_3D[name]
+    rng, sides = np.random.default_rng(seed), np.array(shape[:1:-1]) - 2
+    size = rng.uniform(0.1, 0.5, (shape[0], count // shape[0], 3)) * sides
+    corner = 1 + rng.random(size.shape) * (sides - size)
+    boxes = np.concatenate([corner, corner + size], -1)
+    return [rng.standard_normal(shape, np.float32), boxes.astype(np.float32)]
+
+
+def masks(name: str, seed: int = 0) -> Array:
+    """Two sets of ellipses, as bool."""
+    count, h, w = MASKS[name]
+    y, x, a, b = np.random.default_rng(seed).random((4, 2, count, 1, 1), np.float32)
+    rows, columns = np.arange(h, dtype=np.float32)[:, None] / h, np.arange(w, dtype=np.float32) / w
+    return ((rows - y) / (0.02 + a / 4)) ** 2 < 1 - ((columns - x) / (0.02 + b / 4)) ** 2

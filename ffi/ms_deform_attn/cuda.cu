@@ -11,7 +11,7 @@ constexpr int kThreads = 256;
 // A thread's place. Those past the end go along, since the whole warp takes each step.
 struct Lane {
   int64_t head, image;  // The head is counted among those of all queries and images.
-  int number, count;
+  int query, number, count;
   int depth;            // 0 past the end.
   int64_t first_pixel;  // Where the head's pixel 0 starts in the value.
 
@@ -20,9 +20,11 @@ struct Lane {
     head = grid_thread() >> (__ffs(lanes) - 1);
     depth = head < problem.images * problem.queries * problem.heads ? problem.depth : 0;
     if (depth == 0) head = 0;
-    image = head / (int64_t{problem.heads} * problem.queries);
+    const int64_t row = head / problem.heads;
+    image = row / problem.queries;
+    query = row - image * problem.queries;
     first_pixel =
-        image * problem.pixels * problem.channels() + head % problem.heads * problem.depth;
+        image * problem.pixels * problem.channels() + (head - row * problem.heads) * problem.depth;
   }
 };
 
@@ -46,7 +48,8 @@ __device__ void for_each_sample(const AttentionProblem& problem, const Lane& lan
     const int count = lesser(problem.samples() - first, lane.count);
     const int own = first + lesser(lane.number, count - 1);
     const int64_t index = lane.head * problem.samples() + own;
-    const AttentionSample<T> sample = levels.sample<T>(index, own / problem.points);
+    const AttentionSample<T> sample =
+        levels.sample<T>(index, lane.query, own, own / problem.points);
     const T weight = problem.operands.weights.floats().get<T>(index);
     SampleCorners<T> corners;
 #pragma unroll
@@ -157,9 +160,10 @@ __global__ void __launch_bounds__(kThreads, sizeof(S) == 8 ? 1 : 2)
       },
       [&](int64_t index, const AttentionSample<T>& sample, T weight) {
         if (!has_samples) return;
-        const SampleGradients<T> found = sample_gradients<T>(
-            sample.cell.y_fraction, sample.cell.x_fraction, sample.level.height, sample.level.width,
-            weight, own.at[0], own.at[1], own.at[2], own.at[3]);
+        const PlanePoint<T> gain = problem.window.template gain<T>(sample.level);
+        const SampleGradients<T> found =
+            sample_gradients<T>(sample.cell.y_fraction, sample.cell.x_fraction, gain.y, gain.x,
+                                weight, own.at[0], own.at[1], own.at[2], own.at[3]);
         if (problem.gradients.locations) {
           store_float(problem.gradients.locations, 2 * index, found.x);
           store_float(problem.gradients.locations, 2 * index + 1, found.y);

@@ -57,7 +57,8 @@ struct Located {
         index(((item.image * problem.queries + query) * problem.heads + item.head - query) *
                   problem.samples() +
               number),
-        sample(Levels(problem, item.image).sample<T>(index, level)) {}
+        sample(Levels(problem, item.image)
+                   .sample<T>(index, query, number - query * problem.samples(), level)) {}
 };
 
 template <typename T>

@@ -2,6 +2,28 @@
 #include "runtime/target.h"
 
 namespace xla_ops {
+
+AttentionProblem attention_on(const Call& call, const Array& value, const Array& locations,
+                              const Array& weights, const Array& output) {
+  for (const Array& array : {locations, weights}) {
+    require((array.dtype == DType::kF64) == (value.dtype == DType::kF64), array.name,
+            " must be float64 if and only if ", value.name, " is, got ", array.dtype, " and ",
+            value.dtype);
+  }
+  AttentionProblem p{};
+  p.operands = {
+      {value.data, value.dtype}, {locations.data, locations.dtype}, {weights.data, weights.dtype}};
+  p.output = output.require_dtype(value.dtype).data;
+  p.deterministic = call.optional_attribute<bool>("deterministic").value_or(false);
+  return p;
+}
+
+AttentionBackward with_gradients(const Call& call, AttentionProblem problem) {
+  const Gradients gradients(call, 3);
+  problem.workspace = gradients.workspace;
+  return {problem, {gradients.of[0], gradients.of[1], gradients.of[2]}};
+}
+
 namespace {
 
 // `level_shapes` is each level's height and then its width.
@@ -37,11 +59,7 @@ AttentionProblem parse(const Call& call, const Array& output, bool has_shapes) {
   const Array value = call.operand(0, "value").require_float();
   const Array locations = call.operand(1, "sampling_locations").require_float();
   const Array weights = call.operand(2, "attention_weights").require_float();
-  for (const Array& array : {locations, weights}) {
-    require((array.dtype == DType::kF64) == (value.dtype == DType::kF64), array.name,
-            " must be float64 if and only if value is, got ", array.dtype, " and ", value.dtype);
-  }
-  AttentionProblem p{};
+  AttentionProblem p = attention_on(call, value, locations, weights, output);
   const Shape batch = value.batch(3);
   p.images = batch.elements();
   p.pixels = value.dim(-3), p.heads = value.dim(-2), p.depth = value.dim(-1);
@@ -50,10 +68,7 @@ AttentionProblem parse(const Call& call, const Array& output, bool has_shapes) {
   require(p.points <= kMaxExtent / (4 * kMaxLevels), "there must be fewer than 2^25 points");
   weights.require_shape(batch, {p.queries, p.heads, p.level_count, p.points});
   locations.require_shape(weights.shape, {2});
-  p.operands = {
-      {value.data, value.dtype}, {locations.data, locations.dtype}, {weights.data, weights.dtype}};
-  p.output = output.require_dtype(value.dtype).require_shape(batch, {p.queries, p.channels()}).data;
-  p.deterministic = call.optional_attribute<bool>("deterministic").value_or(false);
+  output.require_shape(batch, {p.queries, p.channels()});
   return p;
 }
 
@@ -66,10 +81,7 @@ Attention forward(const Call& call) {
 // (the same, grad) -> (a gradient for each of the first three)
 template <bool kHasShapes>
 AttentionBackward backward(const Call& call) {
-  AttentionProblem problem = parse(call, call.operand(3 + kHasShapes, "grad"), kHasShapes);
-  const Gradients gradients(call, 3);
-  problem.workspace = gradients.workspace;
-  return {problem, {gradients.of[0], gradients.of[1], gradients.of[2]}};
+  return with_gradients(call, parse(call, call.operand(3 + kHasShapes, "grad"), kHasShapes));
 }
 
 const bool defined = define_target<forward<false>>("xla_ops_ms_deform_attn_v1") &&

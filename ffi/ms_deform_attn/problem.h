@@ -1,4 +1,5 @@
-// Multi-scale deformable attention. Leading batch axes are flattened into `images`.
+// Multi-scale deformable attention, and DCNv3, which is attention on one level with a window.
+// Leading batch axes are flattened into `images`.
 #pragma once
 
 #include "runtime/bilinear.h"
@@ -10,6 +11,56 @@ inline constexpr int kMaxLevels = 16;
 
 struct Level {
   int height, width, start;  // `start` is its first pixel among those of all levels.
+};
+
+template <typename T>
+struct PlanePoint {
+  T x, y;
+};
+
+// Along one axis, in pixels: a sample lies at origin + gain * (tap + location).
+template <typename T>
+XLA_OPS_ALWAYS_INLINE T sample_position(T origin, T gain, T tap, T location) {
+  return rounded_product(tap + location, gain) + origin;
+}
+
+// Each query is a pixel of DCNv3's result, and each point is a tap of its window.
+struct SampleWindow {
+  struct Axis {
+    int taps, stride, dilation, padding;
+
+    XLA_OPS_HOST_DEVICE int centre() const { return dilation * (taps - 1) / 2; }
+  };
+
+  Axis down, across;
+  int result_width;  // 0 if there is no window.
+  int skipped_tap;   // Past the last, if none is.
+  double offset_scale;
+
+  XLA_OPS_HOST_DEVICE explicit operator bool() const { return result_width != 0; }
+
+  template <typename T>
+  XLA_OPS_HOST_DEVICE PlanePoint<T> origin(int query) const {
+    if (!*this) return {T(-0.5), T(-0.5)};
+    const int row = query / result_width, column = query - row * result_width;
+    return {T(column * across.stride - across.padding + across.centre()),
+            T(row * down.stride - down.padding + down.centre())};
+  }
+
+  template <typename T>
+  XLA_OPS_HOST_DEVICE PlanePoint<T> gain(Level level) const {
+    if (!*this) return {T(level.width), T(level.height)};
+    return {T(offset_scale), T(offset_scale)};
+  }
+
+  // Taps go column by column.
+  template <typename T>
+  XLA_OPS_HOST_DEVICE PlanePoint<T> tap(int point) const {
+    if (!*this) return {0, 0};
+    point += point >= skipped_tap;
+    const int column = point / down.taps, row = point - column * down.taps;
+    return {T(column * across.dilation - across.centre()), T(row * down.dilation - down.centre())};
+  }
 };
 
 struct AttentionOperands {
@@ -27,6 +78,7 @@ struct AttentionProblem {
   IndexBuffer shapes;
   int shape_columns;
   bool raise_on_failure;  // CPU only: a GPU would have to synchronise.
+  SampleWindow window;
   AttentionOperands operands;
   void* output;        // [images, queries, heads, depth] in the value's type, or its gradient.
   bool deterministic;  // CUDA only: the CPU always is.
@@ -75,16 +127,20 @@ struct AttentionBackward : AttentionProblem {
   }
 };
 
-// Corners go row by row.
+// For handlers. The first checks the types and takes the buffers, and leaves all sizes to its
+// caller.
+AttentionProblem attention_on(const Call& call, const Array& value, const Array& locations,
+                              const Array& weights, const Array& output);
+AttentionBackward with_gradients(const Call& call, AttentionProblem problem);
+
+// At a position in pixels. Corners go row by row.
 template <typename T>
 struct AttentionSample {
   BilinearCell<T> cell;
   Level level;
 
   XLA_OPS_ALWAYS_INLINE AttentionSample(T x, T y, Level level)
-      : cell(bilinear_cell(rounded_product(y, T(level.height)) - T(0.5),
-                           rounded_product(x, T(level.width)) - T(0.5), level.height, level.width)),
-        level(level) {}
+      : cell(bilinear_cell(y, x, level.height, level.width)), level(level) {}
 
   // Among the pixels of all levels, or -1 if it is off the map.
   XLA_OPS_ALWAYS_INLINE int pixel(int corner) const {
@@ -104,20 +160,20 @@ struct SampleGradients {
   T x, y, weight;
 };
 
-// A sample adds weight * v, where v is bilinear in the fractions (fy, fx) of (y H - 0.5, x W -
-// 0.5). With each corner's pixel replaced by its product with the result's gradient:
+// A sample adds weight * v, where v is bilinear in the fractions (fy, fx) of its position.
+// With each corner's pixel replaced by its product with the result's gradient:
 //
-//   d/dweight = v      d/dx = weight W dv/dfx      d/dy = weight H dv/dfy
+//   d/dweight = v      d/dx = weight x_gain dv/dfx      d/dy = weight y_gain dv/dfy
 template <typename T>
-XLA_OPS_ALWAYS_INLINE SampleGradients<T> sample_gradients(T y_fraction, T x_fraction, T height,
-                                                          T width, T weight, T top_left,
+XLA_OPS_ALWAYS_INLINE SampleGradients<T> sample_gradients(T y_fraction, T x_fraction, T y_gain,
+                                                          T x_gain, T weight, T top_left,
                                                           T top_right, T bottom_left,
                                                           T bottom_right) {
   const T top = (1 - x_fraction) * top_left + x_fraction * top_right;
   const T bottom = (1 - x_fraction) * bottom_left + x_fraction * bottom_right;
   const T across =
       (1 - y_fraction) * (top_right - top_left) + y_fraction * (bottom_right - bottom_left);
-  return {weight * width * across, weight * height * (bottom - top),
+  return {weight * x_gain * across, weight * y_gain * (bottom - top),
           (1 - y_fraction) * top + y_fraction * bottom};
 }
 

@@ -27,15 +27,21 @@ class Levels {
             previous.start + previous.height * previous.width};
   }
 
-  // `index` counts the samples of all heads, and this one lies on the level of this number.
+  // `index` counts the samples of all heads, and `point` those of one. It lies on the level of this
+  // number.
   template <typename T>
-  __device__ AttentionSample<T> sample(int64_t index, int number) const {
+  __device__ AttentionSample<T> sample(int64_t index, int query, int point, int number) const {
     Level level{};
     for (int i = problem_.shape_columns == 0 ? number : 0; is_sound && i <= number; ++i)
       level = after(level, i);
     const AnyFloats locations = problem_.operands.locations.floats();
-    return {is_sound ? locations.get<T>(2 * index) : kNaN<T>, locations.get<T>(2 * index + 1),
-            level};
+    const T x = is_sound ? locations.get<T>(2 * index) : kNaN<T>,
+            y = locations.get<T>(2 * index + 1);
+    const SampleWindow& window = problem_.window;
+    const PlanePoint<T> origin = window.origin<T>(query), gain = window.gain<T>(level);
+    const PlanePoint<T> tap = window.tap<T>(point);
+    return {sample_position(origin.x, gain.x, tap.x, x),
+            sample_position(origin.y, gain.y, tap.y, y), level};
   }
 
  private:

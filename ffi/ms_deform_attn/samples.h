@@ -40,7 +40,8 @@ struct alignas(64) SampleRun {
     const int* start = &levels.start[first];
     XLA_OPS_VECTORISE
     for (int i = 0; i < kRun; ++i) {
-      const AttentionSample<T> sample(locations[2 * i], locations[2 * i + 1],
+      const AttentionSample<T> sample(rounded_product(locations[2 * i], T(width[i])) - T(0.5),
+                                      rounded_product(locations[2 * i + 1], T(height[i])) - T(0.5),
                                       {height[i], width[i], start[i]});
       y_fractions[i] = sample.cell.y_fraction, x_fractions[i] = sample.cell.x_fraction;
       XLA_OPS_UNROLL

@@ -80,7 +80,9 @@ namespace xla_ops {
 
 template <>
 void run_cpu<kIsa>(const Nms& problem, const Threads& threads) {
-  if (problem.rotated)
+  if (problem.form == BoxForm::kVolumetric)
+    (problem.in_double ? run<Volumetric<double>> : run<Volumetric<float>>)(problem, threads);
+  else if (problem.form == BoxForm::kRotated)
     (problem.in_double ? run<Rotated<double>> : run<Rotated<float>>)(problem, threads);
   else
     (problem.in_double ? run<Upright<double>> : run<Upright<float>>)(problem, threads);

@@ -20,8 +20,8 @@ struct alignas(16) UprightBox {
   static constexpr int kUnrolled = 8;
   Corners<T> box;
 
-  __device__ static UprightBox read(const AnyFloats& boxes, int64_t index) {
-    return {read_corners<T>(boxes, index)};
+  __device__ static UprightBox read(const Nms& problem, int64_t index) {
+    return {read_corners<T>(problem.boxes, index)};
   }
 
   __device__ bool is_dropped_by(const UprightBox& kept, T threshold) const {
@@ -37,13 +37,47 @@ struct alignas(16) TurnedBox {
   static constexpr int kUnrolled = 1;
   RotatedBox<T> box;
 
-  __device__ static TurnedBox read(const AnyFloats& boxes, int64_t index) {
-    return {read_rotated_box<T>(boxes, index)};
+  __device__ static TurnedBox read(const Nms& problem, int64_t index) {
+    return {read_rotated_box<T>(problem.boxes, index)};
   }
 
   __device__ bool is_dropped_by(const TurnedBox& kept, T threshold) const {
     return (may_meet(box, kept.box) || threshold < 0) && rotated_iou(box, kept.box) > threshold;
   }
+};
+
+template <typename Real>
+struct alignas(16) VolumetricBox {
+  using T = Real;
+  static constexpr int kUnrolled = 4;
+  Cuboid<T> box;
+
+  __device__ static VolumetricBox read(const Nms& problem, int64_t index) {
+    return {read_cuboid<T>(problem.boxes, index)};
+  }
+
+  __device__ bool is_dropped_by(const VolumetricBox& kept, T threshold) const {
+    const Corners<T>&a = kept.box.base, &b = box.base;
+    const bool meet = (a.x1 < b.x2) & (b.x1 < a.x2) & (a.y1 < b.y2) & (b.y1 < a.y2) &
+                      (kept.box.z1 < box.z2) & (box.z1 < kept.box.z2);
+    return (meet || threshold < 0) && iou_of(kept.box, box) > threshold;
+  }
+};
+
+// For `suppress_by_table`.
+template <typename Real>
+struct alignas(16) TableEntry {
+  using T = Real;
+  static constexpr int kUnrolled = 8;
+  const bool* row;
+  int column;
+
+  __device__ static TableEntry read(const Nms& problem, int64_t index) {
+    return {static_cast<const bool*>(problem.boxes.data) + index * problem.boxes_per_image,
+            static_cast<int>(index % problem.boxes_per_image)};
+  }
+
+  __device__ bool is_dropped_by(const TableEntry& kept, T) const { return kept.row[column]; }
 };
 
 // Starts as zero bytes.
@@ -81,7 +115,7 @@ struct Candidate {
   T threshold;
 
   __device__ Candidate(const Nms& problem, int64_t image, int64_t index)
-      : box(Kind::read(problem.boxes, index)),
+      : box(Kind::read(problem, index)),
         label(label_of(problem, index)),
         threshold(problem.iou_limit<T>(image)) {}
 
@@ -143,7 +177,7 @@ __global__ void __launch_bounds__(kCompareThreads, 2)
   if (job < words) {
     if (thread < kWarpSize) {
       const int64_t index = index_of(job * kWarpSize + thread);
-      rivals.boxes[thread] = Kind::read(problem.boxes, index);
+      rivals.boxes[thread] = Kind::read(problem, index);
       rivals.labels[thread] = label_of(problem, index);
     }
     __syncthreads();
@@ -320,10 +354,17 @@ void run(const Nms& problem, Stream stream) {
 
 }  // namespace nms_cuda
 
+void suppress_by_table(const Nms& problem, Stream stream) {
+  using namespace nms_cuda;
+  (problem.in_double ? run<TableEntry<double>> : run<TableEntry<float>>)(problem, stream);
+}
+
 template <>
 void run_cuda(const Nms& problem, Stream stream) {
   using namespace nms_cuda;
-  if (problem.rotated)
+  if (problem.form == BoxForm::kVolumetric)
+    (problem.in_double ? run<VolumetricBox<double>> : run<VolumetricBox<float>>)(problem, stream);
+  else if (problem.form == BoxForm::kRotated)
     (problem.in_double ? run<TurnedBox<double>> : run<TurnedBox<float>>)(problem, stream);
   else
     (problem.in_double ? run<UprightBox<double>> : run<UprightBox<float>>)(problem, stream);

@@ -55,11 +55,38 @@ XLA_OPS_HOST_DEVICE Corners<T> read_corners(const AnyFloats& boxes, int64_t inde
 
 // A NaN coordinate makes an area NaN, so it does not matter which operand a minimum then gives.
 template <typename T>
-XLA_OPS_HOST_DEVICE T iou_of(const Corners<T>& a, const Corners<T>& b) {
+XLA_OPS_HOST_DEVICE T overlap_of(const Corners<T>& a, const Corners<T>& b) {
   const T width = greater(lesser(a.x2, b.x2) - greater(a.x1, b.x1), T(0));
   const T height = greater(lesser(a.y2, b.y2) - greater(a.y1, b.y1), T(0));
-  const T overlap = rounded_product(width, height);
+  return rounded_product(width, height);
+}
+
+template <typename T>
+XLA_OPS_HOST_DEVICE T iou_of(const Corners<T>& a, const Corners<T>& b) {
+  const T overlap = overlap_of(a, b);
   return overlap / (a.area() + b.area() - overlap);
+}
+
+// A box in three dimensions.
+template <typename T>
+struct Cuboid {
+  Corners<T> base;
+  T z1, z2;
+
+  XLA_OPS_HOST_DEVICE T volume() const { return rounded_product(base.area(), z2 - z1); }
+};
+
+template <typename T>
+XLA_OPS_HOST_DEVICE Cuboid<T> read_cuboid(const AnyFloats& boxes, int64_t index) {
+  const auto at = [&](int column) { return boxes.get<T>(6 * index + column); };
+  return {{at(0), at(1), at(3), at(4)}, at(2), at(5)};
+}
+
+template <typename T>
+XLA_OPS_HOST_DEVICE T iou_of(const Cuboid<T>& a, const Cuboid<T>& b) {
+  const T depth = greater(lesser(a.z2, b.z2) - greater(a.z1, b.z1), T(0));
+  const T overlap = rounded_product(overlap_of(a.base, b.base), depth);
+  return overlap / (a.volume() + b.volume() - overlap);
 }
 
 // Whether a box can neither drop another nor be dropped. IoU never exceeds 1, is NaN beside a NaN

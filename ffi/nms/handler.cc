@@ -3,19 +3,13 @@
 
 namespace xla_ops {
 
-Nms parse_nms_call(const Call& call, bool rotated, int thresholds_each) {
+Nms parse_candidates(const Call& call, Shape batch, int64_t count, int thresholds_each) {
   Nms problem{};
   problem.thresholds_each = thresholds_each;
-  problem.rotated = rotated;
-  const Array boxes = call.operand(0, "boxes").require_float();
-  const Shape batch = boxes.batch(2);
-  const int64_t count = boxes.dim(-2);
-  boxes.require_shape(batch, {count, rotated ? 5 : 4});
   const Array scores = call.operand(1, "scores").require_float().require_shape(batch, {count});
   problem.images = batch.elements();
   problem.boxes_per_image = static_cast<int>(count);
-  problem.in_double = boxes.dtype == DType::kF64 || scores.dtype == DType::kF64;
-  problem.boxes = {boxes.data, boxes.dtype};
+  problem.in_double = scores.dtype == DType::kF64;
   problem.scores = {scores.data, scores.dtype};
 
   const std::optional<double> iou_threshold = call.optional_attribute<double>("iou_threshold");
@@ -51,13 +45,27 @@ Nms parse_nms_call(const Call& call, bool rotated, int thresholds_each) {
   return problem;
 }
 
+Nms parse_nms_call(const Call& call, BoxForm form, int thresholds_each) {
+  const Array boxes = call.operand(0, "boxes").require_float();
+  const Shape batch = boxes.batch(2);
+  boxes.require_shape(batch, {boxes.dim(-2), static_cast<int>(form)});
+  Nms problem = parse_candidates(call, batch, boxes.dim(-2), thresholds_each);
+  problem.form = form;
+  problem.boxes = {boxes.data, boxes.dtype};
+  problem.in_double |= boxes.dtype == DType::kF64;
+  return problem;
+}
+
 namespace {
 
-Nms upright(const Call& call) { return parse_nms_call(call, false); }
-Nms rotated(const Call& call) { return parse_nms_call(call, true); }
+template <BoxForm kForm>
+Nms parse(const Call& call) {
+  return parse_nms_call(call, kForm);
+}
 
-const bool defined =
-    define_target<upright>("xla_ops_nms_v1") && define_target<rotated>("xla_ops_nms_rotated_v1");
+const bool defined = define_target<parse<BoxForm::kUpright>>("xla_ops_nms_v1") &&
+                     define_target<parse<BoxForm::kRotated>>("xla_ops_nms_rotated_v1") &&
+                     define_target<parse<BoxForm::kVolumetric>>("xla_ops_nms_volumetric_v1");
 
 }  // namespace
 }  // namespace xla_ops

@@ -1,8 +1,12 @@
 #pragma once
 
 #include "runtime/call.h"
+#include "runtime/kernel.h"
 
 namespace xla_ops {
+
+// Each is the number of a box's columns.
+enum class BoxForm { kUpright = 4, kRotated = 5, kVolumetric = 6 };
 
 // Leading batch axes are flattened into `images`.
 struct Nms {
@@ -10,8 +14,8 @@ struct Nms {
   int boxes_per_image;
   int limit;       // The length of an image's row of `indices`.
   bool in_double;  // The compute type.
-  bool rotated;
-  AnyFloats boxes;       // [images, boxes_per_image, 4], or 5 if rotated.
+  BoxForm form;
+  AnyFloats boxes;       // [images, boxes_per_image, columns]
   AnyFloats scores;      // [images, boxes_per_image]
   AnyLabels classes;     // Likewise, or null.
   const uint8_t* valid;  // Likewise, or null.
@@ -40,6 +44,13 @@ struct Nms {
 
 // (boxes, scores[, classes][, valid][, thresholds]) -> (indices, count). The types tell the
 // optional three apart.
-Nms parse_nms_call(const Call& call, bool rotated, int thresholds_each = 1);
+Nms parse_nms_call(const Call& call, BoxForm form, int thresholds_each = 1);
+
+// All but the first operand, which has `count` things for each image.
+Nms parse_candidates(const Call& call, Shape batch, int64_t count, int thresholds_each = 1);
+
+// On CUDA, where `problem.boxes` is [images, count, count] flags: whether each two overlap too
+// much.
+void suppress_by_table(const Nms& problem, Stream stream);
 
 }  // namespace xla_ops

@@ -81,6 +81,62 @@ struct Upright {
   };
 };
 
+// It is filed by its base. The IoU of two bases is at least that of their boxes.
+template <typename Real>
+struct Volumetric : Upright<Real> {
+  using T = Real;
+
+  // Its `area` is the volume if that is less, since either can be too small to trust.
+  struct Box : Bounded<T> {
+    T z1, z2, volume;
+  };
+
+  static constexpr T kBoxesAcrossACell = 2;
+
+  XLA_OPS_INLINE static void read(const AnyFloats& boxes, const int64_t* indices, int count,
+                                  Box* to) {
+    for (int i = 0; i < count; ++i) {
+      const Cuboid<T> box = read_cuboid<T>(boxes, indices[i]);
+      to[i] = {{box.base, lesser(box.base.area(), box.volume())}, box.z1, box.z2, box.volume()};
+    }
+  }
+
+  XLA_OPS_INLINE static bool is_inert(const Box& box, T threshold) {
+    if (threshold < 0) return box.volume != box.volume;
+    return xla_ops::is_inert(box.bounds, threshold) ||
+           !(box.volume > 0 && box.volume < kInfinity<T>);
+  }
+
+  // Its `area` holds the volumes.
+  struct Block : BlockBounds<T> {
+    T z1[kBlockSize], z2[kBlockSize];
+
+    XLA_OPS_INLINE void clear() {
+      BlockBounds<T>::clear();
+      for (int i = 0; i < kBlockSize; i += kLanes<T>)
+        store(z1 + i, Vec<T>{}), store(z2 + i, Vec<T>{});
+    }
+
+    XLA_OPS_INLINE void set(int i, const Box& box) {
+      BlockBounds<T>::set(i, {box.bounds, box.volume});
+      z1[i] = box.z1, z2[i] = box.z2;
+    }
+
+    XLA_OPS_INLINE uint32_t hits(const Box& box, T threshold) const {
+      uint32_t found = 0;
+      XLA_OPS_UNROLL
+      for (int i = 0; i < kBlockSize; i += kLanes<T>) {
+        const Vec<T> depth =
+            lane_min(load(z2 + i), splat(box.z2)) - lane_max(load(z1 + i), splat(box.z1));
+        const Vec<T> overlap = this->overlaps(i, box.bounds) * lane_max(depth, Vec<T>{});
+        const Vec<T> iou = overlap / (load(this->area + i) + box.volume - overlap);
+        found |= lanes_above(iou, splat(threshold)) << i;
+      }
+      return found;
+    }
+  };
+};
+
 template <typename Real>
 struct Rotated {
   using T = Real;

@@ -6,7 +6,7 @@ namespace {
 
 // (boxes, scores[, thresholds]) -> (indices, count, scores)
 SoftNms parse(const Call& call) {
-  SoftNms problem{parse_nms_call(call, false, 3), call.attribute<bool>("gaussian")};
+  SoftNms problem{parse_nms_call(call, BoxForm::kUpright, 3), call.attribute<bool>("gaussian")};
   const size_t operands = call.optional_attribute<double>("iou_threshold") ? 2 : 3;
   require(call.operands.size() == operands, "there must be ", operands, " operands, got ",
           call.operands.size());

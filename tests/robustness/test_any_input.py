@@ -66,7 +66,7 @@ def is_refused_for_its_values(error, tensors):
     if found is None:
         return False
     box, images = map(int, found.groups())
-    lists = [t for t in tensors if t.dim() == 2 and t.shape[1] in (5, 6) and len(t) > box]
+    lists = [t for t in tensors if t.dim() == 2 and t.shape[1] in (5, 6, 7) and len(t) > box]
     return any(not -1 <= np.trunc(rois[box, 0].item()) < images for rois in lists)
 
 

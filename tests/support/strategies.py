@@ -129,13 +129,25 @@ def _boxes(shape, rotated):
     return tensors([*shape, len(bounds[0])], *bounds, [*FLOATS, torch.int64])
 
 
+def masks(shape):
+    return tensors(shape, 0, 3, [torch.bool])
+
+
+def _selected(name, shape):
+    if "mask" in name:
+        return st.tuples(sizes, sides).flatmap(lambda plane: masks([*shape, *plane]))
+    if "volumetric" in name:
+        return tensors([*shape, 6], [0] * 3 + [8] * 3, [12] * 3 + [20] * 3, [*FLOATS, torch.int64])
+    return _boxes(shape, "rotated" in name)
+
+
 @st.composite
 def selection(draw, name):
     is_padded = name.startswith("padded")
     shape = [*draw(st.lists(sizes, max_size=2 * is_padded)), draw(counts | st.just(70))]
     if len(shape) == 1 and "soft" not in name and draw(st.integers(0, 9)) == 9:
         shape = [600]  # Enough for the grid.
-    args = [draw(_boxes(shape, "rotated" in name)), draw(tensors(shape)), draw(thresholds)]
+    args = [draw(_selected(name, shape)), draw(tensors(shape)), draw(thresholds)]
     classes = tensors(shape, 0, 3, [*INTEGERS, torch.bool, torch.float32], with_odd_values=False)
     optional = {"max_output_size": counts} if is_padded or "soft" in name else {}
     if "soft" in name:

@@ -41,6 +41,7 @@ CALLS = {
     "clip_boxes_to_image": (lambda x: xla_ops.clip_boxes_to_image(x, (5, 9)), boxes(4, 3)),
     "decode_boxes": (lambda x: xla_ops.decode_boxes(x, ANCHORS), uniform(4, 3, 8)),
     "grid_anchors": (lambda x: xla_ops.box_iou(x, xla_ops.grid_anchors(9, [2], [8])), boxes(4, 3)),
+    "mask_iou": (lambda x: xla_ops.mask_iou(x, x), uniform(4, 2, 5, 5) > 0.5),
     "masks_to_boxes": (xla_ops.masks_to_boxes, uniform(4, 5, 5) > 0.7),
     "match_boxes": (lambda x: xla_ops.match_boxes(x, 0.7, 0.3, True), uniform(4, 3, 6)),
     "nms": (lambda x, s: xla_ops.nms(x, s, 0.3).take(x), boxes(4, 6), uniform(4, 6)),
@@ -48,7 +49,7 @@ CALLS = {
     "sigmoid_focal_loss": (xla_ops.sigmoid_focal_loss, uniform(4, 3), uniform(4, 3)),
 }
 for _name in ("encode_boxes", *(n for n in xla_ops.__all__ if n.endswith(("_iou", "_iou_loss")))):
-    CALLS[_name] = functools.partial(getattr(xla_ops, _name), ANCHORS), boxes(4, 3)
+    CALLS.setdefault(_name, (functools.partial(getattr(xla_ops, _name), ANCHORS), boxes(4, 3)))
 
 
 class Indexing(nn.Module):

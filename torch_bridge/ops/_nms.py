@@ -7,20 +7,20 @@ from torch import Tensor
 
 from torch_bridge._core.launch import ATEN_FORMS, InTorch
 from torch_bridge._core.library import define, define_from, take_quantized
-from torch_bridge.ops._nms_in_aten import suppress
+from torch_bridge.ops._nms_in_aten import suppress, suppress_masks
 from torch_bridge.ops._results import TorchResult
-from xla_ops.extend.builtin import NMS, NMS_ROTATED
+from xla_ops.extend.builtin import MASK_NMS, NMS, NMS_ROTATED, NMS_VOLUMETRIC
 from xla_ops.extend.checks import bad_shape
 from xla_ops.extend.operator import Operator
 
-ATEN_FORMS[NMS.name] = ATEN_FORMS[NMS_ROTATED.name] = suppress
+ATEN_FORMS[NMS.name] = ATEN_FORMS[NMS_ROTATED.name] = ATEN_FORMS[NMS_VOLUMETRIC.name] = suppress
+ATEN_FORMS[MASK_NMS.name] = suppress_masks
 
 
 def check_one_image(kind: Operator, boxes: Tensor) -> None:
-    if boxes.dim() != 2:
-        raise bad_shape(
-            kind.name, "boxes", f"[{', '.join(kind.operands[0].own_axes)}]", boxes.shape
-        )
+    first = kind.operands[0]
+    if boxes.dim() != len(first.own_axes):
+        raise bad_shape(kind.name, first.name, f"[{', '.join(first.own_axes)}]", boxes.shape)
 
 
 def kept_indices(

@@ -4,19 +4,27 @@ It stands in for the reference form in `xla_ops/_ops/nms`, whose nested loops Py
 export. It tests each tile against all boxes, which under XLA took 9 times as long on `nms_rpn`.
 """
 
-import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from torch_bridge._core.namespace import TORCH, compute_dtype, loop
-from xla_ops.extend.arrays import Array
-from xla_ops.extend.builtin import Suppression, rotated_columns, rotated_iou, upright_iou
+from xla_ops.extend.arrays import Array, Namespace
+from xla_ops.extend.builtin import (
+    Suppression,
+    mask_overlaps,
+    rotated_columns,
+    rotated_iou,
+    upright_iou,
+    volumetric_iou,
+)
 
 TILE = 32
+# (a tile of places, *geometry) -> the IoU of those with all boxes
+Overlaps = Callable[..., Tensor]
 
 
 def ranking(scores: Tensor) -> Tensor:
@@ -33,19 +41,36 @@ def ranking(scores: Tensor) -> Tensor:
     return torch.where(is_tied, tied.gather(1, (is_tied.long().cumsum(1) - 1).clamp(min=0)), order)
 
 
-def _rotated_iou(kept: Sequence[Tensor], candidates: Sequence[Tensor]) -> Tensor:
-    return rotated_iou(TORCH, candidates, kept)  # In the kernels' order.
+def _overlaps_of_boxes(iou: Callable[..., Tensor]) -> Overlaps:
+    def overlaps(tile: Tensor, *columns: Tensor) -> Tensor:
+        few = [column.gather(1, tile)[:, :, None] for column in columns]
+        return iou(TORCH, few, [column[:, None] for column in columns])
+
+    return overlaps
+
+
+def _rotated_iou(xp: Namespace, kept: Sequence[Tensor], candidates: Sequence[Tensor]) -> Tensor:
+    return rotated_iou(xp, candidates, kept)  # In the kernels' order.
+
+
+def _rows_of_table(tile: Tensor, table: Tensor) -> Tensor:
+    return table.gather(1, tile[:, :, None].expand(-1, -1, table.shape[2]))
 
 
 def _kept(
-    eligible: Tensor, columns: Sequence[Tensor], threshold: float, limit: Tensor, rotated: bool
+    eligible: Tensor,
+    overlaps: Overlaps,
+    geometry: Sequence[Tensor],
+    classes: Sequence[Tensor],
+    threshold: float,
+    limit: Tensor,
 ) -> Tensor:
     """Flags for ranked boxes, right at least up to the last that the limit lets in.
 
-    `columns` has each coordinate, and perhaps the classes. Each round takes the first few undecided
-    boxes. Those that no earlier one of them drops are kept, and drop others in turn.
+    `classes` has one tensor or none. Each round takes the first few undecided boxes. Those that no
+    earlier one of them drops are kept, and drop others in turn.
     """
-    iou, coordinates = (_rotated_iou, 6) if rotated else (functools.partial(upright_iou, TORCH), 4)
+    split = len(geometry)
 
     def proceeds(undecided: Tensor, kept: Tensor, limit: Tensor, *_: Tensor) -> Tensor:
         return (undecided & (kept.long().cumsum(1) < limit)).any()
@@ -54,18 +79,17 @@ def _kept(
         count = undecided.shape[1]
         places = torch.arange(count, device=kept.device)
         tile = torch.where(undecided, places, places + count).topk(TILE, 1, largest=False)[1]
-        few = [column.gather(1, tile)[:, :, None] for column in columns]
-        every = [column[:, None] for column in columns]
-        drops = (iou(few, every) > threshold) & (tile[:, :, None] < places)
-        if len(columns) > coordinates:
-            drops = drops & (few[-1] == every[-1])
+        drops = (overlaps(tile, *columns[:split]) > threshold) & (tile[:, :, None] < places)
+        for ids in columns[split:]:
+            drops = drops & (ids.gather(1, tile)[:, :, None] == ids[:, None])
         is_open = undecided.gather(1, tile)
         at_risk = (drops & is_open[:, :, None]).any(1).gather(1, tile)
         wins = (is_open & ~at_risk)[:, :, None]
         winners = (wins & (tile[:, :, None] == places)).any(1)
         return undecided & ~winners & ~(drops & wins).any(1), kept | winners
 
-    return loop(proceeds, step, [eligible, torch.zeros_like(eligible)], [limit, *columns])[1]
+    state = [eligible, torch.zeros_like(eligible)]
+    return loop(proceeds, step, state, [limit, *geometry, *classes])[1]
 
 
 class Candidates:
@@ -105,12 +129,35 @@ class Candidates:
 
 def suppress(_: object, settings: Suppression, *operands: Array) -> list[Tensor]:
     given = Candidates(TILE, settings, *operands)
-    order, rotated = ranking(given.scores), given.boxes.shape[2] == 5
-    coordinates = rotated_columns(TORCH, given.boxes) if rotated else given.boxes.unbind(2)
-    columns = [c.gather(1, order) for c in (*coordinates, *given.classes)]
+    order, columns = ranking(given.scores), given.boxes.shape[2]
+    coordinates = rotated_columns(TORCH, given.boxes) if columns == 5 else given.boxes.unbind(2)
+    iou = _rotated_iou if columns == 5 else upright_iou if columns == 4 else volumetric_iou
+    ranked = [column.gather(1, order) for column in coordinates]
+    return _suppress_ranked(settings, given, order, _overlaps_of_boxes(iou), ranked)
+
+
+def suppress_masks(
+    _: object, settings: Suppression, masks: Tensor, scores: Tensor, *others: Array
+) -> list[Tensor]:
+    """A mask's row of overlaps stands in for a box."""
+    table = mask_overlaps(TORCH, masks, masks, compute_dtype(scores))
+    given = Candidates(TILE, settings, table, scores, *others)
+    order = ranking(given.scores)
+    table = _rows_of_table(order, _rows_of_table(order, pad(given.boxes, (0, TILE))).mT)
+    return _suppress_ranked(settings, given, order, _rows_of_table, [table])
+
+
+def _suppress_ranked(
+    settings: Suppression,
+    given: Candidates,
+    order: Tensor,
+    overlaps: Overlaps,
+    geometry: Sequence[Tensor],
+) -> list[Tensor]:
+    eligible, *classes = (x.gather(1, order) for x in (given.eligible, *given.classes))
     limit = order.new_full((), given.limit)
     assert settings.iou_threshold is not None
-    kept = _kept(given.eligible.gather(1, order), columns, settings.iou_threshold, limit, rotated)
+    kept = _kept(eligible, overlaps, geometry, classes, settings.iou_threshold, limit)
     places = torch.arange(order.shape[1], device=order.device)
     kept_first = torch.where(kept, places, places + order.shape[1]).sort(1)[1]
     return given.results(torch.where(kept, order, -1).gather(1, kept_first))

@@ -54,7 +54,7 @@ def in_layout_of(features: Tensor | Unkept, grad: Tensor) -> Tensor:
     """A backward operator's result has its gradient's layout, which should be the input's."""
     if not is_channels_last(features):
         return grad.contiguous()
-    return grad.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
+    return grad.movedim(1, -1).contiguous().movedim(-1, 1)
 
 
 def input_gradient(

@@ -14,8 +14,10 @@ from xla_ops.extend.checks import bad_shape
 
 def _stacked_rois(batch: Batch, rois: Tensor | Mapped) -> Tensor:
     stacked = batch.stack(rois)
-    if stacked.dim() != 3 or stacked.shape[2] not in (5, 6):
-        raise bad_shape("vmap", "rois", "[K, 5], or [K, 6] if rotated", stacked.shape[1:])
+    if stacked.dim() != 3 or stacked.shape[2] not in (5, 6, 7):
+        raise bad_shape(
+            "vmap", "rois", "[K, 5], [K, 6] if rotated, or [K, 7] in a volume", stacked.shape[1:]
+        )
     return stacked
 
 

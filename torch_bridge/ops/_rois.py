@@ -12,10 +12,14 @@ from xla_ops.extend.checks import Size2d, bad_argument, bad_shape, pair
 Boxes = Tensor | Sequence[Tensor]
 
 
+def as_size(n: int) -> int:
+    return n if isinstance(n, torch.SymInt) else operator.index(n)
+
+
 def size_pair(op: str, name: str, size: Size2d) -> tuple[int, int]:
     if type(size) is int:
         return size, size
-    return pair(op, name, size, lambda n: n if isinstance(n, torch.SymInt) else operator.index(n))
+    return pair(op, name, size, as_size)
 
 
 def as_rois(op: str, boxes: Boxes, features: Tensor, columns: int = 4) -> Tensor:

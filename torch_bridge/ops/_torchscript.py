@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from torch_bridge.ops._rois import Boxes
-from xla_ops.extend.checks import Size2d
+from xla_ops.extend.checks import Size2d, Size3d
 
 _LIBRARY = torch.library.Library("xla_ops_script", "DEF")
 # For an annotation: TorchScript's, and the type in a schema.
@@ -26,6 +26,7 @@ _TYPES: dict[object, tuple[str, str]] = {
     float: ("float | int", "Union(float, int)"),
     float | None: ("float | None", "float?"),
     Size2d: ("BroadcastingList2[int]", "int[2]"),
+    Size3d: ("BroadcastingList3[int]", "int[3]"),
     Boxes: ("Tensor | list[Tensor]", "Union(Tensor, Tensor[])"),
     Boxes | None: ("Tensor | None", "Tensor?"),
     Sequence[Tensor]: ("list[Tensor]", "Tensor[]"),

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, SupportsIndex
+from typing import Annotated, Any, Literal, SupportsIndex
 
 from xla_ops_ffi import ArgumentError
 
@@ -12,6 +12,7 @@ FLOAT_TYPES = frozenset({"float16", "bfloat16", "float32", "float64"})
 MAX_EXTENT = 2**31 - 1
 
 Size2d = SupportsIndex | Sequence[SupportsIndex]
+Size3d = Annotated[Size2d, 3]
 Layout = Literal["NCHW", "NHWC"]
 Implementation = Literal["ffi", "xla"] | None
 
@@ -62,6 +63,19 @@ def pair(
     except TypeError:
         pass
     raise bad_argument(op, name, "be an integer or a pair of integers", repr(size))
+
+
+def triple(
+    op: str, name: str, size: Any, as_int: Callable[[Array], Array] = operator.index
+) -> tuple[Dim, ...]:
+    """(depth, height, width) from one integer or three."""
+    is_one = not isinstance(size, (tuple, list)) and getattr(size, "ndim", 0) == 0
+    try:
+        if is_one or len(size) == 3:
+            return tuple([as_int(n) for n in ([size] * 3 if is_one else size)])
+    except TypeError:
+        pass
+    raise bad_argument(op, name, "be an integer or three integers", repr(size))
 
 
 def compute_type_of(*arrays: Spec) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import jax
 
 from xla_ops._ops.paired_iou_rotated import PAIRED_IOU_ROTATED, broadcast_pairs
@@ -16,11 +18,13 @@ from xla_ops.extend.operator import Bound, Operand, Operator, Rules, Settings
 OP = "box_iou_rotated"
 
 
-def _shapes(_: Settings, boxes1: Spec, boxes2: Spec) -> list[Spec]:
+def pairwise_shapes(op: str, columns: int, _: Settings, boxes1: Spec, boxes2: Spec) -> list[Spec]:
     batch = tuple(boxes1.shape)[:-2]
     for name, boxes in (("boxes1", boxes1), ("boxes2", boxes2)):
-        if len(boxes.shape) < 2 or tuple(boxes.shape) != (*batch, boxes.shape[-2], 5):
-            raise bad_shape(OP, name, f"[{', '.join([*map(str, batch), 'K', '5'])}]", boxes.shape)
+        if len(boxes.shape) < 2 or tuple(boxes.shape) != (*batch, boxes.shape[-2], columns):
+            raise bad_shape(
+                op, name, f"[{', '.join(map(str, [*batch, 'K', columns]))}]", boxes.shape
+            )
     return [Spec((*batch, boxes1.shape[-2], boxes2.shape[-2]), compute_type_of(boxes1, boxes2))]
 
 
@@ -51,7 +55,7 @@ BOX_IOU_ROTATED = Operator(
     OP,
     _BOXES,
     (Operand("iou", "... N M"),),
-    _shapes,
+    functools.partial(pairwise_shapes, OP, 5),
     _reference,
     _bind,
     ("over_first",),

@@ -54,17 +54,20 @@ def _result(count: int, value: Spec, locations: Spec, weights: Spec) -> list[Spe
     return [Spec((*batch, shape[-5], heads * depth), value.dtype)]
 
 
-def _backward_bytes(
-    cuda: Cuda, _: Settings, value: Spec, __: Spec, weights: Spec, *rest: Spec
-) -> Dim:
-    """For the value's gradient: its sums, or in deterministic mode the sorted samples."""
+def value_gradient_bytes(cuda: Cuda, value: Spec, pixels: Dim, heads: Dim, samples: Dim) -> Dim:
+    """Its sums, or in deterministic mode the sorted samples."""
     sums = cuda.wants(0) * elements(value, 3) * cuda.scatter_bytes(value)
     if not cuda.deterministic:
         return sums
-    pixels, heads = value.shape[-3:-1]
-    of_samples = elements(weights) * (18 + 4 * compute_bytes(value))
+    of_samples = samples * (18 + 4 * compute_bytes(value))
     # Where many samples fall on each pixel, the kernel goes back to sums.
     return cuda.least(of_samples + heads * (8 * pixels + 1280), 4 * sums)
+
+
+def _backward_bytes(
+    cuda: Cuda, _: Settings, value: Spec, __: Spec, weights: Spec, *rest: Spec
+) -> Dim:
+    return value_gradient_bytes(cuda, value, value.shape[-3], value.shape[-2], elements(weights))
 
 
 def _bind(

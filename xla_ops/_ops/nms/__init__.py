@@ -1,13 +1,15 @@
-"""Non-maximum suppression of upright and of rotated boxes."""
+"""Non-maximum suppression of upright, rotated and volumetric boxes, and of masks."""
 
 from __future__ import annotations
 
 import operator
+from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from xla_ops._ops.mask_iou import check_masks, packed_bytes
 from xla_ops._ops.nms.reference import suppress
 from xla_ops._ops.nms.selection import (
     KEPT,
@@ -74,6 +76,47 @@ def _define(name: str, columns: int, *other_names: str) -> Operator:
 
 
 NMS, NMS_ROTATED = _define("nms", 4, "batched_nms"), _define("nms_rotated", 5)
+NMS_VOLUMETRIC = _define("nms_volumetric", 6)
+
+
+def _as_rows(masks: Spec) -> Spec:
+    """Each as a box of one column."""
+    return Spec((*masks.shape[:-2], 1), masks.dtype)
+
+
+def _mask_shapes(settings: Suppression, masks: Spec, *others: Spec) -> list[Spec]:
+    check_masks("mask_nms", "masks", masks)
+    return kept_shapes("mask_nms", 1, settings.max_output_size, _as_rows(masks), *others[:3])
+
+
+def _mask_workspace_bytes(cuda: Cuda, settings: Suppression, masks: Spec, *others: Spec) -> Dim:
+    """Also their bits, and a byte for each pair."""
+    pairs = masks.shape[-3] * masks.shape[-3]
+    return _workspace_bytes(cuda, settings, _as_rows(masks)) + packed_bytes(masks) + pairs
+
+
+def _bind_masks(
+    xp: Namespace,
+    masks: Array,
+    scores: Array,
+    iou_threshold: float,
+    idxs: Array | None = None,
+    max_output_size: Dim | None = None,
+    score_threshold: float | None = None,
+    valid: Array | None = None,
+) -> Bound:
+    return _bind(xp, masks, scores, iou_threshold, idxs, max_output_size, score_threshold, valid)
+
+
+MASK_NMS = replace(
+    NMS,
+    name="mask_nms",
+    operands=(Operand("masks", "... K H W", Role.FLAGS), *NMS.operands[1:]),
+    shapes=_mask_shapes,
+    bind=_bind_masks,
+    workspace=_mask_workspace_bytes,
+    public_names=(),
+)
 
 
 class NmsResult(JaxResult):
@@ -233,6 +276,90 @@ def nms_rotated(
     return _suppress(NMS_ROTATED, implementation, boxes, scores, classes, valid, *limits)
 
 
+@in_given_precision
+def nms_volumetric(
+    boxes: ArrayInput,
+    scores: ArrayInput,
+    iou_threshold: float | jax.Array,
+    idxs: ArrayInput | None = None,
+    *,
+    max_output_size: int | None = None,
+    score_threshold: float | jax.Array | None = None,
+    valid: ArrayInput | None = None,
+    implementation: Implementation = None,
+) -> NmsResult:
+    """NMS of boxes in three dimensions, with a result of fixed shape.
+
+    Args:
+        boxes: `[..., K, 6]` as `(x1, y1, z1, x2, y2, z2)`.
+        scores: `[..., K]`. Among equal scores the lower index comes first.
+        iou_threshold: An IoU above this drops a box. It may be traced.
+        idxs: `[..., K]` class ids. A box drops only boxes of its own class.
+        max_output_size: The length of the result, at which the search stops. `K` by default.
+        score_threshold: Only boxes with a score above this take part. It may be traced.
+        valid: `[..., K]` flags. Only the boxes marked take part.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
+
+    Returns:
+        `(indices, count)` in int32, padded with -1. Gather with its `take`.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> boxes = jnp.array([[0.0, 0, 0, 4, 4, 4], [0, 0, 0, 4, 4, 5], [0, 0, 4, 4, 4, 8]])
+        >>> scores = jnp.array([0.8, 0.9, 0.7])
+        >>> xla_ops.nms_volumetric(boxes, scores, 0.5).indices.tolist()
+        [1, 2, -1]
+    """
+    limits = iou_threshold, max_output_size, score_threshold
+    classes = None if idxs is None else _as_classes(idxs)
+    return _suppress(NMS_VOLUMETRIC, implementation, boxes, scores, classes, valid, *limits)
+
+
+@in_given_precision
+def mask_nms(
+    masks: ArrayInput,
+    scores: ArrayInput,
+    iou_threshold: float | jax.Array,
+    idxs: ArrayInput | None = None,
+    *,
+    max_output_size: int | None = None,
+    score_threshold: float | jax.Array | None = None,
+    valid: ArrayInput | None = None,
+    implementation: Implementation = None,
+) -> NmsResult:
+    """NMS of masks by their `mask_iou`, with a result of fixed shape.
+
+    Args:
+        masks: `[..., K, H, W]`, boolean.
+        scores: `[..., K]`. Among equal scores the lower index comes first.
+        iou_threshold: An IoU above this drops a mask. It may be traced.
+        idxs: `[..., K]` class ids. A mask drops only masks of its own class.
+        max_output_size: The length of the result, at which the search stops. `K` by default.
+        score_threshold: Only masks with a score above this take part. It may be traced.
+        valid: `[..., K]` flags. Only the masks marked take part.
+        implementation: `"ffi"` for our compiled kernel, `"xla"` for plain JAX, or None for the
+            kernel wherever there is one.
+
+    Returns:
+        `(indices, count)` in int32, padded with -1. Gather with its `take`.
+
+    Raises:
+        ValueError: For a wrong shape, type or value. The message names the argument.
+
+    Examples:
+        >>> masks = jnp.array([[[True, False]], [[True, False]], [[False, True]]])
+        >>> scores = jnp.array([0.8, 0.9, 0.7])
+        >>> xla_ops.mask_nms(masks, scores, 0.5).indices.tolist()
+        [1, 2, -1]
+    """
+    limits = iou_threshold, max_output_size, score_threshold
+    classes = None if idxs is None else _as_classes(idxs)
+    return _suppress(MASK_NMS, implementation, masks, scores, classes, valid, *limits)
+
+
 def _as_classes(idxs: ArrayInput) -> jax.Array:
     if not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(idxs)):
         idxs = np.asarray(idxs)
@@ -252,7 +379,8 @@ def _suppress(
     limit: int | None,
     floor: float | jax.Array | None,
 ) -> NmsResult:
-    boxes, scores = as_box_rows(boxes, int(kind.operands[0].own_axes[-1])), as_array(scores)
+    scores, columns = as_array(scores), kind.operands[0].own_axes[-1]
+    boxes = as_array(boxes) if kind is MASK_NMS else as_box_rows(boxes, int(columns))
     flags = None if valid is None else as_flags(kind.name, valid)
     floor = None if floor is None else as_threshold(floor)
     if (row := thresholds_operand(kind.name, boxes, scores, (), score_threshold=floor)) is not None:

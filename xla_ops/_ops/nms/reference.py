@@ -3,9 +3,13 @@
 PyTorch has its own in `torch_bridge/ops/_nms_in_aten.py`, which says why.
 """
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 
+from xla_ops._ops.box_iou_volumetric import volumetric_iou
+from xla_ops._ops.mask_iou import mask_overlaps
 from xla_ops._ops.nms.selection import Suppression, upright_iou
 from xla_ops._ops.rotated import pairwise_rotated_iou
 from xla_ops.extend.arrays import Array, Namespace
@@ -24,10 +28,15 @@ def _score_keys(scores: jax.Array) -> jax.Array:
     return jnp.where(jnp.isnan(scores), limits.min, jnp.where(bits < 0, magnitude, -magnitude))
 
 
-def _iou(xp: Namespace, kept: jax.Array, candidates: jax.Array) -> jax.Array:
-    if kept.shape[1] == 4:
-        return upright_iou(xp, [*kept.T[..., None]], [*candidates.T])
-    return pairwise_rotated_iou(xp, candidates, kept).T  # In the kernels' order.
+def _iou_by_index(xp: Namespace, boxes: jax.Array, dtype: object) -> Callable[..., jax.Array]:
+    """A function of the indices of kept boxes and of candidates. The boxes may be masks."""
+    if boxes.ndim == 3:
+        table = mask_overlaps(xp, boxes, boxes, dtype)
+        return lambda kept, others: table[kept[:, None], others]
+    if boxes.shape[1] == 5:  # In the kernels' order.
+        return lambda kept, others: pairwise_rotated_iou(xp, boxes[others], boxes[kept]).T
+    iou = upright_iou if boxes.shape[1] == 4 else volumetric_iou
+    return lambda kept, others: iou(xp, [*boxes[kept].T[..., None]], [*boxes[others].T])
 
 
 def _survivors(alive: jax.Array, drops: jax.Array) -> jax.Array:
@@ -62,10 +71,10 @@ def suppress(
     unsorted = ~eligible, _score_keys(scores), jnp.arange(total, dtype=jnp.int32)
     order, candidates = jax.lax.sort(unsorted, num_keys=2)[2], eligible.sum(dtype=jnp.int32)
     threshold: Array = settings.iou_threshold if thresholds is None else thresholds[0]
-    within = jnp.arange(TILE, dtype=jnp.int32)
+    within, iou = jnp.arange(TILE, dtype=jnp.int32), _iou_by_index(xp, boxes, scores.dtype)
 
     def drops(first: jax.Array, second: jax.Array) -> jax.Array:
-        overlaps = _iou(xp, boxes[first], boxes[second]) > threshold
+        overlaps = iou(first, second) > threshold
         return overlaps if idxs is None else overlaps & (idxs[first][:, None] == idxs[second])
 
     def is_unfinished(state: _State) -> jax.Array:

@@ -30,7 +30,7 @@ MAP_GRADIENT = Operand("input", "N C H W", Role.DATA, like="grad", has_layout=Tr
 class Pooling(Settings):
     # `(N, C, H, W)` for each map, which a backward kernel cannot tell from its operands.
     map_shapes: tuple[tuple[Dim, ...], ...]
-    output_size: tuple[Dim, Dim]
+    output_size: tuple[Dim, ...]
     spatial_scale: float = 1.0
     sampling_ratio: int = 0
     aligned: bool = True
@@ -59,6 +59,12 @@ def check_index_type(op: str, dtype: str, images: Dim) -> None:
         raise bad_argument(op, "boxes", wanted, got)
 
 
+def check_sampling_ratio(op: str, pooling: Pooling) -> None:
+    if pooling.sampling_ratio > MAX_SAMPLING_RATIO:
+        wanted = f"be at most {MAX_SAMPLING_RATIO}"
+        raise bad_argument(op, "sampling_ratio", wanted, pooling.sampling_ratio)
+
+
 def pooled_shapes(op: str, columns: int, pooling: Pooling, rois: Spec, input: Spec) -> list[Spec]:
     """Checks a call on one map, and gives its result with as many channels as the map."""
     # Written out flat, since a tiny PyTorch call spends a tenth of its time here.
@@ -71,9 +77,7 @@ def pooled_shapes(op: str, columns: int, pooling: Pooling, rois: Spec, input: Sp
     if rows < 1 or across < 1 or exceeds_limit(rows * across):
         wanted = "be at least 1, with a product below 2^31"
         raise bad_argument(op, "output_size", wanted, (rows, across))
-    if pooling.sampling_ratio > MAX_SAMPLING_RATIO:
-        wanted = f"be at most {MAX_SAMPLING_RATIO}"
-        raise bad_argument(op, "sampling_ratio", wanted, pooling.sampling_ratio)
+    check_sampling_ratio(op, pooling)
     return [Spec((*boxes[:-1], channels, rows, across), input.dtype)]
 
 

@@ -17,6 +17,7 @@ from xla_ops.extend.checks import (
     check_float,
     check_shape,
     pair,
+    triple,
 )
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_flags, compute_dtype
 from xla_ops.extend.jax.launch import InJax
@@ -38,11 +39,13 @@ def pool_boxes(
 ) -> jax.Array:
     """Runs a RoI operator on boxes in any of their forms. `pyramid` gives the last settings."""
     op, maps = operator.public_names[0], [as_array(level) for level in features]
-    options = pair(op, "output_size", output_size), float(spatial_scale), index(sampling_ratio)
+    rank = len(operator.operands[1].own_axes)
+    bins = (pair if rank == 4 else triple)(op, "output_size", output_size)
+    options = bins, float(spatial_scale), index(sampling_ratio)
     for level in maps:
         check_float(op, "input", level.dtype.name)
-        if level.ndim != 4:
-            raise bad_argument(op, "input", "have 4 axes", f"shape {list(level.shape)}")
+        if level.ndim != rank:
+            raise bad_argument(op, "input", f"have {rank} axes", f"shape {list(level.shape)}")
     rois = _as_rois(op, boxes, maps[0], int(operator.operands[0].own_axes[-1]) - 1)
     if valid is not None:
         if _is_list_of_arrays(boxes) and isinstance(valid, (list, tuple)):
@@ -55,7 +58,7 @@ def pool_boxes(
         rois, *maps = (array.astype(real) for array in (rois, *maps))
     if rois.ndim == 3:  # Each image is a batch of its own, so that the call can be sharded.
         maps = [level[:, None] for level in maps]
-    shapes = (level.shape[-4:] for level in maps)
+    shapes = (level.shape[-rank:] for level in maps)
     first = tuple(with_channels_at(1, s) if launch.channels_last else s for s in shapes)
     pooling = Pooling(first, *options, bool(aligned), *pyramid(real == jnp.float64))
     return launch.run(operator, pooling, [rois, *maps])[0].astype(result_dtype)

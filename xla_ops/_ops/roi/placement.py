@@ -14,7 +14,7 @@ class Boxes:
     def __init__(self, xp: Namespace, rois: Array, pooling: Pooling) -> None:
         most_images = MOST_IMAGES[xp.type_name(rois)] if rois.dtype.itemsize == 2 else None
         self.xp, (rois,), shapes = xp, in_compute_type(xp, rois), pooling.map_shapes
-        index, corners = rois[:, 0], rois[:, 1:5]
+        index, corners = rois[:, 0], rois[:, 1 : 7 if rois.shape[1] == 7 else 5]
         has_image = (index > -1) & (xp.clip(index, 0) < xp.full((), shapes[0][0], index))
         if most_images:  # An exported graph cannot raise.
             has_image = has_image & (xp.full((), shapes[0][0], index) <= most_images)
@@ -33,7 +33,7 @@ class Boxes:
         if rois.shape[1] == 6:
             self.on_map = self.on_map & (abs(rois[:, 5]) < math.inf)
             self.degrees = xp.where(self.on_map, rois[:, 5], 0)[:, None]
-        # Scaled, as (x1, y1, x2, y2), or as a rotated box's centre and sides.
+        # Scaled, as the low corner and the high one, or as a rotated box's centre and sides.
         self.corners = xp.where(self.on_map[:, None], corners, 0)
         self.image = xp.astype(xp.where(self.on_map, index, 0), INDEX)
         self._fill = xp.where(self.on_map | is_padding, 0, xp.full_like(index, math.nan))
@@ -51,5 +51,7 @@ class Boxes:
 
     def filled(self, pooled: Array) -> Array:
         """With zeros for padding, and NaN for any other box that is on no map."""
-        on_map, fill = (x[:, None, None, None] for x in (self.on_map, self._fill))
+        on_map, fill = (
+            x[(slice(None), *[None] * (pooled.ndim - 1))] for x in (self.on_map, self._fill)
+        )
         return self.xp.where(on_map, pooled, fill)

@@ -26,7 +26,9 @@ def _tap(xp: Namespace, step: Array, begin: Array, end: Array, *rest: Array) -> 
     return pixel, xp.where(sample < end, weight, 0)
 
 
-def _axis(xp: Namespace, pooling: Pooling, low: Array, high: Array, side: Array, bins: int) -> Axis:
+def bilinear_axis(
+    xp: Namespace, pooling: Pooling, low: Array, high: Array, side: Array, bins: int
+) -> Axis:
     shift, extent = 0.5 if pooling.aligned else 0.0, xp.astype(side, low.dtype)
     start = low - shift
     length = (high - shift) - start
@@ -44,4 +46,4 @@ def _axis(xp: Namespace, pooling: Pooling, low: Array, high: Array, side: Array,
     return Axis(2 * (end - begin), grid, _tap, (begin, end, origin, size, grid, extent))
 
 
-bilinear_bins = functools.partial(Bins, _axis)
+bilinear_bins = functools.partial(Bins, bilinear_axis)
