@@ -248,6 +248,71 @@ def test_a_platform_with_no_handler():
         lowered(overlap())
 
 
+@extend.define(next(NAMES), IOU)
+def scaled(first, second, *, scale: np.float32 = np.inf, label: str = 'é"\\', over_first: bool):
+    assert scale == np.inf and label == 'é"\\'
+    return Spec(first.shape[:-1], "float32")
+
+
+def test_defaults_that_a_schema_cannot_hold():
+    box = torch.tensor(FIRST[0])
+    compiled = torch.compile(
+        lambda *xs: scaled(*xs, over_first=False), fullgraph=True, dynamic=True, backend="eager"
+    )
+    assert scaled(box, box, over_first=False) == compiled(box, box) == 1
+
+
+@pytest.mark.parametrize("backward", [None, solve_backward])
+def test_nested_vjps_whose_functions_have_returned(backward):
+    memory = dict(input_layouts=[(1, 0)] * 2, output_layouts=[(1, 0)], input_output_aliases={1: 0})
+    rules = dict(reference=solve_reference, backward=backward)
+    ours = extend.define(next(NAMES), lapack_handler("trsm"), **rules, **memory)(solve.__wrapped__)
+    a, b = torch.tensor(A[0]), torch.tensor(B[0])
+
+    def derivative(function, order, x):
+        if order == 0:
+            return function(x, b)
+        result, pull_back = torch.func.vjp(lambda x: derivative(function, order - 1, x), x)
+        return pull_back(result.cos())[0]
+
+    expected = derivative(lambda a, b: torch.linalg.solve(a.tril(), b), 3, a)
+    torch.testing.assert_close(found := derivative(ours, 3, a), expected)
+    assert not found.requires_grad
+
+
+def test_a_loop_over_no_elements():
+    first, second = torch.ones(0, 4, 5, requires_grad=True), torch.ones(4, 5, requires_grad=True)
+    found = torch.vmap(overlap(axes=None, reference=upright_iou), (0, None))(first, second)
+    assert found.shape == (0, 4) and found.device == first.device
+    assert not torch.autograd.grad(found.sum(), second)[0].any()
+    gradient = torch.func.grad(lambda b: solve(torch.tensor(A), b).sum())
+    assert torch.vmap(gradient)(torch.ones(0, *B.shape)).shape == (0, *B.shape)
+
+
+def test_a_rule_may_index_with_int32():
+    def backward(xp, grad, a, b, *, over_first):
+        return xp.take_along_axis(b, xp.zeros(b.shape, dtype=xp.int32), axis=-1), None
+
+    for gradient in (gradient_in_jax, gradient_in_torch):
+        assert_close(np.asarray(gradient(overlap(backward=backward))), SECOND[:, [0] * 5])
+
+
+def test_a_refusal_says_what_the_handler_was_given():
+    given = r"operands bfloat16\[4, 3, 3\], .*; results bfloat16\[4, 3, 2\]; attributes .*side="
+    with pytest.raises(ValueError, match=given):
+        solve(torch.tensor(A).bfloat16(), torch.tensor(B).bfloat16())
+
+
+def test_the_check_takes_bfloat16_tensors():
+    wrong = overlap(reference=lambda *args, **named: 2 * upright_iou(*args, **named))
+    with pytest.raises(AssertionError, match=r"Not equal to tolerance rtol=0\.05"):
+        extend.check(wrong, [torch.tensor(x).bfloat16() for x in (FIRST, SECOND)])
+
+
+def giving(function):
+    return extend.define(next(NAMES), IOU)(function)
+
+
 MISTAKES = {
     'name must be "namespace::name"': lambda: overlap("plain"),
     'handlers must be a dict with the key "cpu"': lambda: overlap(handlers={"gpu": IOU["cpu"]}),
@@ -274,10 +339,25 @@ MISTAKES = {
         FIRST, SECOND, over_first=jnp.array(True)
     ),
     "uplo must fit uint8": lambda: solve(A, B, uplo=300),
-    "must give 1, one for each result": lambda: extend.define(next(NAMES), IOU)(lambda x: (x, x))(
-        A
+    "must give 1, one for each result": lambda: giving(lambda x: (x, x))(A),
+    "must give a Spec": lambda: giving(lambda x: None)(torch.ones(1)),
+    "must give a Spec for each result, got .4, 3, 3.": lambda: giving(lambda x: x.shape)(A),
+    r"shape must be a tuple of integers from 0 up, got \(1.5,\)": lambda: giving(
+        lambda x: Spec((x.ndim / 2,), x.dtype)
+    )(A),
+    "from 0 up, got .-1,.": lambda: giving(lambda x: Spec((-1,), x.dtype))(torch.ones(1)),
+    "from 0 up, got 4": lambda: giving(lambda x: Spec(4, x.dtype))(A),
+    "must not be self or start with _": lambda: giving(lambda _x: _x),
+    "second must be an array, got None": lambda: overlap()(torch.ones(5), None),
+    "scale must fit float32": lambda: scaled(FIRST, SECOND, over_first=True, scale=1e50),
+    "scale must be static, got a tensor": lambda: scaled(
+        *torch.ones(2, 5), over_first=True, scale=torch.ones((), requires_grad=True)
     ),
-    "must give a Spec": lambda: extend.define(next(NAMES), IOU)(lambda x: None)(torch.ones(1)),
+    "backward must return a value for each operand": lambda: gradient_in_jax(
+        overlap(backward=lambda xp, g, a, b, over_first: None)
+    ),
+    "operator must come from define": lambda: extend.check(print, (A,)),
+    "operands must be a tuple of 2, got ndarray": lambda: extend.check(solve, A[:2]),
     "is defined already": lambda: overlap("test_extend::solve"),
     "torch.ops has an operator of this name": lambda: overlap("aten::add"),
     "XLA has a target 'xla_ops_nms_v1'": lambda: overlap(target="xla_ops_nms_v1"),

@@ -322,3 +322,10 @@ def test_an_export_records_an_assertion_and_nothing_untraced():
     assert torch.ops.aten.cos.default not in [node.target for node in program.graph.nodes]
     with pytest.raises(RuntimeError, match="a zero"):
         program.module()(torch.zeros(2))
+
+
+def test_a_transform_that_has_ended_is_taken_off():
+    escaped, x = [], torch.ones(2)
+    torch.func.vjp(lambda x: torch.func.vjp(lambda y: escaped.append(y) or y, x)[0], x)
+    assert escaped[0].requires_grad and private.without_ended_transforms(escaped[0]) is x
+    assert private.without_ended_transforms(None) is None

@@ -444,6 +444,14 @@ def can_enter_transform() -> bool:
     return is_transformed() and not torch._C._dispatch_tls_is_dispatch_key_excluded(front)
 
 
+def without_ended_transforms(tensor: Any) -> Any:
+    """What `torch.func.vjp` saved is still wrapped when its function has returned."""
+    functorch: Any = torch._C._functorch
+    while isinstance(tensor, torch.Tensor) and functorch.is_dead_tensor_wrapper(tensor):
+        tensor = functorch.unwrap_if_dead(tensor)
+    return tensor
+
+
 def is_below_autograd() -> bool:
     return torch._C._dispatch_tls_is_dispatch_key_excluded(torch.DispatchKey.AutogradFunctionality)
 

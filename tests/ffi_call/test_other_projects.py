@@ -189,6 +189,14 @@ def test_compile_runs_it_between_two_graphs():
     assert [compiled(NINE), compiled(NINE * 4)] == [7, 13]
 
 
+@pytest.mark.filterwarnings("error:Dynamo")
+def test_a_compiled_function_may_make_the_call():
+    def factor(x):
+        return ffi_call(POTRF, RESULTS)(x * 4, uplo=LOWER)[0] + 1
+
+    assert torch.compile(factor, backend="aot_eager")(NINE) == 7
+
+
 def test_no_backend_of_jax_starts():
     program = """if True:
         import doctest, jax, numpy as np, torch, torch_bridge

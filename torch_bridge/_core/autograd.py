@@ -183,7 +183,8 @@ def differentiable(
 
     def backward(ctx: AutogradContext, *cotangents: Tensor) -> tuple[object, ...]:
         needed = ctx.lists.unflatten(ctx.needs_input_grad[1:])
-        gradients = derivatives.gradients(needed, *restored(ctx, ctx.saved_tensors), *cotangents)
+        saved = map(private.without_ended_transforms, ctx.saved_tensors)
+        gradients = derivatives.gradients(needed, *restored(ctx, saved), *cotangents)
         return None, *ctx.lists.flatten([*map(gradients.get, arguments._fields[: len(ctx.args)])])
 
     def jvp(ctx: AutogradContext, _: None, *tangents: object) -> Tangents:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 GivenLayout = Sequence[int] | JaxLayout | None
 _USE_EXTEND = "Define an operator with xla_ops.extend"
+_NOT_COMPILED = f"it is an ffi_call. {_USE_EXTEND}"
 
 
 def _layout(name: str, given: GivenLayout, rank: int) -> Layout:
@@ -130,6 +131,14 @@ def ffi_call(
         >>> cholesky(torch.tensor([[9.0]]), uplo=np.uint8(ord("L")))
         (tensor([[3.]]), tensor(0, dtype=torch.int32))
     """
+    if torch.compiler.is_dynamo_compiling():
+        return torch.compiler.disable(ffi_call, reason=_NOT_COMPILED)(
+            handler,
+            results,
+            input_layouts=input_layouts,
+            output_layouts=output_layouts,
+            input_output_aliases=input_output_aliases,
+        )
     handlers, aliases = by_platform("ffi_call", handler), dict(input_output_aliases or {})
     several: Any = results if isinstance(results, Sequence) else [results]
     orders: Any = output_layouts if several is results else [output_layouts]
@@ -165,7 +174,7 @@ def ffi_call(
     def function(*tensors: Tensor, **attributes: Attribute) -> Tensor | Sequence[Tensor]:
         run = on_tensors
         if torch.compiler.is_dynamo_compiling():
-            run = torch.compiler.disable(on_tensors, reason=f"it is an ffi_call. {_USE_EXTEND}")
+            run = torch.compiler.disable(on_tensors, reason=_NOT_COMPILED)
         found = run(tensors, attributes)
         if several is not results:
             return found[0]

@@ -103,7 +103,7 @@ class HandlerCall:
         self._allocators = [result.allocator(device) for result in results]
         # The allocator reuses memory in the order of the stream, so it may be freed at once.
         self._scratch = functools.partial(torch.empty, dtype=torch.uint8, device=device)
-        self._aliases = [*aliases.items()]
+        self._aliases, self._attributes, self._results = [*aliases.items()], attributes, results
         self._copies = [
             (place, Result(x.shape, x.dtype, layouts[place]).allocator(device))
             for place, x in enumerate(operands)
@@ -130,6 +130,10 @@ class HandlerCall:
         return results
 
 
+def _described(array: Tensor | Result) -> str:
+    return f"{str(array.dtype).removeprefix('torch.')}{[*array.shape]}"
+
+
 class ForeignCall(HandlerCall):
     """For handlers that are not ours, which may rely on all that XLA promises."""
 
@@ -137,6 +141,17 @@ class ForeignCall(HandlerCall):
         return super()._fits(tensor, layout) and tensor.data_ptr() % xla_ops_ffi.ALIGNMENT == 0
 
     def run(self, handler: Capsule, operands: list[Tensor]) -> list[Tensor]:
+        try:
+            return self._run_on_device(handler, operands)
+        except xla_ops_ffi.ArgumentError as error:  # XLA's messages give only a place.
+            arrays = ([*map(_described, each)] for each in (operands, self._results))
+            attributes = [f"{name}={value!r}" for name, value in self._attributes.items()]
+            parts = zip(("operands", "results", "attributes"), (*arrays, attributes), strict=True)
+            given = "; ".join(f"{kind} {', '.join(each)}" for kind, each in parts if each)
+            error.add_note(f"The handler was given: {given}")
+            raise
+
+    def _run_on_device(self, handler: Capsule, operands: list[Tensor]) -> list[Tensor]:
         is_capturable = xla_ops_ffi.is_capturable(handler)
         if self.device.type != "cuda":
             return super().run(handler, operands)

@@ -45,7 +45,7 @@ def is_traced(tensor: Tensor) -> bool:
     return get_proxy_mode() is not None or private.is_fake(tensor)
 
 
-def _tied(state: Sequence[Tensor], constants: Sequence[Tensor]) -> list[Tensor]:
+def tied(state: Sequence[Tensor], constants: Sequence[Tensor]) -> list[Tensor]:
     """The same values, with each float a function of all. PyTorch's loop gives a wrong gradient
     through a state that does not require one from the start."""
     floats = (x for x in (*state, *constants) if x.is_floating_point() and x.ndim)
@@ -60,7 +60,7 @@ def loop(
     constants: Sequence[Tensor],
 ) -> Sequence[Tensor]:
     if is_traced(state[0]):
-        state = state if torch.onnx.is_in_onnx_export() else _tied(state, constants)
+        state = state if torch.onnx.is_in_onnx_export() else tied(state, constants)
         # The operator refuses inputs that share memory.
         own = (tuple(tensor.clone() for tensor in tensors) for tensors in (state, constants))
         return private.while_loop(proceeds, step, *own)
@@ -79,7 +79,7 @@ class _Torch:
     @contextlib.contextmanager
     def standard(self, beside: Tensor) -> Iterator[ModuleType]:
         with contextlib.nullcontext() if beside.is_cpu else beside.device:
-            yield importlib.import_module("array_api_compat.torch")
+            yield importlib.import_module("torch_bridge._core.standard")
 
     def astype(self, x: Tensor, dtype: str | torch.dtype) -> Tensor:
         dtype = DTYPES[dtype] if isinstance(dtype, str) else dtype

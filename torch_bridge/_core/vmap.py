@@ -10,6 +10,7 @@ from torch import Tensor
 from torch_bridge._core.autograd import Arguments
 from torch_bridge._core.direct import Results
 from torch_bridge._core.launch import refuse_varying_length
+from torch_bridge._core.namespace import tied
 from torch_bridge._torch_private import OpOverload
 from xla_ops.extend.operator import Operator
 
@@ -41,6 +42,8 @@ class Batch:
 
     def loop(self, op: OpOverload, args: Arguments) -> Results:
         """One call for each element."""
+        if self.size == 0:
+            return _of_no_elements(op, args)
         calls = (
             [x.tensor[i] if isinstance(x, Mapped) else x for x in args] for i in range(self.size)
         )
@@ -55,6 +58,21 @@ class Batch:
         return (list if isinstance(results, list) else tuple)(
             [self.unfold(result, each) for result in results]
         )
+
+
+def _of_no_elements(op: OpOverload, args: Arguments) -> Results:
+    """No kernel runs. Meta tensors give the shapes."""
+
+    def blank(arg: Any) -> object:
+        if isinstance(arg, Mapped):
+            return torch.empty(arg.tensor.shape[1:], dtype=arg.tensor.dtype, device="meta")
+        return torch.empty_like(arg, device="meta") if isinstance(arg, Tensor) else arg
+
+    given = (x.tensor if isinstance(x, Mapped) else x for x in args)
+    tensors, found = [x for x in given if isinstance(x, Tensor)], op(*map(blank, args))
+    each = [found] if isinstance(found, Tensor) else found
+    results = tied([tensors[0].new_empty((0, *x.shape), dtype=x.dtype) for x in each], tensors)
+    return results[0] if isinstance(found, Tensor) else type(found)(results)
 
 
 def usual_vmap_rule(operator: Operator, is_trimmed: bool) -> VmapRule:

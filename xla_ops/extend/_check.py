@@ -14,6 +14,7 @@ import numpy as np
 
 from xla_ops.extend._define import CustomOperator
 from xla_ops.extend.arrays import Array, Arrays, Form
+from xla_ops.extend.checks import bad_argument
 from xla_ops.extend.jax.export import disabled_export_checks
 from xla_ops.extend.jax.namespace import JAX
 from xla_ops.extend.operator import Settings
@@ -26,6 +27,13 @@ _TOLERANCES = {"float64": 1e-9, "complex128": 1e-9, "float16": 1e-2, "bfloat16":
 
 def _is_float(x: Array) -> bool:
     return "float" in str(x.dtype) or "complex" in str(x.dtype)
+
+
+def _as_numpy(x: Array) -> np.ndarray:
+    if not hasattr(x, "is_cuda"):
+        return np.asarray(x)
+    is_bfloat16 = str(x.dtype) == "torch.bfloat16"
+    return _as_numpy(x.float()).astype(jnp.bfloat16) if is_bfloat16 else x.numpy(force=True)
 
 
 def _direction(xp: ModuleType, x: Array) -> Array:
@@ -126,10 +134,7 @@ def _in_torch(
         return raw.view(getattr(torch, x.dtype.name)).reshape(x.shape).to(device)
 
     def on_tensors(run: Form) -> Form:
-        def wide(x: Array) -> Array:
-            return (x.float() if x.dtype == torch.bfloat16 else x).numpy(force=True)
-
-        return lambda *operands: [*map(wide, run(*map(as_tensor, operands)))]
+        return lambda *operands: [*map(_as_numpy, run(*map(as_tensor, operands)))]
 
     def trainable(operands: Arrays) -> tuple[Array, ...]:
         return tuple(x.requires_grad_(_is_float(x) and train == "grad") for x in operands)
@@ -219,8 +224,14 @@ def check(
         >>> xla_ops.extend.check(rms_norm, (x, weight), {"eps": 0.1})[0]  # doctest: +SKIP
         'JAX on cpu: a call'
     """
-    record, keywords = operator.record, dict(attributes or {})
-    arrays = [x.numpy(force=True) if hasattr(x, "is_cuda") else np.asarray(x) for x in operands]
+    if not isinstance(operator, CustomOperator):
+        raise bad_argument("check", "operator", "come from define", repr(operator))
+    record, keywords, count = operator.record, dict(attributes or {}), len(operator.record.operands)
+    if not isinstance(operands, Sequence) or len(operands) != count:
+        got = len(operands) if isinstance(operands, Sequence) else type(operands).__name__
+        raise bad_argument("check", "operands", f"be a tuple of {count}", got)
+    operator.declaration.signature.bind(*operands, **keywords)
+    arrays = [*map(_as_numpy, operands)]
 
     def function(*operands: Array) -> Arrays:
         results = operator(*operands, **keywords)

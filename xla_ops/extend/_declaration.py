@@ -3,7 +3,7 @@
 import inspect
 import numbers
 import typing
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import jax.numpy as jnp
@@ -47,6 +47,12 @@ class _AttributeType:
         kind = _KINDS[self.dtype.kind][0]
         return list[kind] if self.is_array else kind  # type: ignore[valid-type]
 
+    def _holds(self, x: Array) -> bool:
+        if self.dtype.kind in "iu":
+            return np.iinfo(self.dtype).min <= x <= np.iinfo(self.dtype).max
+        with np.errstate(over="ignore"):
+            return self.dtype.kind != "f" or np.isinf(self.dtype.type(x)) == (abs(x) == np.inf)
+
     def checked(self, op: str, name: str, value: Array) -> Attribute:
         kind, takes = _KINDS[self.dtype.kind]
         is_array = isinstance(value, (list, tuple)) or (
@@ -56,9 +62,7 @@ class _AttributeType:
         if is_array != self.is_array or not all(isinstance(x, takes) for x in items):
             wanted = f"be a static {'list of ' * self.is_array}{kind.__name__}"
             raise bad_argument(op, name, wanted, repr(value))
-        if kind is int and not all(
-            np.iinfo(self.dtype).min <= x <= np.iinfo(self.dtype).max for x in items
-        ):
+        if not all(map(self._holds, items)):
             raise bad_argument(op, name, f"fit {self.dtype}", value)
         return tuple(map(kind, items)) if is_array else kind(value)
 
@@ -75,6 +79,11 @@ class Attributes(Settings):
         }
 
 
+def _as_list(given: object) -> list[Array]:
+    """One stands for a tuple of one."""
+    return [*given] if isinstance(given, (tuple, list)) else [given]
+
+
 class Declaration:
     """From the function of the results' shapes, and from `axes`."""
 
@@ -85,11 +94,16 @@ class Declaration:
         self.signature = inspect.signature(function, eval_str=True)
         self.operands: list[str] = []
         self.attributes: dict[str, _AttributeType] = {}
+        self.defaults: dict[str, object] = {}
         for p in self.signature.parameters.values():
+            if p.name == "self" or p.name.startswith("_"):
+                raise bad_argument(name, "a parameter", "not be self or start with _", p.name)
             if p.kind is p.KEYWORD_ONLY:
                 self.attributes[p.name] = kind = _AttributeType.of(name, p)
                 if p.default is not p.empty:
-                    kind.checked(name, f"the default of {p.name}", p.default)
+                    self.defaults[p.name] = kind.checked(
+                        name, f"the default of {p.name}", p.default
+                    )
             elif p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) or p.default is not p.empty:
                 wanted = "be an operand with no default, or an attribute after a bare *"
                 raise bad_argument(name, f"the parameter {p.name}", wanted, p)
@@ -127,20 +141,17 @@ class Declaration:
         parameters, kind = self.signature.parameters, inspect.Parameter.POSITIONAL_OR_KEYWORD
         declared = [inspect.Parameter(n, kind, annotation=Array) for n in ("_xp", *self.operands)]
         for name, attribute in self.attributes.items():
-            if (default := parameters[name].default) is not inspect.Parameter.empty:
-                default = attribute.checked(self.name, name, default)
+            default = self.defaults.get(name, inspect.Parameter.empty)
             declared.append(
                 parameters[name].replace(annotation=attribute.annotation, default=default)
             )
         dtypes = tuple(attribute.dtype for attribute in self.attributes.values())
 
         def bind(xp: object, /, *args: Array, **keywords: object) -> Bound:
-            given = (
-                {p.name: p.default for p in declared}
-                | keywords
-                | dict(zip(parameters, args, strict=False))
+            given = self.defaults | keywords | dict(zip(parameters, args, strict=False))
+            values = (
+                (n, a.checked(self.name, n, given.get(n))) for n, a in self.attributes.items()
             )
-            values = ((n, a.checked(self.name, n, given[n])) for n, a in self.attributes.items())
             return Attributes(tuple(values), dtypes), *args[: len(self.operands)]
 
         bind.__signature__ = inspect.Signature(declared)  # type: ignore[attr-defined]
@@ -151,15 +162,23 @@ class Declaration:
         sizes: dict[str, object] = {}
         self._check_axes(sizes, dict(zip(self.operands, operands, strict=True)), self.operand_axes)
         given = self._function(*operands, **dict(settings.values))
-        source = "the function of its shapes"
-        found = self.listed(
-            source, given, len(self.result_axes), "result, as results= or axes= says"
-        )
+        source, found = "the function of its shapes", _as_list(given)
         if not all(hasattr(x, "shape") and hasattr(x, "dtype") for x in found):
             raise bad_argument(self.name, source, "give a Spec for each result", repr(given))
-        specs = [Spec(tuple(x.shape), self._type_name(x.dtype)) for x in found]
+        self.listed(source, found, len(self.result_axes), "result, as results= or axes= says")
+        specs = [Spec(self._sizes(x.shape), self._type_name(x.dtype)) for x in found]
         self._check_axes(sizes, {f"result {i}": x for i, x in enumerate(specs)}, self.result_axes)
         return specs
+
+    def _sizes(self, shape: Sequence[Dim]) -> tuple[Dim, ...]:
+        """What is no number may be a symbolic size."""
+        if not isinstance(shape, Iterable) or any(
+            isinstance(n, numbers.Real) and (not isinstance(n, numbers.Integral) or n < 0)
+            for n in shape
+        ):
+            wanted = "be a tuple of integers from 0 up"
+            raise bad_argument(self.name, "a result's shape", wanted, repr(shape))
+        return tuple(shape)
 
     def _type_name(self, dtype: np.dtype | str) -> str:
         try:
@@ -168,9 +187,9 @@ class Declaration:
             raise bad_argument(self.name, "a result's dtype", "be NumPy's", repr(dtype)) from None
 
     def listed(self, source: str, given: object, count: int, each: str) -> list[Array]:
-        """One stands for a tuple of one."""
-        found = [*given] if isinstance(given, (tuple, list)) else [given]
-        if len(found) != count:
+        if given is None:
+            raise bad_argument(self.name, source, f"return a value for each {each}", None)
+        if len(found := _as_list(given)) != count:
             raise bad_argument(self.name, source, f"give {count}, one for each {each}", len(found))
         return found
 

@@ -27,6 +27,11 @@ if TYPE_CHECKING:
     from xla_ops_ffi import Capsule
 
 
+def _is_tensor(x: object) -> bool:
+    """Dynamo cannot ask a symbolic number for an attribute."""
+    return not isinstance(x, (int, float)) and hasattr(x, "__torch_function__")
+
+
 class CustomOperator:
     """What `define` makes. It gives tensors for tensors, and JAX arrays for any other arrays.
 
@@ -46,7 +51,15 @@ class CustomOperator:
         self._namespace, _, self._name = record.name.partition("::")
 
     def __call__(self, *args: Array, **kwargs: object) -> Array:
-        if any(hasattr(x, "__torch_function__") for x in (*args, *kwargs.values())):
+        for name, x in zip(self.declaration.operands, args, strict=False):
+            if x is None:
+                raise bad_argument(self.record.name, name, "be an array", None)
+        # A schema cannot hold every default, and PyTorch would take a tensor as its number.
+        kwargs = self.declaration.defaults | kwargs
+        for name in self.declaration.attributes:
+            if _is_tensor(kwargs.get(name)):
+                raise bad_argument(self.record.name, name, "be static", "a tensor")
+        if any(_is_tensor(x) for x in (*args, *kwargs.values())):
             import torch
 
             import torch_bridge  # noqa: F401  (defines it there)
@@ -56,7 +69,6 @@ class CustomOperator:
             bound = self.declaration.signature.bind(*args, **kwargs)
         except TypeError as error:
             raise TypeError(f"{self.record.name}{self.declaration.signature}: {error}") from None
-        bound.apply_defaults()
         given = *map(as_array, bound.args), *bound.kwargs.values()
         results = InJax(self.record.name).call(self.record, *given)
         return tuple(results) if len(results) > 1 else results[0]

@@ -33,6 +33,11 @@ class Spec:
     dtype: str
     moved_axis: int | None = None
 
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
     def as_given(self, shape: Sequence[Dim]) -> tuple[Dim, ...]:
         """A shape like this one's, in the caller's order."""
         at = self.moved_axis
