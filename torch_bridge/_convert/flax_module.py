@@ -16,8 +16,8 @@ from torch_bridge import _torch_private as private
 from torch_bridge._convert.from_jax import KeyKind, as_bits, from_bits, from_jax, key_kind_of
 from torch_bridge._convert.jax_call import is_traced
 from torch_bridge._convert.sharing import to_array, to_new_tensor
+from torch_bridge._core.autograd import is_float
 from torch_bridge._typing import Args, Function, Kwargs, PyTree
-from torch_bridge.lowering._table import is_float
 
 # What `eval()` sets to True in Flax's layers.
 _MODE_FLAGS = ("deterministic", "use_running_average")

@@ -14,9 +14,10 @@ from torch.autograd import forward_ad
 from torch_bridge import _torch_private as private
 from torch_bridge._convert.jaxprs import partial_of, with_overflow
 from torch_bridge._convert.sharing import place_of, to_array, to_tensor
+from torch_bridge._core.autograd import is_float
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES
 from torch_bridge._typing import Args, AutogradContext, Ints
-from torch_bridge.lowering._table import is_float, jax_dtype, register
+from torch_bridge.lowering._table import jax_dtype, register
 
 _NARROWER = {torch.int64: torch.int32, torch.uint64: torch.uint32}
 

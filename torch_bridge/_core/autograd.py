@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import torch
 from torch import Tensor
@@ -41,7 +41,8 @@ class Derivatives:
         return self.backward(*args, needed=needed) if self.takes_needed else self.backward(*args)
 
 
-def is_float(arg: object) -> bool:
+def is_float(arg: object) -> TypeGuard[Tensor]:
+    """Whether it is a tensor that can have a gradient, as a complex one can too."""
     return isinstance(arg, Tensor) and (arg.is_floating_point() or arg.is_complex())
 
 

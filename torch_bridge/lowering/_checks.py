@@ -15,9 +15,10 @@ import jax.numpy as jnp
 import torch
 from torch import Tensor
 
+from torch_bridge._core.autograd import is_float
 from torch_bridge._typing import Kwargs, Scalar, Target
 from torch_bridge.lowering._indexing import is_mask
-from torch_bridge.lowering._table import is_float, is_inexact
+from torch_bridge.lowering._table import is_inexact
 
 aten = torch.ops.aten
 Data = Tensor | jax.Array

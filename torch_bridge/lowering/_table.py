@@ -1,7 +1,7 @@
 """The table, and what its entries share."""
 
 from collections.abc import Callable
-from typing import Any, TypeGuard, TypeVar
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -65,11 +65,6 @@ def lowers(names: str) -> Callable[[Decorated], Decorated]:
 def jax_dtype(dtype: torch.dtype) -> Any:
     """64-bit types narrow unless they are enabled."""
     return jax.dtypes.canonicalize_dtype(jnp.dtype(DTYPE_NAMES[dtype]))
-
-
-def is_float(value: object) -> TypeGuard[torch.Tensor]:
-    """Whether it is a tensor that can have a gradient, as a complex one can too."""
-    return isinstance(value, torch.Tensor) and (value.is_floating_point() or value.is_complex())
 
 
 def as_numpy(tensor: torch.Tensor) -> np.ndarray:

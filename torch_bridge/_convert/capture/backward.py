@@ -20,9 +20,9 @@ from torch_bridge._convert.markers import (
     without_gradient,
 )
 from torch_bridge._convert.refusals import line_being_run
+from torch_bridge._core.autograd import is_float
 from torch_bridge._patching import patch, patched
 from torch_bridge._typing import AutogradContext, Kwargs, PyTree
-from torch_bridge.lowering._table import is_float
 
 
 def _listed(value: object) -> list[Any]:

@@ -46,9 +46,9 @@ from torch_bridge._convert.capture.values import TRAINED, UNKNOWN, VARYING, Valu
 from torch_bridge._convert.graph.nodes import BACKWARD, CHECKPOINTS, LINE
 from torch_bridge._convert.markers import refusing_gradient, with_gradient_of, without_gradient
 from torch_bridge._convert.refusals import is_models, is_ours, line_being_run, refusal
+from torch_bridge._core.autograd import is_float
 from torch_bridge._patching import Patch, Proxy, patched
 from torch_bridge._typing import Args, Function, Kwargs, PyTree
-from torch_bridge.lowering._table import is_float
 
 SavedTensorsHooks = torch.autograd.graph.saved_tensors_hooks
 _MODULE_CALL = nn.Module.__call__

@@ -27,8 +27,8 @@ from torch_bridge._convert.capture.calls import (
     name_of,
     written_by,
 )
+from torch_bridge._core.autograd import is_float
 from torch_bridge._typing import Args, Function, Kwargs, PyTree
-from torch_bridge.lowering._table import is_float
 
 # What may go into a tensor. The first is the same at each call but not known, as a weight is.
 UNKNOWN, VARYING = 1, 2

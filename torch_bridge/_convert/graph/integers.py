@@ -25,9 +25,10 @@ from torch_bridge._convert.graph.nodes import (
     tensors_of,
 )
 from torch_bridge._convert.graph.ranges import range_of
+from torch_bridge._core.autograd import is_float
 from torch_bridge._typing import Function, PyTree
 from torch_bridge.lowering._failures import failures
-from torch_bridge.lowering._table import is_float, jax_dtype
+from torch_bridge.lowering._table import jax_dtype
 
 _LIMITS = np.iinfo(np.int32)
 # A counter, an index or a size stays below this, so adding two of them is safe.
