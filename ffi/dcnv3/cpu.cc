@@ -70,8 +70,10 @@ class Strip {
   // By whole vectors, since a load that follows a partial store must wait for it.
   XLA_OPS_INLINE static void copy(FloatBuffer buffer, int64_t first, int count, T* to) {
     with_elements<T>(buffer, [&](const auto* from) {
-      for (int i = 0; i < count; i += kLanes<T>)
+      for (int i = 0; i < count; i += kLanes<T>) {
+        prefetch(from + first + i, 2048);
         store(to + i, load(from + first + i, lesser(count - i, kLanes<T>)));
+      }
     });
   }
 
@@ -88,6 +90,19 @@ XLA_OPS_INLINE auto load_pixel(const S* channels, int pixel, int64_t pitch, int 
   return load(pixel < 0 ? kZeros : channels + pixel * pitch, lanes);
 }
 
+// Fetches `width` channels of a pixel that the next rows of windows will read. Their samples are
+// too scattered for the processor to foresee.
+template <typename S>
+XLA_OPS_INLINE void expect(const AttentionProblem& problem, int query, const S* map, int64_t pitch,
+                           int64_t width) {
+  constexpr int kRowsAhead = 5, kColumnsAhead = 4;
+  const PlanePoint<int> centre = problem.window.origin<int>(query);
+  const uint64_t pixel =
+      (centre.y + kRowsAhead) * int64_t{problem.levels[0].width} + centre.x + kColumnsAhead;
+  if (pixel >= uint64_t(problem.pixels)) return;
+  for (int64_t i = 0; i < width; i += 64 / sizeof(S)) prefetch(map + pixel * pitch + i, 0);
+}
+
 // For some queries of one image.
 template <typename S, typename T = Compute<S>>
 void forward(const AttentionProblem& problem, int64_t image, int begin, int end) {
@@ -100,6 +115,7 @@ void forward(const AttentionProblem& problem, int64_t image, int begin, int end)
   for (int query = begin; query < end; ++query) {
     const int64_t place = image * problem.queries + query;
     S* output = static_cast<S*>(problem.output) + place * pitch;
+    expect(problem, query, input, pitch, pitch);
     for (int64_t first = 0; first < groups; first += strip.most_groups) {
       const int count = lesser<int64_t>(groups - first, strip.most_groups);
       strip.read(query, (place * groups + first) * taps, count * taps);
@@ -224,6 +240,11 @@ void backward(const AttentionBackward& problem, int64_t image, int begin, int en
   std::fill_n(products.data(), int64_t{4} * strip.room * kLanes<T>, T(0));
   for (int query = 0; query < problem.queries; ++query) {
     const int64_t place = image * problem.queries + query;
+    if (problem.wants_samples()) expect(problem, query, input, pitch, width);
+    if (gradient) expect(problem, query, sums, sums_pitch, width);
+    for (int64_t i = 0; i < width; i += 64 / sizeof(S))
+      prefetch(static_cast<const S*>(problem.output) + place * pitch + begin * depth + i,
+               8 * pitch * sizeof(S));
     for (int64_t group = begin; group < end; group += strip.most_groups) {
       const int count = lesser<int64_t>(end - group, strip.most_groups);
       const int64_t first = (place * problem.heads + group) * problem.points,
