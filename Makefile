@@ -19,7 +19,7 @@ test: build
 	$(RUN) -m pytest $(ARGS)
 
 test-all: build test-clang build-every-card build/mmcv/results
-	$(PYTHON) -m pip install --quiet $(OPENMMLAB) diffusers kornia monai timm
+	$(PYTHON) -m pip install --quiet $(OPENMMLAB) diffusers kornia monai supervision timm
 	$(RUN) -m pytest -n auto --size all --durations=25 $(ARGS)
 
 test-clang:

@@ -48,8 +48,8 @@ def _suppression(name: str) -> Race:
         return torch_run(lambda *xs: non_max_suppression(*xs, THRESHOLD), *arrays)
 
     peers = {"PyTorch": lambda: torch_run(with_a_loop, *arrays), "MONAI": monai}
-    in_torch = torch_run(lambda *xs: ops.nms_volumetric(*xs, THRESHOLD), *arrays)
-    in_jax = jax_run(lambda *xs: xla_ops.nms_volumetric(*xs, THRESHOLD), *arrays)
+    in_torch = torch_run(functools.partial(ops.nms_volumetric, iou_threshold=THRESHOLD), *arrays)
+    in_jax = jax_run(functools.partial(xla_ops.nms_volumetric, iou_threshold=THRESHOLD), *arrays)
     return Race(name, TARGETS[name], peers, in_torch, in_jax, kept_indices)
 
 

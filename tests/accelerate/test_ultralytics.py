@@ -69,6 +69,77 @@ def check_nms_at_its_edges():
     compare(lambda: TorchNMS.nms(torch.empty(0), torch.empty(0), 0.5))
 
 
+def check_rotated_nms():
+    from ultralytics.utils.metrics import batch_probiou, box_iou
+    from ultralytics.utils.nms import TorchNMS
+
+    def check(boxes, threshold, **settings):
+        scores, settings = (
+            torch.rand(len(boxes)).round(decimals=2),
+            dict(iou_func=batch_probiou) | settings,
+        )
+        calls = compare(lambda: TorchNMS.fast_nms(boxes, scores.clone(), threshold, **settings))
+        return "aten::triu_" not in calls
+
+    scattered = torch.rand(600, 5) * torch.tensor([600, 600, 50, 50, 6]) + 1
+    clusters = scattered[torch.randint(20, (600,))] + torch.randn(600, 5) * torch.tensor(
+        [3, 3, 2, 2, 0.1]
+    )
+    odd = clusters.clone()
+    odd[:30, 2:4] *= 10 ** (8 * torch.rand(30, 2) - 6)
+    odd[30:40, 3], odd[40:50] = 0, odd[50:60]
+    apart = clusters + 7680 * torch.randint(15, (600, 1)) * torch.tensor([1, 1, 0, 0, 0])
+    for boxes, threshold in itertools.product([scattered, clusters, odd, apart], [0.3, 0.7, 1]):
+        assert check(boxes, threshold)
+    assert check(clusters.double(), 0.45)
+    check(scattered, 0.02)
+    assert not check(clusters, 0.0)
+    assert not check(clusters.where(torch.rand(600, 5) > 0.01, torch.nan), 0.5)
+    assert not check(scattered[:, :4], 0.5, iou_func=box_iou)
+    check(clusters, 0.5, use_triu=False)
+
+
+def check_masks():
+    from ultralytics.utils.ops import process_mask, process_mask_native
+
+    def check(function, *args):
+        """Rounding decides a pixel whose logit is 0."""
+        expected = function(*args)
+        with torch_bridge.accelerate(), torch.profiler.profile() as profile:
+            got = function(*args)
+        assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
+        assert (got != expected).sum() <= 1e-5 * expected.sum()
+        return "aten::mul_" not in {event.name for event in profile.events()}
+
+    protos, weights = torch.randn(8, 64, 80), torch.randn(40, 8)
+    boxes = torch.rand(40, 2, 2).cumsum(1).flatten(1) * 300 - 30
+    boxes[:9], boxes[9, 2], boxes[10, 3] = boxes[:9].round(), -50, torch.inf
+    for shape in [(256, 320), (240, 320), (250, 320), (333, 211), (401, 777)]:
+        assert check(process_mask, protos, weights, boxes, shape, True)
+        assert check(process_mask_native, protos, weights, boxes, shape)
+    assert not check(process_mask, protos, weights, boxes, (256, 320))
+    assert not check(
+        process_mask, protos.where(protos < 3, torch.nan), weights, boxes, (256, 320), True
+    )
+    check(process_mask_native, protos, weights[:0], boxes[:0], (256, 320))
+
+
+def check_predictions():
+    from support.models import unsettled
+    from ultralytics import YOLO
+
+    image = torch.randint(256, (240, 320, 3), dtype=torch.uint8).numpy()
+    for task, field, skipped in (("obb", "obb", "aten::triu_"), ("seg", "masks", "aten::gt_")):
+        model = YOLO(f"yolo11n-{task}.yaml")
+        unsettled(model.model)
+
+        def predict(model=model, field=field):
+            result = model.predict(image, imgsz=320, conf=1e-6, max_det=40, verbose=False)[0]
+            return getattr(result, field).data
+
+        assert len(predict()) and skipped not in compare(predict)
+
+
 def check_models():
     from support.models import unsettled
     from ultralytics.nn.modules.transformer import MSDeformAttn
@@ -105,4 +176,7 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     check_nms()
     check_nms_at_its_edges()
+    check_rotated_nms()
+    check_masks()
     check_models()
+    check_predictions()

@@ -42,6 +42,7 @@ TESTS = {
     "accelerate/test_compiler.py::test_a_compiled_*": (1, ALL),
     "accelerate/test_compiler.py::test_switching_*": (0, ALL),
     "accelerate/test_mmcv.py::test_results_*": (12, ALL),
+    "accelerate/test_other_nms.py::*": (0, 0),
     "accelerate/test_openmmlab.py::*": (0, 0),
     "accelerate/test_mmcv.py::test_a_compiled_soft_*": (0, ALL),
     "accelerate/test_launcher.py::test_jax_variables_*": (0, 1),

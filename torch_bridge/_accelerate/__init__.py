@@ -7,7 +7,11 @@ import threading
 from torch_bridge._accelerate import (
     compile_cache,
     for_extensions,
+    for_internimage,
+    for_kornia,
     for_mmcv,
+    for_monai,
+    for_supervision,
     for_torch,
     for_torchvision,
     for_transformers,
@@ -23,6 +27,11 @@ _ADAPTERS = (
     for_transformers.ADAPTER,
     for_ultralytics.ADAPTER,
     for_mmcv.ADAPTER,
+    for_monai.ADAPTER,
+    for_kornia.ADAPTER,
+    for_supervision.ADAPTER,
+    for_internimage.DCNV3,
+    for_internimage.DCNV4,
     for_extensions.DEFORMABLE_DETR,
     for_extensions.GROUNDING_DINO,
 )
@@ -120,10 +129,10 @@ class Acceleration:
 def accelerate(*, replace_compiled: bool = False) -> Acceleration:
     """Runs other libraries' detectors on our kernels, until `.undo()` or the end of a `with` block.
 
-    It covers torchvision, transformers, Ultralytics, mmcv-lite, the attention extensions of
-    Deformable DETR and GroundingDINO, and `F.grid_sample` on the CPU. It needs none of them, they
-    may be imported before or after, and it holds in every thread. A call on which ours would differ
-    from the library's own code goes to that code.
+    It covers torchvision, transformers, Ultralytics, mmcv-lite, MONAI, kornia, supervision, the
+    extensions of Deformable DETR, GroundingDINO, DCNv3 and DCNv4, and `F.grid_sample` on the CPU.
+    It needs none of them, they may be imported before or after, and it holds in every thread. A
+    call on which ours would differ from the library's own code goes to that code.
 
     Args:
         replace_compiled: Also stands in for an extension that has been compiled, such as mmcv's.

@@ -10,6 +10,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NoReturn
 
+import torch
+
 from torch_bridge._accelerate.patches import PATCHES, Adapter
 from torch_bridge._accelerate.site import Site
 
@@ -72,6 +74,7 @@ class Watcher:
         ]
         self._libraries = tuple(adapter.library for adapter in adapters)
         self._extensions = {adapter.extension for adapter in adapters}
+        self._need_gpu = {name for adapter in adapters for name in adapter.needs_gpu}
         self._change_for = functools.cache(self._find_change)
         self._adapted: dict[str, Any] = {}
         # Libraries hold on to them, so each serves every later request too.
@@ -85,6 +88,8 @@ class Watcher:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        if name in self._need_gpu and not torch.cuda.device_count():
+            return self._stand_in_for(name)
         if not self._change_for(name):
             return None
         others = sys.meta_path[sys.meta_path.index(self) + 1 :] if self in sys.meta_path else []
@@ -95,9 +100,12 @@ class Watcher:
             loader: Any = _Loader(self, spec.loader, is_extension and PATCHES.replace_compiled)
             spec.loader = loader
         elif is_extension:
-            loader = _Loader(self, None, True)
-            spec = ModuleSpec(name, loader, origin="torch_bridge.accelerate()")
+            spec = self._stand_in_for(name)
         return spec
+
+    def _stand_in_for(self, name: str) -> ModuleSpec:
+        loader: Any = _Loader(self, None, True)
+        return ModuleSpec(name, loader, origin="torch_bridge.accelerate()")
 
     def watch(self) -> None:
         """Also adapts what has loaded already."""
@@ -121,6 +129,8 @@ class Watcher:
     def adapt(self, name: str, module: Any) -> None:
         with PATCHES.lock:
             if module is None or not PATCHES.is_active or self._adapted.get(name) is module:
+                return
+            if name in self._need_gpu:
                 return
             adapter, change = self._change_for(name)
             if name == adapter.extension and not is_served(name):

@@ -24,6 +24,8 @@ class Adapter:
     modules: Mapping[str, Callable[["Site"], None]]
     # The compiled module that we supply if there is none.
     extension: str | None = None
+    # Modules that cannot be imported without a GPU. With none, they get stand-ins.
+    needs_gpu: tuple[str, ...] = ()
 
     def why_unseen(self) -> str:
         is_found = self.library in sys.modules or importlib.util.find_spec(self.library)

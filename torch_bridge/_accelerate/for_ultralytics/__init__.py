@@ -1,4 +1,4 @@
-"""Ultralytics' deformable attention and NMS."""
+"""Ultralytics' deformable attention, NMS and masks."""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -10,10 +10,12 @@ from torch import Tensor
 from torch_bridge import _torch_private as private
 from torch_bridge import ops
 from torch_bridge._accelerate.attention import Shapes, attend, sample
-from torch_bridge._accelerate.choice import FULL_FLOATS, is_plain
+from torch_bridge._accelerate.choice import is_plain
+from torch_bridge._accelerate.for_ultralytics.masks import swap_masks
+from torch_bridge._accelerate.for_ultralytics.rotated import swap_fast_nms
 from torch_bridge._accelerate.patches import Adapter
 from torch_bridge._accelerate.site import Site
-from torch_bridge._accelerate.suppression import as_sorted, as_torchvision_compares
+from torch_bridge._accelerate.suppression import as_torchvision_compares, swap_sorting_nms
 from torch_bridge._typing import Args, Ints
 
 
@@ -130,16 +132,6 @@ def _detection_samples(rand: Callable[..., Tensor]) -> Iterable[Args]:
     ]
 
 
-def _nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
-    if boxes.dtype not in FULL_FLOATS or boxes.shape[1:] != (4,) or scores.dim() != 1:
-        return NotImplemented
-    # Stock drops a box whose IoU is NaN, and we keep it.
-    sides = boxes[:, 2:] - boxes[:, :2]
-    if not (iou_threshold >= 0 and ((sides > 1e-18) & (sides < 1e18)).all()):
-        return NotImplemented
-    return ops.nms(boxes, as_sorted(scores), iou_threshold)
-
-
 def _adapt_nms(site: Site) -> None:
     is_unpatched = site.unpatched("xywh2xyxy")
 
@@ -149,13 +141,16 @@ def _adapt_nms(site: Site) -> None:
         return is_unpatched() and theirs.unpatched("ops.nms", homes=("torchvision.",))()
 
     site.swap("non_max_suppression", _detections, _detection_samples, calls_torchvision)
-    site.swap(
-        "TorchNMS.nms", _nms, lambda rand: [(rand(20, 2, 2).cumsum(1).flatten(1), rand(20), 0.2)]
-    )
+    swap_sorting_nms(site, "TorchNMS.nms")
+    swap_fast_nms(site)
 
 
 ADAPTER = Adapter(
     "ultralytics",
     "8.4.190",
-    {"ultralytics.nn.modules.utils": _adapt_attention, "ultralytics.utils.nms": _adapt_nms},
+    {
+        "ultralytics.nn.modules.utils": _adapt_attention,
+        "ultralytics.utils.nms": _adapt_nms,
+        "ultralytics.utils.ops": swap_masks,
+    },
 )
