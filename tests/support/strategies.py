@@ -145,7 +145,12 @@ def _selected(name, shape):
 def selection(draw, name):
     is_padded = name.startswith("padded")
     shape = [*draw(st.lists(sizes, max_size=2 * is_padded)), draw(counts | st.just(70))]
-    if len(shape) == 1 and "soft" not in name and draw(st.integers(0, 9)) == 9:
+    if (
+        len(shape) == 1
+        and "soft" not in name
+        and "mask" not in name
+        and draw(st.integers(0, 9)) == 9
+    ):
         shape = [600]  # Enough for the grid.
     args = [draw(_selected(name, shape)), draw(tensors(shape)), draw(thresholds)]
     classes = tensors(shape, 0, 3, [*INTEGERS, torch.bool, torch.float32], with_odd_values=False)
