@@ -63,6 +63,7 @@ constexpr std::array<xla_ops::Handler*, sizeof...(kIndex)> wrappers(
 }  // namespace
 
 const char* emulated_target(size_t index) {
+  std::erase_if(xla_ops::targets(), [](const xla_ops::Target& target) { return !target.cuda; });
   return index < xla_ops::targets().size() ? xla_ops::targets()[index].name : nullptr;
 }
 

@@ -174,4 +174,5 @@ for _platform in HANDLERS:
     mlir.register_lowering(kernel_p, rule_for(_platform), platform=_platform)
 # Left out if refused, so that the rest of JAX and the PyTorch side go on working.
 for _target in () if _REFUSAL else HANDLERS["cpu"]:
-    register_target(_target, {name: own[_target] for name, own in HANDLERS.items()}, True)
+    _own = {name: own[_target] for name, own in HANDLERS.items() if _target in own}
+    register_target(_target, _own, True)
