@@ -292,5 +292,5 @@ def test_no_boxes(ops):
 
 
 def test_another_function_imports_and_says_that_it_is_not_served(ops):
-    with pytest.raises(NotImplementedError, match=r"mmcv._ext.carafe_forward is not served"):
-        ops.carafe(torch.rand(1, 2, 4, 4), torch.rand(1, 9, 8, 8), 3, 1, 2)
+    with pytest.raises(NotImplementedError, match=r"mmcv._ext.tin_shift_forward is not served"):
+        ops.tin_shift(torch.rand(1, 2, 4, 4), torch.zeros(1, 2).int())

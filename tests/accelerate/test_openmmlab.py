@@ -16,9 +16,6 @@ COMPILED = ROOT / "build/mmcv/results"
 MANUAL = (ROOT / "docs/accelerate.md").read_text()
 pytest.importorskip("mmcv")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
-# Each needs a function that is not served.
-REFUSED = """carafe cfa gliding_vertex oriented_reppoints r3det redet rotated_reppoints s2anet
-    sasm_reppoints"""
 # These have equal scores, which mmcv orders as it likes.
 TIED = "crowddet csl"
 
@@ -37,10 +34,6 @@ def stored_configs():
 @pytest.mark.parametrize("name", stored_configs())
 def test_a_config_gives_what_a_compiled_mmcv_gives(name):
     family, stored = name.split("/")[1], COMPILED / f"{name}.npz"
-    if family in REFUSED.split():
-        with pytest.raises(NotImplementedError, match="is not served"):
-            openmmlab.run(name)
-        return
     got = openmmlab.run(name)
     if family in TIED.split() or not stored.exists():  # It has no CPU kernel for some.
         assert got["loss"] > 0 and all(np.isfinite(x).all() for x in got.values())

@@ -140,6 +140,44 @@ def modulated_deform_conv2d(reach, groups, size, ops, rand):
     )
 
 
+def quadrilaterals(rand, count):
+    """Few are rectangles, and some are concave. The first two have an IoU of exactly 0.5."""
+    square = torch.tensor([[0.0, 0], [4, 0], [4, 4], [0, 4]])
+    quads = (square + rand(count, 4, 2) * 3 + rand(count, 1, 2) * 14).flatten(1)
+    quads[:2] = torch.tensor([[40.0, 40, 44, 40, 44, 42, 40, 42], [40, 40, 42, 40, 42, 42, 40, 42]])
+    return quads
+
+
+@case(iou=["iou", False], iof=["iof", False], aligned=["iou", True])
+def box_iou_quadri(*settings, ops, rand):
+    return [ops.box_iou_quadri(quadrilaterals(rand, 30), quadrilaterals(rand, 30), *settings)]
+
+
+@case(at_an_iou=[0.5, False], labels=[0.2, True])
+def nms_quadri(threshold, has_labels, ops, rand):
+    labels = (rand(150) * 3).floor() if has_labels else None
+    return ops.nms_quadri(quadrilaterals(rand, 150), rand(150), threshold, labels)
+
+
+@case(centre=[1], corners=[5])
+def rotated_feature_align(points, ops, rand):
+    boxes = turned(rand, 60).view(2, 5, 6, 5) * torch.tensor([0.8, 0.8, 1, 1, 1]) - 3
+    return with_gradients(
+        lambda maps: ops.rotated_feature_align(maps, boxes, 0.5, points), rand(2, 3, 5, 6)
+    )
+
+
+@case(one_orientation=[1], four=[4])
+def active_rotated_filter(count, ops, rand):
+    indices = (rand(count * 9, 8).argsort(0) + 1).view(count, 3, 3, 8).int().contiguous()
+    return with_gradients(lambda x: ops.active_rotated_filter(x, indices), rand(2, 3, count, 3, 3))
+
+
+@case(collect=["collect", (7, 9)], distribute=["distribute", (3, 4)])
+def psa_mask(kind, size, ops, rand):
+    return with_gradients(ops.PSAMask(kind, size), rand(2, size[0] * size[1], 4, 5))
+
+
 @case(mask_rcnn_with_dcnv2=[])
 def model(ops, rand):
     narrow = {"in_channels": 16, "num_classes": 8}

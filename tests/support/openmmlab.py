@@ -16,9 +16,11 @@ import numpy as np
 import torch
 
 # These families need larger images than the others' 128 pixels.
-_SIZES = {"ddod": 320, "dino": 256, "v3det": 256}
+_SIZES = {"ddod": 320, "dino": 256, "sasm_reppoints": 320, "v3det": 256}
 # These make a run quick, and leave detections to compare.
 _AT_MOST = {"num": 32, "nms_pre": 200, "score_thr": 0.0, "num_points": 256}
+# These parts of mmrotate's models are trained on quadrilaterals.
+_QUADRILATERAL = {"ConvexGIoULoss", "BCConvexGIoULoss", "GVBBoxHead"}
 _NOT_MODELS = ("_base_", "common")
 # By the reason that they are not tried.
 LEFT_OUT = {
@@ -27,13 +29,14 @@ LEFT_OUT = {
     "other inputs": "fast_rcnn glip grounding_dino mm_grounding_dino soft_teacher",
     "another library": "convnext misc timm_example",
     "it fails with a compiled mmcv too": "queryinst ssd",
-    "mmcv's SyncBN": "simple_copy_paste strong_baselines",
+    "a process group, for mmcv's SyncBN": "simple_copy_paste strong_baselines",
 }
 _DOWNLOADS = ("pretrained", "teacher_ckpt")
 _SEGMENTERS = (
     "mmseg/fcn/fcn_r18-d8_4xb2-80k_cityscapes-512x1024",
     "mmseg/mask2former/mask2former_r50_8xb2-90k_cityscapes-512x1024",
     "mmseg/point_rend/pointrend_r50_4xb2-80k_cityscapes-512x1024",
+    "mmseg/psanet/psanet_r50-d8_4xb2-40k_cityscapes-512x1024",
 )
 
 
@@ -142,16 +145,16 @@ def _detection_batch(model, library, size):
             del truth.masks
         sample.ignored_instances = truth[:0]
         if library == "mmrotate":
-            _turn(sample)
+            _turn(sample, "qbox" if _QUADRILATERAL.intersection(parts) else "rbox")
     return batch
 
 
-def _turn(sample):
+def _turn(sample, kind):
     from mmrotate.structures import RotatedBoxes
 
     low, high = sample.gt_instances.bboxes.split(2, 1)
     boxes = torch.cat([(low + high) / 2, high - low, torch.rand(len(low), 1) - 0.5], 1)
-    sample.gt_instances.bboxes = RotatedBoxes(boxes)
+    sample.gt_instances.bboxes = RotatedBoxes(boxes).convert_to(kind)
     sample.ignored_instances = sample.gt_instances[:0]
 
 

@@ -14,7 +14,16 @@ import torch
 
 from torch_bridge import _torch_private as private
 from torch_bridge._accelerate import attention
-from torch_bridge._accelerate.for_mmcv import boxes, convolutions, extension, losses, rois
+from torch_bridge._accelerate.for_mmcv import (
+    boxes,
+    composed,
+    convolutions,
+    extension,
+    features,
+    losses,
+    rois,
+)
+from torch_bridge._accelerate.imports import StandIn
 from torch_bridge._accelerate.patches import PATCHES, Adapter
 from torch_bridge._accelerate.site import Site
 from torch_bridge._typing import Function
@@ -35,6 +44,9 @@ def _serve(site: Site) -> None:
     compiled = vars(site.module).get("softnms")
     for name, function in extension.FUNCTIONS.items():
         site.put(name, function)
+    if isinstance(site.module, StandIn):
+        for name, function in composed.FUNCTIONS.items():
+            site.put(name, extension.untraced(function))
     if compiled:
         PATCHES.put(site.module, "softnms", functools.partial(_softnms, compiled))
         PATCHES.report.covered.discard(name := f"{site.module.__name__}.softnms")
@@ -88,7 +100,14 @@ def _shortening(**functions: Function) -> Callable[[Site], None]:
     return adapt
 
 
+def _shorten_carafe(site: Site) -> None:
+    """mmcv's own backward pass of the naive one refuses the CPU."""
+    if isinstance(sys.modules.get("mmcv._ext"), StandIn):
+        _shortening(CARAFEFunction=features.carafe, CARAFENaiveFunction=features.carafe)(site)
+
+
 _MODULES = {
+    "carafe": _shorten_carafe,
     "nms": lambda site: site.swap("batched_nms", boxes.batched_nms, lambda _: []),
     "diff_iou_rotated": lambda site: site.replace("diff_iou_rotated_2d", boxes.paired_iou),
     "multi_scale_deform_attn": lambda site: attention.swap_attention(

@@ -23,26 +23,29 @@ FUNCTIONS: dict[str, Function] = {
 }
 
 
-def _served(function: Function) -> Function:
+def untraced(function: Function) -> Function:
     """A trace records the `Function` around it, and sees no more of it than of compiled code."""
 
     @functools.wraps(function)
-    def untraced(*args: object, **kwargs: object) -> None:
+    def call(*args: object, **kwargs: object) -> None:
         if not torch.jit.is_tracing():
             return function(*args, **kwargs)
         # Under a trace, a size is a tensor.
         with private.tracing_paused():
             return function(*args, **{k: _untraced_size(x) for k, x in kwargs.items()})
 
-    FUNCTIONS[function.__name__] = untraced
-    return untraced
+    return call
+
+
+def _served(function: Function) -> Function:
+    return FUNCTIONS.setdefault(function.__name__, untraced(function))
 
 
 def _untraced_size(setting: object) -> object:
     return setting.item() if isinstance(setting, Tensor) else setting
 
 
-def _add_gradients(
+def add_gradients(
     function: Callable[..., Tensor], at: Sequence[Tensor], grad: Tensor, totals: Sequence[Tensor]
 ) -> None:
     with torch.enable_grad():
@@ -87,9 +90,9 @@ def roi_align_backward(
 ) -> None:
     if given["pool_mode"]:
         settings = *_align_settings(given), "avg", given["aligned"]
-        _add_gradients(lambda x: rois.align(x, boxes, *settings), [total], grad, [total])
+        add_gradients(lambda x: rois.align(x, boxes, *settings), [total], grad, [total])
     else:
-        _add_gradients(lambda x: rois.samples_at(x, boxes, best_y, best_x), [total], grad, [total])
+        add_gradients(lambda x: rois.samples_at(x, boxes, best_y, best_x), [total], grad, [total])
 
 
 @_served
@@ -124,7 +127,7 @@ def roi_align_rotated_forward(input: Tensor, boxes: Tensor, output: Tensor, **gi
 
 @_served
 def roi_align_rotated_backward(grad: Tensor, boxes: Tensor, total: Tensor, **given: Any) -> None:
-    _add_gradients(lambda x: _align_rotated(x, boxes, given), [total], grad, [total])
+    add_gradients(lambda x: _align_rotated(x, boxes, given), [total], grad, [total])
 
 
 def _deformable(given: Kwargs, input: Tensor, offset: Tensor, weight: Tensor) -> Tensor:
@@ -144,14 +147,14 @@ def deform_conv_forward(
 def deform_conv_backward_input(*args: Tensor, **given: Any) -> None:
     input, offset, grad, of_input, of_offset, weight = args[:6]
     convolve = functools.partial(_deformable, given, weight=weight.detach())
-    _add_gradients(convolve, [input, offset], grad, [of_input, of_offset])
+    add_gradients(convolve, [input, offset], grad, [of_input, of_offset])
 
 
 @_served
 def deform_conv_backward_parameters(*args: Tensor, **given: Any) -> None:
     input, offset, grad, total = args[:4]
     convolve = functools.partial(_deformable, given, input.detach(), offset.detach())
-    _add_gradients(convolve, [total], grad * given["scale"], [total])  # It is linear in the weight.
+    add_gradients(convolve, [total], grad * given["scale"], [total])  # It is linear in the weight.
 
 
 def _modulated(given: Kwargs, *arrays: Tensor) -> Tensor:
@@ -171,7 +174,7 @@ def modulated_deform_conv_forward(*args: Tensor, **given: Any) -> None:
 def modulated_deform_conv_backward(*args: Tensor, **given: Any) -> None:
     input, weight, bias, _, offset, mask, _ = args[:7]
     of_input, of_weight, of_bias, of_offset, of_mask, grad = args[7:]
-    _add_gradients(
+    add_gradients(
         functools.partial(_modulated, given),
         [input, offset, mask, weight, bias],
         grad,
@@ -235,4 +238,4 @@ def softmax_focal_loss_backward(
     chances: Tensor, target: Tensor, weight: Tensor, row: Tensor, total: Tensor, **given: Any
 ) -> None:
     loss = functools.partial(_softmax_focal, target=target, weight=weight, given=given)
-    _add_gradients(loss, [_as_logits(chances)], torch.ones_like(row), [total])
+    add_gradients(loss, [_as_logits(chances)], torch.ones_like(row), [total])

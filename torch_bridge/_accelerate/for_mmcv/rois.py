@@ -14,7 +14,7 @@ from torch_bridge.ops._rois import size_pair
 from xla_ops.extend.checks import Size2d, bad_shape, check_choice
 
 
-def _checked(op: str, rois: Tensor, columns: int) -> Tensor:
+def checked_rois(op: str, rois: Tensor, columns: int) -> Tensor:
     if rois.dim() != 2 or rois.shape[1] != columns:
         raise bad_shape(op, "rois", f"[K, {columns}]", rois.shape)
     return rois.detach().to(compute_dtype(rois))
@@ -27,7 +27,7 @@ def largest_samples(
 
     Each sample is made a bin of its own. Boxes with as many samples share a call.
     """
-    rois, shift = _checked("roi_align", rois, 5), 0.5 if aligned else 0.0
+    rois, shift = checked_rois("roi_align", rois, 5), 0.5 if aligned else 0.0
     starts, ends = ((rois[:, n : n + 2] * scale - shift).flip(1) for n in (1, 3))
     bins = (ends - starts if aligned else (ends - starts).clamp(min=1)) / rois.new_tensor(size)
     samples = (
@@ -77,7 +77,10 @@ def align(
     aligned: bool,
 ) -> Tensor:
     check_choice("roi_align", "pool_mode", pool_mode, ("avg", "max"))
-    rois, size = _checked("roi_align", rois, 5), size_pair("roi_align", "output_size", output_size)
+    rois, size = (
+        checked_rois("roi_align", rois, 5),
+        size_pair("roi_align", "output_size", output_size),
+    )
     args: Any = input, rois, size, spatial_scale, sampling_ratio, bool(aligned)
     is_max = pool_mode == "max" and len(rois)
     return (largest_samples(*args)[0] if is_max else ops.roi_align(*args)).contiguous()
@@ -94,7 +97,7 @@ def _bin_edges(low: Tensor, high: Tensor, bins: int, pixels: int) -> tuple[Tenso
 
 def bins_as_boxes(input: Tensor, rois: Tensor, output_size: Size2d, spatial_scale: float) -> Tensor:
     """mmcv rounds each bin to whole pixels, not the box. So each bin is pooled as a box."""
-    image, x1, y1, x2, y2 = _checked("roi_pool", rois, 5).unbind(1)
+    image, x1, y1, x2, y2 = checked_rois("roi_pool", rois, 5).unbind(1)
     rows, columns = size_pair("roi_pool", "output_size", output_size)
     top, bottom = _bin_edges(y1 * spatial_scale, (y2 + 1) * spatial_scale, rows, input.shape[2])
     left, right = _bin_edges(x1 * spatial_scale, (x2 + 1) * spatial_scale, columns, input.shape[3])
@@ -122,7 +125,7 @@ def align_rotated(
     aligned: bool,
     clockwise: bool,
 ) -> Tensor:
-    rois = in_degrees(_checked("roi_align_rotated", rois, 6), clockwise)
+    rois = in_degrees(checked_rois("roi_align_rotated", rois, 6), clockwise)
     if not aligned:  # No shift of half a pixel, and sides of at least one.
         rois[:, 1:5] *= spatial_scale
         rois[:, 1:3] += 0.5
