@@ -32,6 +32,7 @@ PARTS = (
     "detectors",
     "onnx",
     "bridge",
+    "classifiers",
     "training",
     "device",
 )
@@ -48,7 +49,7 @@ def main() -> None:
     options = parser.parse_args()
     prefixes, known = (
         tuple(options.prefixes) or ("",),
-        [*ALL_RACES, *detectors.MODELS, *sweep.CALLS],
+        [*ALL_RACES, *detectors.MODELS, *sweep.CALLS, *bridge.CLASSIFIERS],
     )
     if not any(name.startswith(prefixes) for name in known):
         parser.error(f"no workload matches; there are {', '.join(known)}")
@@ -74,6 +75,8 @@ def main() -> None:
         figures += rotated.figures(options.rounds)
     if "bridge" in parts:
         figures += bridge.figures(options.rounds)
+    if "classifiers" in parts:
+        figures += bridge.classifier_figures(options.rounds, prefixes)
     if "training" in parts:
         figures += training.figures(options.rounds)
     if "device" in parts:

@@ -14,11 +14,20 @@ import torch_bridge
 from benchmarks import jax_models
 from benchmarks.properties import Figure
 from benchmarks.race import agree
-from benchmarks.timing import median_ms
+from benchmarks.timing import Run, median_ms
 from torch_bridge._convert.backend import compile_with_jax
 
 IMAGES = 4
 RATE = 0.01
+# One of each family of torchvision's.
+CLASSIFIERS = (
+    *("alexnet", "convnext_tiny", "densenet121", "efficientnet_b0", "efficientnet_v2_s"),
+    *("googlenet", "inception_v3", "maxvit_t", "mnasnet1_0", "mobilenet_v2", "mobilenet_v3_large"),
+    *("regnet_y_400mf", "resnet34", "resnext50_32x4d", "shufflenet_v2_x1_0", "squeezenet1_1"),
+    *("swin_t", "vgg11", "vit_b_32"),
+)
+AUXILIARY = "googlenet", "inception_v3"
+SIDES = {"maxvit_t": 224, "vit_b_32": 224}
 
 
 def _model_figures(name: str, rounds: int) -> Iterator[Figure]:
@@ -48,6 +57,53 @@ def _model_figures(name: str, rounds: int) -> Iterator[Figure]:
     for label, value in ms.items():
         yield Figure(name, f"{label}, ms for {IMAGES} images", value, None)
     yield Figure(name, "converted / written in JAX", ms["converted"] / ms["written in JAX"], 1.1)
+
+
+def _awaited(run: Run) -> Run:
+    return lambda: jax.block_until_ready(run())
+
+
+def _classifier_figures(name: str, rounds: int) -> Iterator[Figure]:
+    torch.manual_seed(0)
+    options = dict(aux_logits=False, init_weights=False) if name in AUXILIARY else {}
+    model, side = torchvision.models.get_model(name, **options), SIDES.get(name, 160)
+    images, key = torch.randn(IMAGES, 3, side, side), jax.random.key(0)
+    infer, params = torch_bridge.to_jax(model.eval(), images)
+    train, trained = torch_bridge.to_jax(model.train(), images)
+
+    def loss(params: Any, buffers: Any, batch: Any) -> Any:
+        if not buffers:
+            return jnp.square(train(params, batch, key=key)).mean(), None
+        logits, buffers = train(params, batch, key=key, buffers=buffers)
+        return jnp.square(logits).mean(), buffers
+
+    def step() -> None:
+        model.zero_grad()
+        model(images).square().mean().backward()
+
+    batch, forward, backward = (
+        jnp.array(images.numpy()),
+        jax.jit(infer),
+        jax.jit(jax.grad(loss, has_aux=True)),
+    )
+    pairs: dict[str, tuple[Run, Run]] = {
+        "inference": (
+            lambda: forward(params, batch),
+            torch.inference_mode()(lambda: model(images)),
+        ),
+        "training": (lambda: backward(trained, train.buffers, batch), step),
+    }
+    for label, (converted, eager) in pairs.items():
+        model.train(label == "training")
+        runs: dict[str, Run] = {"converted": _awaited(converted), "eager": eager}
+        runs["converted"]()
+        ms = median_ms(runs, rounds)
+        yield Figure(name, f"{label}, converted / eager", ms["converted"] / ms["eager"], 1.5)
+
+
+def classifier_figures(rounds: int, prefixes: tuple[str, ...]) -> Iterator[Figure]:
+    for name in filter(lambda name: name.startswith(prefixes), CLASSIFIERS):
+        yield from _classifier_figures(name, rounds)
 
 
 def _compiled_step_figures(rounds: int) -> Iterator[Figure]:

@@ -15,8 +15,9 @@ from torch._higher_order_ops.out_dtype import out_dtype as pytorchs_out_dtype
 from torchvision.models.detection.roi_heads import paste_masks_in_image
 
 import torch_bridge
+import xla_ops
 from benchmarks.attention import with_grid_sample
-from torch_bridge import ops
+from benchmarks.families import FAMILY_OF
 
 MOST_BYTES = 1e9
 RANGES = dict(channels=(1, 512), images=(1, 128), side=(2, 800), boxes=(1, 10_000), out=(1, 224))
@@ -26,13 +27,22 @@ class TooLarge(Exception):
     """The sizes are to be drawn again."""
 
 
+Function = Callable[..., Any]
+
+
 @dataclass
 class Call:
-    baseline: Callable[..., Any]
-    ours: Callable[..., Any]
+    baseline: Function | None
+    # From `torch_bridge.ops` or `xla_ops`, and for the latter perhaps a `layout`.
+    ours: Callable[..., Function]
     tensors: list[Tensor]
-    # How many of the first tensors get a gradient.
+    # How many of the first tensors may get a gradient, and how many of them have a layout.
     trained: int = 0
+    maps: int = 0
+    # The same through `torch.ops.xla_ops`.
+    raw: Function | None = None
+    # Whether `accelerate()` reaches the baseline.
+    is_accelerated: bool = False
 
 
 class Draw:
@@ -69,11 +79,11 @@ class Draw:
         return torch.cat([boxes, torch.rand(count, 1) * 180], 1)
 
 
-def _both(name: str, *args: Any, **kwargs: Any) -> list[Any]:
-    return [
-        lambda *tensors, function=function: function(*tensors, *args, **kwargs)
-        for function in (getattr(torchvision.ops, name), getattr(ops, name))
-    ]
+def _named(name: str, *args: Any, **kwargs: Any) -> Callable[..., Function]:
+    def of(module: Any, **more: Any) -> Function:
+        return lambda *tensors: getattr(module, name)(*tensors, *args, **kwargs, **more)
+
+    return of
 
 
 def _roi(name: str, draw: Draw) -> Call:
@@ -90,8 +100,14 @@ def _roi(name: str, draw: Draw) -> Call:
     )
     draw.limit(2 * images * channels * side**2 + 3 * results, results * samples)
     rois = torch.cat([torch.randint(images, (count, 1)), draw.boxes(count, side - 1)], 1)
-    baseline, ours = _both(name, out, **ratio)
-    return Call(baseline, ours, [torch.rand(images, channels, side, side), rois], 1)
+    pool, tensors = _named(name, out, **ratio), [torch.rand(images, channels, side, side), rois]
+
+    def raw(*tensors: Tensor) -> Tensor:
+        last = [False] * (name == "roi_align")
+        found = getattr(torch.ops.xla_ops, name)(*tensors, 1.0, out, out, *ratio.values(), *last)
+        return found if last else found[0]
+
+    return Call(pool(torchvision.ops), pool, tensors, 1, 1, raw, is_accelerated=True)
 
 
 def _multiscale(draw: Draw) -> Call:
@@ -100,13 +116,16 @@ def _multiscale(draw: Draw) -> Call:
     results = each * images * channels * out**2
     draw.limit(3 * images * channels * side**2 + 4 * results, 4 * results)
     maps = [torch.rand(images, channels, side // n, side // n) for n in (1, 2, 4)]
-    boxes = [draw.boxes(each, 4 * side) for _ in range(images)]
+    boxes = draw.boxes(images * each, 4 * side).view(images, each, 4)
 
-    def pooling(module: Any) -> Any:
+    def pooling(module: Any, **more: Any) -> Function:
+        if module is xla_ops:
+            scales = [1 / 4, 1 / 8, 1 / 16]
+            return lambda *xs: module.multiscale_roi_align(xs[:3], xs[3], out, scales, 2, **more)
         pool = module.MultiScaleRoIAlign([0, 1, 2], out, 2)
-        return lambda *levels: pool(dict(enumerate(levels)), boxes, [(4 * side, 4 * side)])
+        return lambda *xs: pool(dict(enumerate(xs[:3])), [*xs[3]], [(4 * side, 4 * side)])
 
-    return Call(pooling(torchvision.ops), pooling(ops), maps, 3)
+    return Call(pooling(torchvision.ops), pooling, [*maps, boxes], 3, 3, is_accelerated=True)
 
 
 def _deform_conv2d(draw: Draw) -> Call:
@@ -114,10 +133,9 @@ def _deform_conv2d(draw: Draw) -> Call:
         draw.usual("channels", "images", "side"),
         draw.size("outputs", 1, 512),
     )
-    kernel, groups = (
-        draw.choice("kernel", 1, 3, 3),
-        draw.choice("groups", 1, 1, math.gcd(channels, outputs)),
-    )
+    kernel = draw.choice("kernel", 1, 3, 3)
+    groups = draw.choice("groups", 1, 1, math.gcd(channels, outputs), channels)
+    outputs = draw.sizes["outputs"] = max(outputs // groups, 1) * groups
     pixels, taps = images * side**2, kernel**2
     draw.limit(
         pixels * (channels * (2 + taps) + 2 * outputs + 6 * taps),
@@ -126,10 +144,11 @@ def _deform_conv2d(draw: Draw) -> Call:
     shapes = [(images, n, side, side) for n in (channels, 2 * taps, taps)]
     tensors = [*map(torch.randn, shapes), torch.randn(outputs, channels // groups, kernel, kernel)]
 
-    def convolution(module: Any) -> Any:
-        return lambda x, at, mask, w: module.deform_conv2d(x, at, w, padding=kernel // 2, mask=mask)
+    def convolution(module: Any, **more: Any) -> Function:
+        more |= {"padding": kernel // 2}
+        return lambda x, at, mask, w: module.deform_conv2d(x, at, w, mask=mask, **more)
 
-    return Call(convolution(torchvision.ops), convolution(ops), tensors, 4)
+    return Call(convolution(torchvision.ops), convolution, tensors, 4, 3, is_accelerated=True)
 
 
 def _grid_sample(draw: Draw) -> Call:
@@ -141,8 +160,13 @@ def _grid_sample(draw: Draw) -> Call:
     if draw.choice("points", "smooth", "scattered") == "smooth":
         warps = torch.eye(2, 3) + torch.randn(images, 2, 3) / 8
         grid = torch.nn.functional.affine_grid(warps, [images, 1, out, out], False)
-    baseline = functools.partial(torch.nn.functional.grid_sample, align_corners=False)
-    return Call(baseline, ops.grid_sample, [torch.rand(images, channels, side, side), grid], 2)
+    mode = draw.choice("mode", "bilinear", "bilinear", "nearest", "bicubic")
+    settings = mode, draw.choice("padding", "zeros", "border", "reflection"), False
+    sample, tensors = (
+        _named("grid_sample", *settings),
+        [torch.rand(images, channels, side, side), grid],
+    )
+    return Call(sample(torch.nn.functional), sample, tensors, 2, 1, sample(torch.ops.xla_ops), True)
 
 
 def _ms_deform_attn(draw: Draw) -> Call:
@@ -160,11 +184,11 @@ def _ms_deform_attn(draw: Draw) -> Call:
         torch.rand(*samples, 2),
         torch.rand(samples),
     ]
-    baseline, ours = (
-        lambda value, *rest, function=function: function(value, shapes, *rest)
-        for function in (with_grid_sample, ops.ms_deform_attn)
-    )
-    return Call(baseline, ours, tensors, 3)
+
+    def with_shapes(function: Function) -> Function:
+        return lambda value, *rest: function(value, shapes, *rest)
+
+    return Call(with_shapes(with_grid_sample), lambda m: with_shapes(m.ms_deform_attn), tensors, 3)
 
 
 def _nms(name: str, draw: Draw) -> Call:
@@ -172,8 +196,9 @@ def _nms(name: str, draw: Draw) -> Call:
     tensors = [draw.boxes(count, 800), torch.rand(count)]
     if name == "batched_nms":
         tensors.append(torch.randint(draw.size("classes", 1, 128), (count,)))
-    baseline, ours = _both(name, draw.choice("threshold", 0.3, 0.5, 0.7, 0.9))
-    return Call(baseline, ours, tensors)
+    suppress = _named(name, draw.choice("threshold", 0.3, 0.5, 0.7, 0.9))
+    raw = suppress(torch.ops.xla_ops) if name == "nms" else None
+    return Call(suppress(torchvision.ops), suppress, tensors, raw=raw, is_accelerated=True)
 
 
 def _multiclass_nms(draw: Draw) -> Call:
@@ -191,7 +216,7 @@ def _multiclass_nms(draw: Draw) -> Call:
         kept = torchvision.ops.batched_nms(boxes, scores, labels, 0.5)[:100]
         return boxes[kept], scores[kept], labels[kept]  # type: ignore[return-value]
 
-    ours = functools.partial(ops.multiclass_nms, iou_threshold=0.5, score_threshold=least)
+    ours = _named("multiclass_nms", 0.5, score_threshold=least)
     return Call(lambda *xs: [*map(of_image, *xs)], ours, tensors)
 
 
@@ -200,7 +225,7 @@ def _paste_masks(draw: Draw) -> Call:
     draw.limit(2 * count * (side**2 + out**2), count * (5e4 + side**2))
     return Call(
         lambda *xs: paste_masks_in_image(*xs, (side, side)),
-        lambda masks, boxes: ops.paste_masks(masks, boxes, side),
+        _named("paste_masks", side),
         [torch.rand(count, 1, out, out), draw.boxes(count, side)],
     )
 
@@ -209,7 +234,7 @@ def _box_iou_rotated(draw: Draw) -> Call:
     counts = draw.size("boxes"), draw.size("other boxes", 1, 10_000)
     draw.limit(math.prod(counts), 200 * math.prod(counts))
     baseline = functools.partial(torchvision.ops.box_iou, fmt="cxcywhr")
-    return Call(baseline, ops.box_iou_rotated, [draw.turned(count, 800) for count in counts])
+    return Call(baseline, _named("box_iou_rotated"), [draw.turned(count, 800) for count in counts])
 
 
 def _assignment(draw: Draw) -> Call:
@@ -220,7 +245,7 @@ def _assignment(draw: Draw) -> Call:
         solved = map(scipy.optimize.linear_sum_assignment, costs.numpy())
         return [[*map(torch.from_numpy, pair)] for pair in solved]
 
-    return Call(baseline, ops.linear_sum_assignment, [torch.rand(shape)])
+    return Call(baseline, _named("linear_sum_assignment"), [torch.rand(shape)])
 
 
 def _int8(name: str, draw: Draw) -> Call:
@@ -233,10 +258,21 @@ def _int8(name: str, draw: Draw) -> Call:
         pixels = images * side**2
         draw.limit(pixels * (channels * kernel**2 + outputs), pixels * math.prod(shapes[1]) / 5)
     op = getattr(torch.ops.aten, name).default
-    baseline, ours = (
-        functools.partial(f, op, torch.int32) for f in (pytorchs_out_dtype, torch_bridge.out_dtype)
-    )
+    baseline = functools.partial(pytorchs_out_dtype, op, torch.int32)
+
+    def ours(module: Any) -> Function:
+        if module is xla_ops:
+            return functools.partial(xla_ops.out_dtype, name, "int32")
+        return functools.partial(torch_bridge.out_dtype, op, torch.int32)
+
     return Call(baseline, ours, [torch.randint(-128, 128, s, dtype=torch.int8) for s in shapes])
+
+
+def _workload(name: str, _: Draw) -> Call:
+    """An operator that has no call here joins with a workload of its family."""
+    subject = FAMILY_OF[name].subject(name)
+    maps, tensors = subject["maps"] * subject.get("has_layout", True), subject["arrays"]
+    return Call(None, lambda _: subject["function"], [*map(torch.from_numpy, tensors)], 0, maps)
 
 
 _ROI_OPERATORS = "roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool"
@@ -252,4 +288,10 @@ CALLS: dict[str, Callable[[Draw], Call]] = {
     "box_iou_rotated": _box_iou_rotated,
     "linear_sum_assignment": _assignment,
     **{f"int8 {name}": functools.partial(_int8, name) for name in ("mm", "conv2d")},
+}
+_DRAWN = "assignment", *CALLS
+CALLS |= {
+    name: functools.partial(_workload, name)
+    for name, family in FAMILY_OF.items()
+    if hasattr(family, "subject") and family.__name__.rpartition(".")[2] not in _DRAWN
 }

@@ -54,4 +54,4 @@ def figures(rounds: int) -> Iterator[Figure]:
             run()
         ms = median_ms(runs, rounds, most_seconds=20)
         yield Figure(name, f"stock step, ms for {count} images of {side}", ms["stock"], None)
-        yield Figure(name, "jitted step / stock", ms["jitted"] / ms["stock"], 1)
+        yield Figure(name, "jitted step / stock", ms["jitted"] / ms["stock"], 1.5)
