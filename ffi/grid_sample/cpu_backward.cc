@@ -176,8 +176,10 @@ void scatter_planes(const GridSampleBackward& problem, int64_t image, int64_t ch
 template <typename T>
 void pull_back(const GridSampleBackward& problem, const Threads& threads) {
   const int64_t images = problem.images, channels = problem.channels;
+  GridSampleBackward dense = problem;  // As the input's gradient is.
+  dense.is_view = false, dense.steps = problem.dense_steps();
   // The method follows from the shapes alone, and how planes are shared out changes no sum.
-  const bool in_lines = problem.channels_last || (channels > 2 && is_dense(problem));
+  const bool in_lines = problem.channels_last || (channels > 2 && is_dense(dense));
   const bool is_wide = in_lines && channels > 8;
   const int64_t planes = ceil_div(channels, ceil_div(threads.count(), images));
   const int64_t width = is_wide ? kCacheLine<T> : in_lines ? 4 : lesser<int64_t>(planes, 8);
@@ -194,7 +196,7 @@ void pull_back(const GridSampleBackward& problem, const Threads& threads) {
   threads.parallel_for(long_tasks + ceil_div(images * blocks, step), [&](int64_t task) {
     if (task < long_tasks) {
       const int64_t channel = task % groups * width;
-      return scatter(problem, task / groups, channel, lesser(channels - channel, width));
+      return scatter(dense, task / groups, channel, lesser(channels - channel, width));
     }
     const int64_t begin = (task - long_tasks) * step;
     for (int64_t block = begin; block < lesser(begin + step, images * blocks); ++block)

@@ -56,7 +56,7 @@ void by_pairs(const GridProblem& problem, const PointRun<float>& run, const S* p
     }
     return convert(samples, to, end * channels);
   }
-  for (int c = 0; c < count; ++c, plane += problem.pixels, to += problem.points) {
+  for (int c = 0; c < count; ++c, plane += problem.steps.channel, to += problem.points) {
     for (int i = 0; i < end; i += kLanes<float>) {
       const auto pairs_of = [&](int row) __attribute__((always_inline)) {
         return Pairs(plane + offsets[row], run.cells + i);
@@ -69,13 +69,13 @@ void by_pairs(const GridProblem& problem, const PointRun<float>& run, const S* p
 // Nearest pixels are copied, and the few that are off the map are then overwritten.
 template <int kCount, typename S, typename T>
 void copy_nearest(const GridProblem& problem, const PointRun<T>& run, const S* planes, S* to) {
-  const int64_t pixels = problem.pixels, points = problem.points;
+  const int64_t step = problem.steps.channel, points = problem.points;
   const int end = run.count;
   XLA_OPS_PRAGMA(GCC unroll 4)
   for (int i = 0; i < end; ++i) {
     const S* pixel = planes + run.places[0][i];
     XLA_OPS_UNROLL
-    for (int c = 0; c < kCount; ++c) memcpy(to + c * points + i, pixel + c * pixels, sizeof(S));
+    for (int c = 0; c < kCount; ++c) memcpy(to + c * points + i, pixel + c * step, sizeof(S));
   }
   Flag<T> all = -1;
   for (int i = 0; i < end; ++i) all &= run.on_map[0][i];
@@ -92,7 +92,7 @@ template <typename S, typename T>
 void by_corners(const GridProblem& problem, const PointRun<T>& run, const S* planes, int count,
                 S* to) {
   const int corners = problem.corners();
-  for (int c = 0; c < count; ++c, planes += problem.pixels, to += problem.points) {
+  for (int c = 0; c < count; ++c, planes += problem.steps.channel, to += problem.points) {
     for (int i = 0, end = run.count; i < end; i += kLanes<T>) {
       Vec<T> total = load(run.start + i);
       for (int corner = 0; corner < corners; ++corner) {
@@ -108,7 +108,7 @@ void by_corners(const GridProblem& problem, const PointRun<T>& run, const S* pla
 template <typename S>
 void by_rows(const GridProblem& problem, const PointRun<float>& run, const S* plane, int count,
              S* to) {
-  for (int c = 0; c < count; ++c, plane += problem.pixels, to += problem.points) {
+  for (int c = 0; c < count; ++c, plane += problem.steps.channel, to += problem.points) {
     for (int i = 0, end = run.count; i < end; i += kLanes<float>) {
       Vec<float> total = load(run.start + i), pixels[4];
       for (int row = 0; row < 4; ++row) {
@@ -167,11 +167,11 @@ void by_channels(const GridProblem& problem, const PointRun<T>& run, const S* ma
   for (int i = 0, end = run.count; i < end; ++i, to += channels) {
     int64_t c = 0;
     for (; c + 4 * lanes <= channels; c += 4 * lanes)
-      sample_channels<4>(run, i, corners, map + c, channels, lanes, to + c, lanes);
+      sample_channels<4>(run, i, corners, map + c, problem.steps.place, lanes, to + c, lanes);
     for (; c < channels; c += lanes) {
       // A whole vector may spill into the run's next points, which are written later.
       const int tail = lesser<int64_t>(channels - c, lanes);
-      sample_channels<1>(run, i, corners, map + c, channels, tail, to + c,
+      sample_channels<1>(run, i, corners, map + c, problem.steps.place, tail, to + c,
                          (end - i) * channels - c);
     }
   }
@@ -210,7 +210,7 @@ void sample(const GridProblem& problem, int64_t image, int64_t first, int64_t ch
       if (!reads_pairs(problem)) runs[r].find_corners(problem);
     }
     for (int64_t c = channel; c < end; c += step) {
-      const S* from = input + problem.index(image, c, 0, problem.pixels);
+      const S* from = input + problem.input_start(image, c);
       for (int r = 0; r < together; ++r) {
         S* to = output + problem.index(image, c, first + r * kPoints, problem.points);
         sample_run(problem, runs[r], from, lesser(end - c, step), to);

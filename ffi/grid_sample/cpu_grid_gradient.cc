@@ -33,7 +33,7 @@ template <int kRank, typename S>
 void by_pairs(const GridProblem& problem, const PointRun<float>& run, const S* planes,
               const S* grad, int count, Products<float>& products) {
   constexpr int kRows = 2 * (kRank - 1);
-  const int64_t pixels = problem.pixels, points = problem.points;
+  const int64_t step = problem.steps.channel, points = problem.points;
   int offsets[kRows];
   for (int row = 0; row < kRows; ++row) offsets[row] = corner_offset(problem, 2 * row);
   const auto add = [&](int i, auto pull_of, auto pairs_of) __attribute__((always_inline)) {
@@ -65,7 +65,7 @@ void by_pairs(const GridProblem& problem, const PointRun<float>& run, const S* p
     add(
         i, [&](int c) { return load_some(grad + c * points + i, end - i); },
         [&](int row, int c) __attribute__((always_inline)) {
-          return Pairs(planes + c * pixels + offsets[row], run.cells + i);
+          return Pairs(planes + c * step + offsets[row], run.cells + i);
         });
   }
 }
@@ -74,7 +74,7 @@ template <typename S, typename T>
 void by_corners(const GridProblem& problem, const PointRun<T>& run, const S* planes, const S* grad,
                 int count, Products<T>& products) {
   const int corners = problem.corners();
-  for (int c = 0; c < count; ++c, planes += problem.pixels, grad += problem.points) {
+  for (int c = 0; c < count; ++c, planes += problem.steps.channel, grad += problem.points) {
     for (int i = 0, end = run.count; i < end; i += kLanes<T>) {
       const Vec<T> pull = load_some(grad + i, end - i);
       for (int k = 0; k < corners; ++k) {
@@ -88,7 +88,7 @@ void by_corners(const GridProblem& problem, const PointRun<T>& run, const S* pla
 template <typename S>
 void by_rows(const GridProblem& problem, const PointRun<float>& run, const S* plane, const S* grad,
              int count, Products<float>& products) {
-  for (int c = 0; c < count; ++c, plane += problem.pixels, grad += problem.points) {
+  for (int c = 0; c < count; ++c, plane += problem.steps.channel, grad += problem.points) {
     for (int i = 0, end = run.count; i < end; i += kLanes<float>) {
       Vec<float> pull = load_some(grad + i, end - i), pixels[4];
       for (int row = 0; row < 4; ++row) {
@@ -134,8 +134,8 @@ void by_channels(const GridProblem& problem, const PointRun<T>& run, const S* ma
       Vec<T> rows[2][lanes];
       for (int lane = 0; lane < lanes; ++lane) {
         const int i = lesser(first + lane, end - 1);
-        const S *pull = grad + i * channels, *a = map + run.places[k][i] * channels;
-        const S* b = map + run.places[k + 1][i] * channels;
+        const S *pull = grad + i * channels, *a = map + run.places[k][i] * problem.steps.place;
+        const S* b = map + run.places[k + 1][i] * problem.steps.place;
         Vec<T> of_a{}, of_b{};
         for (int64_t c = 0; c < whole; c += lanes) {
           const Vec<T> g = load(pull + c);
@@ -256,7 +256,7 @@ void of_points(const GridSampleBackward& problem, int64_t image, int64_t first) 
       memset(products[r].of, 0, problem.corners() * sizeof products[r].of[0]);
     }
     for (int64_t c = 0; c < channels; c += step) {
-      const S* from = input + problem.index(image, c, 0, problem.pixels);
+      const S* from = input + problem.input_start(image, c);
       for (int r = 0; r < together; ++r) {
         const S* pull = grad + problem.index(image, c, first + r * kPoints, problem.points);
         multiply(problem, runs[r], from, pull, lesser(channels - c, step), products[r]);

@@ -1,3 +1,4 @@
+#include <array>
 #include <bit>
 
 #include "grid_sample/points.h"
@@ -8,7 +9,7 @@ namespace {
 template <Interpolation kMode, int kRank, bool kReflects, typename T>
 void find(const GridProblem& problem, const T* points, int begin, int end, PointRun<T>& run) {
   const GridAxis<T> axes[3] = {problem.axis<T>(0), problem.axis<T>(1), problem.axis<T>(2)};
-  const int pitches[3] = {1, problem.sides[0], problem.sides[0] * problem.sides[1]};
+  const std::array pitches = std::to_array(problem.steps.pitches);
   XLA_OPS_VECTORISE
   for (int i = begin; i < end; ++i) {
     T start = 0;
@@ -48,7 +49,7 @@ void find_inside(const GridProblem& problem, const T* points, int begin, int end
                  PointRun<T>& run) {
   constexpr int lanes = kLanes<T>;
   const GridAxis<T> axes[3] = {problem.axis<T>(0), problem.axis<T>(1), problem.axis<T>(2)};
-  const int pitches[3] = {1, problem.sides[0], problem.sides[0] * problem.sides[1]};
+  const std::array pitches = std::to_array(problem.steps.pitches);
   alignas(64) T positions[kRank][kPoints];
   XLA_OPS_VECTORISE
   for (int i = begin; i < end; ++i) {

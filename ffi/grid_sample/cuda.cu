@@ -153,6 +153,7 @@ int sharers_of_last_channels(const GridProblem& problem) {
 template <>
 void run_cuda(const GridSample& problem, Stream stream) {
   using namespace grid_sample_cuda;
+  require(!problem.is_view, "input must be dense on a GPU");
   if (problem.channels == 0) return;
   const int sharers =
       problem.channels_last ? sharers_of_last_channels(problem) : ceil_div(problem.channels, 16);
@@ -168,6 +169,7 @@ void run_cuda(const GridSample& problem, Stream stream) {
 template <>
 void run_cuda(const GridSampleBackward& problem, Stream stream) {
   using namespace grid_sample_cuda;
+  require(!problem.is_view, "input must be dense on a GPU");
   const int64_t points = problem.images * problem.points;
   if (problem.channels == 0) {
     const int64_t bytes = points * problem.rank * problem.of_grid.element_bytes();

@@ -11,6 +11,50 @@ Choice one_of_three(const Call& call, const char* name) {
   return static_cast<Choice>(number);
 }
 
+// PyTorch may pass the memory under a view, with its sizes and strides, in place of the input.
+struct View {
+  std::vector<int64_t> sizes, strides;
+  Call call;  // Whose input has those sizes.
+
+  explicit View(const Call& given) : call(given) {
+    const auto integers = [&](const char* name, std::vector<int64_t>& to) {
+      for (const double number : given.attribute<std::span<const double>>(name)) {
+        require(number >= 0 && number < 0x1p50, name, " must be from 0 to 2^50");
+        to.push_back(number);
+      }
+    };
+    integers("sizes", sizes), integers("strides", strides);
+    require(sizes.size() == strides.size(), "there must be as many strides as sizes");
+    double last = 0;
+    for (size_t i = 0; i < sizes.size(); ++i) last += (sizes[i] - 1.0) * strides[i];
+    require(std::ranges::count(sizes, 0) == 0 && last < given.operand(0, "input").shape.elements(),
+            "the view must lie within input");
+    call.operands[0].shape = Shape(sizes);
+  }
+
+  void set_steps(GridProblem& p, bool channels_last) const {
+    require(std::ssize(sizes) == p.rank + 2, "a view must have no further batch axes");
+    p.is_view = true, p.steps = {strides[0], strides[channels_last ? p.rank + 1 : 1], 1, {}};
+    require(!p.channels_last || p.steps.channel == 1, "a view's last channels must be adjacent");
+    double last = 0;
+    for (int axis = 0; axis < p.rank; ++axis) {
+      const int64_t pitch = p.sides[axis] > 1 ? strides[p.rank + 1 - channels_last - axis] : 0;
+      last += (p.sides[axis] - 1.0) * pitch;
+      require(last <= kMaxExtent, "a view's map must span fewer than 2^31 elements");
+      p.steps.pitches[axis] = pitch;
+    }
+  }
+};
+
+template <auto parse>
+auto with_any_view(const Call& call) {
+  if (!call.optional_attribute<std::span<const double>>("strides")) return parse(call);
+  const View view(call);
+  auto problem = parse(view.call);
+  view.set_steps(problem, call.attribute<bool>("channels_last"));
+  return problem;
+}
+
 GridProblem parse(const Call& call, const Array& output) {
   const Array input = call.operand(0, "input").require_float();
   const Array grid = call.operand(1, "grid").require_float();
@@ -49,6 +93,7 @@ GridProblem parse(const Call& call, const Array& output) {
   p.points = p.images == 0 ? 0 : grid.shape.elements() / p.rank / p.images;
   p.input = {input.data, input.dtype}, p.grid = {grid.data, grid.dtype};
   p.output = {output.data, output.dtype};
+  p.steps = p.dense_steps();
   return p;
 }
 
@@ -63,8 +108,8 @@ GridSampleBackward backward(const Call& call) {
           call.optional_attribute<bool>("deterministic").value_or(false), gradients.workspace};
 }
 
-const bool defined = define_target<forward>("xla_ops_grid_sample_v1") &&
-                     define_target<backward>("xla_ops_grid_sample_backward_v1");
+const bool defined = define_target<with_any_view<forward>>("xla_ops_grid_sample_v1") &&
+                     define_target<with_any_view<backward>>("xla_ops_grid_sample_backward_v1");
 
 }  // namespace
 }  // namespace xla_ops

@@ -67,7 +67,7 @@ struct alignas(64) PointRun {
 inline int corner_offset(const GridProblem& problem, int corner) {
   int offset = 0;
   for (int axis = problem.rank - 1; axis >= 0; --axis)
-    offset = offset * problem.sides[axis] + (corner >> axis & (problem.sides[axis] > 1));
+    offset += problem.steps.pitches[axis] * (corner >> axis & (problem.sides[axis] > 1));
   return offset;
 }
 
@@ -77,7 +77,7 @@ inline constexpr int kCacheLine = 64 / sizeof(T);
 
 // Whether a map is read often enough to repay turning its planes into lines.
 inline bool is_dense(const GridProblem& problem) {
-  return problem.points * problem.corners() >= problem.pixels;
+  return !problem.is_view && problem.points * problem.corners() >= problem.pixels;
 }
 
 // Asks for the share of a few planes that matches a run's share of the points. It takes that from
@@ -85,7 +85,7 @@ inline bool is_dense(const GridProblem& problem) {
 inline void prefetch_map(const GridProblem& problem, int64_t image, int64_t channel, int64_t end,
                          int64_t first) {
   const int64_t pixels = problem.pixels, bytes = problem.input.element_bytes();
-  if (problem.channels_last || 8 * problem.points < pixels) return;
+  if (problem.channels_last || problem.is_view || 8 * problem.points < pixels) return;
   const double ratio = double(pixels) / problem.points;
   const bool is_small = (end - channel) * pixels * bytes <= 256 << 10;
   const int64_t ahead =
@@ -99,13 +99,15 @@ inline void prefetch_map(const GridProblem& problem, int64_t image, int64_t chan
 
 // Whether a pixel's channels lie side by side, and fit a Quad.
 inline bool has_quad_pixels(const GridProblem& problem) {
-  return problem.channels_last && problem.channels <= 4 && problem.input.dtype != DType::kF64;
+  return problem.channels_last && !problem.is_view && problem.channels <= 4 &&
+         problem.input.dtype != DType::kF64;
 }
 
 // Whether maps are read by cells, two neighbouring pixels at a time, with no list of corners.
 inline bool reads_pairs(const GridProblem& problem) {
   return problem.mode == Interpolation::kBilinear && problem.sides[0] > 1 &&
-         problem.input.dtype != DType::kF64 && (!problem.channels_last || has_quad_pixels(problem));
+         problem.steps.pitches[0] == 1 && problem.input.dtype != DType::kF64 &&
+         (!problem.channels_last || has_quad_pixels(problem));
 }
 
 // The pixels of a run's corners as Quads, whose last lanes may be anything. One that is off the map

@@ -18,6 +18,24 @@ struct GridProblem {
   FloatBuffer
       output;  // [images, channels, points] in the input's type and layout, or its gradient.
 
+  // The steps in `input`. A place is the sum of a pixel's coordinates times the pitches.
+  struct Steps {
+    int64_t image, channel, place;
+    int pitches[3];
+  } steps;
+  bool is_view;  // CPU only: whether the steps may be others than these.
+
+  Steps dense_steps() const {
+    return {int64_t{channels} * pixels,
+            channels_last ? 1 : pixels,
+            channels_last ? channels : 1,
+            {1, sides[0], sides[0] * sides[1]}};
+  }
+
+  int64_t input_start(int64_t image, int64_t channel) const {
+    return image * steps.image + channel * steps.channel;
+  }
+
   // The pixels that one point reads.
   XLA_OPS_HOST_DEVICE int corners() const {
     const int taps = taps_of(mode);

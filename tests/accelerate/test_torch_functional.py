@@ -47,7 +47,7 @@ def test_an_identity_warp_has_stocks_slopes(same, at_any_size, padding, align_co
 def test_only_calls_that_gain_are_served(same):
     image, grids = torch.rand(1, 3, 256, 256), torch.rand(300, 7, 7, 2)
     assert not same(sample)
-    assert not same(lambda: sample(image.expand(300, -1, -1, -1), grids)[0])
+    assert same(lambda: sample(image.expand(300, -1, -1, -1), grids)[0])
     assert same(lambda: sample(image, grids.view(1, -1, 7, 2)))
     with torch.inference_mode():
         assert same(lambda: Sampler()(image, grids.view(1, -1, 7, 2)))

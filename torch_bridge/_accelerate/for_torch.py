@@ -34,10 +34,6 @@ def _may_pay(
     return input.dim() > 3 and input.shape[1] * grid.numel() >= 2 * LEAST_RESULT
 
 
-def _is_dense(input: Tensor) -> bool:
-    return input.is_contiguous() or input.movedim(1, -1).is_contiguous()
-
-
 def _is_on_pixels(points: np.ndarray, input: Tensor) -> bool:
     """As an identity warp is. The last bit of a position then chooses between two slopes."""
     few = points.reshape(-1, points.shape[-1])[:: points.size // 512 | 1]
@@ -46,10 +42,8 @@ def _is_on_pixels(points: np.ndarray, input: Tensor) -> bool:
 
 
 def _suits(input: Tensor, grid: Tensor, align_corners: bool, has_slopes: bool) -> bool:
-    """Ours would copy a sparse view whole, and has its own rule for what is not finite."""
+    """Ours has its own rule for what is not finite."""
     points = grid.detach().numpy()
-    if not (_is_dense(input) or input.numel() <= input.shape[1] * grid.numel()):
-        return False
     if not (points.size and points.min() > -_REACH and points.max() < _REACH):
         return False
     return align_corners or not (has_slopes and _is_on_pixels(points, input))

@@ -134,6 +134,34 @@ def _described(array: Tensor | Result) -> str:
     return f"{str(array.dtype).removeprefix('torch.')}{[*array.shape]}"
 
 
+def span_of(view: Tensor) -> int:
+    """From its first element to its last."""
+    return 1 + sum((n - 1) * step for n, step in zip(view.shape, view.stride(), strict=True))
+
+
+class ViewCall(HandlerCall):
+    """For a handler that takes the memory under its first operand, as one axis."""
+
+    def __init__(
+        self,
+        device: torch.device,
+        operands: Sequence[Tensor],
+        layouts: Sequence[Layout],
+        results: Sequence[Result],
+        attributes: dict[str, Attribute],
+        permutes_sizes: bool,
+    ) -> None:
+        self._span = span_of(operands[0])
+        operands, layouts = [self._memory(operands[0]), *operands[1:]], [None, *layouts[1:]]
+        super().__init__(device, operands, layouts, results, attributes, {}, permutes_sizes)
+
+    def _memory(self, view: Tensor) -> Tensor:
+        return view.detach().as_strided((self._span,), (1,))
+
+    def run(self, handler: Capsule, operands: list[Tensor]) -> list[Tensor]:
+        return super().run(handler, [self._memory(operands[0]), *operands[1:]])
+
+
 class ForeignCall(HandlerCall):
     """For handlers that are not ours, which may rely on all that XLA promises."""
 

@@ -21,7 +21,9 @@ from torch_bridge._core.handler_call import (
     HandlerCall,
     Layout,
     Result,
+    ViewCall,
     signature_of,
+    span_of,
 )
 from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES, TORCH
 from xla_ops.extend.arrays import Form, Spec
@@ -244,6 +246,16 @@ def prepare(operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> Han
         results += [Result(x.shape, torch.uint8) for x in cuda.workspace(operator, settings, specs)]
     layouts = _layouts(operator.operands, operator.input_layouts, specs, is_last)
     aliases = operator.input_output_aliases or {}
+    if operator.reads_view and handler_call.platform_of(device) == "cpu":
+        first = xs[0].permute(layouts[0] or [*range(xs[0].ndim)])
+        if (
+            not first.is_contiguous()
+            and span_of(first[0]) < 2**31
+            and operator.reads_view(settings, *specs)
+        ):
+            view = {"sizes": first.shape, "strides": first.stride()}
+            attributes |= {name: np.array(sizes, np.float64) for name, sizes in view.items()}
+            return ViewCall(device, xs, layouts, results, attributes, permutes_sizes=is_last)
     kind = ForeignCall if operator.target in _FOREIGN_HANDLERS else HandlerCall
     return kind(device, xs, layouts, results, attributes, aliases, permutes_sizes=is_last)
 

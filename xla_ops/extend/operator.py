@@ -163,6 +163,9 @@ class Operator:
     # A bit for each result that the kernel is to give, if it can leave some out.
     output_mask: int | None = None
     library: Library | None = None
+    # (settings, *operands' specs) -> whether the CPU kernel had better read a first operand that is
+    # not dense where it lies. It then gets that memory as one axis, with "sizes" and "strides".
+    reads_view: Callable[..., bool] | None = None
     # For a kernel that is not part of this build: the target's name, and a capsule by platform.
     own_target: str = ""
     handlers: Mapping[str, "Capsule"] = field(default_factory=dict)
@@ -263,6 +266,7 @@ class Operator:
             derivative=Nonlinear(),
             has_deterministic_form=True,
             has_kernel=has_kernel,
+            reads_view=self.reads_view,
             version=self.version,
             public_names=self.public_names,
             output_mask=2 ** len(varied) - 1 if self.derivative.skips_gradients else None,
