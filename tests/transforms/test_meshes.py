@@ -39,6 +39,10 @@ CALLS = {
     "box_convert": (lambda x: xla_ops.box_convert(x, "cxcywhr", "xyxyxyxy"), uniform(4, 5)),
     "box_iou_rotated": (lambda x: xla_ops.box_iou_rotated(x, ROTATED), uniform(4, 5)),
     "clip_boxes_to_image": (lambda x: xla_ops.clip_boxes_to_image(x, (5, 9)), boxes(4, 3)),
+    "conv_general_dilated": (
+        lambda x: xla_ops.conv_general_dilated(x, ANCHORS[:, None, None] / 9, (1, 1), "SAME"),
+        uniform(4, 1, 3, 5),
+    ),
     "decode_boxes": (lambda x: xla_ops.decode_boxes(x, ANCHORS), uniform(4, 3, 8)),
     "grid_anchors": (lambda x: xla_ops.box_iou(x, xla_ops.grid_anchors(9, [2], [8])), boxes(4, 3)),
     "mask_iou": (lambda x: xla_ops.mask_iou(x, x), uniform(4, 2, 5, 5) > 0.5),

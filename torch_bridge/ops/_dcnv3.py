@@ -1,5 +1,7 @@
 """`dcnv3` for PyTorch."""
 
+from __future__ import annotations
+
 import torch
 from torch import Tensor
 

@@ -49,7 +49,7 @@ def _declaration(parameter: inspect.Parameter) -> str:
 
 def make_scriptable(function: Callable[..., object]) -> bool:
     """False for one that gives a named result. TorchScript has no keyword-only arguments."""
-    name, signature = function.__name__, inspect.signature(function)
+    name, signature = function.__name__, inspect.signature(function, eval_str=True)
     if (results := _RESULTS.get(signature.return_annotation)) is None:
         return False
     parameters = signature.parameters

@@ -4,6 +4,8 @@ It has a primitive of its own, and no record, since it only lowers XLA's operati
 PyTorch has no use for it, and an exported or sharded program gets XLA's, with no warning.
 """
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,11 +18,15 @@ from jax.core import ShapedArray
 from jax.extend.core import Primitive
 from jax.extend.mlir import ir
 from jax.interpreters import ad, batching, mlir
+from jax.lax import PrecisionLike
+from jax.typing import DTypeLike
 
 from xla_ops.extend import installation
 from xla_ops.extend.checks import FLOAT_TYPES, exceeds_limit
 
 Sizes = tuple[int, ...]
+Axes = lax.ConvGeneralDilatedDimensionNumbers
+Placement = jax.NamedSharding | jax.P | None
 # Any two of these arrays give the third, and are its operands in this order.
 INPUT, WEIGHT, OUTPUT = range(3)
 TARGETS = (
@@ -39,7 +45,7 @@ class _Convolution:
     padding: Sizes  # Before each axis. The shapes say what comes after.
     dilation: Sizes
     groups: int
-    precision: lax.PrecisionLike
+    precision: PrecisionLike
     result: int = OUTPUT
 
     @property
@@ -165,12 +171,12 @@ def conv_general_dilated(
     padding: str | Sequence[tuple[int, int]],
     lhs_dilation: Sequence[int] | None = None,
     rhs_dilation: Sequence[int] | None = None,
-    dimension_numbers: lax.ConvGeneralDilatedDimensionNumbers = None,
+    dimension_numbers: Axes = None,
     feature_group_count: int = 1,
     batch_group_count: int = 1,
-    precision: lax.PrecisionLike = None,
-    preferred_element_type: jax.typing.DTypeLike | None = None,
-    out_sharding: jax.NamedSharding | jax.P | None = None,
+    precision: PrecisionLike = None,
+    preferred_element_type: DTypeLike | None = None,
+    out_sharding: Placement = None,
 ) -> Array:
     """`jax.lax.conv_general_dilated`, with a faster kernel on a CPU, above all for many groups.
 

@@ -11,6 +11,7 @@ from xla_ops._ops.rotated import Overlap, OverlapMode, bind_overlap, pairwise_ro
 from xla_ops.extend.arrays import Array, Arrays, Namespace, Spec
 from xla_ops.extend.checks import Implementation, bad_shape, compute_type_of, in_compute_type
 from xla_ops.extend.jax.arrays import ArrayInput, as_box_rows, in_given_precision
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.launch import Launch
 from xla_ops.extend.operator import Bound, Operand, Operator, Rules, Settings
@@ -63,6 +64,7 @@ BOX_IOU_ROTATED = Operator(
 )
 
 
+@jitted
 @in_given_precision
 def box_iou_rotated(
     boxes1: ArrayInput,

@@ -11,6 +11,7 @@ from xla_ops._ops.box_iou_rotated import pairwise_shapes
 from xla_ops.extend.arrays import Array, Namespace
 from xla_ops.extend.checks import Implementation
 from xla_ops.extend.jax.arrays import ArrayInput, as_box_rows, in_given_precision
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Bound, Nonlinear, Operand, Operator, Settings
 
@@ -48,6 +49,7 @@ BOX_IOU_VOLUMETRIC = Operator(
 )
 
 
+@jitted
 @in_given_precision
 def box_iou_volumetric(
     boxes1: ArrayInput, boxes2: ArrayInput, *, implementation: Implementation = None

@@ -12,6 +12,7 @@ from xla_ops._ops.boxes.formats import as_boxes, box_convert, guarded, ratio
 from xla_ops._ops.boxes.overlaps import in_compute_type
 from xla_ops.extend.checks import bad_shape
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, in_given_precision
+from xla_ops.extend.jax.eager import jitted
 
 _LARGEST_LOG_GROWTH = math.log(1000 / 16)
 
@@ -27,6 +28,7 @@ def _weights_for(op: str, weights: ArrayInput, codes: jax.Array) -> jax.Array:
     return jax.lax.broadcast_to_rank(weights, codes.ndim)
 
 
+@jitted
 @in_given_precision
 def encode_boxes(
     reference_boxes: ArrayInput,
@@ -60,6 +62,7 @@ def encode_boxes(
     return codes * _weights_for("encode_boxes", weights, codes)
 
 
+@jitted
 def decode_boxes(
     rel_codes: ArrayInput,
     boxes: ArrayInput,

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 
 from xla_ops.extend.checks import bad_argument, bad_shape
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_floats, in_given_precision
+from xla_ops.extend.jax.eager import jitted
 
 UPRIGHT_FORMATS = {"xyxy": 4, "xywh": 4, "cxcywh": 4}
 ROTATED_FORMATS = {"xywhr": 5, "cxcywhr": 5, "xyxyxyxy": 8}
@@ -43,6 +44,7 @@ def check_format(op: str, name: str, fmt: str, formats: Collection[str]) -> None
         raise bad_argument(op, name, f"be one of {', '.join(formats)}", repr(fmt))
 
 
+@jitted
 @in_given_precision
 def box_convert(boxes: ArrayInput, in_fmt: str, out_fmt: str) -> jax.Array:
     """Rewrites boxes in another format of the same kind.

@@ -25,6 +25,7 @@ from xla_ops.extend.jax.arrays import (
     compute_dtype,
     in_given_precision,
 )
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.meshes import manual_axes_of, on_automatic_axes
 
 Reduction = Literal["none", "mean", "sum"]
@@ -37,6 +38,7 @@ def _reducer(op: str, reduction: str) -> Callable[[jax.Array], jax.Array]:
     return lambda loss: loss.sum() if reduction == "sum" or loss.size == 0 else loss.mean()
 
 
+@jitted
 @in_given_precision
 def generalized_box_iou_loss(
     boxes1: ArrayInput, boxes2: ArrayInput, reduction: Reduction = "none", eps: float = 1e-7
@@ -75,6 +77,7 @@ def _distance_terms(
     return 1 - iou + centre_penalty(first, second, eps, clip_hull=False), iou, first, second
 
 
+@jitted
 @in_given_precision
 def distance_box_iou_loss(
     boxes1: ArrayInput, boxes2: ArrayInput, reduction: Reduction = "none", eps: float = 1e-7
@@ -102,6 +105,7 @@ def distance_box_iou_loss(
     return _reducer(op, reduction)(_distance_terms(op, boxes1, boxes2, eps)[0])
 
 
+@jitted
 @in_given_precision
 def complete_box_iou_loss(
     boxes1: ArrayInput, boxes2: ArrayInput, reduction: Reduction = "none", eps: float = 1e-7
@@ -131,6 +135,7 @@ def complete_box_iou_loss(
     return _reducer(op, reduction)(loss + aspect_penalty(first, second, iou, eps))
 
 
+@jitted
 def sigmoid_focal_loss(
     inputs: ArrayInput,
     targets: ArrayInput,
@@ -190,6 +195,7 @@ def _for_each_query(
     return own_labels, own_boxes
 
 
+@jitted
 def set_loss(
     logits: ArrayInput,
     boxes: ArrayInput,

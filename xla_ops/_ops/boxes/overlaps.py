@@ -15,6 +15,7 @@ from xla_ops._ops.boxes.formats import (
 )
 from xla_ops.extend.checks import bad_shape
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, compute_dtype, in_given_precision
+from xla_ops.extend.jax.eager import jitted
 
 
 def in_compute_type(op: str, **named: ArrayInput) -> list[jax.Array]:
@@ -45,6 +46,7 @@ def _pairs(op: str, boxes1: ArrayInput, boxes2: ArrayInput) -> tuple[jax.Array, 
     return first[..., :, None, :], second[..., None, :, :]
 
 
+@jitted
 @in_given_precision
 def box_area(boxes: ArrayInput, fmt: str = "xyxy") -> jax.Array:
     """The area of each box.
@@ -70,6 +72,7 @@ def box_area(boxes: ArrayInput, fmt: str = "xyxy") -> jax.Array:
     return _area(*jnp.split(boxes, 2, -1)) if fmt == "xyxy" else boxes[..., 2] * boxes[..., 3]
 
 
+@jitted
 @in_given_precision
 def box_iou(boxes1: ArrayInput, boxes2: ArrayInput, fmt: str = "xyxy") -> jax.Array:
     """The intersection over union of each pair of boxes.
@@ -96,6 +99,7 @@ def box_iou(boxes1: ArrayInput, boxes2: ArrayInput, fmt: str = "xyxy") -> jax.Ar
     return ratio(overlap, union)
 
 
+@jitted
 @in_given_precision
 def generalized_box_iou(boxes1: ArrayInput, boxes2: ArrayInput) -> jax.Array:
     """The IoU of each pair, less the share of the box around both that neither covers.
@@ -142,6 +146,7 @@ def aspect_penalty(a: jax.Array, b: jax.Array, iou: jax.Array, eps: float) -> ja
     return guarded(penalty, jnp.isnan(turn + iou), turn, iou)
 
 
+@jitted
 @in_given_precision
 def distance_box_iou(boxes1: ArrayInput, boxes2: ArrayInput, eps: float = 1e-7) -> jax.Array:
     """The IoU of each pair, less the square of the centres' distance over the diagonal around both.
@@ -166,6 +171,7 @@ def distance_box_iou(boxes1: ArrayInput, boxes2: ArrayInput, eps: float = 1e-7) 
     return ratio(*pair_areas(first, second)[:2]) - centre_penalty(first, second, eps)
 
 
+@jitted
 @in_given_precision
 def complete_box_iou(boxes1: ArrayInput, boxes2: ArrayInput, eps: float = 1e-7) -> jax.Array:
     """`distance_box_iou`, less a term for the difference of each pair's aspect ratios.
@@ -191,6 +197,7 @@ def complete_box_iou(boxes1: ArrayInput, boxes2: ArrayInput, eps: float = 1e-7) 
     return iou - centre_penalty(first, second, eps) - aspect_penalty(first, second, iou, eps)
 
 
+@jitted
 def clip_boxes_to_image(boxes: ArrayInput, size: ArrayInput) -> jax.Array:
     """Clamps boxes to an image.
 

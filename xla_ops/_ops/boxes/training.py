@@ -17,6 +17,7 @@ from xla_ops.extend.jax.arrays import (
     compute_dtype,
     in_given_precision,
 )
+from xla_ops.extend.jax.eager import jitted, jitted_when_repeated
 from xla_ops.extend.jax.meshes import on_automatic_axes
 
 _BACKGROUND, _IGNORED = -1, -2
@@ -69,6 +70,7 @@ def grid_anchors(
     return jnp.concatenate(levels)
 
 
+@jitted_when_repeated
 @in_given_precision
 def match_boxes(
     quality: ArrayInput,
@@ -133,6 +135,7 @@ def _luckiest(luck: jax.Array, flags: jax.Array, most: int, limit: jax.Array | i
     return on_automatic_axes(put, jnp.zeros_like(flags), chosen, is_taken)
 
 
+@jitted
 def balanced_sample(
     key: jax.Array, labels: ArrayInput, batch_size_per_image: int, positive_fraction: float
 ) -> tuple[jax.Array, jax.Array]:
@@ -171,6 +174,7 @@ def balanced_sample(
     return positives, _luckiest(luck, labels == 0, batch_size_per_image, rest)
 
 
+@jitted
 @in_given_precision
 def masks_to_boxes(masks: ArrayInput) -> jax.Array:
     """The box around each mask.

@@ -20,6 +20,7 @@ from xla_ops.extend.checks import (
 )
 from xla_ops.extend.cuda import Cuda, elements
 from xla_ops.extend.jax.arrays import ArrayInput, as_array
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Bound, Nonlinear, Operand, Operator, Role
 
@@ -91,6 +92,7 @@ DCNV3 = Operator(
 )
 
 
+@jitted
 def dcnv3(
     input: ArrayInput,
     offset: ArrayInput,

@@ -12,6 +12,7 @@ from xla_ops._ops.deform_conv2d.workspace import backward_bytes, forward_bytes
 from xla_ops.extend.arrays import Dim, Spec
 from xla_ops.extend.checks import Implementation, Layout, Size2d, bad_argument, check_shape, pair
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_optional
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.jax.params import with_channels_at
 from xla_ops.extend.operator import Nonlinear, Operand, Operator, Role
@@ -83,6 +84,7 @@ def _padding(
     return zip(*((int(before), int(after)) for before, after in pads), strict=True)
 
 
+@jitted
 def deform_conv2d(
     input: ArrayInput,
     offset: ArrayInput,

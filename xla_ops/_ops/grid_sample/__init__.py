@@ -14,6 +14,7 @@ from xla_ops.extend.arrays import Array, Dim, Namespace, Spec
 from xla_ops.extend.checks import Implementation, Layout, bad_argument, bad_shape, exceeds_limit
 from xla_ops.extend.cuda import Cuda, elements
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_floats, compute_dtype
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Bound, Nonlinear, Operand, Operator, Role
 
@@ -37,6 +38,12 @@ def _backward_bytes(cuda: Cuda, sampling: Sampling, input: Spec, *others: Spec) 
     return cuda.wants(0) * elements(input, sampling.spatial_rank + 1) * cuda.scatter_bytes(input)
 
 
+def _reads_view(sampling: Sampling, input: Spec, grid: Spec, *_: Spec) -> bool:
+    """Where points are few, a copy of the map would be most of the work."""
+    rank = sampling.spatial_rank
+    return 2 * elements(grid, rank + 1) < rank * elements(input, rank)
+
+
 def _bind(
     xp: Namespace, input: Array, grid: Array, mode: Mode, padding_mode: Padding, align_corners: bool
 ) -> Bound:
@@ -52,9 +59,11 @@ GRID_SAMPLE = Operator(
     _bind,
     ("mode", "padding_mode", "align_corners", "channels_last"),
     derivative=Nonlinear(_backward_bytes, skips_gradients=True),
+    reads_view=_reads_view,
 )
 
 
+@jitted
 def grid_sample(
     input: ArrayInput,
     grid: ArrayInput,
@@ -95,6 +104,7 @@ def grid_sample(
     return InJax(OP, implementation, layout).call(GRID_SAMPLE, *args)[0]
 
 
+@jitted
 def affine_grid(theta: ArrayInput, size: Sequence[int], align_corners: bool = False) -> jax.Array:
     """The grid with which `grid_sample` warps a map, as `torch.nn.functional.affine_grid` gives it.
 

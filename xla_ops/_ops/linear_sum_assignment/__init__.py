@@ -8,6 +8,7 @@ from xla_ops._ops.linear_sum_assignment.reference import OP, Matching, assign, b
 from xla_ops.extend.arrays import INDEX, Spec
 from xla_ops.extend.checks import Implementation, check_shape
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_flags, in_given_precision
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.jax.results import JaxResult
 from xla_ops.extend.operator import Operand, Operator, Role
@@ -63,6 +64,7 @@ class Assignment(JaxResult):
     count: jax.Array
 
 
+@jitted
 @in_given_precision
 def linear_sum_assignment(
     cost: ArrayInput,

@@ -8,6 +8,7 @@ from xla_ops.extend.arrays import INDEX, Array, Dim, Namespace, Spec
 from xla_ops.extend.checks import Implementation, bad_argument, bad_shape, exceeds_limit
 from xla_ops.extend.cuda import Cuda
 from xla_ops.extend.jax.arrays import ArrayInput, as_array
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Bound, Operand, Operator, Role, Settings
 
@@ -73,6 +74,7 @@ MASK_IOU = Operator(
 )
 
 
+@jitted
 def mask_iou(
     masks1: ArrayInput, masks2: ArrayInput, *, implementation: Implementation = None
 ) -> jax.Array:

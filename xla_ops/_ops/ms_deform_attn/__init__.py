@@ -19,6 +19,7 @@ from xla_ops.extend.checks import (
 )
 from xla_ops.extend.cuda import Cuda, compute_bytes, elements
 from xla_ops.extend.jax.arrays import ArrayInput, as_array
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Bound, Nonlinear, Operand, Operator, Role, Settings
 
@@ -115,9 +116,10 @@ MS_DEFORM_ATTN_DYNAMIC = replace(
 )
 
 
+@jitted
 def ms_deform_attn(
     value: ArrayInput,
-    spatial_shapes: ArrayInput,
+    spatial_shapes: Sequence[Sequence[Dim]] | jax.typing.ArrayLike,
     sampling_locations: ArrayInput,
     attention_weights: ArrayInput,
     *,

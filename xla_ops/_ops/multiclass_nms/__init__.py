@@ -30,6 +30,7 @@ from xla_ops.extend.jax.arrays import (
     compute_dtype,
     in_given_precision,
 )
+from xla_ops.extend.jax.eager import jitted_when_repeated
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.jax.results import JaxResult
 from xla_ops.extend.operator import Bound, Operand, Operator, Role
@@ -123,6 +124,7 @@ class Detections(JaxResult):
     count: jax.Array
 
 
+@jitted_when_repeated
 @in_given_precision
 def multiclass_nms(
     boxes: ArrayInput,

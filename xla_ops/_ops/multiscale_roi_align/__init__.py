@@ -23,6 +23,7 @@ from xla_ops._ops.roi_align.reference import bilinear_bins
 from xla_ops.extend.arrays import Spec
 from xla_ops.extend.checks import Implementation, Layout, Size2d, bad_argument
 from xla_ops.extend.jax.arrays import ArrayInput
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 
 OP = "multiscale_roi_align"
@@ -86,6 +87,7 @@ MULTISCALE_ROI_ALIGN = define_mean(
 )
 
 
+@jitted
 def multiscale_roi_align(
     features: Sequence[ArrayInput],
     boxes: ArrayInput,

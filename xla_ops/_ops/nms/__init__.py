@@ -28,6 +28,7 @@ from xla_ops.extend.jax.arrays import (
     as_flags,
     in_given_precision,
 )
+from xla_ops.extend.jax.eager import jitted_when_repeated
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.jax.results import JaxResult
 from xla_ops.extend.operator import Bound, Operand, Operator, Role
@@ -154,6 +155,7 @@ class NmsResult(JaxResult):
         return jnp.where(indices >= 0, jnp.take_along_axis(array, indices, axis), fill)
 
 
+@jitted_when_repeated
 @in_given_precision
 def nms(
     boxes: ArrayInput,
@@ -193,6 +195,7 @@ def nms(
     return _suppress(NMS, implementation, boxes, scores, None, valid, *limits)
 
 
+@jitted_when_repeated
 @in_given_precision
 def batched_nms(
     boxes: ArrayInput,
@@ -234,6 +237,7 @@ def batched_nms(
     return _suppress(NMS, implementation, boxes, scores, _as_classes(idxs), valid, *limits)
 
 
+@jitted_when_repeated
 @in_given_precision
 def nms_rotated(
     boxes: ArrayInput,
@@ -276,6 +280,7 @@ def nms_rotated(
     return _suppress(NMS_ROTATED, implementation, boxes, scores, classes, valid, *limits)
 
 
+@jitted_when_repeated
 @in_given_precision
 def nms_volumetric(
     boxes: ArrayInput,
@@ -318,6 +323,7 @@ def nms_volumetric(
     return _suppress(NMS_VOLUMETRIC, implementation, boxes, scores, classes, valid, *limits)
 
 
+@jitted_when_repeated
 @in_given_precision
 def mask_nms(
     masks: ArrayInput,

@@ -14,6 +14,7 @@ from xla_ops.extend.checks import (
     compute_type_of,
 )
 from xla_ops.extend.jax.arrays import ArrayInput, as_box_rows, in_given_precision
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Bound, Nonlinear, Operand, Operator
 
@@ -64,6 +65,7 @@ PAIRED_IOU_ROTATED = Operator(
 )
 
 
+@jitted
 @in_given_precision
 def paired_iou_rotated(
     boxes1: ArrayInput,

@@ -18,6 +18,7 @@ from xla_ops.extend.checks import (
     pair,
 )
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_box_rows
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Bound, Operand, Operator, Role, make_transposes
 
@@ -72,6 +73,7 @@ _BACKWARD = Operator(
 make_transposes(PASTE_MASKS, _BACKWARD, slice(0, 1))
 
 
+@jitted
 def paste_masks(
     masks: ArrayInput,
     boxes: ArrayInput,

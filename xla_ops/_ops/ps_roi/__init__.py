@@ -16,6 +16,7 @@ from xla_ops.extend.arrays import Dim, Spec
 from xla_ops.extend.checks import Implementation, Layout, Size2d, bad_argument
 from xla_ops.extend.cuda import ITEM_BYTES, Cuda, elements
 from xla_ops.extend.jax.arrays import ArrayInput
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Operator
 
@@ -44,6 +45,7 @@ PS_ROI_ALIGN = _define("ps_roi_align", bilinear_bins, "sampling_ratio")
 PS_ROI_POOL = _define("ps_roi_pool", functools.partial(pixel_bins, 1))
 
 
+@jitted
 def ps_roi_align(
     input: ArrayInput,
     boxes: ArrayInput,
@@ -89,6 +91,7 @@ def ps_roi_align(
     return pool_boxes(PS_ROI_ALIGN, launch, [input], boxes, valid, *options)
 
 
+@jitted
 def ps_roi_pool(
     input: ArrayInput,
     boxes: ArrayInput,

@@ -10,6 +10,7 @@ from xla_ops._ops.roi.reference import WeightedMean
 from xla_ops._ops.roi_align.reference import bilinear_bins
 from xla_ops.extend.checks import Implementation, Layout, Size2d
 from xla_ops.extend.jax.arrays import ArrayInput
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 
 ROI_ALIGN = define_mean(
@@ -20,6 +21,7 @@ ROI_ALIGN = define_mean(
 )
 
 
+@jitted
 def roi_align(
     input: ArrayInput,
     boxes: ArrayInput,

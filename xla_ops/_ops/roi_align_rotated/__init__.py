@@ -10,6 +10,7 @@ from xla_ops._ops.roi.reference import WeightedMean
 from xla_ops._ops.roi_align_rotated.reference import RotatedBins
 from xla_ops.extend.checks import Implementation, Layout, Size2d
 from xla_ops.extend.jax.arrays import ArrayInput
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 
 ROI_ALIGN_ROTATED = define_mean(
@@ -21,6 +22,7 @@ ROI_ALIGN_ROTATED = define_mean(
 )
 
 
+@jitted
 def roi_align_rotated(
     input: ArrayInput,
     boxes: ArrayInput,

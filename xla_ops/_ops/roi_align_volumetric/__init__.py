@@ -31,6 +31,7 @@ from xla_ops.extend.checks import (
 )
 from xla_ops.extend.cuda import Cuda, compute_bytes
 from xla_ops.extend.jax.arrays import ArrayInput
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Operator, make_transposes
 
@@ -87,6 +88,7 @@ _BACKWARD = replace(
 make_transposes(ROI_ALIGN_VOLUMETRIC, _BACKWARD, slice(1, None))
 
 
+@jitted
 def roi_align_volumetric(
     input: ArrayInput,
     boxes: ArrayInput,

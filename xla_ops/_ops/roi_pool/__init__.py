@@ -13,6 +13,7 @@ from xla_ops._ops.roi_pool.reference import at_argmax, maxima, scatter_to_maxima
 from xla_ops.extend.arrays import Spec
 from xla_ops.extend.checks import Implementation, Layout, Size2d, bad_argument, check_shape
 from xla_ops.extend.jax.arrays import ArrayInput
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Operand, Operator, Role, Selection, make_transposes
 
@@ -63,6 +64,7 @@ make_transposes(ROI_POOL_AT, _BACKWARD, slice(1, 2))
 ROI_POOL.derivative = ROI_POOL_VALUES.derivative = Selection(ROI_POOL, ROI_POOL_AT)
 
 
+@jitted
 def roi_pool(
     input: ArrayInput,
     boxes: ArrayInput,

@@ -20,6 +20,7 @@ from xla_ops.extend.checks import (
     in_compute_type,
 )
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_box_rows, in_given_precision
+from xla_ops.extend.jax.eager import jitted_when_repeated
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.jax.results import JaxResult
 from xla_ops.extend.launch import Launch
@@ -104,6 +105,7 @@ class SoftNmsResult(JaxResult):
         return NmsResult(self.indices, self.count).take(array, fill)
 
 
+@jitted_when_repeated
 @in_given_precision
 def soft_nms(
     boxes: ArrayInput,

@@ -1,3 +1,3 @@
 """Runs records in JAX."""
 
-from xla_ops.extend.jax import derivatives, lowering  # noqa: F401  (each registers its rules)
+from xla_ops.extend.jax import derivatives, evaluation, lowering  # noqa: F401  (each registers its rules)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import cast
 
 import jax
-import numpy as np
 import xla_ops_ffi
 from jax.extend.mlir import ir
 from jax.interpreters import mlir
@@ -46,23 +45,13 @@ def _minor_to_major(
 
 def _custom_call(ctx: Context, operands: Values, params: KernelParams, for_cuda: bool) -> Values:
     operator, outputs = params.operator, [*cast(Arrays, ctx.avals_out)]
-    known = {
-        "channels_last": params.channels_last,
-        "output_mask": operator.output_mask,
-        **params.settings.attributes(),
-    }
-    attributes = {name: known[name] for name in operator.attributes if known.get(name) is not None}
+    attributes = params.attributes()
     if for_cuda:
         cuda = Cuda(params.channels_last, deterministic_mode(), jax.core.min_dim)
         attributes |= cuda.attributes(operator)
         outputs += map(
             aval_of, cuda.workspace(operator, params.settings, params.specs(ctx.avals_in))
         )
-    # Given as Python numbers, they would be 32 bits wide unless 64-bit types are enabled.
-    typed = {
-        name: x if isinstance(x, (bool, str)) else np.asarray(x)[()]
-        for name, x in attributes.items()
-    }
     extra = partitioning_attributes(
         cast(Arrays, ctx.avals_in), outputs, params.batch_rank(ctx.avals_in)
     )
@@ -73,7 +62,7 @@ def _custom_call(ctx: Context, operands: Values, params: KernelParams, for_cuda:
         operand_output_aliases=operator.input_output_aliases,
         extra_attributes={} if operator.unbatched else extra,
     )
-    results = lower(ctx.replace(avals_out=outputs), *operands, **typed)
+    results = lower(ctx.replace(avals_out=outputs), *operands, **attributes)
     return cast(Values, results)[: len(ctx.avals_out)]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from xla_ops.extend.arrays import Arrays, Dim, Spec
 from xla_ops.extend.checks import Implementation, bad_argument, exceeds_limit
@@ -24,6 +25,16 @@ class KernelParams:
 
     def changed(self, **changes: Any) -> "KernelParams":
         return dataclasses.replace(self, **changes)
+
+    def attributes(self) -> dict[str, Any]:
+        known = {"channels_last": self.channels_last, "output_mask": self.operator.output_mask}
+        given = {**known, **self.settings.attributes()}
+        # As Python numbers, they would be 32 bits wide unless 64-bit types are enabled.
+        return {
+            name: x if isinstance(x, (bool, str)) else np.asarray(x)[()]
+            for name in self.operator.attributes
+            if (x := given.get(name)) is not None
+        }
 
     def batch_rank(self, operands: Arrays) -> int:
         return self.operator.batch_rank(

@@ -49,17 +49,6 @@ def _abstract_eval(*operands: ShapedArray, params: KernelParams) -> list[ShapedA
     return [placed_like(operands, rank, result) for result in params.result_types(operands)]
 
 
-@functools.partial(jax.jit, static_argnames="params")
-def _compiled(*operands: jax.Array, params: KernelParams) -> list[jax.Array]:
-    return kernel_p.bind(*operands, params=params)
-
-
-@kernel_p.def_impl
-def _run_eagerly(*operands: jax.Array, params: KernelParams) -> list[jax.Array]:
-    with jax.disable_jit(False):
-        return _compiled(*operands, params=params)
-
-
 def _batch(
     operands: Sequence[jax.Array], axes: Sequence[int | None], *, params: KernelParams
 ) -> tuple[Arrays, list[int]]:
