@@ -6,6 +6,7 @@ CLANG ?= clang++
 CXX_SOURCES = $(shell git ls-files -co --exclude-standard '*.cc' '*.h' '*.cu' '*.cuh')
 OPENMMLAB = mmdet==3.3.0 mmsegmentation==1.2.2 mmrotate==1.0.0rc1 e2cnn ftfy regex \
     scikit-image scikit-learn "setuptools<81"
+DETECTRON2 = fvcore iopath omegaconf hydra-core pycocotools cloudpickle
 RUN = PYTHONPATH=$(BUILD) $(PYTHON)
 
 .PHONY: build test test-all test-clang build-every-card mmcv-reference test-aarch64 fuzz notebooks docs bench gpu-check lint format
@@ -18,8 +19,8 @@ build:
 test: build
 	$(RUN) -m pytest $(ARGS)
 
-test-all: build test-clang build-every-card build/mmcv/results
-	$(PYTHON) -m pip install --quiet $(OPENMMLAB) diffusers kornia monai supervision timm
+test-all: build test-clang build-every-card build/mmcv/results build/detectron2/source
+	$(PYTHON) -m pip install --quiet $(OPENMMLAB) $(DETECTRON2) diffusers kornia monai supervision timm
 	$(RUN) -m pytest -n auto --size all --durations=25 $(ARGS)
 
 test-clang:
@@ -44,6 +45,16 @@ build/mmcv/results: build/mmcv/ready tests/support/openmmlab.py
 	rm -rf $@ $@.new
 	OMP_NUM_THREADS=1 $(@D)/bin/python -I tests/support/openmmlab.py $@.new
 	mv $@.new $@
+
+# A compiled detectron2 to compare with, and a copy of its Python alone. It needs micromamba.
+build/detectron2/ready:
+	micromamba create --quiet --yes -p $(CURDIR)/$(@D) -c conda-forge python=3.12 'detectron2=0.6=cpu*'
+	touch $@
+
+build/detectron2/source: build/detectron2/ready
+	mkdir -p $@
+	cp -r $(@D)/lib/python3.12/site-packages/detectron2 $@
+	rm $@/detectron2/_C.*
 
 # It needs aarch64-linux-gnu-g++ and qemu-aarch64.
 test-aarch64: build

@@ -43,6 +43,8 @@ TESTS = {
     "accelerate/test_compiler.py::test_switching_*": (0, ALL),
     "accelerate/test_mmcv.py::test_results_*": (12, ALL),
     "accelerate/test_other_nms.py::*": (0, 0),
+    "accelerate/test_detectron2.py::test_the_package_*": (0, 0),
+    "accelerate/test_detectron2.py::test_layers_*": (0, ALL),
     "accelerate/test_openmmlab.py::*": (0, 0),
     "accelerate/test_mmcv.py::test_a_compiled_soft_*": (0, ALL),
     "accelerate/test_launcher.py::test_jax_variables_*": (0, 1),

@@ -6,6 +6,7 @@ import threading
 
 from torch_bridge._accelerate import (
     compile_cache,
+    for_detectron2,
     for_extensions,
     for_internimage,
     for_kornia,
@@ -29,6 +30,7 @@ _ADAPTERS = (
     for_ultralytics.ADAPTER,
     for_mmcv.ADAPTER,
     for_mmrotate.ADAPTER,
+    for_detectron2.ADAPTER,
     for_monai.ADAPTER,
     for_kornia.ADAPTER,
     for_supervision.ADAPTER,
@@ -131,10 +133,11 @@ class Acceleration:
 def accelerate(*, replace_compiled: bool = False) -> Acceleration:
     """Runs other libraries' detectors on our kernels, until `.undo()` or the end of a `with` block.
 
-    It covers torchvision, transformers, Ultralytics, mmcv-lite, MONAI, kornia, supervision, the
-    extensions of Deformable DETR, GroundingDINO, DCNv3 and DCNv4, and `F.grid_sample` on the CPU.
-    It needs none of them, they may be imported before or after, and it holds in every thread. A
-    call on which ours would differ from the library's own code goes to that code.
+    It covers torchvision, transformers, Ultralytics, mmcv-lite, detectron2, MONAI, kornia,
+    supervision, the extensions of Deformable DETR, GroundingDINO, DCNv3 and DCNv4, and
+    `F.grid_sample` on the CPU. It needs none of them, most may be imported before or after, and it
+    holds in every thread. A call on which ours would differ from the library's own code goes to
+    that code.
 
     Args:
         replace_compiled: Also stands in for an extension that has been compiled, such as mmcv's.
