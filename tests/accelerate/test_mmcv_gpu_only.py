@@ -106,6 +106,11 @@ def test_chamfer_distance(ops):
     assert_close(with_gradients(by_ours, *sets), with_gradients(by_all_pairs, *sets))
 
 
+def subclass_of(module, name):
+    """It runs mmcv's own Python, on the extension."""
+    return type(name, (getattr(importlib.import_module(f"mmcv.ops.{module}"), name),), {})
+
+
 def sample(maps, y, x):
     """Of `[C, H, W]`, by the rule of `roi_align`."""
     height, width = maps.shape[1:]
@@ -144,6 +149,9 @@ def test_riroi_align_rotated(ops, ratio, clockwise):
     maps, layer = torch.randn(2, 8, 6, 7), ops.RiRoIAlignRotated((2, 3), 0.5, ratio, 4, clockwise)
     got = with_gradients(lambda x: layer(x, rois), maps)
     assert_close(got, with_gradients(pool, maps), rtol=1e-4, atol=1e-5)
+    subclass = subclass_of("riroi_align_rotated", "RiRoIAlignRotatedFunction")
+    settings = (2, 3), 0.5, ratio, 4, clockwise
+    assert_close(with_gradients(lambda x: subclass.apply(x, rois, *settings), maps), got)
     assert layer(maps, rois[:0]).shape == (0, 8, 2, 3)
 
 
@@ -165,6 +173,12 @@ def test_deform_roi_pool(ops, ratio):
     layer = ops.DeformRoIPool((2, 3), 0.5, ratio, 0.2)
     got = with_gradients(lambda x, moves: layer(x, rois, moves), maps, offset)
     assert_close(got, with_gradients(pool, maps, offset), rtol=1e-4, atol=1e-5)
+
+    subclass = subclass_of("deform_roi_pool", "DeformRoIPoolFunction")
+    settings = (2, 3), 0.5, ratio, 0.2
+    by_extension = with_gradients(lambda x, m: subclass.apply(x, rois, m, *settings), maps, offset)
+    assert_close(by_extension, got)
+    assert_close(layer(maps, rois[:1], offset[:1]), got[0][:1])
     got = with_gradients(lambda x: layer(x, rois), maps)
     assert_close(got, with_gradients(lambda x: pool(x, offset * 0), maps), rtol=1e-4, atol=1e-5)
 
@@ -176,11 +190,9 @@ def test_carafe(ops, name):
         windows = windows.repeat_interleave(2, 4).repeat_interleave(2, 5)
         return (windows * masks.view(2, 2, 1, 9, 8, 10)).sum(3).flatten(1, 2)
 
-    class Subclass(importlib.import_module("mmcv.ops.carafe").CARAFEFunction):
-        pass
-
+    subclass = subclass_of("carafe", "CARAFEFunction")
     layer, arrays = (
-        getattr(ops, name, Subclass.apply),
+        getattr(ops, name, subclass.apply),
         (torch.rand(2, 6, 4, 5), torch.rand(2, 18, 8, 10)),
     )
     got = with_gradients(lambda *xs: layer(*xs, 3, 2, 2), *arrays)

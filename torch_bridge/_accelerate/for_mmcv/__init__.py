@@ -60,14 +60,20 @@ def _serve(site: Site) -> None:
 _shortening = functools.partial(shortening, "mmcv.ops")
 
 
-def _shorten_carafe(site: Site) -> None:
-    """mmcv's own backward pass of the naive one refuses the CPU."""
-    if isinstance(sys.modules.get("mmcv._ext"), StandIn):
-        _shortening(CARAFEFunction=features.carafe, CARAFENaiveFunction=features.carafe)(site)
+def _unless_compiled(adapt: Function) -> Function:
+    return lambda site: isinstance(sys.modules.get("mmcv._ext"), StandIn) and adapt(site)
 
 
 _MODULES = {
-    "carafe": _shorten_carafe,
+    "carafe": _unless_compiled(
+        _shortening(CARAFEFunction=features.carafe, CARAFENaiveFunction=features.carafe)
+    ),
+    "deform_roi_pool": _unless_compiled(
+        _shortening(DeformRoIPoolFunction=features.deform_roi_pool)
+    ),
+    "riroi_align_rotated": _unless_compiled(
+        _shortening(RiRoIAlignRotatedFunction=features.riroi_align_rotated)
+    ),
     "nms": lambda site: site.swap("batched_nms", boxes.batched_nms, lambda _: []),
     "diff_iou_rotated": lambda site: site.replace("diff_iou_rotated_2d", boxes.paired_iou),
     "multi_scale_deform_attn": lambda site: attention.swap_attention(

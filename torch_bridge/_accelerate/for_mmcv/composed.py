@@ -31,11 +31,21 @@ def _psa_mask(input: Tensor, psa_type: int, h_mask: int, w_mask: int, **_: int) 
     return features.psa_mask(input, psa_type, h_mask, w_mask)
 
 
+def _pooling(layer: Function) -> Function:
+    def pool(*arrays: Tensor, pooled_height: int, pooled_width: int, **given: Any) -> Tensor:
+        return layer(*arrays, (pooled_height, pooled_width), **given)
+
+    return pool
+
+
+_deform_roi_pool = _pooling(features.deform_roi_pool)
+
+
 def _deform_roi_pool_backward(*args: Tensor, **given: Any) -> None:
     grad, input, rois, offset, *totals = args
 
     def pool(maps: Tensor, moves: Tensor) -> Tensor:
-        return features.deform_roi_pool(maps, rois, moves, **given)
+        return _deform_roi_pool(maps, rois, moves, **given)
 
     add_gradients(pool, [input, offset], grad, totals)
 
@@ -64,7 +74,7 @@ def _chamfer_distance_backward(*args: Tensor) -> None:
 _LINEAR: dict[str, Function] = {
     "rotated_feature_align": features.rotated_feature_align,
     "active_rotated_filter": features.active_rotated_filter,
-    "riroi_align_rotated": features.riroi_align_rotated,
+    "riroi_align_rotated": _pooling(features.riroi_align_rotated),
     "psamask": _psa_mask,
 }
 _AS_NAMED: tuple[Function, ...] = (
@@ -86,7 +96,7 @@ FUNCTIONS: dict[str, Function] = {
     **{f"{name}_forward": _writing(layer) for name, layer in _LINEAR.items()},
     **{f"{name}_backward": _transposed(layer) for name, layer in _LINEAR.items()},
     "chamfer_distance_backward": _chamfer_distance_backward,
-    "deform_roi_pool_forward": _writing(features.deform_roi_pool),
+    "deform_roi_pool_forward": _writing(_deform_roi_pool),
     "deform_roi_pool_backward": _deform_roi_pool_backward,
     "carafe_forward": _carafe_forward,
     "carafe_backward": _carafe_backward,

@@ -3,20 +3,25 @@
 import torch
 from torch import Tensor
 
+from torch_bridge import _torch_private as private
 from torch_bridge import ops
 from torch_bridge._accelerate.for_mmcv.rois import align, align_rotated, checked_rois
 from torch_bridge._core.namespace import compute_dtype
-from xla_ops.extend.checks import bad_argument, bad_shape
+from torch_bridge.ops._rois import size_pair
+from xla_ops.extend.checks import Size2d, bad_argument, bad_shape
+
+
+def _is_off(points: Tensor, size: Tensor) -> Tensor:
+    """Of pixels as `(x, y)`. As in `roi_align`, the border reaches one pixel out."""
+    return ((points < -1) | (points > size)).any(-1)
 
 
 def _sampled(maps: Tensor, points: Tensor) -> Tensor:
-    """At `[N, H, W, 2]` pixels as `(x, y)`. As in `roi_align`, the border reaches one pixel out."""
     size = points.new_tensor(maps.shape[:1:-1])
-    is_off = ((points < -1) | (points > size)).any(3)
     samples = ops.grid_sample(
         maps.to(points.dtype), (2 * points + 1) / size - 1, "bilinear", "border"
     )
-    return samples.masked_fill(is_off[:, None], 0)
+    return samples.masked_fill(_is_off(points, size)[:, None], 0)
 
 
 def rotated_feature_align(
@@ -53,8 +58,7 @@ def active_rotated_filter(weight: Tensor, indices: Tensor) -> Tensor:
 def riroi_align_rotated(
     features: Tensor,
     rois: Tensor,
-    pooled_height: int,
-    pooled_width: int,
+    out_size: Size2d,
     spatial_scale: float,
     num_samples: int,
     num_orientations: int,
@@ -64,57 +68,67 @@ def riroi_align_rotated(
     op, count = "riroi_align_rotated", num_orientations
     if count < 1 or features.shape[1] % count:
         raise bad_argument(op, "num_orientations", f"divide {features.shape[1]} channels", count)
-    rois, size = checked_rois(op, rois, 6), (pooled_height, pooled_width)
+    rois, size = checked_rois(op, rois, 6), size_pair(op, "out_size", out_size)
     pooled = align_rotated(features, rois, size, spatial_scale, num_samples, False, clockwise)
     steps = rois[:, 5, None, None] * count / (2 * torch.pi)
     whole, orientations = steps.floor(), torch.arange(count, device=rois.device)
     ahead = (orientations - orientations[:, None] + whole) % count
     mixing = (ahead == 0) * (1 - steps + whole) + (ahead == 1 % count) * (steps - whole)
     pooled = pooled.flatten(2).unflatten(1, (-1, count)).to(mixing.dtype)
-    return (mixing[:, None] @ pooled).view(len(rois), features.shape[1], *size)
+    with private.autocast_disabled():
+        mixed = mixing[:, None] @ pooled
+    return mixed.view(len(rois), features.shape[1], *size).to(features.dtype)
+
+
+def _weighted_samples(maps: Tensor, points: Tensor, weights: Tensor) -> Tensor:
+    """`[K, B, C]` from one image and `[K, B, P, 2]` points. Attention stores no sample."""
+    size = points.new_tensor(maps.shape[:0:-1])
+    weights = weights * ~_is_off(points, size)
+    locations = (points.clamp(size * 0, size - 1) + 0.5) / size
+    value = maps.flatten(1).T[None, :, None].to(points.dtype)
+    locations, weights = (x.flatten(0, 1)[None, :, None, None] for x in (locations, weights))
+    sums = ops.ms_deform_attn(value, [(maps.shape[1], maps.shape[2])], locations, weights)
+    return sums.view(*points.shape[:2], len(maps))
 
 
 def deform_roi_pool(
     input: Tensor,
     rois: Tensor,
-    offset: Tensor,
-    pooled_height: int,
-    pooled_width: int,
+    offset: Tensor | None,
+    output_size: Size2d,
     spatial_scale: float,
     sampling_ratio: int,
     gamma: float,
 ) -> Tensor:
     """Aligned `roi_align`, with each bin moved by `gamma * offset` of its box's size."""
-    op, size = "deform_roi_pool", (pooled_height, pooled_width)
+    op = "deform_roi_pool"
+    size = size_pair(op, "output_size", output_size)
     rois = checked_rois(op, rois, 5).to(compute_dtype(input, rois))
-    if not offset.numel():
+    if offset is None or not offset.numel():
         return align(input, rois, size, spatial_scale, sampling_ratio, "avg", True)
     if offset.shape != (len(rois), 2, *size):
         raise bad_shape(op, "offset", str([len(rois), 2, *size]), offset.shape)
-    if not (rois.isfinite().all() and ((rois[:, 0] >= 0) & (rois[:, 0] < len(input))).all()):
-        raise bad_argument(op, "rois", f"be finite, in one of {len(input)} images", "another")
-    starts, ends = (rois[:, n : n + 2] * spatial_scale - 0.5 for n in (1, 3))
+    if (is_bad := ~rois.isfinite().all(1) | (rois[:, 0] < 0) | (rois[:, 0] >= len(input))).any():
+        wanted = f"be finite and name one of {len(input)} images"
+        raise bad_argument(op, "rois", wanted, rois[is_bad][0].tolist())
+    starts, ends = (rois[:, None, n : n + 2] * spatial_scale - 0.5 for n in (1, 3))
     steps = (ends - starts) / rois.new_tensor(size[::-1])
-    grids = (
-        steps.ceil().clamp(min=0) if sampling_ratio <= 0 else torch.full_like(steps, sampling_ratio)
-    )
+    grids = steps.ceil() if sampling_ratio <= 0 else torch.full_like(steps, sampling_ratio)
     bins = torch.cartesian_prod(*(torch.arange(n, device=rois.device) for n in size)).flip(1)
-    moves = gamma * (ends - starts)[:, None] * offset.flatten(2).mT
-    corners = starts[:, None] + moves + bins * steps[:, None]
-    # One row for each place in each box's grid, with that sample of every bin.
-    counts = grids.prod(1).long()
-    box = torch.repeat_interleave(counts)
-    place, columns = (
-        torch.arange(len(box), device=box.device) - (counts.cumsum(0) - counts)[box],
-        grids[box, 0],
-    )
-    within = (torch.stack([place % columns, place // columns], 1) + 0.5) * (steps / grids)[box]
-    points = corners[box] + within[:, None]
-    total = points.new_zeros(input.shape[1], len(rois), len(bins))
-    for image, maps in enumerate(input.split(1)):
-        rows = rois[box, 0].long() == image
-        total = total.index_add(1, box[rows], _sampled(maps, points[rows][None])[0])
-    return (total / counts.clamp(min=1)[:, None]).transpose(0, 1).unflatten(2, size)
+    corners = starts + gamma * (ends - starts) * offset.flatten(2).mT + bins * steps
+    # A box with fewer samples than another has some of no weight.
+    counts, grids = grids.clamp(min=0).prod(2), grids.clamp(min=1)
+    places = torch.arange(max(int(counts.max()), 1), device=rois.device)
+    within = torch.stack([places % grids[..., 0], places // grids[..., 0]], 2) + 0.5
+    points = corners[:, :, None] + (within * steps / grids)[:, None]
+    weights = ((places < counts) / counts.clamp(min=1))[:, None]
+    members = [(rois[:, 0].long() == image).nonzero()[:, 0] for image in range(len(input))]
+    pooled = [
+        _weighted_samples(maps, points[rows], weights[rows])
+        for maps, rows in zip(input, members, strict=True)
+    ]
+    pooled_in_order = torch.cat(pooled).index_select(0, torch.cat(members).argsort())
+    return pooled_in_order.mT.unflatten(2, size).to(input.dtype).contiguous()
 
 
 def carafe(
