@@ -86,7 +86,8 @@ class Server:
         if status == "refused":
             raise xla_ops_ffi.ArgumentError(reason)
         if status != "done":
-            raise RuntimeError(reason or f"{target} ended the process:\n{self._stop()}")
+            report = self._stop()  # A failed launch may leave threads behind.
+            raise RuntimeError(reason or f"{target} ended the process:\n{report}")
         for result in results:
             self.process.stdout.readinto(_bytes_of(result))
 

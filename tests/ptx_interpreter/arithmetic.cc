@@ -51,6 +51,8 @@ Action of_floats(Statement& s) {
   if (op == "sub") return of_two(std::minus<T>());
   if (op == "mul") return of_two(std::multiplies<T>());
   if (op == "div") return of_two(std::divides<T>());
+  if (op == "min") return of_two([](T a, T b) { return std::fmin(a, b); });
+  if (op == "max") return of_two([](T a, T b) { return std::fmax(a, b); });
   if (op == "copysign") return s.in_each_lane<T, T>([](T a, T b) { return std::copysign(b, a); });
   if (op == "fma")
     return of.template operator()<T, T, T>([](T a, T b, T c) { return std::fma(a, b, c); });

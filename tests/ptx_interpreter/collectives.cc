@@ -46,6 +46,18 @@ Action ballot(Statement& s) {
   };
 }
 
+Action least_of_warp(Statement& s) {
+  s.require(s.take("sync") && s.take("min"));
+  const bool is_signed = s.take("s32");
+  s.require(is_signed || s.take("u32"));
+  return [=, to = s.at(0), from = s.at(1), members = s.at(2)](Warp& warp, Mask lanes) {
+    require_every_lane(warp, members, lanes);
+    warp[to].fill(std::ranges::min(warp[from], {}, [&](Word word) {
+      return is_signed ? int64_t{int32_t(word)} : int64_t{uint32_t(word)};
+    }));
+  };
+}
+
 constexpr int kSide = 16;
 
 // How a matrix lies in registers is not specified. Here its rows fill one after another.
@@ -160,7 +172,11 @@ Action matrix_instruction(Statement& s) {
 
 Action decode_collective(Statement& s) {
   static const std::map<std::string_view, Action (*)(Statement&)> decoders = {
-      {"bar", barrier}, {"shfl", shuffle}, {"vote", ballot}, {"wmma", matrix_instruction}};
+      {"bar", barrier},
+      {"shfl", shuffle},
+      {"vote", ballot},
+      {"redux", least_of_warp},
+      {"wmma", matrix_instruction}};
   const auto found = decoders.find(s.opcode);
   if (found == decoders.end()) return nullptr;
   s.decoded.flow = Instruction::Flow::kWholeWarp;

@@ -112,6 +112,22 @@ Action atomic(Statement& s) {
       });
 }
 
+// It is done at once, so a missing wait does not show here.
+Action background_copy(Statement& s) {
+  s.need("async");
+  if (!s.take_any({"commit_group", "wait_group"}).empty()) return [](Warp&, Mask) {};
+  s.need("cg");
+  constexpr int kBytes = 16;
+  const Access to(s, 0, kBytes, nullptr), from(s, 1, kBytes, &Counts::loaded_sectors);
+  return [=, bytes = s.at(3)](Warp& warp, Mask lanes) {
+    const Addresses targets = to.addresses(warp, lanes), sources = from.addresses(warp, lanes);
+    for_each_lane(lanes, [&](int lane) {
+      if (uint32_t(warp[bytes][lane]) != kBytes) fail("only whole copies are interpreted");
+      std::memcpy(targets[lane], sources[lane], kBytes);
+    });
+  };
+}
+
 // Only shared addresses differ from generic ones here.
 Action address_conversion(Statement& s) {
   s.decoded.is_counted = false;
@@ -129,6 +145,7 @@ Action address_conversion(Statement& s) {
 }  // namespace
 
 Action decode_access(Statement& s) {
+  if (s.opcode == "cp") return background_copy(s);
   if (s.opcode == "cvta") return address_conversion(s);
   if (s.opcode != "ld" && s.opcode != "st" && s.opcode != "atom") return nullptr;
   return s.with_type([&]<typename T>() -> Action {

@@ -9,6 +9,7 @@ namespace {
 // nvcc's objects register themselves before this file's globals would be made.
 struct Program {
   std::vector<std::string_view> unread;
+  int architecture;
   std::map<const void*, std::string> names;  // By a kernel's address on the host.
   std::map<std::string, ptx::Kernel> kernels;
 };
@@ -56,6 +57,8 @@ void** __cudaRegisterFatBinary(void* wrapper) {
                              binary->header_bytes + binary->bytes);
   // It is built with no compression, and zeros pad its end.
   program().unread.push_back(all.substr(all.find(".version")).data());
+  const std::string_view target = ".target sm_";
+  program().architecture = std::atoi(all.data() + all.find(target) + target.size());
   static void* handle;
   return &handle;
 }
@@ -81,8 +84,11 @@ cudaError_t cudaSetDevice(int device) {
   return attempt([&] { cuda_emulator::current_device = device; });
 }
 
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, const void* on_host) {
-  return attempt([&] { program().names.at(on_host); });
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* on_host) {
+  return attempt([&] {
+    program().names.at(on_host);
+    attributes->ptxVersion = program().architecture;
+  });
 }
 
 cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t stream) {
@@ -97,7 +103,7 @@ cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t st
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* on_host,
                                 void** arguments) {
   return attempt([&] {
-    auto& [unread, names, kernels] = program();
+    auto& [unread, architecture, names, kernels] = program();
     for (; !unread.empty(); unread.pop_back()) ptx::read_module(unread.back(), kernels);
     check_stream(config->stream);
     launch(kernels.at(names.at(on_host)), *config, arguments);

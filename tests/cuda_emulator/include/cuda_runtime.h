@@ -2,6 +2,7 @@
 // they use: anything else, `__shared__` and inline PTX included, fails to compile.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -42,7 +43,9 @@ inline cudaError_t cudaSetDevice(int device) {
   return cudaSuccess;
 }
 
-struct cudaFuncAttributes {};
+struct cudaFuncAttributes {
+  int ptxVersion = 90;
+};
 inline cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, void (*)()) { return cudaSuccess; }
 
 inline cudaError_t cudaMemsetAsync(void* data, int value, size_t bytes, cudaStream_t stream) {
@@ -88,6 +91,13 @@ T __shfl_sync(unsigned mask, T value, int source, int line = __builtin_LINE()) {
 template <typename T>
 T __shfl_xor_sync(unsigned mask, T value, int flip, int line = __builtin_LINE()) {
   return __shfl_sync(mask, value, threadIdx.x % 32 ^ flip, line);
+}
+
+template <typename T>
+T __reduce_min_sync(unsigned mask, T value, int line = __builtin_LINE()) {
+  for (int flip = 1; flip < 32; flip *= 2)
+    value = std::min(value, __shfl_xor_sync(mask, value, flip, line));
+  return value;
 }
 
 inline int __popc(unsigned bits) { return std::popcount(bits); }
