@@ -94,7 +94,7 @@ def row(race: Race, device: torch.device, rounds: int, bytes_per_ms: float) -> l
     runs: Mapping[str, Run] = {"torch": race.from_torch, "JAX": race.from_jax}
     expected = result_of(race, baseline)
     for name, run in runs.items():
-        if not agree(result_of(race, run), expected):
+        if not agree(result_of(race, run), expected, race.slack):
             raise AssertionError(f"{race.name}: ours from {name} differs from the baseline")
     if TIMED_ONLY in race.peers:
         with device:

@@ -13,6 +13,7 @@ from benchmarks.timing import Run, median_ms
 
 OURS = ("ours (torch)", "ours (jax)")
 JAX_DISPATCH_MS = 0.1
+SLACK = 1e-4
 # On a GPU: the peer to beat, whose result is too coarse to check against.
 TIMED_ONLY = "float16"
 
@@ -28,6 +29,8 @@ class Race:
     from_jax: Run
     # Brings any contender's result to a form that can be compared.
     comparable: Callable[[Any], Sequence[Any]] = lambda result: jax.tree.leaves(result)
+    # How far the baseline's own floats may be off, as a share of the largest.
+    slack: float = SLACK
 
 
 @dataclass
@@ -54,12 +57,12 @@ class Outcome:
         return self.ms[OURS[0]] <= allowed and self.ms[OURS[1]] <= allowed + JAX_DISPATCH_MS
 
 
-def agree(got: Sequence[Any], expected: Sequence[Any]) -> bool:
+def agree(got: Sequence[Any], expected: Sequence[Any], slack: float = SLACK) -> bool:
     """Integers must be equal, and floats equal but for the order and rounding of their sums."""
     for ours, theirs in zip(map(np.asarray, got), map(np.asarray, expected), strict=True):
-        share = 2e-3 if ours.dtype == np.float16 else 1e-4
-        slack = share * np.abs(theirs).max() if theirs.dtype.kind == "f" else 0
-        if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0, atol=slack):
+        share = 2e-3 if ours.dtype == np.float16 else slack
+        allowed = share * np.abs(theirs).max() if theirs.dtype.kind == "f" else 0
+        if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=0, atol=allowed):
             return False
     return True
 

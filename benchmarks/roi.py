@@ -1,10 +1,12 @@
 """The races of the RoI operators."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import torch
 import torchvision
 
 import xla_ops
@@ -73,4 +75,9 @@ def races(name: str) -> list[Race]:
     ends = rois[:, [4, 3]] * arguments["spatial_scale"]
     at_edge = (ends + 2 > features.shape[2:]).any(1) if op == "ps_roi_pool" else None
     functions = baseline, in_torch, in_jax
-    return forward_and_training(name, TARGETS[name], functions, [features, rois], 1, peers, at_edge)
+    both = forward_and_training(name, TARGETS[name], functions, [features, rois], 1, peers, at_edge)
+    if "crops" in name and torch.get_default_device().type == "cuda":
+        # torchvision's CUDA kernel fuses the products in a position. At these coordinates that
+        # rounding moves its results 1.6e-4 from those of its own CPU kernel, which ours equal.
+        return [dataclasses.replace(race, slack=5e-4) for race in both]
+    return both

@@ -3,7 +3,7 @@
 // never stored: the kernels sample a panel of it at a time.
 #pragma once
 
-#include "deform_conv2d/geometry.h"
+#include "deform_conv2d/problem.h"
 #include "runtime/launch.cuh"
 #include "runtime/product.cuh"
 
@@ -12,8 +12,11 @@ namespace xla_ops {
 // Where one tap of one offset group samples for one row.
 template <typename T>
 struct alignas(16) Spot {
-  T y, x, mask;
-  int image;  // Within its batch.
+  // Where no corner is on the map. A spot that is not near the map is moved here, unless it is NaN.
+  static constexpr T kAway = -2;
+
+  T y = kAway, x = kAway, mask = 0;
+  int image = 0;  // Within its batch.
 };
 
 // One column of a group's matrix.
@@ -26,21 +29,30 @@ struct Columns : DeformProblem {
   const void* input;  // With channels last, in the stored type of the product.
   const void* spots;  // [batches, samples, rows]
   int64_t rows;       // In one batch.
-  int depth, samples, offset_group_channels;
+  int depth, samples;
+  // Worked out once, since the kernels have no registers to keep them in.
+  int input_pixels, input_channels;
+  int64_t to_row_below;
+  Divisor by_group_channels, by_offset_group_channels;
   // The largest power of two such that aligned runs of as many columns share a spot, and lie side
   // by side in the input.
   int run;
   bool packed;  // Whether 16 bytes of a row can be sampled at once.
 
   __device__ Column column(int group, int index) const {
-    const int tap = index / group_channels;
+    const int tap = by_group_channels.quotient(index);
     const int channel = group * group_channels + (index - tap * group_channels);
-    return {channel, channel / offset_group_channels * taps() + tap};
+    return {channel, by_offset_group_channels.quotient(channel) * taps() + tap};
   }
 
   template <typename T>
   __device__ const Spot<T>* spots_of(int64_t batch, int sample) const {
     return static_cast<const Spot<T>*>(spots) + (batch * samples + sample) * rows;
+  }
+
+  // Where a channel of a batch starts in an array shaped as the input, with channels last.
+  __device__ int64_t origin(int64_t batch, int channel) const {
+    return batch * images * input_pixels * input_channels + channel;
   }
 
   // Where an element lies in an array of `channels` that has the output's size and layout.
@@ -50,49 +62,49 @@ struct Columns : DeformProblem {
   }
 };
 
-// The four pixels around a spot, in row-major order.
+// The four pixels around a spot, in row-major order, as runtime/bilinear.h defines them.
 template <typename T>
 class Cell {
  public:
-  __device__ Cell(const Columns& columns, int64_t batch, const Spot<T>& spot, int channel)
-      : columns_(columns), sample_(deform_sample<T>(columns, 0, 0, spot.y, spot.x)) {
-    const int64_t image = batch * columns.images + spot.image;
-    const int64_t pixel = image * columns.pixels() + (sample_.y * columns.x.extent + sample_.x);
-    first_ = pixel * columns.channels() + channel;
+  Cell() = default;
+
+  __device__ Cell(const Columns& columns, const Spot<T>& spot, int64_t origin) {
+    const T top = std::floor(greater(Spot<T>::kAway, spot.y));
+    const T left = std::floor(greater(Spot<T>::kAway, spot.x));
+    y_fraction_ = spot.y - top, x_fraction_ = spot.x - left;
+    y_ = static_cast<int>(top), x_ = static_cast<int>(left);
+    const int pixel = y_ * columns.x.extent + x_;
+    first_ = origin + (int64_t{spot.image} * columns.input_pixels + pixel) *
+                          unsigned(columns.input_channels);
   }
 
-  __device__ bool on_map(int corner) const {
-    return sample_.near_map &&
-           static_cast<unsigned>(sample_.y + corner / 2) < unsigned(columns_.y.extent) &&
-           static_cast<unsigned>(sample_.x + corner % 2) < unsigned(columns_.x.extent);
+  __device__ bool on_map(const Columns& columns, int corner) const {
+    return (unsigned(y_ + corner / 2) < unsigned(columns.y.extent)) &
+           (unsigned(x_ + corner % 2) < unsigned(columns.x.extent));
   }
 
   // In an array shaped as the input, with channels last.
-  __device__ int64_t place(int corner) const {
-    return first_ + int64_t{corner / 2 * columns_.x.extent + corner % 2} * columns_.channels();
+  __device__ int64_t place(const Columns& columns, int corner) const {
+    return first_ + (corner / 2 ? columns.to_row_below : 0) +
+           (corner % 2 ? columns.input_channels : 0);
   }
 
-  __device__ T row_share(int corner) const {
-    return corner / 2 ? sample_.y_fraction : 1 - sample_.y_fraction;
-  }
-  __device__ T column_share(int corner) const {
-    return corner % 2 ? sample_.x_fraction : 1 - sample_.x_fraction;
-  }
+  __device__ T row_share(int corner) const { return corner / 2 ? y_fraction_ : 1 - y_fraction_; }
+  __device__ T column_share(int corner) const { return corner % 2 ? x_fraction_ : 1 - x_fraction_; }
   __device__ T share(int corner) const { return row_share(corner) * column_share(corner); }
 
   template <typename S, int kWidth>
-  __device__ void load(Pack<S, kWidth> (&corners)[4]) const {
+  __device__ void load(Pack<S, kWidth> (&corners)[4], const Columns& columns) const {
+    const S* input = static_cast<const S*>(columns.input);
 #pragma unroll
-    for (int corner = 0; corner < 4; ++corner) {
-      corners[corner] = {};
-      if (on_map(corner))
-        corners[corner] = load_pack<kWidth>(static_cast<const S*>(columns_.input) + place(corner));
-    }
+    for (int corner = 0; corner < 4; ++corner)
+      corners[corner] =
+          load_pack_if<kWidth>(on_map(columns, corner), input + place(columns, corner));
   }
 
  private:
-  const Columns& columns_;
-  BilinearCell<T> sample_;
+  T y_fraction_, x_fraction_;
+  int y_, x_;
   int64_t first_;
 };
 
@@ -108,9 +120,19 @@ __device__ float rest_of(float value) {
   return std::fabs(rest) < kInfinity<float> ? rest : 0;
 }
 
-// A block's tile is half as wide in float64, for its sums to fit in registers.
+// A narrow tile leaves registers for one more block. It serves float64, groups of few outputs, and
+// columns that are not packed.
+inline constexpr int kNarrowStrips = 2;
 template <typename E>
-inline constexpr int kWideStrips = sizeof(E) == 8 ? 2 : 4;
+inline constexpr int kWideStrips = sizeof(E) == 8 ? kNarrowStrips : 4;
+
+template <typename Panels, bool kPacked>
+inline constexpr int kTileBlocks =
+    sizeof(typename Panels::Element) == 8 ||
+            (Panels::kParts == 2 && !detail::OnTensorCores<typename Panels::Element>)
+        ? 1
+    : Panels::kStrips == kNarrowStrips && Panels::kParts == 1 && kPacked ? tuned_for_hopper(3)
+                                                                         : 2;
 
 // A part of the columns of one group.
 struct Window {
@@ -120,49 +142,54 @@ struct Window {
   int rows, first_column, columns;
 };
 
-template <int kWidth, typename E, int kRows, int kColumns, int kParts>
-__device__ void sample_packs(Panel<E, kRows, kColumns> (&panels)[kParts], const Columns& columns,
+// Fills panels with a window's samples, and with zeros beyond it. kPacked is `columns.packed`.
+template <bool kPacked, typename E, int kRows, int kColumns, int kParts>
+__device__ void sample_panel(Panel<E, kRows, kColumns> (&panels)[kParts], const Columns& columns,
                              const Window& window) {
   using T = Compute<E>;
+  constexpr int kWidth = kPacked ? 16 / sizeof(E) : 1;
   using Walk = PanelWalk<Panel<E, kRows, kColumns>, kWidth>;
   const int across = Walk::column(), rows = across < window.columns ? window.rows : 0;
   const Column column =
       columns.column(window.group, window.first_column + lesser(across, window.columns - 1));
   const Spot<T>* spots = columns.spots_of<T>(window.batch, column.sample) + window.first_row;
-  // The next spot is fetched while this one's pixels are.
-  const auto spot_of = [&](int row) { return row < rows ? spots[row] : Spot<T>{-2, -2, 0, 0}; };
-  Spot<T> next = spot_of(Walk::first_row());
+  const int64_t origin = columns.origin(window.batch, column.channel);
+  // The rows whose pixels are on their way together.
+  constexpr int kAtOnce = sizeof(E) == 4 ? tuned_for_hopper(2) : 1;
+  static_assert(kRows % (kAtOnce * Walk::kDown) == 0);
 #pragma unroll 1
-  for (int row = Walk::first_row(); row < kRows; row += Walk::kDown) {
-    const Spot<T> spot = next;
-    next = spot_of(row + Walk::kDown);
-    const Cell<T> cell(columns, window.batch, spot, column.channel);
-    Pack<Stored<E>, kWidth> corners[4];
-    cell.load(corners);
-    T values[kWidth] = {};
+  for (int first = Walk::first_row(); first < kRows; first += kAtOnce * Walk::kDown) {
+    Spot<T> some[kAtOnce];
+    Cell<T> cells[kAtOnce];
+    Pack<Stored<E>, kWidth> corners[kAtOnce][4];
 #pragma unroll
-    for (int corner = 0; corner < 4; ++corner) {
-      const T weight = cell.share(corner) * spot.mask;
-#pragma unroll
-      for (int i = 0; i < kWidth; ++i) values[i] += weight * static_cast<T>(corners[corner].at[i]);
+    for (int j = 0; j < kAtOnce; ++j) {
+      if (const int row = first + j * Walk::kDown; row < rows) some[j] = spots[row];
     }
-    store_pack(&panels[0].at[row][across], values);
-    if constexpr (kParts == 2) {
 #pragma unroll
-      for (T& value : values) value = rest_of<E>(value);
-      store_pack(&panels[1].at[row][across], values);
+    for (int j = 0; j < kAtOnce; ++j) {
+      cells[j] = Cell<T>(columns, some[j], origin);
+      cells[j].load(corners[j], columns);
+    }
+#pragma unroll
+    for (int j = 0; j < kAtOnce; ++j) {
+      T values[kWidth] = {};
+#pragma unroll
+      for (int corner = 0; corner < 4; ++corner) {
+        const T weight = cells[j].share(corner) * some[j].mask;
+#pragma unroll
+        for (int i = 0; i < kWidth; ++i)
+          values[i] += weight * static_cast<T>(corners[j][corner].at[i]);
+      }
+      const int row = first + j * Walk::kDown;
+      store_pack(&panels[0].at[row][across], values);
+      if constexpr (kParts == 2) {
+#pragma unroll
+        for (T& value : values) value = rest_of<E>(value);
+        store_pack(&panels[1].at[row][across], values);
+      }
     }
   }
-}
-
-// Fills panels with a window's samples, and with zeros beyond it.
-template <typename E, int kRows, int kColumns, int kParts>
-__device__ void sample_panel(Panel<E, kRows, kColumns> (&panels)[kParts], const Columns& columns,
-                             const Window& window) {
-  if (columns.packed)
-    sample_packs<16 / sizeof(E)>(panels, columns, window);
-  else
-    sample_packs<1>(panels, columns, window);
 }
 
 // The type in which the products read the input, the weight and the output's gradient.

@@ -4,11 +4,11 @@
 namespace xla_ops {
 namespace deform_conv_cuda_forward {
 
-template <typename E, int kWarpsAcross>
-using Tile = Operands<E, kWideStrips<E>, kSampleParts<E>, false, kWarpsAcross>;
+template <typename E, int kStrips, int kWarpsAcross = 1>
+using Tile = Operands<E, kStrips, kSampleParts<E>, false, kWarpsAcross>;
 
-template <typename Panels, typename E = typename Panels::Element>
-__global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
+template <typename Panels, bool kPacked, typename E = typename Panels::Element>
+__global__ void __launch_bounds__(kTileThreads, (kTileBlocks<Panels, kPacked>))
     deform_conv_forward(const __grid_constant__ Columns columns,
                         const __grid_constant__ Weights weights) {
   using T = Compute<E>;
@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
                    weights.part<E>(part) + corner + int64_t{done} * columns.group_outputs,
                    columns.group_outputs, count, outputs);
         if (part == 0)
-          sample_panel(panels.left, columns, {batch, group, first_row, rows, done, count});
+          sample_panel<kPacked>(panels.left, columns, {batch, group, first_row, rows, done, count});
       });
 
   // Lanes run along what lies side by side in the result.
@@ -57,11 +57,11 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
   });
 }
 
-template <typename Panels>
+template <typename Panels, bool kPacked = true>
 void launch_tiles(const Columns& columns, Weights weights, Stream stream) {
   const int64_t blocks = columns.batches * ceil_div(columns.rows, Panels::kRows) * columns.groups *
                          ceil_div(columns.group_outputs, Panels::kColumns);
-  launch(deform_conv_forward<Panels>,
+  launch(deform_conv_forward<Panels, kPacked>,
          {blocks, kTileThreads, sizeof(typename Product<Panels>::Shared)}, stream, columns,
          weights);
 }
@@ -75,12 +75,18 @@ void run_cuda(const DeformConv& problem, Stream stream) {
   const Columns columns = prepare_columns(problem, arena, stream);
   const Weights weights = prepare_weight(columns, false, arena, stream);
   with_product_type(problem, [&]<typename E>() {
+    using Narrow = Tile<E, kNarrowStrips>;
+    using Wide = Tile<E, kWideStrips<E>>;
+    if (!columns.packed) return launch_tiles<Narrow, false>(columns, weights, stream);
+    if (problem.group_outputs <= Narrow::kColumns)
+      return launch_tiles<Narrow>(columns, weights, stream);
     // Each run of outputs samples the input again, so many outputs take a flatter tile.
-    if constexpr (sizeof(E) == 4) {
-      const int rest = (problem.group_outputs - 1) % Tile<E, 2>::kColumns;
-      if (rest >= Tile<E, 1>::kColumns) return launch_tiles<Tile<E, 2>>(columns, weights, stream);
+    if constexpr (sizeof(E) < 8) {
+      using Flat = Tile<E, kWideStrips<E>, 2>;
+      if ((problem.group_outputs - 1) % Flat::kColumns >= Wide::kColumns)
+        return launch_tiles<Flat>(columns, weights, stream);
     }
-    launch_tiles<Tile<E, 1>>(columns, weights, stream);
+    launch_tiles<Wide>(columns, weights, stream);
   });
 }
 

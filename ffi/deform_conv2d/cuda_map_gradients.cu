@@ -28,12 +28,22 @@ __device__ void hand_on(const Strip<E>& strip, const Columns& columns, const Win
   const Column column =
       columns.column(window.group, window.first_column + lesser(across, window.columns - 1));
   const Spot<T>* spots = columns.spots_of<T>(window.batch, column.sample) + window.first_row;
+  const int64_t origin = columns.origin(window.batch, column.channel);
+  const bool has_slopes = sums.offset.is_wanted() || sums.mask.is_wanted();
+  const auto spot_of = [&](int row) {
+    return row < window.rows && across < window.columns ? spots[row] : Spot<T>{};
+  };
+  Spot<T> next = spot_of(lane_index() / kAcross);
 #pragma unroll 1
   for (int first = 0; first < window.rows; first += kWarpSize / kAcross) {
     const int row = first + lane_index() / kAcross;
     const bool inside = row < window.rows && across < window.columns;
-    const Spot<T> spot = inside ? spots[row] : Spot<T>{-2, -2, 0, 0};
-    const Cell<T> cell(columns, window.batch, spot, column.channel);
+    const Spot<T> spot = next;
+    const Cell<T> cell(columns, spot, origin);
+    // These loads are on their way during the atomics.
+    next = spot_of(row + kWarpSize / kAcross);
+    Pack<Stored<E>, kWidth> corners[4];
+    if (has_slopes) cell.load(corners, columns);
     if (sums.input.is_wanted()) {
       const int lane = lane_index() & (lanes_of_a_spot - 1);
       const Elements mine = sums.input.template elements<kWidth>(lane, lanes_of_a_spot);
@@ -42,17 +52,15 @@ __device__ void hand_on(const Strip<E>& strip, const Columns& columns, const Win
 #pragma unroll 1
       for (int corner = 0; corner < 4; ++corner) {
         const T weight = cell.share(corner) * spot.mask;
-        if (!cell.on_map(corner) || weight == 0) continue;
+        if (!cell.on_map(columns, corner) || weight == 0) continue;
         T terms[kWidth];
 #pragma unroll
         for (int i = 0; i < kWidth; ++i) terms[i] = weight * pull.at[i];
-        sums.input.add(cell.place(corner) + shift, terms, mine.step);
+        sums.input.add(cell.place(columns, corner) + shift, terms, mine.step);
       }
     }
-    if (!sums.offset.is_wanted() && !sums.mask.is_wanted()) continue;
+    if (!has_slopes) continue;
 
-    Pack<Stored<E>, kWidth> corners[4];
-    cell.load(corners);
     const Pack<T, kWidth> grad = load_pack<kWidth>(&strip.at[row][across]);
     T value = 0, down = 0, right = 0;
 #pragma unroll

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "deform_conv2d/columns.cuh"
+#include "runtime/bilinear.h"
 #include "runtime/layout.cuh"
 
 namespace xla_ops {
@@ -20,10 +21,13 @@ __global__ void locate_spots(const __grid_constant__ Columns columns, Spot<T>* _
   const ConvAxis &y = columns.y, &x = columns.x;
   const T dy = read(columns.operands.offset, 2 * sample, 2 * columns.samples);
   const T dx = read(columns.operands.offset, 2 * sample + 1, 2 * columns.samples);
-  spots[grid_thread()] = {
-      static_cast<T>(y.tap_position(pixel / x.out_extent, tap / x.kernel)) + dy,
-      static_cast<T>(x.tap_position(pixel % x.out_extent, tap % x.kernel)) + dx,
-      columns.has_mask ? read(columns.operands.mask, sample, columns.samples) : T(1), image};
+  Spot<T> spot{static_cast<T>(y.tap_position(pixel / x.out_extent, tap / x.kernel)) + dy,
+               static_cast<T>(x.tap_position(pixel % x.out_extent, tap % x.kernel)) + dx,
+               columns.has_mask ? read(columns.operands.mask, sample, columns.samples) : T(1),
+               image};
+  const BilinearCell<T> cell = bilinear_cell(spot.y, spot.x, y.extent, x.extent);
+  if (!cell.near_map) spot.y = spot.x = Spot<T>::kAway + cell.y_fraction;
+  spots[grid_thread()] = spot;
 }
 
 }  // namespace deform_conv_cuda_operands
@@ -40,11 +44,15 @@ Columns prepare_columns(const DeformProblem& problem, Arena& arena, Stream strea
   Columns columns{problem};
   columns.input = prepare_map(problem, problem.operands.input, problem.channels(), problem.pixels(),
                               arena, stream);
+  columns.input_pixels = problem.pixels(), columns.input_channels = problem.channels();
+  columns.to_row_below = int64_t{problem.x.extent} * problem.channels();
   columns.rows = problem.images * problem.out_pixels();
   columns.depth = problem.group_channels * problem.taps();
   columns.samples = problem.offset_groups * problem.taps();
-  columns.offset_group_channels = problem.channels() / problem.offset_groups;
-  const int shared_channels = std::gcd(problem.group_channels, columns.offset_group_channels);
+  const int offset_group_channels = problem.channels() / problem.offset_groups;
+  columns.by_group_channels = Divisor(problem.group_channels);
+  columns.by_offset_group_channels = Divisor(offset_group_channels);
+  const int shared_channels = std::gcd(problem.group_channels, offset_group_channels);
   columns.run = shared_channels & -shared_channels;
   columns.packed =
       columns.run * bytes_of(stored_type(problem)) >= 16 && is_aligned(columns.input, 16);

@@ -8,8 +8,8 @@ namespace deform_conv_cuda_parameter_gradients {
 // xla_ops/_ops/deform_conv2d/workspace.py sizes the partial sums by these.
 constexpr int kFewestRowsToShare = 256, kBlocksToFillCard = 512, kMostBiasShares = 256;
 
-template <typename E>
-using Panels = Operands<E, kWideStrips<E>, kSampleParts<E>, true>;
+template <typename E, int kStrips>
+using Panels = Operands<E, kStrips, kSampleParts<E>, true>;
 
 struct Shares {
   int count;
@@ -21,12 +21,12 @@ struct Shares {
 };
 
 // `partial` is [shares, batches, groups, depth, group_outputs].
-template <typename E>
-__global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
+template <typename E, int kStrips, bool kPacked>
+__global__ void __launch_bounds__(kTileThreads, (kTileBlocks<Panels<E, kStrips>, kPacked>))
     deform_conv_weight_gradient(const __grid_constant__ Columns columns,
                                 const Stored<E>* __restrict__ grad, Shares shares,
                                 Compute<E>* __restrict__ partial) {
-  constexpr int kOutputs = Panels<E>::kColumns;
+  constexpr int kOutputs = Panels<E, kStrips>::kColumns;
   Digits<unsigned> block{blockIdx.x};
   const int first_output = kOutputs * block.next(ceil_div(columns.group_outputs, kOutputs));
   const int first_column = kTileRows * block.next(ceil_div(columns.depth, kTileRows));
@@ -36,14 +36,14 @@ __global__ void __launch_bounds__(kTileThreads, sizeof(E) == 8 ? 1 : 2)
   const int outputs = lesser(columns.group_outputs - first_output, kOutputs);
   const int64_t first_row = share * shares.rows_each;
 
-  Product<Panels<E>> product(width, outputs);
+  Product<Panels<E, kStrips>> product(width, outputs);
   const int64_t rows = lesser(columns.rows - first_row, shares.rows_each);
-  product.multiply(rows, 1, [&](Panels<E>& panels, int64_t done, int count, int) {
+  product.multiply(rows, 1, [&](Panels<E, kStrips>& panels, int64_t done, int count, int) {
     const int64_t line = (batch * columns.rows + first_row + done) * columns.groups + group;
     fill_panel(panels.right, grad + line * columns.group_outputs + first_output, columns.outputs(),
                count, outputs);
-    sample_panel(panels.left, columns,
-                 {batch, group, first_row + done, count, first_column, width});
+    sample_panel<kPacked>(panels.left, columns,
+                          {batch, group, first_row + done, count, first_column, width});
   });
 
   const int64_t matrix = (share * columns.batches + batch) * columns.groups + group;
@@ -121,15 +121,27 @@ void parameter_gradients(const Columns& columns, const void* grad, const DeformA
       bias_gradient<T>(columns, {grad, stored_type(columns)}, gradients.bias, arena, stream);
     const int64_t count = columns.batches * columns.outputs() * columns.depth;
     if (count == 0 || !gradients.weight) return;
-    const int64_t tiles = columns.batches * columns.groups * ceil_div(columns.depth, kTileRows) *
-                          ceil_div(columns.group_outputs, Panels<E>::kColumns);
-    const Shares shares(columns.rows, kBlocksToFillCard / tiles);
-    T* partial = arena.take<T>(shares.count * count);
-    launch(deform_conv_weight_gradient<E>,
-           {tiles * shares.count, kTileThreads, sizeof(typename Product<Panels<E>>::Shared)},
-           stream, columns, static_cast<const Stored<E>*>(grad), shares, partial);
-    launch(add_weight_shares<T>, thread_each(count), stream, columns, partial, shares.count,
-           gradients.weight, count);
+    const auto run = [&]<int kStrips, bool kPacked = true>() {
+      const int64_t tiles = columns.batches * columns.groups * ceil_div(columns.depth, kTileRows) *
+                            ceil_div(columns.group_outputs, Panels<E, kStrips>::kColumns);
+      const Shares shares(columns.rows,
+                          (kStrips == kNarrowStrips && sizeof(E) == 4 ? 3 * kBlocksToFillCard / 4
+                                                                      : kBlocksToFillCard) /
+                              tiles);
+      T* partial = arena.take<T>(shares.count * count);
+      launch(deform_conv_weight_gradient<E, kStrips, kPacked>,
+             {tiles * shares.count, kTileThreads,
+              sizeof(typename Product<Panels<E, kStrips>>::Shared)},
+             stream, columns, static_cast<const Stored<E>*>(grad), shares, partial);
+      launch(add_weight_shares<T>, thread_each(count), stream, columns, partial, shares.count,
+             gradients.weight, count);
+    };
+    if (!columns.packed)
+      run.template operator()<kNarrowStrips, false>();
+    else if (columns.group_outputs <= Panels<E, kNarrowStrips>::kColumns)
+      run.template operator()<kNarrowStrips>();
+    else
+      run.template operator()<kWideStrips<E>>();
   });
 }
 

@@ -1,3 +1,11 @@
+// A tap samples the input at its position plus its offset, by the rule of runtime/bilinear.h.
+//
+// With s_k the share of corner k and m the mask, a column is c = m sum_k s_k pixel_k, and the
+// output is weight * c + bias. With g the output's gradient and dc = transpose(weight) * g:
+//
+//   d/dweight = g transpose(c)         d/dbias = the sum of g over the pixels
+//   d/dpixel_k = m s_k dc              d/dm = sum_k s_k (dc . pixel_k)
+//   d/doffset_y = m sum_k (ds_k / dy) (dc . pixel_k), and likewise along x
 #pragma once
 
 #include "runtime/call.h"

@@ -1,4 +1,4 @@
-// The samples of one tile: the rule of geometry.h a vector of pixels at a time, and their values.
+// The samples of one tile: runtime/bilinear.h a vector of pixels at a time, and their values.
 #pragma once
 
 #include "deform_conv2d/bordered_maps.h"

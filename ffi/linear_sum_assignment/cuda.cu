@@ -7,21 +7,44 @@
 namespace xla_ops {
 namespace assignment_cuda {
 
-constexpr int kMostThreads = 512;
+constexpr int kMostThreads = 1024;
 // In a key, it puts a task that has an owner after the free ones.
 constexpr int kOwned = 1 << 30;
-using Nearest = Ranked<double>;
+using Nearest = Ranked<uint64_t>;
 
-struct Task {
-  double price, distance;
-  int owner, before;  // `before` is the task through whose owner it was reached, or -1.
-  int partner;        // At the end: the column of the row with this index.
-  bool is_closed;
+// Integers in the order of the distances, none of which is NaN.
+__device__ inline uint64_t key_of(double distance) {
+  const uint64_t bits = bits_as<uint64_t>(distance + 0.0);
+  return bits >> 63 ? ~bits : bits | uint64_t{1} << 63;
+}
+__device__ inline double distance_of(uint64_t key) {
+  return bits_as<double>(key >> 63 ? key ^ uint64_t{1} << 63 : ~key);
+}
+
+// What is known of each task.
+struct State {
+  static constexpr int kBytesEach = 32;
+
+  double *price, *distance;
+  int *owner, *before;  // `before` is the task through whose owner it was reached, or -1.
+  int* partner;         // At the end: the column of the row with this index.
+  int* is_closed;
+
+  __device__ State(double* memory, int64_t count)
+      : price(memory),
+        distance(price + count),
+        owner(reinterpret_cast<int*>(distance + count)),
+        before(owner + count),
+        partner(before + count),
+        is_closed(partner + count) {}
 };
 
 struct Shared {
-  LeastOfWarps<double> nearest;
+  static constexpr int kMostTasks = 1024;
+
+  LeastOfWarps<uint64_t> nearest;
   int counts[2];
+  double state[kMostTasks * State::kBytesEach / sizeof(double)];
 };
 
 struct Side {
@@ -36,11 +59,11 @@ struct Search {
   const Assignment& problem;
   Side agents, tasks;
   int64_t first;
-  Task* state;
+  State state;
   int round = 0;
 
   __device__ double slack(int agent, int task) const {
-    return problem.cost_at(first + agent * agents.step + task * tasks.step) - state[task].price;
+    return problem.cost_at(first + agent * agents.step + task * tasks.step) - state.price[task];
   }
 
   // False if the agent can neither get a task nor leave.
@@ -49,40 +72,41 @@ struct Search {
     double base = 0, leaving = problem.cost_limit, last;
     int task = -1, leaver = -1;
     for (int agent = root;;) {
-      Nearest mine{kFar, 0};
+      Ranked<double> mine{kFar, 0};
       for (int i = block_thread(); i < tasks.size; i += blockDim.x) {
         if (!tasks.has(i)) continue;
-        Task& own = state[i];
-        if (task < 0) own.is_closed = false, own.distance = kFar;
-        if (i == task) own.is_closed = true;
-        if (own.is_closed) continue;
-        if (const double offered = base + slack(agent, i); offered < own.distance)
-          own.distance = offered, own.before = task;
-        mine.consider({own.distance, own.owner < 0 ? i : i + kOwned});
+        if (task < 0 || i == task) state.is_closed[i] = i == task;
+        if (state.is_closed[i]) continue;
+        const double offered = base + slack(agent, i), known = task < 0 ? kFar : state.distance[i];
+        const double distance = state.distance[i] = lesser(known, offered);
+        if (offered < known) state.before[i] = task;
+        mine.consider({distance, state.owner[i] < 0 ? i : i + kOwned});
       }
-      const Nearest nearest = least_of_block(mine, shared_memory<Shared>().nearest, round++);
-      last = lesser(nearest.key, leaving);
+      const Nearest nearest = least_of_block(Nearest{key_of(mine.key), mine.index},
+                                             shared_memory<Shared>().nearest, round++);
+      const double distance = distance_of(nearest.key);
+      last = lesser(distance, leaving);
       if (!(last < kFar)) return false;
-      task = leaving < nearest.key ? leaver : nearest.index % kOwned;
-      if (leaving < nearest.key || nearest.index < kOwned) break;
-      agent = state[task].owner, base = last - slack(agent, task);
+      task = leaving < distance ? leaver : nearest.index % kOwned;
+      if (leaving < distance || nearest.index < kOwned) break;
+      agent = state.owner[task], base = last - slack(agent, task);
       if (base + problem.cost_limit < leaving) leaving = base + problem.cost_limit, leaver = task;
     }
     for (int i = block_thread(); i < tasks.size; i += blockDim.x) {
-      if (tasks.has(i) && state[i].is_closed) state[i].price += state[i].distance - last;
+      if (tasks.has(i) && state.is_closed[i]) state.price[i] += state.distance[i] - last;
     }
-    for (; block_thread() == 0 && task >= 0; task = state[task].before)
-      state[task].owner = state[task].before < 0 ? root : state[state[task].before].owner;
+    for (; block_thread() == 0 && task >= 0; task = state.before[task])
+      state.owner[task] = state.before[task] < 0 ? root : state.owner[state.before[task]];
     __syncthreads();
     return true;
   }
 };
 
 // The pairs in the order of their rows, by the first warp. Gives their count.
-__device__ inline int write_pairs(const Assignment& problem, const Task* state) {
+__device__ inline int write_pairs(const Assignment& problem, const State& state) {
   int count = 0;
   for (int row = lane_index(); row - lane_index() < problem.rows; row += kWarpSize) {
-    const int column = row < problem.rows ? state[row].partner : -1;
+    const int column = row < problem.rows ? state.partner[row] : -1;
     const unsigned matched = __ballot_sync(kAllLanes, column >= 0);
     const int64_t at = int64_t{blockIdx.x} * problem.pairs() + count +
                        __popc(matched & ((1u << lane_index()) - 1));
@@ -93,7 +117,7 @@ __device__ inline int write_pairs(const Assignment& problem, const Task* state) 
 }
 
 __global__ void __launch_bounds__(kMostThreads, 1)
-    assign(const __grid_constant__ Assignment problem, Task* states) {
+    assign(const __grid_constant__ Assignment problem, double* states) {
   const int64_t which = blockIdx.x, entries = int64_t{problem.rows} * problem.columns;
   const auto side = [&](const uint8_t* valid, int size, int64_t step) {
     return Side{valid ? valid + which * size : nullptr, size, step};
@@ -101,13 +125,16 @@ __global__ void __launch_bounds__(kMostThreads, 1)
   const Side rows = side(problem.valid_rows, problem.rows, problem.columns);
   const Side columns = side(problem.valid_columns, problem.columns, 1);
   const int longer = greater(rows.size, columns.size);
-  Task* state = states + which * longer;
+  const State state(longer <= Shared::kMostTasks
+                        ? shared_memory<Shared>().state
+                        : states + which * longer * State::kBytesEach / sizeof(double),
+                    longer);
   int* counts = shared_memory<Shared>().counts;
   if (block_thread() < 2) counts[block_thread()] = 0;
   __syncthreads();
   int row_count = 0, column_count = 0;
   for (int i = block_thread(); i < longer; i += blockDim.x) {
-    state[i].price = 0, state[i].owner = state[i].partner = -1;
+    state.price[i] = 0, state.owner[i] = state.partner[i] = -1;
     row_count += i < rows.size && rows.has(i), column_count += i < columns.size && columns.has(i);
   }
   atomicAdd(&counts[0], row_count);
@@ -125,8 +152,8 @@ __global__ void __launch_bounds__(kMostThreads, 1)
   for (int agent = 0; is_solved && agent < search.agents.size; ++agent)
     is_solved = !search.agents.has(agent) || search.add(agent);
   for (int task = block_thread(); is_solved && task < search.tasks.size; task += blockDim.x) {
-    if (const int agent = state[task].owner; agent >= 0)
-      state[agents_are_rows ? agent : task].partner = agents_are_rows ? task : agent;
+    if (const int agent = state.owner[task]; agent >= 0)
+      state.partner[agents_are_rows ? agent : task] = agents_are_rows ? task : agent;
   }
   __syncthreads();
   if (warp_index() > 0) return;
@@ -142,7 +169,9 @@ void run_cuda(const Assignment& problem, Stream stream) {
   for (const IndexBuffer& matched : {problem.matched_rows, problem.matched_columns})
     fill_bytes(matched.data, 0xff, problem.problems * problem.pairs() * matched.bytes, stream);
   const int longer = greater(problem.rows, problem.columns);
-  Task* states = Arena(problem.workspace).take<Task>(problem.problems * longer);
+  double* states =
+      Arena(problem.workspace)
+          .take<double>(problem.problems * longer * State::kBytesEach / sizeof(double));
   const int threads = lesser<int64_t>(round_up(longer | 1, kWarpSize), kMostThreads);
   launch(assign, {problem.problems, threads, sizeof(Shared)}, stream, problem, states);
 }

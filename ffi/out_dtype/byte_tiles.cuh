@@ -72,6 +72,8 @@ struct Run {
   }
 
   __device__ void load(const Bytes& bytes, int64_t first, int count) {
+    pieces[0] = pieces[1] = {};
+    if (count <= 0) return;  // As most rows of a tile are in a decoding step.
     if (count < kRunBytes || bytes.step > 1 ||
         (reinterpret_cast<uintptr_t>(bytes.data) + first) % sizeof(Piece) != 0) {
       return gather(bytes, count, [&] { return first++; });

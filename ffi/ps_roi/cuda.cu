@@ -1,7 +1,7 @@
 // A block takes a part of one box. The channels that one bin reads lie far apart in either layout.
-// Forward reads them where they lie, with threads along bins, since turning the map would cost as
-// much as the pooling. Backward has threads along channels and, where the boxes repay it, adds to a
-// turned map, which has them side by side.
+// Forward reads them where they lie, with lanes along a bin's columns, since turning the map would
+// cost as much as the pooling. Backward has threads along channels and, where the boxes repay it,
+// adds to a turned map, which has them side by side.
 #include "ps_roi/problem.h"
 #include "roi/bins.h"
 #include "roi_align/taps.cuh"
@@ -58,15 +58,18 @@ struct Bin {
   int place, index;       // Among the block's bins, and among the box's.
   int64_t result, plane;  // Where it lies in `pooled`, and where its channel starts in the map.
 
-  // Calls visit(y, weight, columns) for each row, where columns(f) calls f(x, weight).
-  template <typename Visit>
+  // Calls visit(y, weight, columns) for each row, where columns(f) calls f(x, weight) for one in
+  // every kLanes columns.
+  template <int kLanes, typename Visit>
   __device__ void for_each_row(Visit visit) const {
+    const int lane = block_thread() % kLanes;
     if (box.kind != BoxKind::kOnMap) return;
     if (problem.sampled && lines.row(place).fits() && lines.column(place).fits()) {
       const Line<T>&row = lines.row(place), &column = lines.column(place);
       for (int i = 0; i < row.count; ++i) {
         visit(row.pixels[i], row.weights[i], [&](auto use) {
-          for (int j = 0; j < column.count; ++j) use(column.pixels[j], column.weights[j]);
+          for (int j = lane; j < column.count; j += kLanes)
+            use(column.pixels[j], column.weights[j]);
         });
       }
       return;
@@ -76,7 +79,10 @@ struct Bin {
       const AxisSamples<T> columns = column_samples(problem, box);
       const SampleRange range = columns.samples_to_visit(q);
       visit_taps(row_samples(problem, box), p, [&](int y, T weight) {
-        visit(y, weight, [&](auto use) { visit_taps(columns, q, range, use); });
+        visit(y, weight, [&](auto use) {
+          for (int i = range.begin + lane; i < range.end; i += kLanes)
+            visit_taps(columns, q, {i, i + 1}, use);
+        });
       });
       return;
     }
@@ -85,14 +91,15 @@ struct Bin {
     const T share = T(1) / static_cast<T>(greater(ys.size() * xs.size(), 1));
     for (int y = ys.begin; y < ys.end; ++y) {
       visit(y, share, [&](auto use) {
-        for (int x = xs.begin; x < xs.end; ++x) use(x, T(1));
+        for (int x = xs.begin + lane; x < xs.end; x += kLanes) use(x, T(1));
       });
     }
   }
 };
 
-// Calls visit(bin, channels) for runs of up to kRun channels. With runs, threads lie along bins.
-template <typename T, int kRun, typename Visit>
+// Calls visit(bin, channels) for runs of up to kRun channels. Whole warps do that if kLanes lanes
+// share a bin, so some lanes get no channels.
+template <typename T, int kRun, int kLanes, typename Visit>
 __device__ void for_each_bin(const PsRoiProblem& problem, const BoxParts& parts, Strides strides,
                              Visit visit) {
   auto& lines = shared_memory<Lines<T>>();
@@ -110,7 +117,12 @@ __device__ void for_each_bin(const PsRoiProblem& problem, const BoxParts& parts,
           lesser(part.channels - run * kRun, kRun));
   };
   if constexpr (kRun > 1) {
-    for_each_cell<kThreads>(ceil_div(part.channels, kRun), part.bins, visit_run);
+    const int cells = (part.channels + kRun - 1) / kRun * part.bins;
+#pragma unroll 1
+    for (int first = warp_index() * kWarpSize / kLanes; first < cells; first += kThreads / kLanes) {
+      const int cell = first + lane_index() / kLanes;
+      visit_run(cell / part.bins, cell % part.bins);
+    }
   } else {
     for_each_cell<kThreads>(part.bins, part.channels,
                             [&](int place, int channel) { visit_run(channel, place); });
@@ -118,22 +130,24 @@ __device__ void for_each_bin(const PsRoiProblem& problem, const BoxParts& parts,
 }
 
 template <typename S>
-__global__ void __launch_bounds__(kThreads, sizeof(S) == 8 ? 1 : 2)
+__global__ void __launch_bounds__(kThreads, sizeof(S) == 8 ? 1 : tuned_for_hopper(3))
     ps_roi_forward(const __grid_constant__ PsRoiProblem problem, BoxParts parts, Strides strides) {
   using T = Compute<S>;
-  constexpr int kRun = 8;
+  constexpr int kLanes = 4, kRun = 8;
   const S* map = static_cast<const S*>(problem.maps[0].data);
-  for_each_bin<T, kRun>(problem, parts, strides, [&](const Bin<T>& bin, int channels) {
+  for_each_bin<T, kRun, kLanes>(problem, parts, strides, [&](const Bin<T>& bin, int channels) {
     T sums[kRun] = {};
-    bin.for_each_row([&](int y, T row_weight, auto columns) {
+    bin.template for_each_row<kLanes>([&](int y, T row_weight, auto columns) {
       const S* row = map + bin.plane + y * problem.maps[0].width * strides.pixel;
       T lines[kRun] = {};
       columns([&](int x, T weight) {
+        S pixels[kRun];
+        const S* pixel = row + x * strides.pixel;
 #pragma unroll
-        for (int i = 0; i < kRun; ++i) {
-          if (i < channels)
-            lines[i] += weight * static_cast<T>(row[x * strides.pixel + i * strides.channel]);
-        }
+        for (int i = 0; i < kRun; ++i, pixel += strides.channel)
+          pixels[i] = load_pack_if<1>(i < channels, pixel).at[0];
+#pragma unroll
+        for (int i = 0; i < kRun; ++i) lines[i] += weight * static_cast<T>(pixels[i]);
       });
 #pragma unroll
       for (int i = 0; i < kRun; ++i) sums[i] += row_weight * lines[i];
@@ -142,7 +156,10 @@ __global__ void __launch_bounds__(kThreads, sizeof(S) == 8 ? 1 : 2)
     const int64_t step = problem.channels_last ? 1 : problem.bins();
 #pragma unroll
     for (int i = 0; i < kRun; ++i) {
-      if (i < channels) results[i * step] = S(sums[i] + bin.box.fill());
+      for (int flip = 1; flip < kLanes; flip *= 2)
+        sums[i] += __shfl_xor_sync(kAllLanes, sums[i], flip);
+      if (i < channels && i % kLanes == lane_index() % kLanes)
+        results[i * step] = S(sums[i] + bin.box.fill());
     }
   });
 }
@@ -151,9 +168,9 @@ template <typename T>
 __global__ void __launch_bounds__(kThreads, 2)
     ps_roi_backward(const __grid_constant__ PsRoiProblem problem, BoxParts parts, Strides strides,
                     Scatter<T> gradient) {
-  for_each_bin<T, 1>(problem, parts, strides, [&](const Bin<T>& bin, int) {
+  for_each_bin<T, 1, 1>(problem, parts, strides, [&](const Bin<T>& bin, int) {
     const T grad = AnyFloats{problem.pooled, problem.dtype}.get<T>(bin.result);
-    bin.for_each_row([&](int y, T row_weight, auto columns) {
+    bin.template for_each_row<1>([&](int y, T row_weight, auto columns) {
       const int64_t row = bin.plane + y * problem.maps[0].width * strides.pixel;
       columns([&](int x, T weight) {
         gradient.add(row + x * strides.pixel, row_weight * weight * grad);

@@ -5,6 +5,7 @@
 #include "roi/box.h"
 #include "runtime/device.cuh"
 #include "runtime/layout.cuh"
+#include "runtime/scatter.cuh"
 
 namespace xla_ops {
 
@@ -50,11 +51,32 @@ __device__ void for_each_cell(int rows, int across, Visit visit) {
   for (int row = first < step ? first : rows; row < rows; row += step) visit(row, column);
 }
 
-// Points the problem at copies of its maps with channels last, if the boxes repay that.
-inline bool try_turning_maps(RoiProblem& problem, Stream stream) {
+inline int64_t all_pixels(const RoiProblem& problem) {
   int64_t pixels = 0;
   for (int i = 0; i < problem.map_count; ++i)
     pixels += problem.all_images() * problem.maps[i].pixels();
+  return pixels;
+}
+
+// Calls add_terms(a problem whose maps are zeros of type T), and rounds what it adds into the maps.
+template <typename T, typename AddTerms>
+void with_sums_as_maps(const RoiProblem& problem, Arena& arena, Stream stream, AddTerms add_terms) {
+  RoiProblem summing = problem;
+  ScatterTarget targets[kMaxMaps];
+  Scatter<T> scatters[kMaxMaps];
+  for (int i = 0; i < problem.map_count; ++i) {
+    const FeatureMap& map = problem.maps[i];
+    targets[i] = {problem.dtype, map.data, problem.all_images() * problem.channels * map.pixels()};
+    scatters[i] = begin_scatter<T>(targets[i], arena, stream);
+    summing.maps[i].data = scatters[i].sums;
+  }
+  add_terms(summing);
+  for (int i = 0; i < problem.map_count; ++i) finish_scatter(targets[i], scatters[i], stream);
+}
+
+// Points the problem at copies of its maps with channels last, if the boxes repay that.
+inline bool try_turning_maps(RoiProblem& problem, Stream stream) {
+  const int64_t pixels = all_pixels(problem);
   Arena arena(problem.workspace);
   if (problem.channels < 16 || pixels > 4 * problem.boxes() * problem.bins() ||
       !arena.has_room(pixels * problem.channels * bytes_of(problem.dtype), problem.map_count)) {

@@ -1,297 +1,188 @@
-// A block owns a tile of one gradient map and a run of channels, and keeps their sums in registers:
-// a warp for each row, with lanes along channels. It visits the boxes that reach the tile in order
-// and writes once, which is repeatable and needs neither atomics nor cleared memory.
-//
-// Where the tiles are too few to fill a card, the fast form shares each tile's boxes among several
-// blocks, which add their sums with atomics.
-#include "roi_align/problem.h"
-#include "roi_align/taps.cuh"
+// The tiles of tiles.cuh with a warp for each row, and lanes along channels.
+#include "roi_align/few_channels.cuh"
+#include "roi_align/tiles.cuh"
 #include "runtime/layout.cuh"
-#include "runtime/scatter.cuh"
 
 namespace xla_ops {
 namespace roi_align_cuda_backward {
 
-constexpr int kSide = 8, kWarps = kSide, kThreads = kWarps * kWarpSize;
+using namespace roi_tiles;
+
 // A warp weighs this many rows and as many columns of one box's bins at once.
 constexpr int kBins = kWarpSize / 2;
-constexpr int kBlocksToFillCard = 1024, kFewestBoxesToShare = 32;
 
-// The tiles that a box may reach.
-struct alignas(16) Reach {
-  int top, bottom, left, right;
-};
-
-// The boxes of one image on one map lie in [~inverted_first, end). Both grow from zero bytes.
-struct BoxRange {
-  unsigned inverted_first, end;
-};
-
+// What the bins of one box give the tile.
 template <typename T>
-struct Plan {
-  Reach* reaches;
-  int64_t* sheets;   // For each box, image * map_count + map, or -1.
-  BoxRange* ranges;  // For each sheet.
-  int tiles_per_image, shares;
-  T* sums[kMaxMaps];  // Where blocks that share a tile add.
+struct Weights {
+  // For kBins rows of bins and then kBins columns: their weight on each of the tile's rows or
+  // columns, and a bit for each that has any.
+  Pack<T, kSide / 2> of[2 * kBins][2];
+  unsigned weighted;
+  SampleRange reaching[2];  // All the rows and columns of bins that may reach the tile.
 };
-
-XLA_OPS_HOST_DEVICE int tiles_along(int extent) {
-  return static_cast<int>(ceil_div(extent, kSide));
-}
-
-XLA_OPS_HOST_DEVICE int tiles_of(const FeatureMap& map) {
-  return tiles_along(map.height) * tiles_along(map.width);
-}
-
-template <typename T>
-__device__ void tiles_reached(const AxisSamples<T>& axis, int bins, int& first, int& last) {
-  // Positions are monotonic in the bin and in the sample, so these two are the extremes.
-  const T a = axis.position(0, 0), b = axis.position(bins - 1, axis.grid - 1);
-  first = axis.sample_at(lesser(a, b)).low / kSide;
-  last = (axis.sample_at(greater(a, b)).low + 1) / kSide;
-}
-
-template <typename T>
-__global__ void locate_boxes(const __grid_constant__ RoiProblem problem, Plan<T> plan) {
-  const int64_t index = grid_thread();
-  if (index >= problem.boxes()) return;
-  const Box<T> box = read_box<T>(problem, index);
-  plan.sheets[index] = -1;
-  if (box.kind != BoxKind::kOnMap) return;
-  const AxisSamples<T> rows = row_samples(problem, box), columns = column_samples(problem, box);
-  if (rows.grid <= 0 || columns.grid <= 0) return;
-  Reach reach;
-  tiles_reached(rows, problem.pooled_height, reach.top, reach.bottom);
-  tiles_reached(columns, problem.pooled_width, reach.left, reach.right);
-  const int64_t sheet = box.image * problem.map_count + box.map;
-  plan.reaches[index] = reach;
-  plan.sheets[index] = sheet;
-  atomicMax(&plan.ranges[sheet].inverted_first, ~static_cast<unsigned>(index));
-  atomicMax(&plan.ranges[sheet].end, static_cast<unsigned>(index + 1));
-}
 
 template <typename T>
 struct Shared {
-  unsigned found[kWarps];
-  int boxes[kThreads];
-  // For each of kWarps boxes, kBins rows of bins and then kBins columns: their weight on each of
-  // the tile's rows or columns, and a bit for each that has any.
-  alignas(16) T weights[kWarps][2 * kBins][kSide];
-  unsigned weighted[kWarps];
+  BoxList list;
+  Weights<T> weights[kWarps];
   T turned[kWarps][kWarpSize][kSide + 1];
 };
 
-struct Tile {
-  int64_t image;
-  int map, row, column;  // Counted in tiles.
-};
-
-// Lists in order those of the kThreads boxes from `first` that reach the tile.
+// By one warp, for the bins from (down, across) among those that reach the tile.
 template <typename T>
-__device__ int list_boxes(Shared<T>& shared, const Plan<T>& plan, Tile tile, int64_t sheet,
-                          int64_t first, int64_t end) {
-  const int64_t index = first + block_thread();
-  bool reaches = index < end && plan.sheets[index] == sheet;
-  if (reaches) {
-    const Reach reach = plan.reaches[index];
-    reaches = reach.top <= tile.row && tile.row <= reach.bottom && reach.left <= tile.column &&
-              tile.column <= reach.right;
-  }
-  const unsigned found = __ballot_sync(kAllLanes, reaches);
-  if (lane_index() == 0) shared.found[warp_index()] = found;
-  __syncthreads();
-  int count = 0, place = __popc(found & ((1u << lane_index()) - 1));
-  for (int warp = 0; warp < kWarps; ++warp) {
-    if (warp == warp_index()) place += count;
-    count += __popc(shared.found[warp]);
-  }
-  if (reaches) shared.boxes[place] = static_cast<int>(index);
-  __syncthreads();
-  return count;
-}
-
-// One warp fills its entry of `weights`, for the bins from (top, left).
-template <typename T>
-__device__ void weigh_box(Shared<T>& shared, const RoiProblem& problem, Tile tile, int index,
-                          int top, int left) {
+__device__ void weigh_box(Weights<T>& to, const RoiProblem& problem, const Tile& tile, int index,
+                          int down, int across) {
   const Box<T> box = read_box<T>(problem, index);
   const bool is_row = lane_index() < kBins;
   const AxisSamples<T> axis = is_row ? row_samples(problem, box) : column_samples(problem, box);
-  const int bin = (is_row ? top : left) + lane_index() % kBins;
-  const int origin = kSide * (is_row ? tile.row : tile.column);
-  T(&weights)[kSide] = shared.weights[warp_index()][lane_index()];
-  for (T& weight : weights) weight = 0;
-  bool any = false;
-  if (bin < (is_row ? problem.pooled_height : problem.pooled_width)) {
-    const T from = static_cast<T>(origin);
-    const SampleRange range = axis.grid <= 4 ? SampleRange{0, axis.grid}
-                                             : axis.samples_between(bin, from - 1, from + kSide);
-    visit_taps(axis, bin, range, [&](int pixel, T weight) {
-      if (pixel < origin || pixel - origin >= kSide) return;
-      weights[pixel - origin] += weight;
-      any = true;
-    });
-  }
+  const int bins = is_row ? problem.pooled_height : problem.pooled_width;
+  const int origin = is_row ? tile.top : tile.left;
+  const SampleRange reaching =
+      bins <= kBins ? SampleRange{0, bins} : bins_reaching(axis, bins, origin, kSide);
+  const int bin = reaching.begin + (is_row ? down : across) + lane_index() % kBins;
+  T weights[kSide] = {};
+  const bool any = bin < reaching.end && weigh_pixels(weights, axis, bin, origin);
+#pragma unroll
+  for (int i = 0; i < kSide; ++i)
+    to.of[lane_index()][2 * i / kSide].at[i % (kSide / 2)] = weights[i];
   const unsigned weighted = __ballot_sync(kAllLanes, any);
-  if (lane_index() == 0) shared.weighted[warp_index()] = weighted;
+  if (lane_index() == 0) to.weighted = weighted;
+  if (lane_index() % kBins == 0) to.reaching[!is_row] = reaching;
 }
 
-// Adds entry `slot` of `weights` to this warp's row. `grad` is at its first bin and our channels.
+// To this warp's row. `grad` is at the first bin that was weighed, and at our channels if any.
 template <typename S, int kWidth, typename T>
-__device__ void add_box(T (&sums)[kSide][kWidth], const Shared<T>& shared, int slot, const S* grad,
-                        const RoiProblem& problem) {
-  const unsigned weighted = shared.weighted[slot];
-  for (unsigned rows = weighted % (1u << kBins); rows != 0;) {
-    const int row = pop_lowest(rows);
-    const T row_weight = shared.weights[slot][row][warp_index()];
-    if (row_weight == 0) continue;
-    for (unsigned columns = weighted >> kBins; columns != 0;) {
-      const int column = pop_lowest(columns);
-      const Pack<S, kWidth> pack =
-          load_pack<kWidth>(grad + int64_t{row * problem.pooled_width + column} * problem.channels);
-      T terms[kWidth];
+__device__ void add_box(T (&sums)[kSide][kWidth], const Weights<T>& weights, const S* grad,
+                        bool has_channels, const RoiProblem& problem) {
+  const auto row_weight = [&](int row) {
+    return weights.of[row][2 * warp_index() / kSide].at[warp_index() % (kSide / 2)];
+  };
+  const unsigned all_rows =
+      __ballot_sync(kAllLanes, lane_index() < kBins && row_weight(lane_index()) != 0);
+  constexpr int kAtOnce = 2;  // The columns whose bins are on their way together.
+  for (unsigned columns = all_rows ? weights.weighted >> kBins : 0; columns != 0;) {
+    const int first = __ffs(columns) - 1;
+    const unsigned some = columns >> first;
+    columns &= ~0u << (first + kAtOnce);
+    T lines[kAtOnce][kWidth] = {};
+    for (unsigned rows = all_rows; rows != 0;) {
+      const int row = pop_lowest(rows);
+      const S* bin = grad + int64_t{row * problem.pooled_width + first} * problem.channels;
+      Pack<S, kWidth> packs[kAtOnce];
 #pragma unroll
-      for (int i = 0; i < kWidth; ++i) terms[i] = row_weight * static_cast<T>(pack.at[i]);
+      for (int j = 0; j < kAtOnce; ++j, bin += problem.channels)
+        packs[j] = load_pack_if<kWidth>(has_channels && some >> j & 1, bin);
+      const T weight = row_weight(row);
 #pragma unroll
-      for (int x = 0; x < kSide; ++x) {
-        const T weight = shared.weights[slot][kBins + column][x];
-        if (weight == 0) continue;  // Or an infinite gradient would leak as NaN.
+      for (int i = 0; i < kAtOnce * kWidth; ++i)
+        lines[i / kWidth][i % kWidth] += weight * static_cast<T>(packs[i / kWidth].at[i % kWidth]);
+    }
 #pragma unroll
-        for (int i = 0; i < kWidth; ++i) sums[x][i] += weight * terms[i];
-      }
+    for (int j = 0; j < kAtOnce; ++j) {
+      if ((some >> j & 1) == 0) continue;
+      T of_column[kSide];
+#pragma unroll
+      for (int x = 0; x < kSide; ++x)
+        of_column[x] = weights.of[kBins + first + j][2 * x / kSide].at[x % (kSide / 2)];
+      add_weighted(sums, of_column, lines[j]);
     }
   }
 }
 
 template <typename S, int kWidth, typename T>
 __device__ void write_row(const T (&sums)[kSide][kWidth], Shared<T>& shared,
-                          const RoiProblem& problem, const Plan<T>& plan, Tile tile,
-                          int first_channel) {
+                          const RoiProblem& problem, const Plan& plan, const Tile& tile) {
   const FeatureMap& map = problem.maps[tile.map];
-  const int y = tile.row * kSide + warp_index(), left = tile.column * kSide;
+  const int y = tile.top + warp_index();
   if (y >= map.height) return;
-  const int width = lesser(map.width - left, kSide);
-  const int64_t pixel = int64_t{y} * map.width + left;
-  S* gradient = static_cast<S*>(map.data);
+  const int width = lesser(map.width - tile.left, kSide);
+  const int channels = problem.channels - tile.first_channel;
+  const int64_t pixel = int64_t{y} * map.width + tile.left;
   auto& turned = shared.turned[warp_index()];
   if (problem.channels_last) {
-    const int channels = problem.channels - first_channel, own = lane_index() * kWidth;
+    const int own = lane_index() * kWidth;
+    int64_t at = (tile.image * map.pixels() + pixel) * problem.channels + tile.first_channel;
 #pragma unroll
-    for (int x = 0; x < kSide; ++x) {
+    for (int x = 0; x < kSide; ++x, at += problem.channels) {
       if (x >= width) break;
-      const int64_t at = (tile.image * map.pixels() + pixel + x) * problem.channels + first_channel;
       if (plan.shares == 1) {
-        if (own < channels) store_pack(gradient + at + own, sums[x]);
+        if (own < channels) store_pack(static_cast<S*>(map.data) + at + own, sums[x]);
         continue;
       }
       // Lanes trade channels, so that each atomic touches the fewest sectors.
 #pragma unroll
       for (int i = 0; i < kWidth; ++i) turned[lane_index()][i] = sums[x][i];
       __syncwarp();
+#pragma unroll 1
       for (int c = lane_index(); c < lesser(channels, kWarpSize * kWidth); c += kWarpSize)
-        atomicAdd(plan.sums[tile.map] + at + c, turned[c / kWidth][c % kWidth]);
+        plan.put<S>(map, at + c, turned[c / kWidth][c % kWidth]);
       __syncwarp();
     }
     return;
   }
+  constexpr int kDown = kWarpSize / kSide;
+  const int x = lane_index() % kSide, first = lane_index() / kSide;
+  const int64_t plane = map.pixels();
+  const int64_t origin =
+      (tile.image * problem.channels + tile.first_channel + first * kWidth) * plane + pixel + x;
 #pragma unroll
   for (int i = 0; i < kWidth; ++i) {
 #pragma unroll
-    for (int x = 0; x < kSide; ++x) turned[lane_index()][x] = sums[x][i];
+    for (int j = 0; j < kSide; ++j) turned[lane_index()][j] = sums[j][i];
     __syncwarp();
-    const int x = lane_index() % kSide;
-    for (int lane = lane_index() / kSide; lane < kWarpSize; lane += kWarpSize / kSide) {
-      const int channel = first_channel + lane * kWidth + i;
-      if (x >= width || channel >= problem.channels) break;
-      const int64_t at = (tile.image * problem.channels + channel) * map.pixels() + pixel + x;
-      if (plan.shares == 1)
-        gradient[at] = S(turned[lane][x]);
-      else
-        atomicAdd(plan.sums[tile.map] + at, turned[lane][x]);
-    }
+    const int lanes = x < width ? lesser(channels / kWidth, kWarpSize) : 0;
+    int64_t at = origin + i * plane;
+#pragma unroll 2
+    for (int lane = first; lane < lanes; lane += kDown, at += kDown * kWidth * plane)
+      plan.put<S>(map, at, turned[lane][x]);
     __syncwarp();
   }
 }
 
 // `problem.pooled` has channels last, whatever the maps have.
 template <typename S, int kWidth>
-__global__ void __launch_bounds__(kThreads, 2)
+__global__ void __launch_bounds__(kThreads, tuned_for_hopper(sizeof(S) == 8 ? 2 : 3))
     roi_align_backward(const __grid_constant__ RoiProblem problem,
-                       const __grid_constant__ Plan<Compute<S>> plan) {
+                       const __grid_constant__ Plan plan) {
   using T = Compute<S>;
   auto& shared = shared_memory<Shared<T>>();
-  Digits<unsigned> block{blockIdx.x};
-  const int share = block.next(plan.shares);
-  int place = block.next(plan.tiles_per_image), map = 0;
-  const int first_channel =
-      kWarpSize * kWidth * block.next(ceil_div(problem.channels, kWarpSize * kWidth));
-  while (place >= tiles_of(problem.maps[map])) place -= tiles_of(problem.maps[map++]);
-  const int across = tiles_along(problem.maps[map].width);
-  const Tile tile{block.rest, map, place / across, place % across};
-
-  const int64_t sheet = tile.image * problem.map_count + map;
-  const BoxRange range = plan.ranges[sheet];
-  const int64_t begin = lesser(~range.inverted_first, range.end);
-  const int64_t each = ceil_div(range.end - begin, plan.shares);
-  const int64_t end = lesser<int64_t>(begin + (share + 1) * each, range.end);
-
-  const int channel = first_channel + lane_index() * kWidth;
+  const Tile tile(problem, plan);
+  const int channel = tile.first_channel + lane_index() * kWidth;
   T sums[kSide][kWidth] = {};
-  for (int64_t first = begin + share * each; first < end; first += kThreads) {
-    const int count = list_boxes(shared, plan, tile, sheet, first, end);
+  const bool is_written = tile.for_each_list(problem, plan, shared.list, [&](int count) {
     for (int done = 0; done < count; done += kWarps) {
-      const int slots = lesser(count - done, kWarps);
-      for (int top = 0; top < problem.pooled_height; top += kBins) {
-        for (int left = 0; left < problem.pooled_width; left += kBins) {
-          if (warp_index() < slots) {
-            weigh_box(shared, problem, tile, shared.boxes[done + warp_index()], top, left);
-          }
+      const int slots = lesser(count - done, kWarps), *boxes = shared.list.boxes + done;
+      int rows = 1, columns = 1;  // The most bins that reach the tile, once they are known.
+      for (int down = 0; down < rows; down += kBins) {
+        for (int across = 0; across < columns; across += kBins) {
+          if (const int slot = warp_index(); slot < slots)
+            weigh_box(shared.weights[slot], problem, tile, boxes[slot], down, across);
           __syncthreads();
-          const int64_t corner =
-              int64_t{top * problem.pooled_width + left} * problem.channels + channel;
-          for (int slot = 0; slot < slots && channel < problem.channels; ++slot) {
-            const int64_t at = shared.boxes[done + slot] * problem.pooled_per_box() + corner;
-            add_box(sums, shared, slot, static_cast<const S*>(problem.pooled) + at, problem);
+#pragma unroll 1
+          for (int slot = 0; slot < slots; ++slot) {
+            const Weights<T>& weights = shared.weights[slot];
+            const auto [high, wide] = weights.reaching;
+            rows = greater(rows, high.end - high.begin);
+            columns = greater(columns, wide.end - wide.begin);
+            const int64_t bin =
+                int64_t{high.begin + down} * problem.pooled_width + wide.begin + across;
+            const S* grad = static_cast<const S*>(problem.pooled) +
+                            boxes[slot] * problem.pooled_per_box() + bin * problem.channels;
+            add_box(sums, weights, grad + channel, channel < problem.channels, problem);
           }
           __syncthreads();
         }
       }
     }
-  }
-  write_row<S>(sums, shared, problem, plan, tile, first_channel);
+  });
+  if (is_written) write_row<S>(sums, shared, problem, plan, tile);
 }
 
 template <typename S, int kWidth>
 void launch_backward(const RoiProblem& problem, Arena& arena, Stream stream) {
   using T = Compute<S>;
-  const int64_t sheets = problem.all_images() * problem.map_count;
-  Plan<T> plan{arena.take<Reach>(problem.boxes()), arena.take<int64_t>(problem.boxes()),
-               arena.take<BoxRange>(sheets)};
-  fill_bytes(plan.ranges, 0, sheets * sizeof(BoxRange), stream);
-  launch(locate_boxes<T>, thread_each(problem.boxes()), stream, problem, plan);
-
-  int64_t tiles = 0;
-  for (int i = 0; i < problem.map_count; ++i) tiles += tiles_of(problem.maps[i]);
-  const int64_t blocks =
-      problem.all_images() * tiles * ceil_div(problem.channels, kWarpSize * kWidth);
-  const int64_t shares = lesser(kBlocksToFillCard / blocks,
-                                problem.boxes() / problem.all_images() / kFewestBoxesToShare);
-  plan.tiles_per_image = static_cast<int>(tiles);
-  plan.shares = problem.deterministic ? 1 : static_cast<int>(greater<int64_t>(shares, 1));
-
-  ScatterTarget targets[kMaxMaps];
-  Scatter<T> scatters[kMaxMaps];
-  const int shared_maps = plan.shares > 1 ? problem.map_count : 0;
-  for (int i = 0; i < shared_maps; ++i) {
-    const FeatureMap& map = problem.maps[i];
-    targets[i] = {problem.dtype, map.data, problem.all_images() * problem.channels * map.pixels()};
-    scatters[i] = begin_scatter<T>(targets[i], arena, stream);
-    plan.sums[i] = scatters[i].sums;
-  }
-  launch(roi_align_backward<S, kWidth>, {blocks * plan.shares, kThreads, sizeof(Shared<T>)}, stream,
-         problem, plan);
-  for (int i = 0; i < shared_maps; ++i) finish_scatter(targets[i], scatters[i], stream);
+  launch_tiles<T>(roi_align_backward<S, kWidth>, sizeof(Shared<T>), problem,
+                  Plan(problem, kWarpSize * kWidth), arena, stream);
 }
 
 }  // namespace roi_align_cuda_backward
@@ -300,6 +191,8 @@ template <>
 void run_cuda(const RoiAlignBackward& given, Stream stream) {
   using namespace roi_align_cuda_backward;
   if (given.all_images() == 0 || given.channels == 0) return;
+  if (given.channels < kFewChannels && !given.deterministic && try_spreading_by_bin(given, stream))
+    return;
   RoiProblem problem = given;
   Arena arena(problem.workspace);
   with_float_type(problem.dtype, [&]<typename S>() {

@@ -1,6 +1,6 @@
 // A block takes a run of one box's bins and a run of channels. It merges the samples of each row
 // and column of bins into taps once, and its threads then run along channels, 16 bytes each.
-#include "roi_align/problem.h"
+#include "roi_align/few_channels.cuh"
 #include "roi_align/taps.cuh"
 
 namespace xla_ops {
@@ -84,12 +84,12 @@ struct Source {
   }
 };
 
-// `planar` says that the maps have channels first, so threads run along bins and kWidth is 1.
+// The maps have channels last.
 template <typename S, int kWidth>
-__global__ void __launch_bounds__(kThreads, sizeof(S) == 4   ? 3
-                                            : sizeof(S) == 2 ? 2
-                                                             : 1)
-    roi_align_forward(const __grid_constant__ RoiProblem problem, bool planar, BoxParts parts) {
+__global__ void __launch_bounds__(kThreads, tuned_for_hopper(sizeof(S) == 4 && kWidth > 1 ? 4
+                                                             : sizeof(S) < 8              ? 3
+                                                                                          : 2))
+    roi_align_forward(const __grid_constant__ RoiProblem problem, BoxParts parts) {
   using T = Compute<S>;
   auto& shared = shared_memory<Shared<S, kWidth>>();
   const BoxPart part = parts.mine(problem);
@@ -103,16 +103,14 @@ __global__ void __launch_bounds__(kThreads, sizeof(S) == 4   ? 3
   const FeatureMap& map = problem.maps[box.map];
   const S* image = static_cast<const S*>(map.data) + box.image * problem.channels * map.pixels();
   S* pooled = static_cast<S*>(problem.pooled) + part.box * problem.pooled_per_box();
-  const int64_t channel_stride = planar ? map.pixels() : 1;
-  const int map_width = map.width, pixel_stride = planar ? 1 : problem.channels;
-  for_each_cell<kThreads>(planar ? packs : bins, planar ? bins : packs, [&](int slow, int fast) {
-    const int pack = planar ? slow : fast, place = planar ? fast : slow;
+  const int map_width = map.width;
+  for_each_cell<kThreads>(bins, packs, [&](int place, int pack) {
     const int channel = first_channel + pack * kWidth, bin = first_bin + place;
     T sums[kWidth];
 #pragma unroll
     for (int i = 0; i < kWidth; ++i) sums[i] = box.fill();
     if (on_map) {
-      const Source<S, kWidth> source{image + channel * channel_stride, map_width, pixel_stride};
+      const Source<S, kWidth> source{image + channel, map_width, problem.channels};
       const Line<T>& row = shared.lines.row(place);
       const Line<T>& column = shared.lines.column(place);
       if (row.fits() && column.fits())
@@ -142,10 +140,10 @@ __global__ void __launch_bounds__(kThreads, sizeof(S) == 4   ? 3
 }
 
 template <typename S, int kWidth>
-void launch_forward(const RoiProblem& problem, bool planar, Stream stream) {
+void launch_forward(const RoiProblem& problem, Stream stream) {
   const BoxParts parts(problem, kPacks * kWidth);
   launch(roi_align_forward<S, kWidth>, {parts.blocks(problem), kThreads, sizeof(Shared<S, kWidth>)},
-         stream, problem, planar, parts);
+         stream, problem, parts);
 }
 
 }  // namespace roi_align_cuda_forward
@@ -154,15 +152,17 @@ template <>
 void run_cuda(const RoiAlign& given, Stream stream) {
   using namespace roi_align_cuda_forward;
   RoiProblem problem = given;
+  if (problem.channels < kFewChannels ||
+      !(problem.channels_last || try_turning_maps(problem, stream)))
+    return align_by_bin(problem, stream);
   with_float_type(problem.dtype, [&]<typename S>() {
     constexpr int kWidth = 16 / sizeof(S);
-    const bool planar = !problem.channels_last && !try_turning_maps(problem, stream);
-    bool packed = !planar && problem.channels % kWidth == 0 && is_aligned(problem.pooled, 16);
+    bool packed = problem.channels % kWidth == 0 && is_aligned(problem.pooled, 16);
     for (int i = 0; i < problem.map_count; ++i) packed &= is_aligned(problem.maps[i].data, 16);
     if (packed)
-      launch_forward<S, kWidth>(problem, planar, stream);
+      launch_forward<S, kWidth>(problem, stream);
     else
-      launch_forward<S, 1>(problem, planar, stream);
+      launch_forward<S, 1>(problem, stream);
   });
 }
 

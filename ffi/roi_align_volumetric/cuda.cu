@@ -68,8 +68,9 @@ __global__ void __launch_bounds__(kThreads, 2)
 }
 
 template <typename T>
-__global__ void __launch_bounds__(kThreads, 2) find_bins(const __grid_constant__ VolumeProblem problem,
-                                                      const __grid_constant__ Tables<T> tables) {
+__global__ void __launch_bounds__(kThreads, 2)
+    find_bins(const __grid_constant__ VolumeProblem problem,
+              const __grid_constant__ Tables<T> tables) {
   const auto [box, axis, pixel] = AxisItem(problem.sides);
   if (box >= problem.boxes()) return;
   const int bins = problem.bins[axis], side = problem.sides[axis];

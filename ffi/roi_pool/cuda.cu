@@ -38,10 +38,9 @@ struct Maxima {
         Pack<S, kWidth> packs[kInFlight];
         const int pixel = y * width + x;
 #pragma unroll
-        for (int j = 0; j < kInFlight; ++j) {
-          if (x - j >= columns.begin)
-            packs[j] = load_pack<kWidth>(map + int64_t{pixel - j} * pixel_stride);
-        }
+        for (int j = 0; j < kInFlight; ++j)
+          packs[j] =
+              load_pack_if<kWidth>(x - j >= columns.begin, map + int64_t{pixel - j} * pixel_stride);
 #pragma unroll
         for (int j = 0; j < kInFlight; ++j) {
           if (x - j >= columns.begin) offer(packs[j], pixel - j);

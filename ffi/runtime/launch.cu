@@ -9,6 +9,12 @@ namespace launch_cuda {
 // All kernels are one module, so they load if this does.
 __global__ void probe() {}
 
+cudaFuncAttributes load_probe() {
+  cudaFuncAttributes attributes;
+  check_cuda(cudaFuncGetAttributes(&attributes, probe), "loading a kernel");
+  return attributes;
+}
+
 }  // namespace launch_cuda
 
 void check_cuda(cudaError_t status, const char* doing) {
@@ -24,6 +30,8 @@ void fill_bytes(void* data, int value, int64_t bytes, Stream stream) {
              "filling memory");
 }
 
+bool adds_four_at_once() { return launch_cuda::load_probe().ptxVersion >= 90; }
+
 void on_cuda_device(int device, const std::function<void()>& work) {
   int current;
   check_cuda(cudaGetDevice(&current), "finding the current device");
@@ -37,10 +45,7 @@ void on_cuda_device(int device, const std::function<void()>& work) {
 }
 
 std::string cuda_load_failure(int device) try {
-  on_cuda_device(device, [] {
-    cudaFuncAttributes attributes;
-    check_cuda(cudaFuncGetAttributes(&attributes, launch_cuda::probe), "loading a kernel");
-  });
+  on_cuda_device(device, launch_cuda::load_probe);
   return "";
 } catch (const std::runtime_error& failure) {
   return failure.what();

@@ -37,6 +37,9 @@ inline Grid thread_each(int64_t items) { return {ceil_div(items, 256), 256}; }
 
 void fill_bytes(void* data, int value, int64_t bytes, Stream stream);
 
+// Whether the current card runs the code for Hopper, with its atomic for four floats.
+bool adds_four_at_once();
+
 inline bool is_aligned(const void* data, size_t bytes) {
   return reinterpret_cast<uintptr_t>(data) % bytes == 0;
 }

@@ -4,14 +4,10 @@
 // cores.
 #pragma once
 
+#include <cuda_pipeline_primitives.h>
 #include <mma.h>
 
 #include "runtime/device.cuh"
-
-// Turing's tensor cores take neither bfloat16 nor TF32.
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
-#define XLA_OPS_AMPERE
-#endif
 
 namespace xla_ops {
 
@@ -102,9 +98,11 @@ class LaneSums {
   }
 
  private:
-  __device__ static int column() { return lane_index() % 8 * 4; }
+  // Shared memory serves 16 bytes a lane twice as fast if lanes 1 or 2 apart read the same.
+  __device__ static int column() { return lane_index() / 2 % 8 * 4; }
   __device__ static int row(int i) {
-    return Panels::kTurned ? lane_index() / 8 * 4 + i : lane_index() / 8 + 4 * i;
+    const int own = lane_index() % 2 + lane_index() / 16 * 2;
+    return Panels::kTurned ? own * 4 + i : own + 4 * i;
   }
 
   __device__ static void read_left(T (&left)[kStep][4], const Panels& panels, int part, int first) {
@@ -236,6 +234,8 @@ class Product {
 #pragma unroll 1
       for (int part = 0; part < right_parts; ++part) {
         fill(panels, done, count, part);
+        __pipeline_commit();
+        __pipeline_wait_prior(0);
         __syncthreads();
         if (Panels::warp_top() < rows_ && columns_ > 0)
           sums_.add(panels, count, columns_, part == 0 ? Panels::kParts : 1);
@@ -278,7 +278,14 @@ struct PanelWalk {
   __device__ static int first_row() { return block_thread() / kAcross; }
 };
 
-// Fills a panel from `rows` by `columns` of a row-major matrix, and with zeros beyond them.
+#ifdef XLA_OPS_AMPERE
+inline constexpr bool kHasBackgroundCopies = true;
+#else
+inline constexpr bool kHasBackgroundCopies = false;
+#endif
+
+// Fills a panel from `rows` by `columns` of a row-major matrix, and with zeros beyond them. The
+// copies go on in the background until `multiply` waits for them.
 template <typename E, int kRows, int kColumns>
 __device__ void fill_panel(Panel<E, kRows, kColumns>& panel, const Stored<E>* from, int64_t stride,
                            int rows, int columns) {
@@ -291,9 +298,14 @@ __device__ void fill_panel(Panel<E, kRows, kColumns>& panel, const Stored<E>* fr
 #pragma unroll 4
     for (int i = 0; i < kRows; i += Walk::kDown) {
       const int row = i + Walk::first_row();
-      Pack<S, kWidth> pack{};
-      if (row < rows && column < columns) pack = load_pack<kWidth>(from + row * stride + column);
-      store_pack(&panel.at[row][column], pack.at);
+      const bool is_inside = row < rows && column < columns;
+      const S* source = from + row * stride + column;
+      if constexpr (!kHasBackgroundCopies || kWidth == 1 || !std::is_same_v<E, S>)
+        store_pack(&panel.at[row][column], load_pack_if<kWidth>(is_inside, source).at);
+      else if (is_inside)
+        __pipeline_memcpy_async(&panel.at[row][column], source, 16);
+      else
+        store_pack(&panel.at[row][column], Pack<S, kWidth>{}.at);
     }
   };
   constexpr int kWidth = 16 / sizeof(S);

@@ -10,12 +10,17 @@
 #include "runtime/device.cuh"
 #include "runtime/launch.cuh"
 
-// Earlier cards have no atomic for four floats.
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
-#define XLA_OPS_HOPPER
-#endif
-
 namespace xla_ops {
+
+// To a pack. Before Hopper it takes four atomics.
+__device__ inline void add_four(float* to, const float (&terms)[4]) {
+#ifdef XLA_OPS_HOPPER
+  atomicAdd(reinterpret_cast<float4*>(to), make_float4(terms[0], terms[1], terms[2], terms[3]));
+#else
+  // No test fails without it: the emulator is a Hopper.
+  for (int i = 0; i < 4; ++i) atomicAdd(to + i, terms[i]);
+#endif
+}
 
 // Those that one lane adds to.
 struct Elements {
@@ -69,15 +74,9 @@ struct Scatter {
   // To a lane's `elements`. Those of all the lanes must be aligned for a pack.
   template <int kCount>
   __device__ void add(int64_t first, const T (&terms)[kCount], int step) const {
-#ifdef XLA_OPS_HOPPER
     if constexpr (std::is_same_v<T, float> && kCount == 4) {
-      if (adds_packs<kCount>()) {
-        atomicAdd(reinterpret_cast<float4*>(sums + first),
-                  make_float4(terms[0], terms[1], terms[2], terms[3]));
-        return;
-      }
+      if (adds_packs<kCount>()) return add_four(sums + first, terms);
     }
-#endif
 #pragma unroll
     for (int i = 0; i < kCount; ++i) add(first + i * step, terms[i]);
   }

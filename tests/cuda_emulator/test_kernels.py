@@ -40,7 +40,14 @@ def test_only_the_deterministic_gradient_ignores_the_order_of_threads(op):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(
     "channels, output_size, dtype",
-    [(264, (3, 2), "float16"), (132, (9, 9), "float32"), (66, (2, 70), "float64")],
+    [
+        (264, (3, 2), "float16"),
+        (132, (9, 9), "float32"),
+        (66, (2, 70), "float64"),
+        (13, (40, 35), "float32"),
+        (6, (40, 35), "float16"),
+        (1, (2, 3), "float32"),
+    ],
 )
 def test_roi_align_over_several_runs_of_channels_and_bins(
     front, layout, channels, output_size, dtype
@@ -66,6 +73,24 @@ def test_pooling_over_several_runs_of_channels_and_boxes(op, dtype, layout):
         assert_close(on(emulator, "call", op, *arguments, layout=layout), expected)
         got = on(emulator, "vjp", op, grad, *arguments, layout=layout)
         assert_close(got[0], on(CPUS[0], "vjp", op, grad, *arguments)[0])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize("shape", [(2, 3, 9, 11), (1, 70, 5, 6), (2, 6, 4, 5, 6)], ids=str)
+def test_grid_sample_adds_runs_of_channels(shape, dtype):
+    rng, rank = np.random.default_rng(0), len(shape) - 2
+    arguments = normal(rng, shape, dtype), normal(rng, (shape[0], *shape[2:], rank))
+    grad = normal(rng, shape, dtype)
+    got, expected = (
+        on(p, "vjp", "grid_sample", grad, *arguments, wrt=[0, 1]) for p in (ASAN[0], CPUS[0])
+    )
+    jax.tree.map(assert_close, got, expected)
+
+
+def test_an_assignment_too_large_for_shared_memory():
+    costs = normal(np.random.default_rng(0), (2, 5, 1100))
+    got, expected = (on(p, "call", "linear_sum_assignment", costs) for p in (ASAN[0], CPUS[0]))
+    jax.tree.map(assert_same_bits, got, expected)
 
 
 def test_deform_conv_rounds_to_tf32_only_where_it_is_allowed():

@@ -34,9 +34,9 @@ def pooling(op, channels=4, boxes=3, dtype=np.float32, layout="NCHW", side=6, sc
 
 def crowded_tile(front, rng):
     """More boxes than a block lists at once, and more than it weighs at once."""
-    features, rois = normal(rng, (1, 4, 4, 4)), np.float32([[0, 0, 0, 3, 3]] * 270)
-    rois[12:260, 0] = -1
-    return front.vjp("roi_align", normal(rng, (270, 4, 1, 1)), features, rois, 1)[0]
+    features, rois = normal(rng, (1, 4, 4, 4)), np.float32([[0, 0, 0, 3, 3]] * 1040)
+    rois[12:1030, 0] = -1
+    return front.vjp("roi_align", normal(rng, (1040, 4, 1, 1)), features, rois, 1)[0]
 
 
 def deformable(front, _):
@@ -46,9 +46,9 @@ def deformable(front, _):
 
 
 def attention(front, rng):
-    """More samples for a head than it has lanes."""
-    value, locations = normal(rng, (1, 4, 1, 32)), rng.random((1, 70, 1, 1, 9, 2), np.float32)
-    arguments = value, [(2, 2)], locations, normal(rng, (1, 70, 1, 1, 9))
+    """More samples for a head than it has lanes, but so few for each pixel that they are sorted."""
+    value, locations = normal(rng, (1, 64, 1, 32)), rng.random((1, 70, 1, 1, 9, 2), np.float32)
+    arguments = value, [(8, 8)], locations, normal(rng, (1, 70, 1, 1, 9))
     gradients = front.vjp("ms_deform_attn", normal(rng, (1, 70, 32)), *arguments, wrt=[0, 2, 3])
     return front.call("ms_deform_attn", *arguments), gradients
 
@@ -113,8 +113,9 @@ def sliced_product(front, rng):
 # Each name starts with the folder whose kernels it is tried on first.
 CASES = {
     "roi_align": (FAST, pooling("roi_align", 16)),
-    "roi_align shared tile": (FAST, pooling("roi_align", boxes=64)),
-    "roi_align shared tile NHWC": (FAST, pooling("roi_align", boxes=64, layout="NHWC")),
+    "roi_align few channels": (FAST, pooling("roi_align")),
+    "roi_align shared tile": (FAST, pooling("roi_align", 16, boxes=64)),
+    "roi_align shared tile NHWC": (FAST, pooling("roi_align", 16, boxes=64, layout="NHWC")),
     "roi_align crowded tile": (REPEATABLE, crowded_tile),
     "roi_align_rotated": (FAST, pooling("roi_align_rotated", layout="NHWC")),
     "roi_pool": (FAST, pooling("roi_pool")),

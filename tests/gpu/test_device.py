@@ -33,8 +33,9 @@ def test_workloads_match_torchvision_and_the_cpu(device, name):
         with device:
             baseline = next(iter(race.peers.values()))()
         results = [cuda.result_of(race, run) for run in (race.from_torch, race.from_jax)]
-        for expected in (baseline, cpu_race.from_torch):
-            assert all(agree(result, cuda.result_of(race, expected)) for result in results)
+        for run, slack in ((baseline, race.slack), (cpu_race.from_torch, cpu_race.slack)):
+            expected = cuda.result_of(race, run)
+            assert all(agree(result, expected, slack) for result in results)
 
 
 @pytest.mark.parametrize("deterministic", [False, True])

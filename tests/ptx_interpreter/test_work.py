@@ -63,6 +63,20 @@ def test_an_unwanted_gradient_takes_no_atomics(call):
     assert backward(HOPPER, *call, [1]).atomic_sectors == 0 < backward(HOPPER, *call).atomic_sectors
 
 
+def test_a_crops_gradient_costs_no_more_on_a_larger_map():
+    def instructions(side):
+        box = torch.tensor([[0, 1, 1, 40, 40.0]])
+        crop = lambda image: ops.roi_align(image, box, 64)  # noqa: E731
+        return backward(HOPPER, crop, [torch.rand(1, 3, side, side)]).instructions
+
+    assert instructions(48) == instructions(400)
+
+
+def test_scattered_samples_add_four_channels_at_once_on_hopper():
+    call = ops.grid_sample, (torch.rand(1, 8, 64, 64), 2 * torch.rand(1, 32, 32, 2) - 1)
+    assert 3 * backward(HOPPER, *call).atomic_sectors < backward(TURING, *call).atomic_sectors
+
+
 def test_repeatable_attention_is_cheap():
     call = attention()
     repeatable, fast = backward(REPEATABLE, *call), backward(HOPPER, *call)

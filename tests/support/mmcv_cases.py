@@ -38,7 +38,7 @@ def run(name):
 
 def with_gradients(function, *tensors):
     result = function(*(tensor.requires_grad_() for tensor in tensors))
-    weights = (torch.arange(result.numel()) % 5 - 1.5).view_as(result)
+    weights = (torch.arange(result.numel(), device=result.device) % 5 - 1.5).view_as(result)
     return [result, *torch.autograd.grad(result, tensors, weights)]
 
 

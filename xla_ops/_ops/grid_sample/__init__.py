@@ -34,8 +34,17 @@ def _shapes(sampling: Sampling, input: Spec, grid: Spec) -> list[Spec]:
     return [Spec((*shape[:-rank], *out_sides), input.dtype)]
 
 
-def _backward_bytes(cuda: Cuda, sampling: Sampling, input: Spec, *others: Spec) -> Dim:
-    return cuda.wants(0) * elements(input, sampling.spatial_rank + 1) * cuda.scatter_bytes(input)
+def _backward_bytes(cuda: Cuda, sampling: Sampling, input: Spec, grid: Spec, grad: Spec) -> Dim:
+    """The sums behind the input's gradient. Dense samples add to runs of four channels."""
+    rank, channels = sampling.spatial_rank, input.shape[-sampling.spatial_rank - 1]
+    pixels, size = elements(input, rank), channels * cuda.scatter_bytes(input)
+    has_runs = sampling.mode == "bilinear" and type(channels) is int and channels >= 3
+    if not has_runs or cuda.channels_last or cuda.deterministic or input.dtype == "float64":
+        return cuda.wants(0) * pixels * size
+    more = (channels + 3) // 4 * 16 - size
+    return cuda.wants(0) * (
+        pixels * size + cuda.least(pixels, 2**rank * elements(grad, rank)) * more
+    )
 
 
 def _reads_view(sampling: Sampling, input: Spec, grid: Spec, *_: Spec) -> bool:

@@ -105,12 +105,15 @@ def turned_maps_bytes(cuda: Cuda, pooling: Pooling, rois: Spec, *maps: Spec) -> 
 
 
 def align_backward_bytes(cuda: Cuda, pooling: Pooling, rois: Spec, grad: Spec) -> Dim:
-    """Where each box lies, `grad` with channels last, and float32 sums of small half-type maps."""
+    """Where each box lies, `grad` with channels last, and float32 sums of half-type maps that
+    are small or have few channels."""
     size = 64 * rois.shape[-2] + 16 * sum(shape[0] for shape in pooling.map_shapes)
     if not cuda.channels_last:
         size += size_in_bytes(grad)
     if ITEM_BYTES[grad.dtype] == 2 and not cuda.deterministic:
-        size += 4 * cuda.least(pooling.map_elements, 2**22)
+        channels = grad.shape[-3]
+        has_few = type(channels) is int and channels < 12
+        size += 4 * (pooling.map_elements if has_few else cuda.least(pooling.map_elements, 2**22))
     return size
 
 
