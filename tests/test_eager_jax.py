@@ -29,7 +29,8 @@ def scene(count, columns=4):
         [rng.uniform(1, 9, (count, 2, 2)).cumsum(1).reshape(-1, 4), rng.random((count, 1))]
     )
     arrays = boxes[:, :columns], rng.random(count)
-    return jax.device_put([*map(np.float32, arrays), rng.integers(3, size=count, dtype=np.int32)])
+    classes = rng.integers(3, size=count, dtype=np.int32)
+    return jax.device_put([*map(np.float32, arrays), classes], jax.devices("cpu")[0])
 
 
 SUPPRESSIONS = {

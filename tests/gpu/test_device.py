@@ -16,7 +16,8 @@ from benchmarks.race import agree
 from torch_bridge import ops
 
 # Variable-length NMS reads its count back, which no graph can capture.
-CAPTURABLE = [n for n in cuda.RACES if n not in workloads.NMS or n in workloads.NMS_LIMIT]
+VARYING = {*workloads.NMS, *workloads.NMS_3D} - {*workloads.NMS_LIMIT}
+CAPTURABLE = [name for name in cuda.RACES if name not in VARYING]
 
 
 @pytest.fixture

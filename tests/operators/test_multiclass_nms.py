@@ -11,10 +11,11 @@ from support import strategies
 from support.example import Operator
 from support.exports import check_onnx
 from support.fronts import FLOAT_TYPES
+from torch import Tensor
 
 import xla_ops
 from torch_bridge import ops
-from torch_bridge._core import launch
+from torch_bridge._core.handler_call import HandlerCall
 
 OP = "multiclass_nms"
 
@@ -211,10 +212,12 @@ def test_yolos_scores_are_read_where_they_lie(kernels, layout, multi_label):
     )
     choose = functools.partial(ops.multiclass_nms, iou_threshold=0.4, multi_label=multi_label)
     expected, view = choose(boxes, scores), LAYOUTS[layout](scores)
-    with kernels.active(), mock.patch.object(launch, "to_dlpack", wraps=launch.to_dlpack) as spy:
+    spying = mock.patch.object(HandlerCall, "run", autospec=True, side_effect=HandlerCall.run)
+    with kernels.active(), spying as spy, mock.patch.object(Tensor, "contiguous") as copy:
         torch.testing.assert_close(choose(boxes, view), expected)
+    copy.assert_not_called()
     assert view.untyped_storage().data_ptr() in [
-        call.args[0].untyped_storage().data_ptr() for call in spy.call_args_list
+        x.untyped_storage().data_ptr() for x in spy.call_args.args[2]
     ]
 
 
