@@ -22,6 +22,14 @@ from xla_ops.extend import Spec
 
 NAMES = (f"test_extend::op{n}" for n in itertools.count())
 L, N = b"LN"
+
+
+@pytest.fixture(autouse=True)
+def on_the_cpu():
+    with jax.default_device(jax.devices("cpu")[0]):
+        yield
+
+
 OURS = xla_ops_ffi.handlers()["cpu"]
 IOU = {"cpu": OURS["xla_ops_paired_iou_rotated_v1"]}
 # Upright boxes that overlap in part, so that the reference is short.
@@ -177,6 +185,28 @@ def test_the_check_names_what_is_wrong():
     wrong = overlap(reference=upright_iou, backward=lambda xp, g, a, b, over_first: (a, None))
     with pytest.raises(AssertionError, match="fails in JAX on cpu: jit of grad"):
         extend.check(wrong, (FIRST, SECOND))
+
+
+def test_the_check_tries_a_cpus_backward_rule_on_a_machine_with_a_gpu(monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    wrong = overlap(reference=upright_iou, backward=lambda xp, g, a, b, over_first: (a, None))
+    with pytest.raises(AssertionError, match="fails in JAX on cpu: jit of grad"):
+        extend.check(wrong, (FIRST, SECOND))
+
+
+def test_a_second_derivative_on_an_explicit_mesh():
+    def backward(xp, g, a, b, over_first):
+        return jax.vjp(lambda *xs: overlap(reference=upright_iou)(*xs), a, b)[1](g)
+
+    def curvature(function):
+        slope = jax.grad(lambda *xs: function(*xs).sum())
+        return jax.jit(jax.grad(lambda *xs: (slope(*xs) ** 2).sum()))
+
+    expected = curvature(overlap(reference=upright_iou))(FIRST, SECOND)
+    with jax.set_mesh(jax.make_mesh((1,), ("x",), (jax.sharding.AxisType.Explicit,))):
+        given = jax.device_put((FIRST, SECOND), jax.P("x"))
+        got = curvature(overlap(reference=upright_iou, backward=backward))(*given)
+    assert_close(np.asarray(got), np.asarray(expected))
 
 
 def gradient_in_jax(function):

@@ -253,19 +253,21 @@ def check(
         names = [n for n in transforms if is_trained or not ("grad" in n or "jvp" in n)]
         train, transforms = "grad" if is_trained else "a call", {n: transforms[n] for n in names}
         expected = {name: jax.jit(transforms[name](reference))(*given) for name in names}
-        passed = []
+        passed, device = [], None
         for framework, platform in itertools.product(("JAX", "PyTorch"), record.handlers):
             if not _is_available(framework, platform):
                 continue
             if framework == "JAX":
                 trials = _in_jax(operator, function, transforms, train, platform)
-                given = jax.device_put(given, jax.local_devices(backend=platform)[0])
+                device = jax.local_devices(backend=platform)[0]
+                given = jax.device_put(given, device)
             else:
                 trials = _in_torch(operator, function, keywords, names, train, platform)
             for name, like, run in trials:
                 passed.append(f"{framework} on {platform}: {name}")
                 try:
-                    _compare(run(*given), expected[like], tolerance)
+                    with jax.default_device(device):
+                        _compare(run(*given), expected[like], tolerance)
                 except Exception as error:
                     raise AssertionError(f"{record.name} fails in {passed[-1]}\n{error}") from error
     if not passed:

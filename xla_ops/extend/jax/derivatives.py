@@ -20,7 +20,7 @@ from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.jax.linear_call import linear_call
 from xla_ops.extend.jax.params import KernelParams
 from xla_ops.extend.jax.primitive import bind, kernel_p
-from xla_ops.extend.jax.sharding import sharded_like
+from xla_ops.extend.jax.sharding import is_explicitly_sharded, sharded_like
 from xla_ops.extend.operator import (
     Linear,
     Nonlinear,
@@ -34,6 +34,11 @@ from xla_ops.extend.operator import (
 
 def _is_float(array: Array) -> bool:
     return jnp.issubdtype(array.dtype, jnp.inexact)
+
+
+def _default_platform() -> str:
+    device = jax.default_device.value or jax.default_backend()
+    return getattr(device, "platform", str(device)).replace("gpu", "cuda")
 
 
 def _trained(params: KernelParams, operands: Arrays) -> list[int]:
@@ -78,16 +83,22 @@ class _RuleMap:
         rule, reference = self.rules.backward, self.rules.reference_backward
         assert rule is not None
 
-        @jax.custom_jvp
-        def gradients(linear: _RuleMap, cotangents: Arrays) -> Arrays:
-            return linear._run(rule, params, cotangents)
+        def by(rule: Rule) -> Callable[[_RuleMap, Arrays], Arrays]:
+            def run(linear: _RuleMap, cotangents: Arrays) -> Arrays:
+                return linear._run(rule, params, cotangents)
+
+            if not any(map(is_explicitly_sharded, self.operands)):
+                return run
+            # A rule is written with no mesh in mind.
+            places = [jax.typeof(x).sharding for x in filter(_is_float, self.operands)]
+            return jax.sharding.auto_axes(run, out_sharding=places)
 
         if reference is None:
-            found = self._run(rule, params, cotangents)
-        elif jax.default_backend().replace("gpu", "cuda") not in params.operator.handlers:
-            found = self._run(reference, params, cotangents)
+            found = by(rule)(self, cotangents)
+        elif _default_platform() not in params.operator.handlers:
+            found = by(reference)(self, cotangents)
         else:  # The rule may call kernels that have no derivative.
-            slow = lambda linear, given: linear._run(reference, params, given)  # noqa: E731
+            gradients, slow = jax.custom_jvp(by(rule)), by(reference)
             gradients.defjvp(lambda xs, dots: (gradients(*xs), jax.jvp(slow, xs, dots)[1]))
             found = gradients(self, cotangents)
         return [*map(sharded_like, found, filter(_is_float, self.operands))]
