@@ -105,11 +105,12 @@ def test_fault_reaches_jax(fault, message):
 
 def test_both_frameworks_use_the_emulator_only_while_it_is_active():
     boxes, scores = np.float32([[0, 0, 1, 1]]), np.float32([1])
+    in_jax = jax.jit(lambda *xs: xla_ops.nms(*xs, 0.5))
 
     def calls_emulated():
         before = library("emulator").emulated_calls()
         ops.nms(torch.from_numpy(boxes), torch.from_numpy(scores), 0.5)
-        jax.block_until_ready(xla_ops.nms(boxes, scores, 0.5))
+        jax.block_until_ready(in_jax(boxes, scores))
         return library("emulator").emulated_calls() - before
 
     assert calls_emulated() == 0
