@@ -32,6 +32,17 @@ def _widened(function: Function, *tensors: Tensor) -> Any:
     return function(*(x.float() if x.is_floating_point() else x for x in tensors))
 
 
+class _NoWideHalfMaps(torch.overrides.TorchFunctionMode):
+    """PyTorch's `grid_sample` has 16-bit indices for half types, and writes outside a large map."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.nn.functional.grid_sample and args[0].itemsize == 2:
+            steps = zip(args[0].shape[2:], args[0].stride()[2:], strict=True)
+            if sum(size * step for size, step in steps) >= 2**15:
+                raise TypeError
+        return func(*args, **(kwargs or {}))
+
+
 def _in_torch(function: Function, tensors: Sequence[Tensor], wanted: Sequence[int]) -> Run:
     given = [x.detach().requires_grad_(i in wanted) for i, x in enumerate(tensors)]
     if not wanted:
@@ -85,7 +96,7 @@ class Way:
         """A baseline that lacks a type or a layout is called as its user would have to."""
         if self.call.baseline is None:
             return _in_torch(self.call.ours(ops), self.call.tensors, wanted)
-        with contextlib.suppress(RuntimeError, TypeError):
+        with contextlib.suppress(RuntimeError, TypeError), _NoWideHalfMaps():
             (run := _in_torch(self.call.baseline, self.tensors, wanted))()
             return run
         return _in_torch(functools.partial(_widened, self.call.baseline), self.tensors, wanted)
