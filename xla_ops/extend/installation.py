@@ -67,6 +67,7 @@ def is_target_taken(target: str) -> bool:
     return any(target in xla_client.custom_call_targets(platform) for platform in ("cpu", "CUDA"))
 
 
+@functools.cache
 def why_jaxlib_refuses() -> str | None:
     """Tries one handler now. JAX itself waits until its backend starts, and then starts none."""
     register = getattr(getattr(jaxlib, "_jax", None), "register_custom_call_target", None)
