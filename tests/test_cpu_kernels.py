@@ -18,7 +18,7 @@ from support.data import (
     random_rois,
     torch_threads,
 )
-from support.fronts import LAYOUTS, TorchFront
+from support.fronts import BFLOAT16, LAYOUTS, TorchFront
 from support.platforms import Cpu
 
 from benchmarks import workloads
@@ -95,6 +95,8 @@ def test_deform_conv_gives_the_same_bits_on_any_threads(cpu, layout, groups, off
     wrt = deform.trained(args)
     at_each_thread_count(lambda: cpu.call("deform_conv2d", *args, layout=layout))
     at_each_thread_count(lambda: cpu.vjp("deform_conv2d", grad, *args, wrt=wrt, layout=layout))
+    _, args = deform.problem((1, 64 * groups, 30, 37), 12 * groups, groups=groups, dtype=BFLOAT16)
+    at_each_thread_count(lambda: cpu.call("deform_conv2d", *args, layout=layout))
 
 
 @pytest.mark.parametrize("rows", [1, 250])

@@ -1,6 +1,7 @@
 // The forward pass. A tile's samples are gathered one slice at a time and multiplied at once, so
 // the columns never leave the cache.
 #include "deform_conv2d/few_pixels.h"
+#include "deform_conv2d/multiply_first.h"
 #include "deform_conv2d/samples.h"
 #include "deform_conv2d/weights.h"
 #include "runtime/kernel.h"
@@ -85,6 +86,7 @@ template <>
 void run_cpu<kIsa>(const DeformConv& problem, const Threads& threads) {
   if (problem.batches == 0 || problem.images == 0 || problem.outputs() == 0) return;
   if (has_few_pixels(problem)) return convolve_few_pixels(problem, threads);
+  if (try_multiplying_first(problem, threads)) return;
   with_compute_type(problem.output.dtype, [&]<typename T>() {
     Forward<T>(problem).run(threads_worth_waking(threads, problem));
   });

@@ -46,18 +46,29 @@ struct RightOperand {
   }
 };
 
+#ifdef XLA_OPS_ISA_AVX512
+// Two neighbours along the depth.
+using BFloat16Pair = uint32_t;
+
+// It needs has_fast_bfloat16(). Products are exact, but subnormal numbers count as 0.
+XLA_OPS_INLINE Vec<float> mul_add(Vec<BFloat16Pair> a, Vec<BFloat16Pair> b, Vec<float> c) {
+  asm("vdpbf16ps %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+  return c;
+}
+#endif
+
 namespace gemm_detail {
 
 // One panel of `Vectors` vectors, the last of which has `last` columns.
-template <int Vectors, typename T>
-[[gnu::noinline]] void multiply_panel(int64_t rows, int last, int64_t depth, LeftOperand<T> a,
-                                      const T* b, int64_t b_step, T* c, int64_t c_stride,
+template <int Vectors, typename T, typename E>
+[[gnu::noinline]] void multiply_panel(int64_t rows, int last, int64_t depth, LeftOperand<E> a,
+                                      const E* b, int64_t b_step, T* c, int64_t c_stride,
                                       bool accumulate) {
   constexpr int lanes = kLanes<T>;
   constexpr int Rows = Vectors > kPanelVectors / 2 ? 6 : 8;
   for (int64_t first = 0; first < rows; first += Rows) {
     // Rows past the end repeat the last one, and are not stored.
-    const T* left[Rows];
+    const E* left[Rows];
     Vec<T> sums[Rows][Vectors];
     XLA_OPS_UNROLL
     for (int r = 0; r < Rows; ++r) {
@@ -65,14 +76,14 @@ template <int Vectors, typename T>
       XLA_OPS_UNROLL
       for (int v = 0; v < Vectors; ++v) sums[r][v] = Vec<T>{};
     }
-    const T* right = b;
+    const E* right = b;
     for (int64_t k = 0, at = 0; k < depth; ++k, at += a.depth_step, right += b_step) {
-      Vec<T> row[Vectors];
+      Vec<E> row[Vectors];
       XLA_OPS_UNROLL
       for (int v = 0; v < Vectors; ++v) row[v] = load(right + v * lanes);
       XLA_OPS_UNROLL
       for (int r = 0; r < Rows; ++r) {
-        const Vec<T> factor = splat(left[r][at]);
+        const Vec<E> factor = splat(left[r][at]);
         XLA_OPS_UNROLL
         for (int v = 0; v < Vectors; ++v) sums[r][v] = mul_add(factor, row[v], sums[r][v]);
       }
@@ -97,8 +108,8 @@ template <int Vectors, typename T>
 
 // Sets c, or adds to it, the product of a (rows by depth) and b (depth by columns). An element's
 // bits do not depend on where in the matrix it lies.
-template <typename T>
-void gemm(int64_t rows, int64_t columns, int64_t depth, LeftOperand<T> a, RightOperand<T> b, T* c,
+template <typename T, typename E = T>
+void gemm(int64_t rows, int64_t columns, int64_t depth, LeftOperand<E> a, RightOperand<E> b, T* c,
           int64_t c_stride, bool accumulate) {
   for (int64_t j = 0; j < columns; j += kPanelWidth<T>) {
     const int width = lesser<int64_t>(kPanelWidth<T>, columns - j);

@@ -61,4 +61,13 @@ void select_isa(std::string_view name) {
 Isa selected_isa() { return selected.load(std::memory_order_relaxed); }
 std::string selected_isa_name() { return kNames[static_cast<int>(selected_isa())]; }
 
+bool has_fast_bfloat16() {
+#ifdef __x86_64__
+  // Intel's processors have the instruction too, but at half the rate of a float32 multiply-add.
+  return __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
 }  // namespace xla_ops

@@ -16,5 +16,7 @@ std::vector<std::string> supported_isas();
 void select_isa(std::string_view name);
 Isa selected_isa();
 std::string selected_isa_name();
+// Whether AVX-512 multiplies bfloat16 faster than float32 here.
+bool has_fast_bfloat16();
 
 }  // namespace xla_ops

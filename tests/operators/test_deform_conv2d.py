@@ -54,6 +54,31 @@ def test_float_types(front, layout, dtype):
     check(front, *problem(shape=(2, 40, 5, 6), outputs=18, groups=2, dtype=dtype), layout)
 
 
+@each_layout
+@pytest.mark.parametrize(
+    "settings, spread",
+    [
+        (dict(shape=(2, 64, 23, 29), outputs=19), 1),
+        (dict(shape=(1, 66, 40, 21), outputs=3, kernel=(1, 2), mask=False, bias=False), 0.2),
+        (
+            dict(
+                shape=(1, 280, 19, 17), outputs=36, groups=4, offset_groups=2, dilation=2, padding=2
+            ),
+            8,
+        ),
+    ],
+    ids=["usual", "near", "far"],
+)
+def test_bfloat16_with_many_channels(front, layout, settings, spread):
+    """Where the processor multiplies bfloat16, these are multiplied before they are sampled."""
+    grad, args = problem(**settings, dtype=BFLOAT16)
+    args[1] = args[1].astype(np.float32) * np.float32(spread)
+    args[1][0, 0, 0, :3], args[1][0, 1, 5:9] = [np.nan, np.inf, -1e12], 1e4
+    args[0][0, 0, -1, -1] = np.nan
+    expected, _ = reference.deform_conv2d(grad, *args)
+    assert_close(front.call(OP, *args, layout=layout), expected, BFLOAT16)
+
+
 @pytest.mark.parametrize(
     "dtype, positions, wider",
     [(BFLOAT16, (1, 7), "float32"), ("float16", (2, 3), "float32"), ("float32", (1,), "float64")],
