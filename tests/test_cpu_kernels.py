@@ -132,7 +132,7 @@ def test_roi_align_rotated_gives_the_same_bits_on_any_threads(cpu, layout):
     at_each_thread_count(lambda: cpu.vjp(op, grad, *arguments, layout=layout))
 
 
-@pytest.mark.parametrize("points", [3, 4])
+@pytest.mark.parametrize("points", [1, 3, 4])
 def test_attention_gives_the_same_bits_on_any_threads(cpu, points):
     value, shapes, locations, weights = workloads.attention("attn_encoder")
     samples = (array[:, :, :2, :, :points] for array in (locations, weights))

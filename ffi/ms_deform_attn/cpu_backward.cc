@@ -20,7 +20,7 @@ class HeadTable {
         first_(image * problem.pixels * problem.channels() + head * problem.depth),
         begin_(begin),
         end_(end),
-        padded_(round_up(problem.depth, kLanes<T>)),
+        padded_(padded_depth_of(problem)),
         rows_((end - begin + int64_t{1}) * 2 * padded_) {
     std::fill(row(-1), row(end), T(0));
     if (!problem.wants_samples()) return;
@@ -30,6 +30,9 @@ class HeadTable {
     });
   }
 
+  static int64_t padded_depth_of(const AttentionProblem& problem) {
+    return problem.depth <= kThin ? problem.depth : round_up(problem.depth, kLanes<T>);
+  }
   int64_t padded_depth() const { return padded_; }
 
   // Pixel -1 has zeros, and a gradient that is thrown away.
@@ -73,8 +76,9 @@ enum Parts { kSums = 1, kProducts = 2, kBoth = 3 };
 
 template <int, Parts kParts, typename T>
 XLA_OPS_INLINE void spread(const HeadInPlace<T>& head, const int* pixels, const T* factors,
-                           int count, const T* grad, T* products) {
+                           int count, const T* const* grads, T* products) {
   for (int i = 0; i < count; ++i) {
+    const T* const grad = grads[i];
     Vec<T> dot{};
     for (int64_t c = 0; pixels[i] >= 0 && c < head.depth; c += kLanes<T>) {
       const int64_t at = pixels[i] * head.pitch + c;
@@ -89,12 +93,24 @@ XLA_OPS_INLINE void spread(const HeadInPlace<T>& head, const int* pixels, const 
   }
 }
 
-// Adds to the gradients of one corner's pixels, and gives their products with `grad`.
+// Adds to the gradients of one corner's pixels, and gives their products with each sample's
+// query's gradient.
 template <int kVectors, Parts kParts, typename T>
 XLA_OPS_INLINE void spread(const HeadTable<T>& table, const int* pixels, const T* factors,
-                           int count, const T* grad, T* products) {
+                           int count, const T* const* grads, T* products) {
   constexpr int lanes = kLanes<T>;
   const int64_t depth = kVectors ? kVectors * lanes : table.padded_depth();
+  if (kVectors == 0 && depth <= kThin) {
+    for (int i = 0; i < count; ++i) {
+      T *row = table.row(pixels[i]), dot = 0;
+      for (int c = 0; c < lesser<int64_t>(depth, kThin); ++c) {
+        if (kParts & kProducts) dot = mul_add(row[c], grads[i][c], dot);
+        if (kParts & kSums) row[depth + c] = mul_add(grads[i][c], factors[i], row[depth + c]);
+      }
+      products[i] = dot;
+    }
+    return;
+  }
   for (int first = 0; first < count; first += lanes) {
     Vec<T> dots[lanes];
     XLA_OPS_UNROLL
@@ -102,6 +118,7 @@ XLA_OPS_INLINE void spread(const HeadTable<T>& table, const int* pixels, const T
       dots[i] = Vec<T>{};
       if (first + i >= count) continue;
       T* row = table.row(pixels[first + i]);
+      const T* const grad = grads[first + i];
       const Vec<T> factor = splat(factors[first + i]);
       for (int64_t c = 0; c < depth; c += lanes) {
         const Vec<T> pull = load(grad + c);
@@ -116,8 +133,8 @@ XLA_OPS_INLINE void spread(const HeadTable<T>& table, const int* pixels, const T
 template <typename T>
 XLA_OPS_INLINE void write_sample_gradients(const AttentionBackward& problem,
                                            const SampleLevels& levels, const SampleRun<T>& run,
-                                           const T (&products)[4][kRun], int64_t place, int first,
-                                           int count) {
+                                           const T (&products)[4][kRun], int64_t place, int queries,
+                                           int first, int count) {
   T of_locations[2 * kRun], of_weights[kRun];
   const int *height = &levels.height[first], *width = &levels.width[first];
   XLA_OPS_VECTORISE
@@ -127,13 +144,16 @@ XLA_OPS_INLINE void write_sample_gradients(const AttentionBackward& problem,
         products[1][i], products[2][i], products[3][i]);
     of_locations[2 * i] = found.x, of_locations[2 * i + 1] = found.y, of_weights[i] = found.weight;
   }
-  const int64_t at = place * problem.samples() + first;
-  if (problem.gradients.locations)
-    with_elements<T>(problem.gradients.locations,
-                     [&](auto* to) { convert(of_locations, to + 2 * at, 2 * count); });
-  if (problem.gradients.weights)
-    with_elements<T>(problem.gradients.weights,
-                     [&](auto* to) { convert(of_weights, to + at, count); });
+  for (int q = 0; q < queries; ++q) {
+    const int64_t at = (place + int64_t{q} * problem.heads) * problem.samples() + first;
+    if (problem.gradients.locations)
+      with_elements<T>(problem.gradients.locations, [&](auto* to) {
+        convert(of_locations + 2 * q * count, to + 2 * at, 2 * count);
+      });
+    if (problem.gradients.weights)
+      with_elements<T>(problem.gradients.weights,
+                       [&](auto* to) { convert(of_weights + q * count, to + at, count); });
+  }
 }
 
 // kVectors is the depth in vectors, or 0 for any. `column` counts the heads of all images.
@@ -144,25 +164,33 @@ void pull_back(const AttentionBackward& problem, const SampleLevels& levels, int
   const Level last = problem.levels[end_level - 1];
   const Head table(problem, image, head, problem.levels[first_level].start,
                    last.start + last.height * last.width);
-  const Scratch<T> grad(table.padded_depth());
-  std::fill_n(grad.data(), table.padded_depth(), T(0));
+  const int together = queries_in_a_run(problem);
+  const int64_t padded = table.padded_depth();
+  const Scratch<T> grad(together * padded);
+  std::fill_n(grad.data(), together * padded, T(0));
+  const T* grads[kRun];
+  for (int i = 0; i < kRun; ++i)
+    grads[i] = &grad[lesser(i / greater(problem.samples(), 1), together - 1) * padded];
   SampleRun<T> run;
   T products[4][kRun] = {};
   const int end = end_level * problem.points;
-  for (int query = 0; query < problem.queries; ++query) {
+  for (int query = 0, queries; query < problem.queries; query += queries) {
+    queries = lesser(together, problem.queries - query);
     const int64_t place = (image * problem.queries + query) * problem.heads + head;
     with_elements<T>({problem.output, problem.operands.value.dtype}, [&](auto* from) {
-      convert(from + place * problem.depth, grad.data(), problem.depth);
+      for (int q = 0; q < queries; ++q)
+        convert(from + place * problem.depth + q * problem.channels(), &grad[q * padded],
+                problem.depth);
     });
     for (int first = first_level * problem.points; first < end; first += kRun) {
       const int count = lesser(end - first, kRun);
-      run.read(problem, levels, place, first, count);
+      run.read(problem, levels, place, queries, first, count);
       for (int corner = 0; corner < 4; ++corner) {
-        spread<kVectors, kParts>(table, run.pixels[corner], run.factors[corner], count, grad.data(),
-                                 products[corner]);
+        spread<kVectors, kParts>(table, run.pixels[corner], run.factors[corner], queries * count,
+                                 grads, products[corner]);
       }
       if (kParts & kProducts)
-        write_sample_gradients(problem, levels, run, products, place, first, count);
+        write_sample_gradients(problem, levels, run, products, place, queries, first, count);
     }
   }
   if (kParts & kSums) table.write_gradients();
@@ -187,17 +215,17 @@ void run(const AttentionBackward& problem, Threads threads) {
   const int64_t columns = problem.images * problem.heads;
   const SampleLevels levels(problem);
   const double terms = double(problem.queries) * problem.samples() + problem.pixels;
-  const double table_bytes = 2. * problem.pixels * round_up(problem.depth, kLanes<T>) * sizeof(T);
+  const double table_bytes =
+      2. * problem.pixels * HeadTable<T>::padded_depth_of(problem) * sizeof(T);
   const double budget =
       double(columns) * problem.pixels * problem.depth * bytes_of(problem.operands.value.dtype);
   threads = threads.for_nanoseconds(columns * terms * (0.4 * problem.depth + 4));
-  const bool in_place =
-      bytes_of(problem.operands.value.dtype) == sizeof(T) &&
-      (2. * problem.queries * problem.samples() < problem.pixels || problem.samples() < 4);
+  const bool in_place = bytes_of(problem.operands.value.dtype) == sizeof(T) &&
+                        2. * problem.queries * problem.samples() < problem.pixels;
   if (in_place && kParts & kSums) clear_value_gradient<T>(problem, threads);
   if (!in_place) threads = threads.at_most(lesser((budget + (12 << 20)) / (table_bytes + 1), 1e6));
   // A cut must not move the ends of runs within a level, which would change the order of its sums.
-  const bool may_cut = problem.points > 0 && kRun % problem.points == 0;
+  const bool may_cut = queries_in_a_run(problem) == 1 && kRun % problem.points == 0;
   const int cuts =
       may_cut ? lesser<int64_t>(ceil_div(threads.count(), columns), problem.level_count) : 1;
   const int64_t vectors = ceil_div(problem.depth, kLanes<T>);

@@ -4,6 +4,7 @@
 #include "roi_align_rotated/geometry.h"
 #include "roi_align_rotated/problem.h"
 #include "roi_align_rotated/window.h"
+#include "runtime/gather.h"
 #include "runtime/kernel.h"
 
 XLA_OPS_BEGIN_ISA
@@ -71,12 +72,11 @@ void with_bins(const RoiProblem& problem, int box, int channel, int channels, T*
   });
 }
 
-template <int kVectors, typename T>
-void pool_box(const RoiProblem& problem, const RotatedSamples<T> at, const Window<T>& window,
-              T* bins) {
-  const T *pixels = window.data(), share = at.share();
-  const Rectangle bounds = window.bounds;
-  const int channels = window.channels;
+// read(pixel of `bounds`, v) gives a vector of channels.
+template <int kVectors, typename T, typename Read>
+XLA_OPS_INLINE void pool_bins(const RoiProblem& problem, const RotatedSamples<T>& at,
+                              const Rectangle bounds, T* bins, Read read) {
+  const T share = at.share();
   for (int row = 0; row < problem.pooled_height; ++row) {
     for (int column = 0; column < problem.pooled_width; ++column, bins += Window<T>::kChannels) {
       Vec<T> sums[kVectors] = {};
@@ -84,12 +84,41 @@ void pool_box(const RoiProblem& problem, const RotatedSamples<T> at, const Windo
                    [&](int, int64_t pixel, T weight) __attribute__((always_inline)) {
                      XLA_OPS_UNROLL
                      for (int v = 0; v < kVectors; ++v)
-                       sums[v] = mul_add(load(pixels + pixel * channels + v * kLanes<T>),
-                                         splat(weight), sums[v]);
+                       sums[v] = mul_add(read(pixel, v), splat(weight), sums[v]);
                    });
       XLA_OPS_UNROLL
       for (int v = 0; v < kVectors; ++v) store(bins + v * kLanes<T>, sums[v] * share);
     }
+  }
+}
+
+template <int kVectors, typename T>
+void pool_box(const RoiProblem& problem, const RotatedSamples<T> at, const Window<T>& window,
+              T* bins) {
+  const T* pixels = window.data();
+  const int channels = window.channels;
+  pool_bins<kVectors>(problem, at, window.bounds, bins,
+                      [=](int64_t pixel, int v) __attribute__((always_inline)) {
+                        return load(pixels + pixel * channels + v * kLanes<T>);
+                      });
+}
+
+// The same bits with no window, for samples too few to repay one.
+template <typename S, typename T>
+void pool_in_place(const RoiProblem& problem, const RotatedSamples<T> at, const S* map,
+                   int channels, T* bins) {
+  const FeatureMap& all = problem.maps[0];
+  const int64_t item_step = problem.channels_last ? problem.channels : 1;
+  const int64_t channel_step = problem.channels_last ? 1 : all.pixels();
+  for (int first = 0; first < channels; first += kLanes<T>) {
+    const int count = lesser(channels - first, kLanes<T>);
+    int64_t places[kLanes<T>];
+    for (int c = 0; c < kLanes<T>; ++c) places[c] = lesser(c, count - 1) * channel_step;
+    pool_bins<1>(problem, at, {0, 0, all.height - 1, all.width - 1}, bins + first,
+                 [&](int64_t pixel, int) __attribute__((always_inline)) {
+                   const S* from = map + first * channel_step + pixel * item_step;
+                   return channel_step == 1 ? load(from, count) : gather(from, places);
+                 });
   }
 }
 
@@ -128,12 +157,30 @@ template <typename T>
 void pool_boxes(const RoiProblem& problem, const Plan<T>& plan, const Plane& plane, int channel,
                 std::span<const PlacedBox> boxes, T* bins) {
   Rectangle all = plan.bounds[boxes[0].box];
-  double apart = 0;
+  double apart = 0, taps = 0;
   for (const PlacedBox& placed : boxes) {
     all = all.joined(plan.bounds[placed.box]);
     // Short rows cost as much to copy as a whole vector of pixels.
     const Rectangle& own = plan.bounds[placed.box];
     apart += own.rows() * round_up(own.columns(), kLanes<T>);
+    taps += 4. * problem.bins() / plan.samples[placed.box].share();
+  }
+  const int channels = lesser(problem.channels - channel, Window<T>::kChannels);
+  const auto write = [&](const PlacedBox& placed) {
+    with_bins(problem, placed.box, channel, channels, bins,
+              [](auto... arguments) { spread_channels(arguments...); });
+  };
+  // A tap from the planes costs as much as copying a few pixels, or more if its vector is not full.
+  const double tap_cost =
+      (problem.channels_last ? 1. : 3.) * round_up(channels, kLanes<T>) / channels;
+  if (taps * tap_cost < lesser<double>(apart, all.pixels())) {
+    return with_elements<T>({plane.map->data, problem.dtype}, [&]<typename S>(S*) {
+      for (const PlacedBox& placed : boxes) {
+        pool_in_place(problem, plan.samples[placed.box], channel_start<S>(problem, plane, channel),
+                      channels, bins);
+        write(placed);
+      }
+    });
   }
   // One window for all, unless they touch little of it.
   const size_t each = apart < all.pixels() ? 1 : boxes.size();
@@ -144,8 +191,7 @@ void pool_boxes(const RoiProblem& problem, const Plan<T>& plan, const Plane& pla
         window.channels <= kLanes<T> ? pool_box<1, T> : pool_box<Window<T>::kVectors, T>;
     for (const PlacedBox& placed : boxes.subspan(first, each)) {
       pool(problem, plan.samples[placed.box], window, bins);
-      with_bins(problem, placed.box, channel, window.channels, bins,
-                [](auto... arguments) { spread_channels(arguments...); });
+      write(placed);
     }
   }
 }

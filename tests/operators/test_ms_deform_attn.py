@@ -83,6 +83,9 @@ def test_mixed_types(front, dtypes):
         dict(queries=2, depth=150, points=1, dtype=np.float32),
         dict(queries=1, depth=64, points=17, shapes=[(1, 1)], dtype=np.float32),
         dict(depth=16, shapes=[(2, 2)] * 16, points=2),
+        dict(queries=70, depth=3, points=1, dtype=np.float16),
+        dict(queries=19, depth=20, points=4, shapes=[(5, 6)], dtype=np.float32),
+        dict(queries=7, depth=2, points=2, shapes=[(9, 8), (3, 2)]),
     ],
     ids=lambda sizes: f"depth{sizes['depth']}",
 )

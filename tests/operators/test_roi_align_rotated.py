@@ -51,6 +51,8 @@ def test_float_types(front, dtype, layout):
         ((3, 70, 7, 6), 4, (9, 8), 1, "NCHW"),
         ((1, 133, 12, 5), 6, (1, 1), 0, "NHWC"),
         ((1, 1, 1, 1), 6, (2, 2), 3, "NHWC"),
+        ((2, 19, 24, 28), 3, (1, 2), 1, "NCHW"),
+        ((2, 19, 24, 28), 3, (2, 1), 2, "NHWC"),
     ],
 )
 def test_shapes(front, shape, count, size, ratio, layout):
