@@ -1,13 +1,16 @@
 """The races of `linear_sum_assignment`."""
 
+import math
 from typing import Any
 
 import jax
 import numpy as np
 import scipy.optimize
 import torch
+from torch import Tensor
 
 import xla_ops
+from benchmarks.draws import Call, Draw, named
 from benchmarks.race import Race, jax_run, torch_run
 from benchmarks.timing import Run
 from torch_bridge import ops
@@ -76,3 +79,17 @@ def races(name: str) -> list[Race]:
         jax_run(xla_ops.linear_sum_assignment, costs),
     )
     return [Race(name, TARGETS[name], peers, *ours, total)]
+
+
+def _drawn(draw: Draw) -> Call:
+    shape = draw.size("images"), draw.size("boxes"), draw.size("targets", 1, 512)
+    draw.limit(math.prod(shape), 10 * math.prod(shape))
+
+    def baseline(costs: Tensor) -> Any:
+        solved = map(scipy.optimize.linear_sum_assignment, costs.numpy())
+        return [[*map(torch.from_numpy, pair)] for pair in solved]
+
+    return Call(baseline, named("linear_sum_assignment"), [torch.rand(shape)])
+
+
+DRAWS = {"linear_sum_assignment": _drawn}

@@ -1,6 +1,7 @@
 """The races of deformable attention, against the same written with `grid_sample`."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 
 import xla_ops
 from benchmarks import workloads
+from benchmarks.draws import Call, Draw, Function
 from benchmarks.race import Race, forward_and_training
 from torch_bridge import ops
 
@@ -45,3 +47,28 @@ def races(name: str) -> list[Race]:
     return forward_and_training(
         name, TARGETS[name], functions, arrays, 3, {}, baseline_name="grid_sample"
     )
+
+
+def _drawn(draw: Draw) -> Call:
+    images, side, queries = draw.usual("images", "side", "boxes")
+    heads, depth = draw.size("heads", 1, 8), draw.size("depth", 1, 64)
+    levels, points = draw.size("levels", 1, 4), draw.size("points", 1, 8)
+    shapes = [(-(-side >> level),) * 2 for level in range(levels)]
+    samples, pixels = (images, queries, heads, levels, points), sum(h * w for h, w in shapes)
+    draw.limit(
+        3 * images * pixels * heads * depth + math.prod(samples) * (6 + 2 * depth),
+        math.prod(samples) * depth * 2,
+    )
+    tensors = [
+        torch.rand(images, pixels, heads, depth),
+        torch.rand(*samples, 2),
+        torch.rand(samples),
+    ]
+
+    def with_shapes(function: Function) -> Function:
+        return lambda value, *rest: function(value, shapes, *rest)
+
+    return Call(with_shapes(with_grid_sample), lambda m: with_shapes(m.ms_deform_attn), tensors, 3)
+
+
+DRAWS = {"ms_deform_attn": _drawn}

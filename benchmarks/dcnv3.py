@@ -7,6 +7,7 @@ import torch
 
 import xla_ops
 from benchmarks import workloads
+from benchmarks.draws import Call, Draw, named
 from benchmarks.race import Race, forward_and_training
 from torch_bridge import ops
 
@@ -38,3 +39,18 @@ def races(name: str) -> list[Race]:
     return forward_and_training(
         name, TARGETS[name], functions, arrays, 3, {}, baseline_name="grid_sample"
     )
+
+
+def _drawn(draw: Draw) -> Call:
+    (images, side), groups, depth = (
+        draw.usual("images", "side"),
+        draw.size("groups", 1, 32),
+        draw.size("depth", 1, 64),
+    )
+    samples = images * side**2 * groups * 9
+    draw.limit(samples * (8 + 2 * depth), samples * (5 + 2 * depth))
+    tensors = [torch.randn(images, side, side, groups * n) for n in (depth, 18, 9)]
+    return Call(with_grid_sample, named("dcnv3"), tensors, 3)
+
+
+DRAWS = {"dcnv3": _drawn}

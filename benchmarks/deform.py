@@ -1,14 +1,17 @@
 """The races of deformable convolution."""
 
+import math
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+import torch
 import torchvision
 
 import xla_ops
 from benchmarks import workloads
+from benchmarks.draws import Call, Draw, Function
 from benchmarks.peers import onnx_peers
 from benchmarks.race import TIMED_ONLY, Race, forward_and_training
 from torch_bridge import ops
@@ -63,3 +66,29 @@ def half_races(name: str) -> list[Race]:
     for race, other in zip(checked, timed, strict=True):
         race.peers[TIMED_ONLY] = other.peers["torchvision"]
     return checked
+
+
+def _drawn(draw: Draw) -> Call:
+    (channels, images, side), outputs = (
+        draw.usual("channels", "images", "side"),
+        draw.size("outputs", 1, 512),
+    )
+    kernel = draw.choice("kernel", 1, 3, 3)
+    groups = draw.choice("groups", 1, 1, math.gcd(channels, outputs), channels)
+    outputs = draw.sizes["outputs"] = max(outputs // groups, 1) * groups
+    pixels, taps = images * side**2, kernel**2
+    draw.limit(
+        pixels * (channels * (2 + taps) + 2 * outputs + 6 * taps),
+        pixels * taps * channels * (5 + outputs / groups / 50),
+    )
+    shapes = [(images, n, side, side) for n in (channels, 2 * taps, taps)]
+    tensors = [*map(torch.randn, shapes), torch.randn(outputs, channels // groups, kernel, kernel)]
+
+    def convolution(module: Any, **more: Any) -> Function:
+        more |= {"padding": kernel // 2}
+        return lambda x, at, mask, w: module.deform_conv2d(x, at, w, mask=mask, **more)
+
+    return Call(convolution(torchvision.ops), convolution, tensors, 4, 3, is_accelerated=True)
+
+
+DRAWS = {"deform_conv2d": _drawn}

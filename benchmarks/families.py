@@ -1,7 +1,8 @@
 """Finds the modules that have `races(name)`, for the workloads that their `TARGETS` name.
 
-One may also have `GPU_TARGET`, `IMAGES` (a factor that the GPU's benchmark raises) and
-`subject(name)`, which gives the fields of a `Subject`, with `arrays` for its tensors.
+One may also have `DRAWS` (its operators' calls for the sweep), `GPU_TARGET`, `IMAGES` (a factor
+that the GPU's benchmark raises) and `subject(name)`, which gives the fields of a `Subject`, with
+`arrays` for its tensors.
 """
 
 import importlib

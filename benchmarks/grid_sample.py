@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 import xla_ops
+from benchmarks.draws import Call, Draw, named
 from benchmarks.peers import onnx_peers
 from benchmarks.race import Race, forward_and_training, jax_run
 from torch_bridge import ops
@@ -61,3 +62,24 @@ def races(name: str) -> list[Race]:
     return forward_and_training(
         name, TARGETS[name], functions, (input, grid), 2, peers, baseline_name="PyTorch"
     )
+
+
+def _drawn(draw: Draw) -> Call:
+    channels, images, side, out = draw.usual("channels", "images", "side", "out")
+    draw.limit(
+        2 * images * (channels * side**2 + (channels + 2) * out**2), images * channels * out**2
+    )
+    grid = torch.rand(images, out, out, 2) * 2 - 1
+    if draw.choice("points", "smooth", "scattered") == "smooth":
+        warps = torch.eye(2, 3) + torch.randn(images, 2, 3) / 8
+        grid = torch.nn.functional.affine_grid(warps, [images, 1, out, out], False)
+    mode = draw.choice("mode", "bilinear", "bilinear", "nearest", "bicubic")
+    settings = mode, draw.choice("padding", "zeros", "border", "reflection"), False
+    sample, tensors = (
+        named("grid_sample", *settings),
+        [torch.rand(images, channels, side, side), grid],
+    )
+    return Call(sample(torch.nn.functional), sample, tensors, 2, 1, sample(torch.ops.xla_ops), True)
+
+
+DRAWS = {"grid_sample": _drawn}

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import torch
 import torchvision
+from torch import Tensor
 
 import xla_ops
+from benchmarks.draws import Call, Draw, named
 from benchmarks.peers import onnx_peers
 from benchmarks.race import Race, jax_run, torch_run
 from torch_bridge import ops
@@ -79,3 +81,25 @@ def races(name: str) -> list[Race]:
     }
     runs = torch_run(ours(ops, name), boxes, scores), jax_run(ours(xla_ops, name), boxes, scores)
     return [Race(name, TARGETS[name], peers, *runs, kept_boxes)]
+
+
+def _drawn(draw: Draw) -> Call:
+    (images, count), classes = draw.usual("images", "boxes"), draw.size("classes", 1, 128)
+    least = draw.choice("least score", 0.5, 0.9, 0.99)
+    draw.limit(images * count * (classes + 4), images * classes * (count * (1 - least)) ** 2 / 2)
+    tensors = [
+        draw.boxes(images * count, 800).view(images, count, 4),
+        torch.rand(images, count, classes),
+    ]
+
+    def of_image(boxes: Tensor, scores: Tensor) -> Tensor:
+        rows, labels = (scores > least).nonzero(as_tuple=True)
+        boxes, scores = boxes[rows], scores[rows, labels]
+        kept = torchvision.ops.batched_nms(boxes, scores, labels, 0.5)[:100]
+        return boxes[kept], scores[kept], labels[kept]  # type: ignore[return-value]
+
+    ours = named("multiclass_nms", 0.5, score_threshold=least)
+    return Call(lambda *xs: [*map(of_image, *xs)], ours, tensors)
+
+
+DRAWS = {"multiclass_nms": _drawn}

@@ -1,12 +1,16 @@
 """The races of non-maximum suppression."""
 
+import functools
 from typing import Any
 
 import numpy as np
+import torch
 import torchvision
+from torch import Tensor
 
 import xla_ops
 from benchmarks import workloads
+from benchmarks.draws import Call, Draw, Function, named
 from benchmarks.peers import onnx_peers
 from benchmarks.race import Race, jax_run, torch_run
 from benchmarks.timing import Run
@@ -20,6 +24,14 @@ def kept_indices(result: Any) -> list[np.ndarray]:
         return [np.asarray(result[0])[: int(result[1])]]
     indices = np.asarray(result)
     return [indices[indices[:, 2] >= 0, 2] if indices.ndim == 2 else indices]
+
+
+def by_matrix(iou: Function, threshold: float, boxes: Tensor, scores: Tensor) -> np.ndarray:
+    """Greedy NMS for any overlap."""
+    drops, kept = (iou(boxes, boxes) > threshold).numpy(), list[int]()
+    for index in scores.argsort(descending=True, stable=True).tolist():
+        kept += [] if drops[index, kept].any() else [index]
+    return np.array(kept)
 
 
 def races(name: str) -> list[Race]:
@@ -65,3 +77,16 @@ def races(name: str) -> list[Race]:
     }
     ours = torch_run(in_torch, *arrays), jax_run(in_jax, *arrays)
     return [Race(name, TARGETS[name], peers, *ours, kept_indices)]
+
+
+def _drawn(name: str, draw: Draw) -> Call:
+    count = draw.size("boxes")
+    tensors = [draw.boxes(count, 800), torch.rand(count)]
+    if name == "batched_nms":
+        tensors.append(torch.randint(draw.size("classes", 1, 128), (count,)))
+    suppress = named(name, draw.choice("threshold", 0.3, 0.5, 0.7, 0.9))
+    raw = suppress(torch.ops.xla_ops) if name == "nms" else None
+    return Call(suppress(torchvision.ops), suppress, tensors, raw=raw, is_accelerated=True)
+
+
+DRAWS = {name: functools.partial(_drawn, name) for name in ("nms", "batched_nms")}

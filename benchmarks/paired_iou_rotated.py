@@ -4,8 +4,10 @@ import functools
 from typing import Any
 
 import numpy as np
+import torch
 
 import xla_ops
+from benchmarks.draws import Call, Draw, named
 from benchmarks.race import Race, jax_training, torch_training
 from torch_bridge import ops
 
@@ -41,3 +43,13 @@ def races(name: str) -> list[Race]:
             *ours,
         )
     ]
+
+
+def _drawn(draw: Draw) -> Call:
+    count = draw.size("pairs", 1, PAIRS)
+    return Call(
+        None, named("paired_iou_rotated"), [torch.from_numpy(x[:count]) for x in arrays_of()], 2
+    )
+
+
+DRAWS = {"paired_iou_rotated": _drawn}

@@ -4,9 +4,11 @@ import functools
 from typing import Any
 
 import numpy as np
+import torch
 from torchvision.models.detection.roi_heads import paste_masks_in_image
 
 import xla_ops
+from benchmarks.draws import Call, Draw, named
 from benchmarks.race import Race, jax_run, torch_run
 from torch_bridge import ops
 
@@ -43,3 +45,16 @@ def races(name: str) -> list[Race]:
     }
     runs = torch_run(ours(ops), *arrays), jax_run(ours(xla_ops), *arrays)
     return [Race(name, TARGETS[name], peers, *runs, profiles)]
+
+
+def _drawn(draw: Draw) -> Call:
+    count, side, out = draw.usual("boxes", "side", "out")
+    draw.limit(2 * count * (side**2 + out**2), count * (5e4 + side**2))
+    return Call(
+        lambda *xs: paste_masks_in_image(*xs, (side, side)),
+        named("paste_masks", side),
+        [torch.rand(count, 1, out, out), draw.boxes(count, side)],
+    )
+
+
+DRAWS = {"paste_masks": _drawn}

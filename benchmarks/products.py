@@ -1,6 +1,7 @@
 """The races of int8 products. Only ONNX Runtime and OpenVINO get the weights ahead of time."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,7 @@ from torch._higher_order_ops.out_dtype import out_dtype as pytorchs_out_dtype
 import torch_bridge
 import xla_ops
 from benchmarks import workloads
+from benchmarks.draws import Call, Draw, Function
 from benchmarks.peers import onnx_peers
 from benchmarks.race import TIMED_ONLY, Race, jax_run, torch_run
 from benchmarks.timing import Run
@@ -68,3 +70,26 @@ def races(name: str) -> list[Race]:
     target = TARGETS[name]["avx512_vnni" in xla_ops_ffi.supported_isas()]
     from_torch = torch_run(function_of(name, torch_bridge.out_dtype), *arrays)
     return [Race(name, target, peers, from_torch, jax_run(in_jax, *arrays))]
+
+
+def _drawn(name: str, draw: Draw) -> Call:
+    channels, outputs = draw.size("channels"), draw.size("outputs", 1, 512)
+    shapes: Any = (draw.size("rows", 1, 10_000), channels), (channels, outputs)
+    if name == "conv2d":
+        del draw.sizes["rows"]
+        (images, side), kernel = draw.usual("images", "side"), draw.choice("kernel", 1, 3)
+        shapes = (images, channels, side + 1, side + 1), (outputs, channels, kernel, kernel)
+        pixels = images * side**2
+        draw.limit(pixels * (channels * kernel**2 + outputs), pixels * math.prod(shapes[1]) / 5)
+    op = getattr(torch.ops.aten, name).default
+    baseline = functools.partial(pytorchs_out_dtype, op, torch.int32)
+
+    def ours(module: Any) -> Function:
+        if module is xla_ops:
+            return functools.partial(xla_ops.out_dtype, name, "int32")
+        return functools.partial(torch_bridge.out_dtype, op, torch.int32)
+
+    return Call(baseline, ours, [torch.randint(-128, 128, s, dtype=torch.int8) for s in shapes])
+
+
+DRAWS = {f"int8 {name}": functools.partial(_drawn, name) for name in ("mm", "conv2d")}

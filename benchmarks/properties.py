@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from benchmarks import attention, deform, products, pyramid, workloads
+from benchmarks import attention, deform, products, pyramid, roi, workloads
 from benchmarks.timing import Run, median_ms
 from torch_bridge import ops, out_dtype
 
@@ -63,8 +63,6 @@ def subject_of(name: str) -> Subject:
     if name in products.TARGETS:
         tensors = [torch.from_numpy(array) for array in products.arrays_of(name)]
         return Subject(products.function_of(name, out_dtype), tensors)
-    if name in workloads.ROTATED:
-        return Subject(ops.box_iou_rotated, [*map(torch.from_numpy, workloads.rotated(name))])
     if name in workloads.ATTENTION:
         value, shapes, *samples = workloads.attention(name)
         function = functools.partial(attention.of_arrays, ops.ms_deform_attn, shapes)
@@ -78,9 +76,12 @@ def subject_of(name: str) -> Subject:
         maps, rois, scales = workloads.pyramid(name)
         tensors = [torch.from_numpy(array) for array in (*maps, rois)]
         return Subject(pyramid.pooling_of(ops, scales), tensors, maps=len(maps))
-    op, features, rois, arguments = workloads.roi(name)
-    function = functools.partial(getattr(ops, op), **arguments)
-    return Subject(function, [torch.from_numpy(features), torch.from_numpy(rois)], maps=1)
+    if name in roi.TARGETS:
+        op, features, rois, arguments = workloads.roi(name)
+        function = functools.partial(getattr(ops, op), **arguments)
+        return Subject(function, [torch.from_numpy(features), torch.from_numpy(rois)], maps=1)
+    run: Any = FAMILY_OF[name].races(name)[0].from_torch  # As `torch_run` makes it.
+    return Subject(functools.partial(run.func, **run.keywords), [*run.args])
 
 
 def with_threads(count: int, run: Run) -> Run:

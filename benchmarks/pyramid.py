@@ -4,10 +4,12 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+import torch
 import torchvision
 
 import xla_ops
 from benchmarks import workloads
+from benchmarks.draws import Call, Draw, Function
 from benchmarks.race import Race, forward_and_training
 from torch_bridge import ops
 
@@ -30,3 +32,24 @@ def races(name: str) -> list[Race]:
 
     functions = baseline, pooling_of(ops, scales), pooling_of(xla_ops, scales)
     return forward_and_training(name, TARGETS[name], functions, [*maps, rois], len(maps), {})
+
+
+def _drawn(draw: Draw) -> Call:
+    channels, images, count, out = draw.usual("channels", "images", "boxes", "out")
+    side, each = draw.size("side", 8, 800) // 4 * 4, -(-count // images)
+    results = each * images * channels * out**2
+    draw.limit(3 * images * channels * side**2 + 4 * results, 4 * results)
+    maps = [torch.rand(images, channels, side // n, side // n) for n in (1, 2, 4)]
+    boxes = draw.boxes(images * each, 4 * side).view(images, each, 4)
+
+    def pooling(module: Any, **more: Any) -> Function:
+        if module is xla_ops:
+            scales = [1 / 4, 1 / 8, 1 / 16]
+            return lambda *xs: module.multiscale_roi_align(xs[:3], xs[3], out, scales, 2, **more)
+        pool = module.MultiScaleRoIAlign([0, 1, 2], out, 2)
+        return lambda *xs: pool(dict(enumerate(xs[:3])), [*xs[3]], [(4 * side, 4 * side)])
+
+    return Call(pooling(torchvision.ops), pooling, [*maps, boxes], 3, 3, is_accelerated=True)
+
+
+DRAWS = {"multiscale_roi_align": _drawn}

@@ -1,5 +1,6 @@
 """One workload: ours from both frameworks against its peers, with results checked first."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -86,8 +87,7 @@ def run_race(race: Race, rounds: int) -> Outcome:
 
 
 def torch_run(function: Callable[..., Any], *arrays: np.ndarray) -> Run:
-    tensors = [torch.as_tensor(array) for array in arrays]
-    return lambda: function(*tensors)
+    return functools.partial(function, *map(torch.as_tensor, arrays))
 
 
 def jax_run(function: Callable[..., Any], *arrays: np.ndarray) -> Run:

@@ -2,15 +2,18 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 import torchvision
+from torch import Tensor
 
 import xla_ops
 from benchmarks import workloads
+from benchmarks.draws import Call, Draw, named
 from benchmarks.peers import onnx_peers, openvino_run
 from benchmarks.race import Race, forward_and_training
 from benchmarks.timing import Run
@@ -81,3 +84,33 @@ def races(name: str) -> list[Race]:
         # rounding moves its results 1.6e-4 from those of its own CPU kernel, which ours equal.
         return [dataclasses.replace(race, slack=5e-4) for race in both]
     return both
+
+
+def _drawn(name: str, draw: Draw) -> Call:
+    channels, images, side, count = draw.usual("channels", "images", "side", "boxes")
+    # A position-sensitive operator has a channel for each bin.
+    out = draw.size("out", 1, math.isqrt(channels)) if name.startswith("ps") else draw.size("out")
+    channels -= channels % out**2 if name.startswith("ps") else 0
+    ratio = {"sampling_ratio": draw.choice("ratio", -1, 1, 2)} if "align" in name else {}
+    results = count * channels * (1 if name.startswith("ps") else out**2)
+    samples = (
+        ratio["sampling_ratio"] ** 2
+        if ratio.get("sampling_ratio", 0) > 0
+        else (side / 3 / out + 1) ** 2
+    )
+    draw.limit(2 * images * channels * side**2 + 3 * results, results * samples)
+    rois = torch.cat([torch.randint(images, (count, 1)), draw.boxes(count, side - 1)], 1)
+    pool, tensors = named(name, out, **ratio), [torch.rand(images, channels, side, side), rois]
+
+    def raw(*tensors: Tensor) -> Tensor:
+        last = [False] * (name == "roi_align")
+        found = getattr(torch.ops.xla_ops, name)(*tensors, 1.0, out, out, *ratio.values(), *last)
+        return found if last else found[0]
+
+    return Call(pool(torchvision.ops), pool, tensors, 1, 1, raw, is_accelerated=True)
+
+
+DRAWS = {
+    name: functools.partial(_drawn, name)
+    for name in ("roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool")
+}

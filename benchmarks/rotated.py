@@ -1,14 +1,17 @@
 """The race of rotated IoU, and the other rotated operators beside their upright kin."""
 
 import functools
+import math
 from collections.abc import Iterator
 
 import numpy as np
 import torch
 import torchvision
+from torch import Tensor
 
 import xla_ops
 from benchmarks import workloads
+from benchmarks.draws import Call, Draw, named
 from benchmarks.properties import Figure
 from benchmarks.race import Race, jax_run, torch_run, torch_training
 from benchmarks.timing import median_ms
@@ -65,3 +68,43 @@ def figures(rounds: int) -> Iterator[Figure]:
     yield Figure(
         "align_box_head train", "roi_align_rotated / roi_align", ms["rotated"] / ms["upright"], None
     )
+
+
+def _drawn_iou(draw: Draw) -> Call:
+    counts = draw.size("boxes"), draw.size("other boxes", 1, 10_000)
+    draw.limit(math.prod(counts), 200 * math.prod(counts))
+    baseline = functools.partial(torchvision.ops.box_iou, fmt="cxcywhr")
+    return Call(baseline, named("box_iou_rotated"), [draw.turned(count, 800) for count in counts])
+
+
+def _drawn_align(draw: Draw) -> Call:
+    channels, images, side, count, out = draw.usual("channels", "images", "side", "boxes", "out")
+    each, samples = -(-count // images), out * (ratio := draw.choice("ratio", 1, 2))
+    values = images * each * samples**2 * (channels + 2)
+    draw.limit(2 * images * channels * side**2 + 3 * values, 2 * values)
+    steps = (torch.arange(samples) + 0.5) / samples - 0.5
+
+    def with_grid_sample(input: Tensor, boxes: Tensor) -> Tensor:
+        x, y, width, height, angle = boxes[..., None, None].unbind(2)
+        u, v, cos, sin = (
+            width * steps,
+            height * steps[:, None],
+            angle.deg2rad().cos(),
+            angle.deg2rad().sin(),
+        )
+        grid = torch.stack([x + u * cos + v * sin, y + v * cos - u * sin], -1) * (2 / side) - 1
+        sampled = torch.nn.functional.grid_sample(input, grid.flatten(1, 2), align_corners=False)
+        return (
+            torch.nn.functional.avg_pool2d(sampled, ratio).unflatten(2, (each, out)).transpose(1, 2)
+        )
+
+    tensors = [
+        torch.rand(images, channels, side, side),
+        draw.turned(images * each, side).view(images, each, 5),
+    ]
+    return Call(
+        with_grid_sample, named("roi_align_rotated", out, sampling_ratio=ratio), tensors, 1, 1
+    )
+
+
+DRAWS = {"box_iou_rotated": _drawn_iou, "roi_align_rotated": _drawn_align}

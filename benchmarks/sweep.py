@@ -1,10 +1,11 @@
 """Races at random sizes and in random ways: is there any call in which we are the slower?"""
 
 import contextlib
+import functools
 import statistics
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +13,9 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure as Canvas
 
-from benchmarks.properties import Figure
-from benchmarks.sweep_calls import CALLS, Draw, TooLarge
+from benchmarks.draws import Call, Draw, TooLarge
+from benchmarks.families import FAMILY_OF
+from benchmarks.properties import Figure, subject_of
 from benchmarks.sweep_ways import IN_JAX, Way
 from benchmarks.timing import PAUSE_SECONDS, Run, seconds_of
 
@@ -21,6 +23,19 @@ LEAST_MEAN_GAIN = 6
 # No call that takes us longer than this is to be slower than its baseline.
 TINY_MS = 0.05
 TURN_SECONDS = 0.01
+
+
+def _workload(name: str, _: Draw) -> Call:
+    subject = subject_of(name)
+    return Call(
+        None, lambda _: subject.function, subject.tensors, 0, subject.maps * subject.has_layout
+    )
+
+
+# A family that draws no calls of its own joins with its workloads.
+CALLS: dict[str, Callable[[Draw], Call]] = {}
+for _name, _family in FAMILY_OF.items():
+    CALLS |= getattr(_family, "DRAWS", {_name: functools.partial(_workload, _name)})
 
 
 @dataclass
@@ -109,7 +124,7 @@ def save_chart(found: Sequence[Point], path: Path) -> None:
     axes, found = canvas.subplots(), [point for point in found if point.has_baseline]
     for number, name in enumerate(dict.fromkeys(point.operator for point in found)):
         own = np.array([(p.baseline_ms, p.gain) for p in found if p.operator == name])
-        axes.scatter(own[:, 0], own[:, 1], 12, label=name, marker="o^s"[number // 10])
+        axes.scatter(own[:, 0], own[:, 1], 12, label=name, marker="o^sDv"[number // 10])
     axes.axhline(1, color="black", linewidth=1)
     axes.set(xscale="log", yscale="log", xlabel="the baseline's time, ms", ylabel="times as fast")
     axes.yaxis.set_major_formatter("{x:g}")

@@ -12,7 +12,7 @@ from torch import Tensor
 
 import torch_bridge
 import xla_ops
-from benchmarks.sweep_calls import Call, Draw, Function
+from benchmarks.draws import Call, Draw, Function
 from benchmarks.timing import Run
 from torch_bridge import ops
 

@@ -1,12 +1,15 @@
 """The races of NMS and RoI align in three dimensions."""
 
 import functools
+import math
 from typing import Any
 
 import torch
+from torch import Tensor
 
 import xla_ops
 from benchmarks import workloads
+from benchmarks.draws import Call, Draw, named
 from benchmarks.nms import kept_indices
 from benchmarks.race import Race, forward_and_training, jax_run, torch_run
 from benchmarks.timing import Run
@@ -64,3 +67,53 @@ def races(name: str) -> list[Race]:
     return forward_and_training(
         name, TARGETS[name], functions, arrays, 1, {}, baseline_name="grid_sample"
     )
+
+
+def _cuboids(count: int, side: float) -> Tensor:
+    size = side * 0.05 ** torch.rand(count, 1) * (0.5 + torch.rand(count, 3) / 2)
+    corner = torch.rand(count, 3) * (side - size)
+    return torch.cat([corner, corner + size], 1)
+
+
+def _drawn_nms(draw: Draw) -> Call:
+    count = draw.size("boxes", 1, 4000)
+    return Call(
+        with_a_loop, named("nms_volumetric", THRESHOLD), [_cuboids(count, 100), torch.rand(count)]
+    )
+
+
+def _drawn_iou(draw: Draw) -> Call:
+    counts = draw.size("boxes"), draw.size("other boxes", 1, 10_000)
+    draw.limit(10 * math.prod(counts), 20 * math.prod(counts))
+
+    def broadcast(first: Tensor, second: Tensor) -> Tensor:
+        sides = first[:, None, 3:].minimum(second[:, 3:]) - first[:, None, :3].maximum(
+            second[:, :3]
+        )
+        overlap, (a, b) = (
+            sides.clamp(min=0).prod(2),
+            ((x[:, 3:] - x[:, :3]).prod(1) for x in (first, second)),
+        )
+        return overlap / (a[:, None] + b - overlap)
+
+    return Call(broadcast, named("box_iou_volumetric"), [_cuboids(n, 100) for n in counts])
+
+
+def _drawn_align(draw: Draw) -> Call:
+    channels, images, count = draw.usual("channels", "images", "boxes")
+    side, each = draw.size("side", 2, 128), -(-count // images)
+    values = images * each * (BINS * RATIO) ** 3 * (channels + 3)
+    draw.limit(2 * images * channels * side**3 + 3 * values, 10 * values)
+    tensors = [
+        torch.rand(images, channels, side, side, side),
+        _cuboids(images * each, side).view(images, each, 6),
+    ]
+    ours = named("roi_align_volumetric", BINS, sampling_ratio=RATIO, aligned=True)
+    return Call(with_grid_sample, ours, tensors, 1, 1)
+
+
+DRAWS = {
+    "nms_volumetric": _drawn_nms,
+    "box_iou_volumetric": _drawn_iou,
+    "roi_align_volumetric": _drawn_align,
+}
