@@ -104,6 +104,18 @@ ALIGN_3D = {"align_volume": ((2, 64, 32, 64, 64), 200)}
 # name: (masks, height, width); against as many others
 MASKS = {"mask_iou": (150, 480, 640)}
 
+# name: (points, voxel size, bounds, points in a voxel, voxels)
+VOXELS = {
+    "voxel_pillars": (120_000, (0.16, 0.16, 4), (-69.12, -39.68, -3, 69.12, 39.68, 1), 32, 40_000),
+    "voxel_fine": (300_000, (0.075, 0.075, 0.2), (-54, -54, -5, 54, 54, 3), 10, 160_000),
+}
+# name: (clouds, points, samples)
+FURTHEST = {"furthest_batch": (4, 16_384, 4096), "furthest_scene": (1, 120_000, 4096)}
+# name: (clouds, points, queries, neighbours, radius or None for the nearest)
+NEIGHBOURS = {"ball_query": (4, 16_384, 4096, 32, 0.8), "knn": (2, 60_000, 60_000, 16, None)}
+# name: (points, boxes)
+IN_BOXES = {"points_in_boxes": (120_000, 100)}
+
 
 def clustered_boxes(
     rng: np.random.Generator,
@@ -253,3 +265,30 @@ def masks(name: str, seed: int = 0) -> Array:
     y, x, a, b = np.random.default_rng(seed).random((4, 2, count, 1, 1), np.float32)
     rows, columns = np.arange(h, dtype=np.float32)[:, None] / h, np.arange(w, dtype=np.float32) / w
     return ((rows - y) / (0.02 + a / 4)) ** 2 < 1 - ((columns - x) / (0.02 + b / 4)) ** 2
+
+
+def lidar(rng: np.random.Generator, count: int) -> Array:
+    """`[count, 4]`: ground that thins with distance, and a third of the points on 60 objects."""
+    distance, bearing = 3 * 22 ** rng.random(count), rng.uniform(0, 2 * np.pi, count)
+    height = rng.normal(-1.7, 0.03, count)
+    xyz = np.stack([distance * np.cos(bearing), distance * np.sin(bearing), height], 1)
+    centres = xyz[rng.integers(count, size=60)] + (0, 0, 0.8)
+    on_object = rng.random(count) < 1 / 3
+    near = centres[rng.integers(60, size=count)] + rng.normal(size=(count, 3)) * (1, 0.5, 0.4)
+    xyz = np.where(on_object[:, None], near, xyz)
+    return np.hstack([xyz, rng.random((count, 1))]).astype(np.float32)
+
+
+def clouds(seed: int, batch: int, count: int) -> Array:
+    rng = np.random.default_rng(seed)
+    return np.stack([lidar(rng, count)[:, :3] for _ in range(batch)])
+
+
+def in_boxes(name: str, seed: int = 0) -> list[Array]:
+    """Points, and cars around some of them."""
+    count, boxes = IN_BOXES[name]
+    rng = np.random.default_rng(seed)
+    points = lidar(rng, count)[:, :3].copy()
+    size, yaw = rng.uniform(0.8, 1.2, (boxes, 3)) * (4, 1.8, 1.6), rng.uniform(-3, 3, (boxes, 1))
+    cars = np.hstack([points[rng.integers(count, size=boxes)], size, yaw])
+    return [points, cars.astype(np.float32)]

@@ -29,18 +29,18 @@ struct RotatedRivals {
   }
 };
 
-// Calls use(i, box) for the `count` boxes at `index_of(i)`.
+// Calls use(i, box) for the `count` boxes, or footprints of 3-d boxes, at `index_of(i)`.
 template <typename T, typename IndexOf, typename Use>
-XLA_OPS_INLINE void read_rotated_boxes(const AnyFloats& boxes, int count, IndexOf index_of,
-                                       Use use) {
+XLA_OPS_INLINE void read_rotated_boxes(const AnyFloats& boxes, int count, IndexOf index_of, Use use,
+                                       bool is_3d = false) {
   constexpr int lanes = kLanes<T>;
   for (int first = 0; first < count; first += lanes) {
     const int size = lesser(lanes, count - first);
     T given[5][lanes] = {}, cos[lanes], sin[lanes];
     for (int i = 0; i < size; ++i) {
-      const int64_t start = 5 * index_of(first + i);
-      for (int column = 0; column < 5; ++column) given[column][i] = boxes.get<T>(start + column);
-      given[4][i] = within_a_turn(given[4][i]);
+      const auto row = BoxRow<T>::read(boxes, index_of(first + i), is_3d);
+      given[0][i] = row.x, given[1][i] = row.y, given[2][i] = row.width, given[3][i] = row.height;
+      given[4][i] = row.degrees;
     }
     RotatedRivals<T, lanes> read;
     XLA_OPS_VECTORISE

@@ -12,6 +12,7 @@ constexpr int kSide = 64, kThreads = 256;
 template <typename T>
 struct Tile {
   RotatedBox<T> rows[kSide], columns[kSide];
+  Span<T> row_spans[kSide], column_spans[kSide];
   uint16_t near[kSide * kSide];
   int near_count;
 };
@@ -25,9 +26,15 @@ __global__ void __launch_bounds__(kThreads, 1) pairwise_iou(RotatedIou problem) 
   const int rows = lesser(problem.rows - top, kSide);
   const int columns = lesser(problem.columns - left, kSide);
   const int64_t image = block.rest, first_row = image * problem.rows + top;
-  if (thread < rows) tile.rows[thread] = read_rotated_box<T>(problem.first, first_row + thread);
-  if (const int i = thread - kSide; i >= 0 && i < columns)
-    tile.columns[i] = read_rotated_box<T>(problem.second, image * problem.columns + left + i);
+  if (thread < rows) {
+    const auto box = BoxRow<T>::read(problem.first, first_row + thread, problem.is_3d);
+    tile.rows[thread] = box.footprint(), tile.row_spans[thread] = box.span;
+  }
+  if (const int i = thread - kSide; i >= 0 && i < columns) {
+    const auto box =
+        BoxRow<T>::read(problem.second, image * problem.columns + left + i, problem.is_3d);
+    tile.columns[i] = box.footprint(), tile.column_spans[i] = box.span;
+  }
   if (thread == 0) tile.near_count = 0;
   __syncthreads();
 
@@ -44,8 +51,10 @@ __global__ void __launch_bounds__(kThreads, 1) pairwise_iou(RotatedIou problem) 
   __syncthreads();
   for (int i = thread; i < tile.near_count; i += kThreads) {
     const int row = tile.near[i] / kSide, column = tile.near[i] % kSide;
+    const RotatedBox<T> a = tile.rows[row], b = tile.columns[column];
     results[int64_t{row} * problem.columns + column] =
-        rotated_iou(tile.rows[row], tile.columns[column], problem.over_first);
+        iou_with_spans(rotated_overlap(a, b).area, a.area, b.area, tile.row_spans[row],
+                       tile.column_spans[column], problem.over_first);
   }
 }
 

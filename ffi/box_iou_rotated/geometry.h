@@ -2,7 +2,8 @@
 //
 // In the axes of the first box, clamp each point of the second's outline to the first. The clamped
 // outline encloses just their overlap, so the area is the integral of x dy along it. Nothing is
-// sorted or classified, so shared edges and corners are no special case.
+// sorted or classified, so shared edges and corners are no special case. A 3-d box is such a
+// footprint with a span along z.
 #pragma once
 
 #include "runtime/angles.h"
@@ -15,14 +16,9 @@ struct RotatedBox {
   T x, y, half_width, half_height, degrees, area;
   Rotation<T> rotation;
 
-  // Half the sides of the upright box around it, and a little more for rounding.
-  XLA_OPS_ALWAYS_INLINE T x_reach() const { return reach(half_width, half_height); }
-  XLA_OPS_ALWAYS_INLINE T y_reach() const { return reach(half_height, half_width); }
-
-  XLA_OPS_ALWAYS_INLINE T reach(T along, T across) const {
-    return along * std::abs(rotation.cos) + across * std::abs(rotation.sin) +
-           (along + across) * T(1e-5);
-  }
+  // Half the sides of the upright box around it.
+  XLA_OPS_ALWAYS_INLINE T x_reach() const { return rotation.reach(half_width, half_height); }
+  XLA_OPS_ALWAYS_INLINE T y_reach() const { return rotation.reach(half_height, half_width); }
 };
 
 template <typename T>
@@ -39,10 +35,53 @@ XLA_OPS_ALWAYS_INLINE RotatedBox<T> rotated_box(T x, T y, T width, T height, T d
           rotation_by(degrees)};
 }
 
+// Along z. All rotated boxes have the same one, which makes their volumes their areas.
+template <typename T>
+struct Span {
+  T centre = 0, length = 1;
+};
+
+// How far each end of the second lies from the centre of the first.
+template <typename T>
+XLA_OPS_ALWAYS_INLINE T end_of(const Span<T>& a, const Span<T>& b, T side) {
+  return (b.centre - a.centre) + rounded_product(b.length, side / 2);
+}
+
+template <typename T>
+XLA_OPS_ALWAYS_INLINE T shared_length(const Span<T>& a, const Span<T>& b) {
+  const T half = rounded_product(a.length, T(0.5));
+  const T length = lesser(half, end_of(a, b, T(1))) - greater(-half, end_of(a, b, T(-1)));
+  return lesser(greater(T(0), length), lesser(a.length, b.length));
+}
+
+// A row of `(cx, cy, w, h, degrees)`, or of `(x, y, z, dx, dy, dz, yaw)`.
+template <typename T>
+struct BoxRow {
+  T x, y, width, height, degrees;
+  Span<T> span;
+
+  template <typename Column>
+  XLA_OPS_ALWAYS_INLINE static BoxRow from(const Column& at, bool is_3d) {
+    if (!is_3d) return {at(0), at(1), at(2), at(3), within_a_turn(at(4)), {}};
+    const T z = at(2), volume = rounded_product(rounded_product(at(3), at(4)), at(5));
+    const T x = at(0) + ((z - z) + (volume - volume));
+    return {
+        x, at(1), at(3), at(4), within_a_turn(degrees_of_yaw(at(6))), {z, greater(T(0), at(5))}};
+  }
+
+  XLA_OPS_ALWAYS_INLINE static BoxRow read(const AnyFloats& boxes, int64_t index, bool is_3d) {
+    const int64_t start = index * (is_3d ? 7 : 5);
+    return from([&](int i) { return boxes.get<T>(start + i); }, is_3d);
+  }
+
+  XLA_OPS_ALWAYS_INLINE RotatedBox<T> footprint() const {
+    return rotated_box(x, y, width, height, degrees);
+  }
+};
+
 template <typename T>
 XLA_OPS_HOST_DEVICE RotatedBox<T> read_rotated_box(const AnyFloats& boxes, int64_t index) {
-  const auto column = [&](int i) { return boxes.get<T>(5 * index + i); };
-  return rotated_box(column(0), column(1), column(2), column(3), within_a_turn(column(4)));
+  return BoxRow<T>::read(boxes, index, false).footprint();
 }
 
 namespace rotated_detail {
@@ -118,10 +157,18 @@ XLA_OPS_ALWAYS_INLINE T whole_area(T overlap, T first, T second, bool over_first
 }
 
 template <typename T>
-XLA_OPS_ALWAYS_INLINE T rotated_iou(const RotatedBox<T>& a, const RotatedBox<T>& b,
-                                    bool over_first = false) {
+XLA_OPS_ALWAYS_INLINE T rotated_iou(const RotatedBox<T>& a, const RotatedBox<T>& b) {
   const T overlap = rotated_overlap(a, b).area;
-  return overlap / whole_area(overlap, a.area, b.area, over_first);
+  return overlap / whole_area(overlap, a.area, b.area, false);
+}
+
+// Of two boxes whose footprints have these areas and share `overlap`.
+template <typename T>
+XLA_OPS_ALWAYS_INLINE T iou_with_spans(T overlap, T first, T second, const Span<T>& a,
+                                       const Span<T>& b, bool over_first) {
+  const T shared = rounded_product(overlap, shared_length(a, b));
+  return shared / whole_area(shared, rounded_product(first, a.length),
+                             rounded_product(second, b.length), over_first);
 }
 
 // False only where the IoU is 0.

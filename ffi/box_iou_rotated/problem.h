@@ -8,9 +8,9 @@ namespace xla_ops {
 struct RotatedIou {
   int64_t images;
   int rows, columns;
-  bool in_double;
+  bool in_double, is_3d;
   bool over_first;          // Divides by the first box's area, not the union.
-  AnyFloats first, second;  // [images, rows, 5] and [images, columns, 5]
+  AnyFloats first, second;  // [images, rows, 5 or 7] and [images, columns, 5 or 7]
   void* iou;                // [images, rows, columns] in the compute type.
 };
 

@@ -13,59 +13,75 @@ constexpr int kRun = 64;
 
 template <typename T>
 struct alignas(64) Columns {
-  T at[5][kRun];
+  T at[7][kRun];
 
   // With zeros up to a whole vector.
+  template <int kWidth>
   void read(FloatBuffer boxes, int64_t first, int count) {
-    T rows[5 * kRun];
-    with_elements<T>(boxes, [&](auto* from) { convert(from + 5 * first, rows, 5 * count); });
-    std::fill(rows + 5 * count, rows + 5 * round_up(count, kLanes<T>), T(0));
+    T rows[kWidth * kRun];
+    with_elements<T>(boxes,
+                     [&](auto* from) { convert(from + kWidth * first, rows, kWidth * count); });
+    std::fill(rows + kWidth * count, rows + kWidth * round_up(count, kLanes<T>), T(0));
     for (int i = 0; i < round_up(count, kLanes<T>); ++i) {
-      for (int column = 0; column < 4; ++column) at[column][i] = rows[5 * i + column];
-      at[4][i] = within_a_turn(rows[5 * i + 4]);
+      const auto row = BoxRow<T>::from([&](int j) { return rows[kWidth * i + j]; }, kWidth == 7);
+      set(i, {row.x, row.y, row.width, row.height, row.degrees, row.span.centre, row.span.length});
     }
   }
 
+  template <int kWidth>
   void write(FloatBuffer boxes, int64_t first, int count) const {
-    T rows[5 * kRun];
+    T rows[kWidth * kRun];
     for (int i = 0; i < count; ++i) {
-      for (int column = 0; column < 5; ++column) rows[5 * i + column] = at[column][i];
+      const BoxSlopes<T> slopes{at[0][i], at[1][i], at[2][i], at[3][i],
+                                at[4][i], at[5][i], at[6][i]};
+      slopes.write([&](int j, T slope) { rows[kWidth * i + j] = slope; }, kWidth == 7);
     }
-    with_elements<T>(boxes, [&](auto* to) { convert(rows, to + 5 * first, 5 * count); });
+    with_elements<T>(boxes, [&](auto* to) { convert(rows, to + kWidth * first, kWidth * count); });
   }
 
-  XLA_OPS_INLINE RotatedBox<T> box(int i) const {
-    return rotated_box(at[0][i], at[1][i], at[2][i], at[3][i], at[4][i]);
+  void read(const PairedIou& problem, int set, int64_t first, int count) {
+    if (problem.is_3d) return read<7>(problem.boxes[set], first, count);
+    read<5>(problem.boxes[set], first, count);
   }
-  XLA_OPS_INLINE T sign(int i) const { return at[2][i] < 0 ? T(-1) : T(1); }
+
+  void write(const PairedIouBackward& problem, int set, int64_t first, int count) const {
+    if (problem.is_3d) return write<7>(problem.gradients[set], first, count);
+    write<5>(problem.gradients[set], first, count);
+  }
+
+  XLA_OPS_INLINE BoxRow<T> row(int i) const {
+    return {at[0][i], at[1][i], at[2][i], at[3][i], at[4][i], {at[5][i], at[6][i]}};
+  }
   XLA_OPS_INLINE void set(int i, const BoxSlopes<T>& s) {
     at[0][i] = s.x, at[1][i] = s.y, at[2][i] = s.width, at[3][i] = s.height, at[4][i] = s.degrees;
+    at[5][i] = s.centre, at[6][i] = s.length;
   }
 };
 
 template <typename T>
 void run(const PairedIou& problem, int64_t first, int count) {
   Columns<T> a, b;
-  a.read(problem.boxes[0], first, count), b.read(problem.boxes[1], first, count);
+  a.read(problem, 0, first, count), b.read(problem, 1, first, count);
   T overlaps[kRun], areas[2][kRun], ious[kRun];
   for (int start = 0; start < count; start += kLanes<T>) {
     XLA_OPS_VECTORISE
     for (int lane = 0; lane < kLanes<T>; ++lane) {
       const int i = start + lane;
-      const RotatedBox<T> one = a.box(i), other = b.box(i);
+      const RotatedBox<T> one = a.row(i).footprint(), other = b.row(i).footprint();
       overlaps[i] = rotated_overlap(one, other).area;
       areas[0][i] = one.area, areas[1][i] = other.area;
     }
   }
   for (int i = 0; i < count; ++i)
-    ious[i] = overlaps[i] / whole_area(overlaps[i], areas[0][i], areas[1][i], problem.over_first);
+    ious[i] = iou_with_spans(overlaps[i], areas[0][i], areas[1][i], a.row(i).span, b.row(i).span,
+                             problem.over_first);
   with_elements<T>(problem.iou, [&](auto* to) { convert(ious, to + first, count); });
 }
 
 template <typename T>
 void run(const PairedIouBackward& problem, int64_t first, int count) {
   Columns<T> a, b, of_a, of_b;
-  a.read(problem.boxes[0], first, count), b.read(problem.boxes[1], first, count);
+  a.read(problem, 0, first, count), b.read(problem, 1, first, count);
   T grad[kRun] = {};
   with_elements<T>(problem.iou, [&](auto* from) { convert(from + first, grad, count); });
   const T in_union = problem.over_first ? 0 : 1;
@@ -73,11 +89,11 @@ void run(const PairedIouBackward& problem, int64_t first, int count) {
     XLA_OPS_VECTORISE
     for (int lane = 0; lane < kLanes<T>; ++lane) {
       const int i = start + lane;
-      const auto found = iou_gradients(a.box(i), b.box(i), a.sign(i), b.sign(i), in_union, grad[i]);
+      const auto found = iou_gradients(a.row(i), b.row(i), in_union, grad[i]);
       of_a.set(i, found.first), of_b.set(i, found.second);
     }
   }
-  of_a.write(problem.gradients[0], first, count), of_b.write(problem.gradients[1], first, count);
+  of_a.write(problem, 0, first, count), of_b.write(problem, 1, first, count);
 }
 
 template <typename Problem>

@@ -8,32 +8,36 @@ namespace xla_ops {
 namespace paired_iou_cuda {
 
 template <typename T>
-__global__ void measure(PairedIou problem) {
-  const int64_t pair = grid_thread();
-  if (pair >= problem.pairs) return;
-  const RotatedBox<T> a = read_rotated_box<T>(problem.boxes[0].floats(), pair);
-  const RotatedBox<T> b = read_rotated_box<T>(problem.boxes[1].floats(), pair);
-  store_float(problem.iou, pair, rotated_iou(a, b, problem.over_first));
+__device__ BoxRow<T> row_of(const PairedIou& problem, int set, int64_t pair) {
+  return BoxRow<T>::read(problem.boxes[set].floats(), pair, problem.is_3d);
 }
 
 template <typename T>
-__device__ void store_slopes(FloatBuffer to, int64_t pair, const BoxSlopes<T>& s) {
-  const T columns[] = {s.x, s.y, s.width, s.height, s.degrees};
-#pragma unroll
-  for (int i = 0; i < 5; ++i) store_float(to, 5 * pair + i, columns[i]);
+__global__ void __launch_bounds__(256, 1) measure(PairedIou problem) {
+  const int64_t pair = grid_thread();
+  if (pair >= problem.pairs) return;
+  const BoxRow<T> first = row_of<T>(problem, 0, pair), second = row_of<T>(problem, 1, pair);
+  const RotatedBox<T> a = first.footprint(), b = second.footprint();
+  store_float(problem.iou, pair,
+              iou_with_spans(rotated_overlap(a, b).area, a.area, b.area, first.span, second.span,
+                             problem.over_first));
+}
+
+template <typename T>
+__device__ void store_slopes(FloatBuffer to, int64_t pair, const BoxSlopes<T>& slopes, bool is_3d) {
+  const int64_t start = pair * (is_3d ? 7 : 5);
+  slopes.write([&](int column, T slope) { store_float(to, start + column, slope); }, is_3d);
 }
 
 template <typename T>
 __global__ void __launch_bounds__(256, 1) pull_back(PairedIouBackward problem) {
   const int64_t pair = grid_thread();
   if (pair >= problem.pairs) return;
-  const AnyFloats first = problem.boxes[0].floats(), second = problem.boxes[1].floats();
-  const auto sign = [&](AnyFloats boxes) { return boxes.get<T>(5 * pair + 2) < 0 ? T(-1) : T(1); };
-  const PairGradients<T> found = iou_gradients(
-      read_rotated_box<T>(first, pair), read_rotated_box<T>(second, pair), sign(first),
-      sign(second), T(!problem.over_first), problem.iou.floats().get<T>(pair));
-  store_slopes(problem.gradients[0], pair, found.first);
-  store_slopes(problem.gradients[1], pair, found.second);
+  const PairGradients<T> found =
+      iou_gradients(row_of<T>(problem, 0, pair), row_of<T>(problem, 1, pair),
+                    T(!problem.over_first), problem.iou.floats().get<T>(pair));
+  store_slopes(problem.gradients[0], pair, found.first, problem.is_3d);
+  store_slopes(problem.gradients[1], pair, found.second, problem.is_3d);
 }
 
 }  // namespace paired_iou_cuda

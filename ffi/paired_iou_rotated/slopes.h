@@ -16,10 +16,22 @@
 
 namespace xla_ops {
 
-// Along x, y, the width, the height and the degrees.
+// Along each member of a BoxRow.
 template <typename T>
 struct BoxSlopes {
-  T x, y, width, height, degrees;
+  T x, y, width, height, degrees, centre, length;
+
+  // Calls put(column, slope) for each column of the row that was given.
+  template <typename Put>
+  XLA_OPS_ALWAYS_INLINE void write(const Put& put, bool is_3d) const {
+    put(0, x), put(1, y);
+    if (is_3d) {
+      put(2, centre), put(3, width), put(4, height), put(5, length);
+      put(6, degrees * T(kDegreesPerYaw));
+    } else {
+      put(2, width), put(3, height), put(4, degrees);
+    }
+  }
 };
 
 namespace slopes_detail {
@@ -81,28 +93,42 @@ struct PairGradients {
   BoxSlopes<T> first, second;
 };
 
-// With W the union or the first area, d(I / W) = (dI - (I / W) dW) / W. It is 0 for boxes apart.
-// `first_sign` and `second_sign` are those of the widths as given. `in_union` is 1, or 0 for "iof".
+// With W the union or the first volume, d(I / W) = (dI - (I / W) dW) / W. It is 0 for boxes apart.
+// `in_union` is 1, or 0 for "iof".
 template <typename T>
-XLA_OPS_ALWAYS_INLINE PairGradients<T> iou_gradients(const RotatedBox<T>& a, const RotatedBox<T>& b,
-                                                     T first_sign, T second_sign, T in_union,
-                                                     T grad) {
+XLA_OPS_ALWAYS_INLINE PairGradients<T> iou_gradients(const BoxRow<T>& first,
+                                                     const BoxRow<T>& second, T in_union, T grad) {
+  const RotatedBox<T> a = first.footprint(), b = second.footprint();
   const Overlap<T> found = rotated_overlap(a, b);
-  const T overlap = found.area, most = found.most;
-  const T whole = (a.area - in_union * overlap) + in_union * b.area;
+  const T shared = shared_length(first.span, second.span), overlap = found.area * shared;
+  const T most = shared > 0 ? found.most : T(0);
+  const T whole =
+      (a.area * first.span.length - in_union * overlap) + in_union * (b.area * second.span.length);
   const T iou = overlap / whole, scale = grad / whole, of_overlap = scale * (1 + in_union * iou);
-  const auto of = [&](BoxSlopes<T> s, const RotatedBox<T>& box, T sign, T of_area)
-                      __attribute__((always_inline)) -> BoxSlopes<T> {
+  const T of_area = of_overlap * shared, of_length = of_overlap * found.area;
+  // `top` and `bottom` say how far those ends of the shared span are the box's own.
+  const auto of = [&](BoxSlopes<T> s, const BoxRow<T>& row, const RotatedBox<T>& box, T top,
+                      T bottom, T of_volume) __attribute__((always_inline)) -> BoxSlopes<T> {
     const auto kept = [&](T slope)
                           __attribute__((always_inline)) { return most > 0 ? slope : T(0); };
-    return {kept(of_overlap * s.x), kept(of_overlap * s.y),
-            kept(sign * (of_overlap * s.width + of_area * 2 * box.half_height)),
-            kept(sign * (of_overlap * s.height + of_area * 2 * box.half_width)),
-            kept(of_overlap * s.degrees)};
+    const T sign = row.width < 0 ? T(-1) : T(1), of_footprint = of_volume * row.span.length;
+    return {kept(of_area * s.x),
+            kept(of_area * s.y),
+            kept(sign * (of_area * s.width + of_footprint * 2 * box.half_height)),
+            kept(sign * (of_area * s.height + of_footprint * 2 * box.half_width)),
+            kept(of_area * s.degrees),
+            kept(of_length * (top - bottom)),
+            kept(of_length * (top + bottom) * T(0.5) + of_volume * box.area)};
   };
+  const auto within = [&](T side) __attribute__((always_inline)) {
+    const T end = side * end_of(first.span, second.span, side), half = first.span.length / 2;
+    return (end < half ? T(0.5) : T(0)) + (end <= half ? T(0.5) : T(0));
+  };
+  const T top = within(1), bottom = within(-1);
   const Rotation<T> turn = rotation_between(a.degrees, b.degrees);
-  return {of(overlap_slopes(b, a, {turn.cos, -turn.sin}), a, first_sign, -scale * iou),
-          of(overlap_slopes(a, b, turn), b, second_sign, -scale * iou * in_union)};
+  return {
+      of(overlap_slopes(b, a, {turn.cos, -turn.sin}), first, a, 1 - top, 1 - bottom, -scale * iou),
+      of(overlap_slopes(a, b, turn), second, b, top, bottom, -scale * iou * in_union)};
 }
 
 }  // namespace xla_ops

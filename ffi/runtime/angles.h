@@ -10,7 +10,20 @@ namespace xla_ops {
 template <typename T>
 struct Rotation {
   T cos, sin;
+
+  // How far a box with these half sides reaches along an axis, and a little more for rounding.
+  XLA_OPS_ALWAYS_INLINE T reach(T along, T across) const {
+    return along * std::abs(cos) + across * std::abs(sin) + (along + across) * T(1e-5);
+  }
 };
+
+// A 3-d box's yaw is in radians, and turns the other way.
+inline constexpr double kDegreesPerYaw = -57.29577951308232;
+
+template <typename T>
+XLA_OPS_ALWAYS_INLINE T degrees_of_yaw(T yaw) {
+  return rounded_product(yaw, T(kDegreesPerYaw));
+}
 
 // Within 360 either way, with no rounding. NaN if it is not finite.
 template <typename T>

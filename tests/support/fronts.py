@@ -34,6 +34,10 @@ def map_arrays(function, tree):
     return jax.tree.map(lambda x: function(x) if isinstance(x, np.ndarray) else x, tree)
 
 
+def _field_of(result, field):
+    return getattr(result, field) if field else result
+
+
 class TorchFront:
     name = "torch"
 
@@ -54,12 +58,13 @@ class TorchFront:
         args, kwargs = self._tensors((args, kwargs), layout)
         return jax.tree.map(to_numpy, getattr(ops, op)(*args, **kwargs))
 
-    def vjp(self, op, cotangent, *args, wrt=(0,), layout="NCHW", **kwargs):
-        """The gradients of the positional arguments in `wrt`."""
+    def vjp(self, op, cotangent, *args, wrt=(0,), layout="NCHW", field=None, **kwargs):
+        """The gradients of the positional arguments in `wrt`, through the result or its `field`."""
         cotangent, args, kwargs = self._tensors((cotangent, args, kwargs), layout)
         trained = jax.tree.map(torch.Tensor.requires_grad_, [args[i] for i in wrt])
         leaves, tree = jax.tree.flatten(trained)
-        gradients = torch.autograd.grad(getattr(ops, op)(*args, **kwargs), leaves, cotangent)
+        result = _field_of(getattr(ops, op)(*args, **kwargs), field)
+        gradients = torch.autograd.grad(result, leaves, cotangent)
         return tree.unflatten(map(to_numpy, gradients))
 
     def out_dtype(self, op, dtype, *args):
@@ -124,11 +129,11 @@ class JaxFront:
     def call(self, op, *args, layout="NCHW", **kwargs):
         return self._jitted(lambda a, k: self.function(op, layout)(*a, **k), (args, kwargs))
 
-    def vjp(self, op, cotangent, *args, wrt=(0,), layout="NCHW", **kwargs):
+    def vjp(self, op, cotangent, *args, wrt=(0,), layout="NCHW", field=None, **kwargs):
         def gradients(cotangent, args, kwargs):
             def of_trained(*trained):
                 given = dict(enumerate(args)) | dict(zip(wrt, trained, strict=True))
-                return self.function(op, layout)(*given.values(), **kwargs)
+                return _field_of(self.function(op, layout)(*given.values(), **kwargs), field)
 
             return list(jax.vjp(of_trained, *[args[i] for i in wrt])[1](cotangent))
 

@@ -114,6 +114,14 @@ class _Torch:
     def sort(self, x: Tensor) -> Tensor:
         return x.sort(-1)[0]
 
+    def argsort(self, x: Tensor) -> Tensor:
+        if not is_traced(x):
+            return x.argsort(dim=-1, stable=True)
+        # Core ATen's sort is not stable, so each run of equal values is sorted again.
+        rising, order = x.sort(-1)
+        runs = (rising != rising.roll(1, -1)).to(order.dtype).cumsum(-1)
+        return order.gather(-1, (runs * x.shape[-1] + order).sort(-1)[1])
+
     def arange(self, count: Dim, beside: Tensor, dtype: str = INDEX) -> Tensor:
         return torch.arange(count, dtype=DTYPES[dtype], device=beside.device)
 

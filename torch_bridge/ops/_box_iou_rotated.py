@@ -1,6 +1,8 @@
 """`box_iou_rotated` for PyTorch."""
 
-from typing import Literal
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Literal, cast
 
 import torch
 from torch import Tensor
@@ -18,40 +20,45 @@ def _iou(launch: Launch, *args: object) -> Tensor:
     return launch.call(BOX_IOU_ROTATED, *args)[0]
 
 
-def _slopes(args: Arguments, grad: Tensor | None = None) -> tuple[Tensor, Tensor]:
-    """`[..., N, M, 5]` for each set: the gradients of each pair, from `paired_iou_rotated`."""
-    real = compute_dtype(args.boxes1, args.boxes2)
-    rows, columns = torch.broadcast_tensors(
-        args.boxes1.to(real).unsqueeze(-2), args.boxes2.to(real).unsqueeze(-3)
-    )
-    grad = rows.new_ones(rows.shape[:-1]) if grad is None else grad.to(real)
-    mode = getattr(args, "mode", "iou")
-    return torch.ops.xla_ops._paired_iou_rotated_backward(grad, rows, columns, mode)
+def derivatives_by_pairs(backward: Callable[..., Sequence[Tensor]]) -> Derivatives:
+    """From the paired form's `backward(args, grad, rows, columns)`."""
+
+    def slopes(args: Arguments, grad: Tensor | None = None) -> Sequence[Tensor]:
+        """`[..., N, M, columns]` for each set: the gradients of each pair."""
+        real = compute_dtype(args.boxes1, args.boxes2)
+        rows, columns = torch.broadcast_tensors(
+            args.boxes1.to(real).unsqueeze(-2), args.boxes2.to(real).unsqueeze(-3)
+        )
+        grad = rows.new_ones(rows.shape[:-1]) if grad is None else grad.to(real)
+        return backward(args, grad, rows, columns)
+
+    def gradients(args: Arguments, _: object, grad: Tensor) -> dict[str, Tensor]:
+        first, second = slopes(args, grad)
+        return {"boxes1": first.sum(-2), "boxes2": second.sum(-3)}
+
+    def tangent(args: Arguments, _: object, dots: Arguments) -> Array:
+        parts = zip(slopes(args), dots[:2], (-2, -3), strict=True)
+        return sum((s * dot.unsqueeze(axis)).sum(-1) for s, dot, axis in parts if dot is not None)
+
+    return Derivatives(gradients, tangent, ("boxes1", "boxes2"))
 
 
-def _gradients(args: Arguments, _: object, grad: Tensor) -> dict[str, Tensor]:
-    first, second = _slopes(args, grad)
-    return {"boxes1": first.sum(-2), "boxes2": second.sum(-3)}
+def _backward(args: Arguments, *pairs: Tensor) -> Sequence[Tensor]:
+    return torch.ops.xla_ops._paired_iou_rotated_backward(*pairs, getattr(args, "mode", "iou"))
 
 
-def _tangent(args: Arguments, _: object, dots: Arguments) -> Array:
-    parts = zip(_slopes(args), dots[:2], (-2, -3), strict=True)
-    return sum((s * dot.unsqueeze(axis)).sum(-1) for s, dot, axis in parts if dot is not None)
+def _tangent_in_float32(*args: object) -> Tensor:
+    return cast(Tensor, _DERIVATIVES.tangents(*args)).float()
 
 
-_KEPT = "boxes1", "boxes2"
-_op = define(
-    schema_of(BOX_IOU_ROTATED),
-    _iou,
-    BOX_IOU_ROTATED,
-    derivatives=Derivatives(_gradients, _tangent, _KEPT),
-)
+_DERIVATIVES = derivatives_by_pairs(_backward)
+_op = define(schema_of(BOX_IOU_ROTATED), _iou, BOX_IOU_ROTATED, derivatives=_DERIVATIVES)
 # torchvision's gives float32 for float64 too.
 define(
     "box_iou_rotated.as_torchvision(Tensor boxes1, Tensor boxes2) -> Tensor",
     lambda launch, *boxes: launch.xp.astype(_iou(launch, *boxes), "float32"),
     BOX_IOU_ROTATED,
-    derivatives=Derivatives(_gradients, lambda *args: _tangent(*args).float(), _KEPT),
+    derivatives=replace(_DERIVATIVES, tangents=_tangent_in_float32),
 )
 
 

@@ -34,4 +34,4 @@ def paired_iou_rotated(
         >>> round(ops.paired_iou_rotated(flat, upright).item(), 4)
         0.2
     """
-    return _op(*broadcast_pairs(torch, boxes1, boxes2), mode)  # type: ignore[arg-type]
+    return _op(*broadcast_pairs(torch, PAIRED_IOU_ROTATED, boxes1, boxes2), mode)  # type: ignore[arg-type]

@@ -6,10 +6,9 @@ from typing import Any, NoReturn, TypeVar
 
 import torch
 
-import xla_ops
 from torch_bridge import _torch_private as private
 from xla_ops.extend.arrays import Array
-from xla_ops.extend.jax.results import register_result
+from xla_ops.extend.jax.results import JaxResult, register_result
 from xla_ops.extend.results import NamedResult
 
 _Kind = TypeVar("_Kind", bound=type)
@@ -72,6 +71,5 @@ class TorchResult(NamedResult):
         return tracer.create_node("call_function", type(self), (*map(tracer.create_arg, self),), {})
 
 
-_kind: Any
-for _kind in (xla_ops.Assignment, xla_ops.Detections, xla_ops.NmsResult, xla_ops.SoftNmsResult):
+for _kind in JaxResult.__subclasses__():
     private.register_pytree(_kind, _kind._fields, f"xla_ops.{_kind.__name__}")

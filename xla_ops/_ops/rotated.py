@@ -14,6 +14,8 @@ from xla_ops.extend.checks import check_choice
 from xla_ops.extend.operator import Bound, Settings
 
 OverlapMode = Literal["iou", "iof"]
+# A 3-d box's yaw is in radians, and turns the other way.
+DEGREES_PER_YAW = -180 / math.pi
 
 
 @dataclass(unsafe_hash=True)
@@ -91,10 +93,8 @@ def _edge_integrals(
     return xp.where(xp.isnan(xp.fixed(terms)), 0, terms)
 
 
-def rotated_iou(
-    xp: Namespace, a: Sequence[Array], b: Sequence[Array], over_first: bool | None = False
-) -> Array:
-    """Each is from `rotated_columns`, and they are broadcast."""
+def _overlap(xp: Namespace, a: Sequence[Array], b: Sequence[Array]) -> tuple[Array, Array]:
+    """The area that both cover, and whether they meet."""
     (w, h, area), (other_w, other_h, other_area) = ((c[2], c[3], c[5]) for c in (a, b))
     dx, dy, (cos, sin) = b[0] - a[0], b[1] - a[1], rotation(xp, a[4])
     x, y = dx * cos - dy * sin, dx * sin + dy * cos
@@ -121,9 +121,52 @@ def rotated_iou(
     found, least = xp.fixed(overlap), xp.minimum(xp.fixed(area), xp.fixed(other_area))
     # A sliver's area may be rounded to 0 or below, and it still has a slope.
     meet = meet & (found > -math.inf) & (least > 0)
-    overlap = xp.where(meet, _with_value(xp, overlap, xp.minimum(xp.clip(found, 0), least)), 0)
-    whole = area if over_first else (area - overlap) + other_area
-    return xp.where(xp.isnan(least), math.nan, overlap / xp.where(meet, whole, 1))
+    overlap = _with_value(xp, overlap, xp.minimum(xp.clip(found, 0), least))
+    return xp.where(meet, overlap, 0), meet
+
+
+def _share(
+    xp: Namespace, overlap: Array, meet: Array, first: Array, second: Array, over_first: bool | None
+) -> Array:
+    whole = first if over_first else (first - overlap) + second
+    is_nan = xp.isnan(xp.minimum(xp.fixed(first), xp.fixed(second)))
+    return xp.where(is_nan, math.nan, overlap / xp.where(meet, whole, 1))
+
+
+def rotated_iou(
+    xp: Namespace, a: Sequence[Array], b: Sequence[Array], over_first: bool | None = False
+) -> Array:
+    """Each is from `rotated_columns`, and they are broadcast."""
+    return _share(xp, *_overlap(xp, a, b), a[5], b[5], over_first)
+
+
+def _solid(xp: Namespace, boxes: Array) -> tuple[list[Array], Array, Array, Array]:
+    """A 3-d box's footprint, its z, its height and its volume, which is NaN as the area is."""
+    x, y, z, dx, dy, dz, yaw = (xp.pick(boxes, boxes.ndim - 1, i) for i in range(7))
+    is_finite = (abs(xp.fixed(z)) < math.inf) & (abs(xp.fixed(dx * dy * dz)) < math.inf)
+    given = xp.where(is_finite, x, math.nan), y, dx, dy, xp.product(yaw, DEGREES_PER_YAW)
+    footprint = rotated_columns(xp, xp.stack(given, -1))
+    is_finite, area = ~xp.isnan(xp.fixed(footprint[5])), footprint[5]
+    z, dz = xp.where(is_finite, z, 0), xp.where(is_finite & (xp.fixed(dz) > 0), dz, 0)
+    return (
+        footprint,
+        z,
+        dz,
+        xp.where(is_finite, xp.product(xp.where(is_finite, area, 0), dz), math.nan),
+    )
+
+
+def iou_3d(xp: Namespace, boxes1: Array, boxes2: Array) -> Array:
+    """They are broadcast."""
+    (a, z, height, volume), (b, other_z, other_height, other_volume) = (
+        _solid(xp, boxes) for boxes in (boxes1, boxes2)
+    )
+    (area, meet), rise, half = _overlap(xp, a, b), other_z - z, other_height * 0.5
+    shared = xp.minimum(height * 0.5, rise + half) - xp.maximum(height * -0.5, rise - half)
+    value = xp.minimum(xp.fixed(shared), xp.fixed(xp.minimum(height, other_height)))
+    meet = meet & (value > 0) & (xp.fixed(volume + other_volume) > 0)
+    overlap = xp.product(area, xp.where(meet, _with_value(xp, shared, value), 0))
+    return _share(xp, overlap, meet, volume, other_volume, False)
 
 
 def pairwise_rotated_iou(

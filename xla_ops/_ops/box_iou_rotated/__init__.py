@@ -34,15 +34,17 @@ def _reference(xp: Namespace, overlap: Overlap, boxes1: Array, boxes2: Array) ->
     return [pairwise_rotated_iou(xp, first, second, overlap.over_first)]
 
 
-def _jvp(launch: Launch, overlap: Overlap, boxes: Arrays, _: Arrays, dots: Arrays) -> Arrays:
-    """Its derivatives are those of `paired_iou_rotated`, which has a backward kernel."""
+def jvp_by_pairs(
+    paired: Operator, launch: Launch, settings: Settings, boxes: Arrays, _: Arrays, dots: Arrays
+) -> Arrays:
+    """The derivatives are those of the paired form, which has a backward kernel."""
 
-    def paired(*boxes: Array) -> Arrays:
+    def of_pairs(*boxes: Array) -> Arrays:
         rows, columns = in_compute_type(launch.xp, *boxes)
-        pairs = broadcast_pairs(launch.xp, rows[..., :, None, :], columns[..., None, :, :])
-        return launch(PAIRED_IOU_ROTATED, overlap, *pairs)
+        pairs = broadcast_pairs(launch.xp, paired, rows[..., :, None, :], columns[..., None, :, :])
+        return launch(paired, settings, *pairs)
 
-    return launch.xp.push_forward(paired, boxes, dots)
+    return launch.xp.push_forward(of_pairs, boxes, dots)
 
 
 _BOXES = Operand("boxes1", "... N 5"), Operand("boxes2", "... M 5")
@@ -60,7 +62,7 @@ BOX_IOU_ROTATED = Operator(
     _reference,
     _bind,
     ("over_first",),
-    derivative=Rules(_jvp),
+    derivative=Rules(functools.partial(jvp_by_pairs, PAIRED_IOU_ROTATED)),
 )
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import jax
 
 from xla_ops._ops.rotated import Overlap, OverlapMode, bind_overlap, rotated_columns, rotated_iou
@@ -16,15 +18,15 @@ from xla_ops.extend.checks import (
 from xla_ops.extend.jax.arrays import ArrayInput, as_box_rows, in_given_precision
 from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
-from xla_ops.extend.operator import Bound, Nonlinear, Operand, Operator
+from xla_ops.extend.operator import Bound, Nonlinear, Operand, Operator, Settings
 
 OP = "paired_iou_rotated"
 
 
-def _shapes(_: Overlap, boxes1: Spec, boxes2: Spec) -> list[Spec]:
-    if tuple(boxes1.shape)[-1:] != (5,):
-        raise bad_shape(OP, "boxes1", "[..., 5]", boxes1.shape)
-    check_shape(OP, "boxes2", boxes2, boxes1.shape)
+def paired_shapes(op: str, columns: int, _: Settings, boxes1: Spec, boxes2: Spec) -> list[Spec]:
+    if tuple(boxes1.shape)[-1:] != (columns,):
+        raise bad_shape(op, "boxes1", f"[..., {columns}]", boxes1.shape)
+    check_shape(op, "boxes2", boxes2, boxes1.shape)
     return [Spec(tuple(boxes1.shape)[:-1], compute_type_of(boxes1, boxes2))]
 
 
@@ -33,18 +35,19 @@ def _reference(xp: Namespace, overlap: Overlap, boxes1: Array, boxes2: Array) ->
     return [rotated_iou(xp, first, second, overlap.over_first)]
 
 
-def broadcast_pairs(xp: Namespace, boxes1: Array, boxes2: Array) -> list[Array]:
+def broadcast_pairs(xp: Namespace, paired: Operator, boxes1: Array, boxes2: Array) -> list[Array]:
     if boxes1.shape == boxes2.shape:
         return [boxes1, boxes2]
+    op, columns = paired.name, int(paired.operands[0].own_axes[0])
     for name, boxes in (("boxes1", boxes1), ("boxes2", boxes2)):
-        if tuple(boxes.shape)[-1:] != (5,):
-            raise bad_shape(OP, name, "[..., 5]", boxes.shape)
+        if tuple(boxes.shape)[-1:] != (columns,):
+            raise bad_shape(op, name, f"[..., {columns}]", boxes.shape)
     if any(
         a != b and a != 1 and b != 1
         for a, b in zip(boxes1.shape[::-1], boxes2.shape[::-1], strict=False)
     ):
         shapes = f"{list(boxes1.shape)} and {list(boxes2.shape)}"
-        raise bad_argument(OP, "boxes1 and boxes2", "have shapes that broadcast", shapes)
+        raise bad_argument(op, "boxes1 and boxes2", "have shapes that broadcast", shapes)
     shape = xp.broadcast_shapes(boxes1.shape, boxes2.shape)
     return [xp.broadcast_to(boxes1, shape), xp.broadcast_to(boxes2, shape)]
 
@@ -57,7 +60,7 @@ PAIRED_IOU_ROTATED = Operator(
     OP,
     (Operand("boxes1", "... 5"), Operand("boxes2", "... 5")),
     (Operand("iou", "..."),),
-    _shapes,
+    functools.partial(paired_shapes, OP, 5),
     _reference,
     _bind,
     ("over_first",),
@@ -95,5 +98,6 @@ def paired_iou_rotated(
         >>> round(xla_ops.paired_iou_rotated(flat, upright).item(), 4)
         0.2
     """
-    operands = broadcast_pairs(InJax.xp, as_box_rows(boxes1, 5), as_box_rows(boxes2, 5))
+    given = as_box_rows(boxes1, 5), as_box_rows(boxes2, 5)
+    operands = broadcast_pairs(InJax.xp, PAIRED_IOU_ROTATED, *given)
     return InJax(OP, implementation).call(PAIRED_IOU_ROTATED, *operands, mode)[0]

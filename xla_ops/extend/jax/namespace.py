@@ -69,6 +69,9 @@ class _Jax:
     def matmul(self, a: Array, b: Array, allow_tf32: bool = False) -> Array:
         return jnp.matmul(a, b, precision="high" if allow_tf32 else "highest")
 
+    def argsort(self, x: Array) -> Array:
+        return jnp.argsort(x, stable=True).astype(jnp.int32)
+
     def arange(self, count: Dim, beside: Array, dtype: str = INDEX) -> Array:
         return jnp.arange(count, dtype=dtype_named(dtype))
 
