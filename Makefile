@@ -21,7 +21,7 @@ test: build
 
 test-all: build test-clang build-every-card build/mmcv/results build/detectron2/source
 	$(PYTHON) -m pip install --quiet $(OPENMMLAB) $(DETECTRON2) diffusers kornia monai supervision timm
-	$(RUN) -m pytest -n auto --size all --durations=25 $(ARGS)
+	. .ci/find_onnxruntime && $(RUN) -m pytest -n auto --size all --durations=25 $(ARGS)
 
 test-clang:
 	$(MAKE) test BUILD=build/clang CMAKE_ARGS=-DCMAKE_CXX_COMPILER=$(CLANG) \

@@ -37,6 +37,7 @@ nav:
       - Widened integer products: out_dtype.md
       - transforms.md
       - export.md
+      - deploying.md
       - bridge.md
       - from_jax.md
       - ffi_call.md

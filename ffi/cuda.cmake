@@ -1,4 +1,4 @@
-# Adds the CUDA kernels to xla_ops_ffi, and sets cuda_architectures.
+# Adds the CUDA kernels to libxla_ops.so, and sets cuda_architectures.
 option(XLA_OPS_CUDA_EVERY_CARD "Build machine code for each major version that nvcc knows, as a release does" OFF)
 option(XLA_OPS_CUDA_STRICT "Fail on a register spill, or any other warning, in a CUDA kernel" OFF)
 include("${CMAKE_CURRENT_LIST_DIR}/cuda_architectures.cmake")
@@ -35,8 +35,7 @@ target_compile_options(cuda_kernels PRIVATE --threads=0 --expt-relaxed-constexpr
 if(XLA_OPS_CUDA_STRICT)
   target_compile_options(cuda_kernels PRIVATE --Werror=all-warnings -Xptxas=--warn-on-spills)
 endif()
-target_link_libraries(xla_ops_ffi PRIVATE cuda_kernels)
-set_target_properties(cuda_kernels xla_ops_ffi PROPERTIES CUDA_ARCHITECTURES "${cuda_architectures}")
+target_link_libraries(xla_ops PRIVATE cuda_kernels)
+set_target_properties(cuda_kernels xla_ops PROPERTIES CUDA_ARCHITECTURES "${cuda_architectures}")
 # A static runtime needs only a driver, whichever CUDA the frameworks bring.
-set_target_properties(xla_ops_ffi PROPERTIES CUDA_RUNTIME_LIBRARY Static)
-target_link_options(xla_ops_ffi PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(xla_ops PROPERTIES CUDA_RUNTIME_LIBRARY Static)

@@ -4,8 +4,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <cstdlib>
-
+#include "adapters/handlers.h"
+#include "adapters/node.h"
 #include "host/check.h"
 #include "host/openmp.h"
 #include "python/calls.h"
@@ -31,8 +31,7 @@ nb::dict handlers() {
 
 NB_MODULE(xla_ops_ffi, module) {
   using namespace xla_ops;
-  const char* forced = std::getenv("XLA_OPS_ISA");
-  if (forced != nullptr && *forced != '\0') select_isa(forced);
+  adapters::select_isa_from_environment();
 
   const nb::tuple bases =
       nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_RuntimeError));
@@ -50,6 +49,7 @@ NB_MODULE(xla_ops_ffi, module) {
 #ifdef XLA_OPS_WITH_CUDA
   module.def("cuda_load_failure", cuda_load_failure, nb::call_guard<nb::gil_scoped_release>());
 #endif
+  module.def("is_first_to_define_node", adapters::is_first_to_define_node);
   module.def("adopt_openmp_of", host::adopt_openmp_of);
   module.def("supported_isas", supported_isas);
   module.def("selected_isa", selected_isa_name);

@@ -70,6 +70,15 @@ def signature(
     Constants are told apart by identity, so they must live for good.
     """
 
+def lend_handler(target: str, platform: str, handler: Capsule, /) -> None:
+    """Lets the runtimes in this process run another package's handler."""
+
+def symbol_of(handler: Capsule, /) -> tuple[str, str]:
+    """The path of its library, and the name that it is exported under or ""."""
+
+def is_first_to_define_node() -> bool:
+    """True once. PyTorch takes one definition of the generic node: Python's, or the library's."""
+
 def cuda_load_failure(device: int, /) -> str:
     """CUDA's reason why the kernels do not load on a card, or "". Only a build with CUDA has it."""
 

@@ -329,3 +329,18 @@ def test_a_transform_that_has_ended_is_taken_off():
     torch.func.vjp(lambda x: torch.func.vjp(lambda y: escaped.append(y) or y, x)[0], x)
     assert escaped[0].requires_grad and private.without_ended_transforms(escaped[0]) is x
     assert private.without_ended_transforms(None) is None
+
+
+def test_only_aotinductor_compiles_ahead_of_time():
+    from torch._inductor.virtualized import V
+
+    assert not private.is_compiling_ahead_of_time()
+    with V.set_aot_compilation(True):
+        assert private.is_compiling_ahead_of_time()
+
+
+def test_a_fake_kernel_is_replaced_for_a_while():
+    op, boxes = torch.ops.xla_ops.box_iou_rotated.default, torch.empty(2, 5, device="meta")
+    with private.with_fake_kernel(op, lambda a, b: a.new_empty(7)):
+        assert op(boxes, boxes).shape == (7,)
+    assert op(boxes, boxes).shape == (2, 2)

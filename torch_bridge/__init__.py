@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 from torch_bridge import _requirements, ops  # noqa: F401  (the first checks them)
 from torch_bridge._accelerate import Acceleration, accelerate
 from torch_bridge._convert.from_flax import from_flax
+from torch_bridge._core.as_node import rewrite_ours
 from torch_bridge._core.custom import define_custom
 from torch_bridge._core.ffi_call import ffi_call
+from torch_bridge._core.registry import registry
 from torch_bridge._detectors.fixed_shape import (  # noqa: F401  (pickles name the classes)
     FixedShapeDetector,
     FixedShapeLoss,
@@ -45,7 +47,7 @@ if not any(map(os.environ.get, ("XLA_PYTHON_CLIENT_PREALLOCATE", *_SHARES))):
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 # These load PyTorch's compiler or ONNX, so only when asked for.
-_SUBPACKAGES = ("decomp", "device", "lowering", "onnx")
+_SUBPACKAGES = ("decomp", "device", "libtorch", "lowering", "onnx")
 _MODULES = {
     "from_jax": "_convert.from_jax",
     "to_jax": "_convert.to_jax",
@@ -53,6 +55,7 @@ _MODULES = {
 }
 publish(__name__)
 definitions.follow(define_custom)
+registry.follow(rewrite_ours)
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import operator
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -19,7 +20,7 @@ from torch._subclasses.fake_tensor import (
     FakeTensor,
     FakeTensorMode,
 )
-from torch._subclasses.functional_tensor import FunctionalTensor
+from torch._subclasses.functional_tensor import FunctionalTensor, FunctionalTensorMode
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 from torch.fx.experimental.symbolic_shapes import (
@@ -49,6 +50,7 @@ while_loop: Any = while_loop_op
 grad_mode_region = wrap_with_set_grad_enabled
 # States a fact about sizes that a trace cannot know.
 check = torch._check
+is_all_true = torch.ops.aten._is_all_true.default
 ASSERTING = torch._assert, torch._assert_async, torch.ops.aten._assert_async.default
 # The names of the steps of `torch.func` and forward mode that a torch function mode sees.
 ENTERING_JVP, MAKING_DUAL, LEAVING_GRAD = "_jvp_increment_nesting", "_make_dual", "_unwrap_for_grad"
@@ -362,6 +364,38 @@ def is_fake(tensor: torch.Tensor) -> bool:
 
 def is_compiled_stand_in(tensor: torch.Tensor) -> bool:
     return isinstance(tensor, (FakeTensor, FunctionalTensor))
+
+
+def is_compiling_ahead_of_time() -> bool:
+    """Whether AOTInductor is at work on this thread."""
+    inductor = sys.modules.get("torch._inductor.virtualized")
+    return inductor is not None and inductor.V.aot_compilation
+
+
+def compile_package(program: torch.export.ExportedProgram, path: str, configs: Any) -> str:
+    from torch._inductor import aoti_compile_and_package
+
+    return aoti_compile_and_package(program, package_path=path, inductor_configs=configs)
+
+
+@contextlib.contextmanager
+def with_fake_kernel(op: OpOverload, kernel: Hook) -> Iterator[None]:
+    with torch.library._scoped_library(op.namespace, "FRAGMENT") as library:
+        torch.library.register_fake(op, kernel, lib=library, allow_override=True)
+        yield
+
+
+def rewrite_when_lowered(op: OpOverload, rewrite: Hook) -> None:
+    """Inductor and the ONNX exporter both trace a program again, and `rewrite` then gets each call
+    of `op`. It answers `NotImplemented` to keep it. Their tables would take seconds to import."""
+
+    def rule(mode: Any, op: OpOverload, types: Any, args: Any, kwargs: Any) -> object:
+        with mode:
+            results = rewrite(*args, **kwargs)
+        is_kept = results is NotImplemented
+        return mode.__torch_dispatch__(op, types, args, kwargs) if is_kept else results
+
+    torch.library.register_torch_dispatch(op, FunctionalTensorMode, rule)
 
 
 def as_one_graph_call(function: _F) -> Any:

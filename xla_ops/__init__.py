@@ -47,6 +47,7 @@ from xla_ops._ops.roi_align_volumetric import roi_align_volumetric
 from xla_ops._ops.roi_pool import roi_pool
 from xla_ops._ops.soft_nms import SoftNmsResult, soft_nms
 from xla_ops._ops.voxelize import Voxels, voxelize
+from xla_ops._runtimes import runtime_library
 from xla_ops.extend.jax.export import disabled_export_checks
 from xla_ops.extend.pickles import publish
 
@@ -109,6 +110,7 @@ __all__ = [
     "roi_align_rotated",
     "roi_align_volumetric",
     "roi_pool",
+    "runtime_library",
     "set_loss",
     "sigmoid_focal_loss",
     "soft_nms",

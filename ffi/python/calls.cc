@@ -2,6 +2,7 @@
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -9,7 +10,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "adapters/handlers.h"
 #include "host/call_frame.h"
+#include "host/data_types.h"
 #include "host/openmp.h"
 #include "runtime/call.h"
 
@@ -18,40 +21,10 @@ namespace {
 
 namespace nb = nanobind;
 using host::Attributes;
+using host::DataType;
+using host::kAlignment;
+using host::kDataTypes;
 using nb::dlpack::dltensor;
-
-// What XLA promises of every buffer's address.
-constexpr uintptr_t kAlignment = 16;
-
-struct DataType {
-  std::string_view numpy_name;
-  // Older nanobinds have no names for DLPack's later codes.
-  uint8_t dlpack_code, bits;
-  XLA_FFI_DataType in_xla;
-};
-
-constexpr DataType kDataTypes[] = {
-    {"float32", 2, 32, XLA_FFI_DataType_F32},
-    {"float64", 2, 64, XLA_FFI_DataType_F64},
-    {"float16", 2, 16, XLA_FFI_DataType_F16},
-    {"bfloat16", 4, 16, XLA_FFI_DataType_BF16},
-    {"int64", 0, 64, XLA_FFI_DataType_S64},
-    {"int32", 0, 32, XLA_FFI_DataType_S32},
-    {"int16", 0, 16, XLA_FFI_DataType_S16},
-    {"int8", 0, 8, XLA_FFI_DataType_S8},
-    {"uint64", 1, 64, XLA_FFI_DataType_U64},
-    {"uint32", 1, 32, XLA_FFI_DataType_U32},
-    {"uint16", 1, 16, XLA_FFI_DataType_U16},
-    {"uint8", 1, 8, XLA_FFI_DataType_U8},
-    {"bool", 6, 8, XLA_FFI_DataType_PRED},
-    {"complex64", 5, 64, XLA_FFI_DataType_C64},
-    {"complex128", 5, 128, XLA_FFI_DataType_C128},
-    {"float8_e4m3fn", 10, 8, XLA_FFI_DataType_F8E4M3FN},
-    {"float8_e4m3fnuz", 11, 8, XLA_FFI_DataType_F8E4M3FNUZ},
-    {"float8_e5m2", 12, 8, XLA_FFI_DataType_F8E5M2},
-    {"float8_e5m2fnuz", 13, 8, XLA_FFI_DataType_F8E5M2FNUZ},
-    {"float8_e8m0fnu", 14, 8, XLA_FFI_DataType_F8E8M0FNU},
-};
 
 XLA_FFI_DataType data_type_of(nb::dlpack::dtype type) {
   const DataType* found = std::ranges::find_if(kDataTypes, [&](const DataType& known) {
@@ -327,6 +300,12 @@ void define_calls(nb::module_& module) {
       .def("run", &CallFrame::run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
            nb::arg());
   module.def("signature", signature);
+  module.def("lend_handler", [](const std::string& target, const std::string& platform,
+                                const nb::capsule& handler) {
+    adapters::lend_handler(target, platform, handler_in(handler));
+  });
+  module.def("symbol_of",
+             [](const nb::capsule& handler) { return adapters::symbol_of(handler_in(handler)); });
   module.def("is_capturable", [](const nb::capsule& handler) {
     return (host::traits_of(handler_in(handler)) &
             XLA_FFI_HANDLER_TRAITS_COMMAND_BUFFER_COMPATIBLE) != 0;

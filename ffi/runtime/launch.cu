@@ -44,7 +44,7 @@ void on_cuda_device(int device, const std::function<void()>& work) {
   work();
 }
 
-std::string cuda_load_failure(int device) try {
+[[gnu::visibility("default")]] std::string cuda_load_failure(int device) try {
   on_cuda_device(device, launch_cuda::load_probe);
   return "";
 } catch (const std::runtime_error& failure) {

@@ -8,7 +8,8 @@ import xla_ops_ffi
 
 from torch_bridge._core.registry import registry
 
-PACKAGES = ("ops", "decomp", "onnx", "lowering", "device")
+PACKAGES = ("ops", "decomp", "onnx", "libtorch", "lowering", "device")
+STORED = "xla_ops_script::", "xla_ops_node::"
 MODULES = [
     "xla_ops",
     "xla_ops.nn",
@@ -34,7 +35,7 @@ def lines():
             yield f"{module.__name__}.{name}{_signature(getattr(module, name))}"
     yield from sorted(str(op._schema) for op in registry if op.namespace == "xla_ops")
     schemas = map(str, torch._C._jit_get_all_schemas())
-    yield from sorted(schema for schema in schemas if schema.startswith("xla_ops_script::"))
+    yield from sorted(schema for schema in schemas if schema.startswith(STORED))
     yield from sorted(xla_ops_ffi.handlers()["cpu"])
 
 

@@ -11,6 +11,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import jax
 import numpy as np
+import runtime_programs
 import torch
 from support.operators import OPERATORS
 
@@ -73,6 +74,7 @@ def store(folder):
         "head": (inputs, head(*inputs).detach()),
     }
     torch.save(calls, folder / "calls.pt")
+    runtime_programs.store(folder)
 
 
 if __name__ == "__main__":

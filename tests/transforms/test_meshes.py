@@ -105,7 +105,8 @@ def test_a_function_on_both_kinds_of_mesh(in_other_process, name):
 
 def test_no_public_function_is_left_out():
     examples = {op.name.partition("-")[0].removeprefix("padded_") for op in OPERATORS}
-    functions = {name for name in xla_ops.__all__ if name.islower()} - {"disabled_export_checks"}
+    functions = {name for name in xla_ops.__all__ if name.islower()}
+    functions -= {"disabled_export_checks", "runtime_library"}
     assert functions <= examples | set(CALLS)
 
 

@@ -17,6 +17,7 @@ from torch_bridge import _torch_private as private
 from torch_bridge._accelerate import compile_cache
 from torch_bridge._accelerate.gpus import has_kernels_for
 from torch_bridge._accelerate.patches import PATCHES
+from torch_bridge._core.as_node import are_kernels_asked_for
 from torch_bridge._core.handler_call import PLAIN_TENSORS
 from torch_bridge._typing import Args, Function, PyTree
 
@@ -85,7 +86,8 @@ class Choice:
 
     def _serves(self, args: Args) -> bool:
         if torch.compiler.is_exporting():
-            return False
+            is_wanted = self._is_traceable and not is_dynamo_compiling() and are_kernels_asked_for()
+            return is_wanted and self._takes(args, _is_stand_in)
         if is_dynamo_compiling():  # Its graph will name our operator, and so has its own cache key.
             return self._is_traceable and self._takes(args, _is_plain_to_dynamo)
         if not private.is_intercepted():

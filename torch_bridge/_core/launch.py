@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 import torch
@@ -98,7 +98,7 @@ def assume_same_length(first: Tensor, second: Tensor) -> None:
         private.check(is_same)
 
 
-def _match_lengths(operator: Operator, settings: Settings, operands: Sequence[Tensor]) -> None:
+def match_lengths(operator: Operator, settings: Settings, operands: Sequence[Tensor]) -> None:
     sharing: dict[str, list[Tensor]] = {}
     for i, (operand, x) in enumerate(
         zip(repeated(operator.operands, len(operands)), operands, strict=True)
@@ -116,7 +116,7 @@ def _checked_shapes(
     devices = sorted({str(operand.device) for operand in operands})
     if len(devices) > 1:
         raise bad_argument(operator.target, "all tensors", "be on the same device", devices)
-    _match_lengths(operator, settings, operands)
+    match_lengths(operator, settings, operands)
     return operator.shapes(settings, *operator.with_nones([*map(spec_of, operands)]))
 
 
@@ -232,21 +232,45 @@ def _takes_library(operator: Operator, settings: Settings, operands: Sequence[Te
     return operator.library.takes(settings, *operator.with_nones([*map(spec_of, operands)]))
 
 
-def prepare(operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> HandlerCall | None:
-    """Checks a call. None if no handler is to run it."""
-    device, is_last = xs[0].device, runs_channels_last(operator, xs)
-    specs = [*map(spec_of, xs)]
+class Plan(NamedTuple):
+    """What a handler is given besides its operands. On CUDA the last result may be a workspace."""
+
+    layouts: Sequence[Layout]
+    results: list[Result]
+    attributes: dict[str, Attribute]
+
+
+def plan(
+    operator: Operator,
+    settings: Settings,
+    specs: Sequence[Spec],
+    platform: str,
+    is_last: bool,
+) -> Plan:
+    """Checks a call, whose sizes may be symbolic."""
     results = _results(operator, operator.shapes(settings, *operator.with_nones(specs)), is_last)
-    if _why_no_handler(operator, device) or _takes_library(operator, settings, xs):
-        return None
     attributes = _attributes(operator, settings, is_last)
-    if handler_call.platform_of(device) != "cpu":
-        cuda = Cuda(is_last, torch.are_deterministic_algorithms_enabled())
+    if platform != "cpu":
+        cuda = Cuda(is_last, torch.are_deterministic_algorithms_enabled(), TORCH.smaller)
         attributes |= cuda.attributes(operator)
         results += [Result(x.shape, torch.uint8) for x in cuda.workspace(operator, settings, specs)]
     layouts = _layouts(operator.operands, operator.input_layouts, specs, is_last)
+    return Plan(layouts, results, attributes)
+
+
+def has_handler(operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> bool:
+    return not (_why_no_handler(operator, xs[0].device) or _takes_library(operator, settings, xs))
+
+
+def prepare(operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> HandlerCall | None:
+    """Checks a call. None if no handler is to run it."""
+    device, is_last = xs[0].device, runs_channels_last(operator, xs)
+    specs, platform = [*map(spec_of, xs)], handler_call.platform_of(device)
+    layouts, results, attributes = plan(operator, settings, specs, platform, is_last)
+    if not has_handler(operator, settings, xs):
+        return None
     aliases = operator.input_output_aliases or {}
-    if operator.reads_view and handler_call.platform_of(device) == "cpu":
+    if operator.reads_view and platform == "cpu":
         first = xs[0].permute(layouts[0] or [*range(xs[0].ndim)])
         if (
             not first.is_contiguous()
@@ -258,6 +282,15 @@ def prepare(operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> Han
             return ViewCall(device, xs, layouts, results, attributes, permutes_sizes=is_last)
     kind = ForeignCall if operator.target in _FOREIGN_HANDLERS else HandlerCall
     return kind(device, xs, layouts, results, attributes, aliases, permutes_sizes=is_last)
+
+
+def without_handler(operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> list[Tensor]:
+    if reason := _why_no_handler(operator, xs[0].device):
+        results = launch_in_aten.run(operator, settings, xs)
+        warn_once(f"{reason}, so the slower reference form runs on {xs[0].device}")
+        return results
+    assert operator.library
+    return [*operator.library.form(TORCH, settings, *operator.with_nones(xs))]
 
 
 def cut(count: Tensor, results: Sequence[Tensor]) -> None:
@@ -285,12 +318,7 @@ class OnKernel(InTorch):
         if call:
             results = call.run(handler_of(operator.target, call.platform), [*xs])
             return results[:-1] if operator.workspace and call.platform != "cpu" else results
-        if reason := _why_no_handler(operator, xs[0].device):
-            results = launch_in_aten.run(operator, settings, xs)
-            warn_once(f"{reason}, so the slower reference form runs on {xs[0].device}")
-            return results
-        assert operator.library
-        return [*operator.library.form(TORCH, settings, *operator.with_nones(xs))]
+        return without_handler(operator, settings, xs)
 
     def trimmed(self, operator: Operator, count: Tensor, *results: Tensor) -> list[Tensor]:
         cut(count, results)

@@ -57,6 +57,14 @@ def _as_floats(value: float | list[float] | None) -> float | list[float] | None:
     return [*map(float, value)] if isinstance(value, list) else float(value)
 
 
+def typed_arguments(
+    op: private.OpOverload, arguments: type[Arguments], /, *args: object, **kwargs: object
+) -> list[object]:
+    """All of them in order, from a call in a graph."""
+    pairs = zip(private.schema_of(op).arguments, arguments(*args, **kwargs), strict=True)
+    return [_as_floats(x) if "float" in str(a.type) else x for a, x in pairs]
+
+
 def _in_jax(
     op: private.OpOverload,
     compute: Compute,
@@ -65,9 +73,7 @@ def _in_jax(
     *args: object,
     **kwargs: object,
 ) -> Array | Arrays:
-    pairs = zip(private.schema_of(op).arguments, arguments(*args, **kwargs), strict=True)
-    typed = [_as_floats(x) if "float" in str(a.type) else x for a, x in pairs]
-    return compute(InJax(op.name()), *typed)
+    return compute(InJax(op.name()), *typed_arguments(op, arguments, *args, **kwargs))
 
 
 def _on_other_device(name: str, compute: Compute, *args: object) -> Results:

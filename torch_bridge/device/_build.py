@@ -5,13 +5,11 @@
 
 import hashlib
 import os
-import shlex
-import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 
 import torch
+
+from xla_ops.extend.compiler import build_library
 
 _SOURCES = Path(__file__).parent / "native"
 _TORCH = Path(torch.__file__).parent
@@ -27,37 +25,11 @@ def _cached_path() -> Path:
 
 def built_library() -> Path:
     path = _cached_path()
-    if path.exists():
-        return path
-    compiler = shlex.split(os.environ.get("CXX") or "c++")
-    if not shutil.which(compiler[0]):
-        raise RuntimeError(
-            f"the jax device needs a C++20 compiler on first use, and {compiler[0]} was not found."
-            " Install g++, or set CXX"
-        )
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(dir=path.parent)
-    except OSError as error:
-        raise RuntimeError(
-            f"the jax device cannot keep its build ({error}). Set TORCH_EXTENSIONS_DIR to a folder"
-            " that you can write to"
-        ) from None
-    with scratch:
-        draft = Path(scratch.name) / path.name
-        command = [
-            *compiler,
-            *("-std=c++20", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-w"),
+    if not path.exists():
+        arguments = [
             f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}",
-            *(f"-I{_TORCH / 'include'}", str(_SOURCES / "backend.cc"), "-o", str(draft)),
+            *(f"-I{_TORCH / 'include'}", str(_SOURCES / "backend.cc")),
             *(f"-L{_TORCH / 'lib'}", "-lc10", "-ltorch_cpu"),
         ]
-        done = subprocess.run(command, capture_output=True, text=True)
-        if done.returncode:
-            raise RuntimeError(
-                f"the jax device did not build. Set CXX to a C++20 compiler that PyTorch"
-                f" {torch.__version__} supports.\n{shlex.join(command)}\n{done.stderr[-4000:]}"
-            )
-        # A rename is atomic, so a process that builds at the same time never sees half a file.
-        draft.replace(path)
+        build_library(path, arguments, "the jax device", "TORCH_EXTENSIONS_DIR")
     return path

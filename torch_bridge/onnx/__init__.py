@@ -1,5 +1,6 @@
-"""ONNX export of models that use our operators or torchvision's, with standard nodes alone."""
+"""ONNX export of models that use our operators or torchvision's: as standard nodes, or as ours."""
 
+import contextlib
 import functools
 import os
 import tempfile
@@ -22,9 +23,12 @@ except ModuleNotFoundError as error:
 from torch_bridge import _torch_private as private
 from torch_bridge import decomp
 from torch_bridge._convert.capture.python_state import EXPORT_LOCK, PythonState
+from torch_bridge._core.as_node import ForOnnx
 from torch_bridge._core.registry import registry as ours
 from torch_bridge._core.stock import namesake_of, stock_operators
+from torch_bridge._deploy import with_kernels
 from torch_bridge.onnx import _exporter_private as exporter
+from torch_bridge.onnx._generic import GENERIC_NODE
 from torch_bridge.onnx._nesting import translation_of
 from torch_bridge.onnx._nodes import AsNodes
 from torch_bridge.onnx._precision import keep_coordinates_exact
@@ -65,6 +69,8 @@ def translation_table() -> Table:
     """
     table: Table = {op: _own_translation(op) for op in (*ours, *stock_operators())}
     table |= cast(Table, RESIZING)
+    # The exporter lacks it, and transformers' detectors check their shapes with it.
+    table[private.is_all_true] = translation_of(private.is_all_true, lambda _: torch.all)
     known = torch.export.default_decompositions()
     for op, function in decomp.decomposition_table.items():
         if op.namespace != "aten" and op not in table and op not in known:
@@ -140,6 +146,7 @@ def export(
     args: tuple[object, ...] = (),
     path: str | os.PathLike[str] | None = None,
     *,
+    kernels: bool = False,
     custom_translation_table: Table | None = None,
     **options: Any,
 ) -> torch.onnx.ONNXProgram:
@@ -150,6 +157,8 @@ def export(
         args: Example inputs.
         path: Where to save. Weights go in the same file, unless they pass 2 GB or
             `external_data=True`.
+        kernels: Writes nodes that run our kernels, also for what `accelerate()` serves in a stock
+            model. The runtime must then load `xla_ops.runtime_library`.
         custom_translation_table: Further translations, which win over ours.
         **options: Those of `torch.onnx.export`, such as `dynamic_shapes` and `opset_version`.
 
@@ -171,9 +180,11 @@ def export(
         "include_initializers": options.pop("export_params", True),
         "keep_initializers_as_inputs": options.pop("keep_initializers_as_inputs", False),
     }
-    table = translation_table() | (custom_translation_table or {})
+    table = translation_table() | GENERIC_NODE | (custom_translation_table or {})
     # Or a tensor that the model caches while it is traced would stay there, as a fake one.
-    with EXPORT_LOCK, PythonState(model if isinstance(model, torch.nn.Module) else None).applied():
+    state = PythonState(model if isinstance(model, torch.nn.Module) else None)
+    serving = with_kernels(ForOnnx(), custom_translation_table or ()) if kernels else None
+    with EXPORT_LOCK, state.applied(), serving or contextlib.nullcontext():
         program = torch.onnx.export(
             model, args, dynamo=True, custom_translation_table=table, **options
         )
@@ -195,7 +206,7 @@ def _check_opset(program: Any, table: Table, wanted: int | None) -> None:
     """Where it cannot convert to an old opset, the exporter only logs that and keeps its own."""
     if wanted is None or program.model.opset_imports[""] == wanted:
         return
-    nodes = {node.op_type for graph in program.model.graphs() for node in graph}
+    nodes = {node.op_type for graph in program.model.graphs() for node in graph if not node.domain}
     newer = [
         n for n in nodes if onnx.defs.get_schema(n, exporter.BASE_OPSET).since_version > wanted
     ]

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from torch_bridge import _torch_private as private
 from torch_bridge.onnx import _exporter_private as exporter
+from torch_bridge.onnx._generic import GENERIC_NODE
 from torch_bridge.onnx._nodes import HELPERS
 from torch_bridge.onnx._precision import OURS
 
@@ -59,7 +60,7 @@ def _substituted(arg: Any, replace: Callable[[_Operand], Any]) -> Any:
 
 @functools.cache
 def _registry() -> Any:
-    return exporter.registry_with(HELPERS)
+    return exporter.registry_with(HELPERS | GENERIC_NODE)
 
 
 @functools.lru_cache(256)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import jax
+import xla_ops_ffi
 
 from xla_ops.extend._declaration import Attributes, Declaration
 from xla_ops.extend._rules import Code, Forms
@@ -134,6 +135,8 @@ def _register(record: Operator) -> None:
             importlib.import_module("torch_bridge")
     definitions.add(record.name, record)
     register_target(record.target, record.handlers, not record.unbatched)
+    for platform, handler in record.handlers.items():
+        xla_ops_ffi.lend_handler(record.target, platform, handler)
 
 
 def define(
