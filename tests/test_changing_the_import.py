@@ -14,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated", "ignore::torch.ji
 MAPS, BOXES, SCORES = torch.rand(2, 4, 8, 8), torch.rand(9, 4).cumsum(1) * 2, torch.rand(9)
 ROIS, TURNED = torch.cat([torch.ones(9, 1), BOXES], 1), torch.rand(9, 5) * 6
 OFFSET, POINTS = torch.rand(2, 18, 6, 6), torch.rand(2, 3, 2, 1, 2, 2)
+SOLIDS = torch.rand(9, 7) * 6
 FUNCTIONS = {
     "nms": (BOXES, SCORES, 0.3),
     "batched_nms": (BOXES, SCORES, torch.arange(9) % 2, 0.3),
@@ -30,6 +31,10 @@ FUNCTIONS = {
     "deform_conv2d": (MAPS, OFFSET, torch.rand(2, 2, 3, 3)),
     "grid_sample": (MAPS, POINTS[:, :, :, 0, 0], "bicubic"),
     "ms_deform_attn": (MAPS[:, :, :2], torch.tensor([[2, 2]]), POINTS, POINTS[..., 0]),
+    "furthest_point_sample": (TURNED[:, :3], 4),
+    "points_in_boxes": (TURNED[:, :3], SOLIDS),
+    "box_iou_3d": (SOLIDS, SOLIDS[:4]),
+    "paired_iou_3d": (SOLIDS, SOLIDS[0]),
     "paste_masks": (torch.rand(9, 1, 4, 4), BOXES, (7, 9)),
 }
 MODULES = {

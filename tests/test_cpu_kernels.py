@@ -1,5 +1,6 @@
 """What is particular to the CPU: threads, and the paths that only large calls take."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -8,8 +9,10 @@ import jax
 import numpy as np
 import pytest
 import xla_ops_ffi
+from reference import points as points_reference
 from reference import roi_align as reference
 from support import deform
+from support.clouds import assert_equal, cloud
 from support.data import (
     assert_close,
     assert_same_bits,
@@ -163,3 +166,20 @@ def test_environment_forces_an_instruction_set():
 
 def test_unknown_instruction_set_is_refused():
     assert "XLA_OPS_ISA) must be one that this processor has" in describe_installation("mmx").stderr
+
+
+@pytest.mark.parametrize("kind", ["scan", "line", "no returns", "zeros"])
+def test_large_clouds_give_the_same_bits_on_any_threads(cpu, kind):
+    """Queries then go in another order, and crowded balls through several trees."""
+    points = np.stack([cloud(kind, 30_000, seed=seed) for seed in range(2)])
+    queries, some = points[:, -9000:], slice(None, None, 450)
+    for op, *settings in ("knn", 20), ("ball_query", 6.0, 20):
+        got = at_each_thread_count(functools.partial(cpu.call, op, points, queries, *settings))
+        expected = getattr(points_reference, op)(points[1], queries[1, some], *settings)
+        assert_equal([x[1, some] for x in got], expected)
+    got = at_each_thread_count(lambda: cpu.call("furthest_point_sample", points, 60))
+    assert_equal([got[1]], [points_reference.furthest_point_sample(points[1], 60)])
+    grid = workloads.VOXELS["voxel_pillars"][1:3]
+    at_each_thread_count(lambda: cpu.call("voxelize", points, *grid, 8, 9000))
+    boxes = np.stack([workloads.in_boxes("points_in_boxes")[1]] * 2)
+    at_each_thread_count(lambda: cpu.call("points_in_boxes", points, boxes))

@@ -29,6 +29,9 @@ CALLS = {
     "soft_nms": lambda f, boxes, scores: f(boxes, scores),
     "multiclass_nms": lambda f, boxes, scores: f(boxes, scores[:, None], 0.5, max_output_size=3),
     "linear_sum_assignment": lambda f, boxes, _: f(boxes),
+    "ball_query": lambda f, boxes, _: f(boxes[:, :3], boxes[:, :3], 2.0, 2),
+    "knn": lambda f, boxes, _: f(boxes[:, :3], boxes[:, 1:], 2),
+    "voxelize": lambda f, boxes, _: f(boxes, (9, 9, 9), (0, 0, 0, 36, 36, 36), 2, 3),
 }
 each_result = pytest.mark.parametrize("name", CALLS)
 
@@ -68,9 +71,10 @@ def test_it_is_no_index(name, xp):
 @each_result
 def test_it_unpacks_and_has_fields(name):
     for result in (in_jax(name)(BOXES, SCORES), in_torch(name)(*TENSORS)):
-        first, *_, count = result
-        assert first is result[0] is getattr(result, result._fields[0]) and count is result.count
-        assert result._replace(count=7)[-1] == 7 and repr(result).endswith(f"count={count!r})")
+        (first, *_, last), field = result, result._fields[-1]
+        assert first is result[0] is getattr(result, result._fields[0])
+        assert last is getattr(result, field) and result._replace(**{field: 7})[-1] == 7
+        assert repr(result).endswith(f"{field}={last!r})")
         for same in (pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):
             assert_same(same, result)
 

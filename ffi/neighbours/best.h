@@ -56,12 +56,18 @@ class BestPoints {
         Mask<T> later_index;
         if constexpr (kHasDistances) {
           const Vec<T> new_distance = splat(distances[lane]);
-          const Mask<T> is_later =
-              (new_distance < distance) | ((new_distance == distance) & (new_index < index));
           const Vec<T> later = lane_max(distance, new_distance);
-          later_index = is_later ? index : new_index;
+          const auto insert_index = [&](Mask<T> is_later) __attribute__((always_inline)) {
+            later_index = is_later ? index : new_index;
+            index = is_later ? shifted_up(new_index, later_index) : index;
+          };
+          // With a branch, one insertion need not wait for a comparison of the last one's indices.
+          if (lanes_equal((Mask<T>)new_distance, (Mask<T>)distance) == 0) [[likely]]
+            insert_index(new_distance < distance);
+          else
+            insert_index((new_distance < distance) |
+                         ((new_distance == distance) & (new_index < index)));
           distance = lane_min(distance, shifted_up(new_distance, later));
-          index = is_later ? shifted_up(new_index, later_index) : index;
           fallen_distances_[lane] = later[kLanes<T> - 1];
         } else {
           later_index = lane_max(index, new_index);

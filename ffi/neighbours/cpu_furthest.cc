@@ -62,11 +62,27 @@ class Sampler {
     return best;
   }
 
+  XLA_OPS_INLINE void prefetch_child(int child) const {
+    if (child >= 0) {
+      prefetch_all(&tree_.nodes[child], 1), prefetch_all(&children_[child], 1);
+    } else {
+      prefetch_all(&tree_.leaves[~child], 1);
+      prefetch_all(&gaps_[int64_t{~child} * kLeafSize], kLeafSize);
+    }
+  }
+
+  template <typename Item>
+  XLA_OPS_INLINE static void prefetch_all(const Item* items, int count) {
+    for (size_t byte = 0; byte < count * sizeof(Item); byte += 64) prefetch(items, byte);
+  }
+
   void update_node(int number) {
     const auto& node = tree_.nodes[number];
     Furthest all = children_[number];
-    uint32_t lanes =
-        lanes_above(all.gap, node.least_squared_distances(point_)) | lanes_of(all.index == index_);
+    uint32_t lanes = lanes_above(all.gap, node.least_squared_distances(point_)) |
+                     lanes_equal(all.index, splat(index_));
+    for (uint32_t later = lanes & (lanes - 1); is_large_ && later != 0; later &= later - 1)
+      prefetch_child(node.child[std::countr_zero(later)]);
     for (; lanes != 0; lanes &= lanes - 1) {
       const int lane = std::countr_zero(lanes), child = node.child[lane];
       if (child >= 0) update_node(child);
@@ -80,14 +96,14 @@ class Sampler {
   const Tree& tree_;
   Scratch<T> gaps_;
   Scratch<Furthest> children_;
+  bool is_large_ = !tree_.fits_in_cache();
   typename Tree::Index index_;
   Point<T> point_;
 };
 
 template <typename T>
 void sample(const FurthestPoints& problem, int64_t cloud) {
-  PointTree<T> tree;
-  tree.build(problem.clouds, cloud);
+  const PointTree<T> tree(problem.clouds, cloud, 0, problem.clouds.size);
   Sampler<T> sampler(tree);
   int next = tree.nodes[0].first[0];
   for (int i = 0; i < problem.samples; ++i) {

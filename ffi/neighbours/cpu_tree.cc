@@ -16,17 +16,18 @@ class TreeBuilder {
   static constexpr int kFan = Tree::kFan, kLeafSize = Tree::kLeafSize;
 
  public:
-  TreeBuilder(Tree& tree, const Clouds clouds, int64_t cloud)
-      : tree_(tree), stride_(padded_stride<T>(clouds.size + kLeafSize)), columns_(8 * stride_) {
+  TreeBuilder(Tree& tree, const Clouds clouds, int64_t cloud, int begin, int end)
+      : tree_(tree), stride_(padded_stride<T>(end - begin + kLeafSize)), columns_(8 * stride_) {
     T *x = column(0), *y = column(1), *z = column(2), *index = column(3);
     int size = 0;
-    for (int i = 0; i < clouds.size; ++i) {
+    for (int i = begin; i < end; ++i) {
       const Point<T> point = clouds.point<T>(cloud, i);
       x[size] = point.x, y[size] = point.y, z[size] = point.z, index[size] = bits_as<T>(Index{i});
       size += point.is_finite();
     }
     tree.size = size;
     tree.leaves.reserve(size / (kLeafSize * 5 / 8) + 1);
+    advise_huge_pages(tree.leaves.data(), tree.leaves.capacity() * sizeof(typename Tree::Leaf));
     add_node(run_of(0, size));
   }
 
@@ -155,7 +156,7 @@ class TreeBuilder {
     tree_.nodes.emplace_back();
     for (int i = 0; i < count; ++i) {
       const Run& run = runs[i];
-      const int lane = std::popcount(lanes_of(load(firsts) < firsts[i]));
+      const int lane = std::popcount(lanes_below(load(firsts), splat(firsts[i])));
       for (int axis = 0; axis < 3; ++axis)
         node.low[axis][lane] = run.low[axis], node.high[axis][lane] = run.high[axis];
       node.first[lane] = firsts[i];
@@ -174,11 +175,11 @@ class TreeBuilder {
 }  // namespace
 
 template <typename T>
-void PointTree<T>::build(const Clouds& clouds, int64_t cloud) {
-  TreeBuilder<T>(*this, clouds, cloud);
+PointTree<T>::PointTree(const Clouds& clouds, int64_t cloud, int begin, int end) {
+  TreeBuilder<T>(*this, clouds, cloud, begin, end);
 }
 
-template void PointTree<float>::build(const Clouds&, int64_t);
-template void PointTree<double>::build(const Clouds&, int64_t);
+template struct PointTree<float>;
+template struct PointTree<double>;
 
 XLA_OPS_END_ISA

@@ -40,9 +40,9 @@ BallSearch ball(const Call& call) {
           counts.as_indices()};
 }
 
-const bool defined = define_target<furthest, false>("xla_ops_furthest_point_sample_v1") &&
-                     define_target<nearest, false>("xla_ops_knn_v1") &&
-                     define_target<ball, false>("xla_ops_ball_query_v1");
+const bool defined = define_target<furthest>("xla_ops_furthest_point_sample_v1") &&
+                     define_target<nearest>("xla_ops_knn_v1") &&
+                     define_target<ball>("xla_ops_ball_query_v1");
 
 }  // namespace
 }  // namespace xla_ops

@@ -59,8 +59,10 @@ struct PointTree {
     return (x * x + y * y) + z * z;
   }
 
-  // Of the cloud's points that take part.
-  void build(const Clouds& clouds, int64_t cloud);
+  // Of those among the cloud's points from `begin` to `end` that take part.
+  PointTree(const Clouds& clouds, int64_t cloud, int begin, int end);
+
+  bool fits_in_cache() const { return leaves.size() * sizeof(Leaf) < 400'000; }
 
   int size = 0;
   std::vector<Node> nodes;  // The root is the first.

@@ -12,7 +12,7 @@ PointsInBoxes parse(const Call& call) {
   return {clouds, int(boxes.dim(-2)), {boxes.data, boxes.dtype}, owners.as_indices()};
 }
 
-const bool defined = define_target<parse, false>("xla_ops_points_in_boxes_v1");
+const bool defined = define_target<parse>("xla_ops_points_in_boxes_v1");
 
 }  // namespace
 }  // namespace xla_ops

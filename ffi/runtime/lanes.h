@@ -8,22 +8,6 @@
 
 XLA_OPS_BEGIN_ISA
 
-// Bit i is set where lane i of a comparison holds.
-template <typename M>
-XLA_OPS_INLINE uint32_t lanes_of(M mask) {
-  constexpr bool is_wide = sizeof(mask[0]) == 8;
-#if defined(XLA_OPS_ISA_AVX512)
-  return is_wide ? _mm512_movepi64_mask((__m512i)mask) : _mm512_movepi32_mask((__m512i)mask);
-#elif defined(__x86_64__)
-  return is_wide ? XLA_OPS_X86(movemask_pd)((Vec<double>)mask)
-                 : XLA_OPS_X86(movemask_ps)((Vec<float>)mask);
-#else
-  uint32_t bits = 0;
-  for (int i = 0; i < (is_wide ? 2 : 4); ++i) bits |= (mask[i] & 1) << i;
-  return bits;
-#endif
-}
-
 namespace simd_detail {
 
 template <int kFirst, int kFlip, typename V, size_t... Lane>
@@ -37,6 +21,20 @@ XLA_OPS_INLINE V shuffled(V a, V b, std::index_sequence<Lane...>) {
 
 template <typename V>
 inline constexpr int kLanesIn = sizeof(V) / sizeof(V{}[0]);
+
+#ifndef XLA_OPS_ISA_AVX512
+template <typename M>
+XLA_OPS_INLINE uint32_t lanes_of(M mask) {
+#ifdef __x86_64__
+  return sizeof(mask[0]) == 8 ? XLA_OPS_X86(movemask_pd)((Vec<double>)mask)
+                              : XLA_OPS_X86(movemask_ps)((Vec<float>)mask);
+#else
+  uint32_t bits = 0;
+  for (int i = 0; i < kLanesIn<M>; ++i) bits |= (mask[i] & 1) << i;
+  return bits;
+#endif
+}
+#endif
 
 #ifdef XLA_OPS_ISA_AVX2
 // For each set of lanes, a byte with the place of each of their 32-bit words.
@@ -53,6 +51,28 @@ inline constexpr auto kChosenWords = [] {
 #endif
 
 }  // namespace simd_detail
+
+// Of integers: bit i is set where a[i] < b[i].
+template <typename M>
+XLA_OPS_INLINE uint32_t lanes_below(M a, M b) {
+#ifdef XLA_OPS_ISA_AVX512
+  return sizeof(a[0]) == 8 ? _mm512_cmplt_epi64_mask((__m512i)a, (__m512i)b)
+                           : _mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b);
+#else
+  return simd_detail::lanes_of(a < b);
+#endif
+}
+
+// The same, where a[i] == b[i].
+template <typename M>
+XLA_OPS_INLINE uint32_t lanes_equal(M a, M b) {
+#ifdef XLA_OPS_ISA_AVX512
+  return sizeof(a[0]) == 8 ? _mm512_cmpeq_epi64_mask((__m512i)a, (__m512i)b)
+                           : _mm512_cmpeq_epi32_mask((__m512i)a, (__m512i)b);
+#else
+  return simd_detail::lanes_of(a == b);
+#endif
+}
 
 // The last lane of `before`, and then all but the last of `values`.
 template <typename V>

@@ -31,7 +31,7 @@ void find_cells(const Voxelization& problem, int64_t cloud, int first, CellRun& 
   }
   XLA_OPS_VECTORISE
   for (int i = 0; i < count; ++i) {
-    const Cell cell = grid.cell_of({x[i], y[i], z[i]});
+    const VoxelCell cell = grid.cell_of({x[i], y[i], z[i]});
     run.x[i] = cell.x, run.y[i] = cell.y, run.z[i] = cell.z, run.hash[i] = cell.hash();
   }
   int inside = 0;
@@ -40,7 +40,7 @@ void find_cells(const Voxelization& problem, int64_t cloud, int first, CellRun& 
 }
 
 struct Voxel {
-  Cell cell;
+  VoxelCell cell;
   int size;
 };
 
@@ -63,7 +63,7 @@ void assign_slots(const Voxelization& problem, int64_t cloud) {
     for (int i = 0; i < lesser(points - first, kRun); ++i) slots.set(row + i, -1);
     for (int j = 0; j < run.count; ++j) {
       const int i = run.index[j];
-      const Cell cell{run.x[i], run.y[i], run.z[i]};
+      const VoxelCell cell{run.x[i], run.y[i], run.z[i]};
       const uint32_t tag = run.hash[i] & ~number_mask;
       for (uint32_t place = run.hash[i];; ++place) {
         uint32_t& entry = table[place & mask];

@@ -13,8 +13,11 @@ Voxelization parse(const Call& call) {
     std::copy_n(values.begin(), 3, to);
   };
   read("low", p.given.low), read("voxel_size", p.given.size), read("cells", p.given.cells);
-  for (double cells : p.given.cells)
-    require(cells <= kMaxExtent, "the grid must have fewer than 2^31 cells a side, got ", cells);
+  for (double cells : p.given.cells) {
+    const bool is_exact = p.clouds.points.dtype == DType::kF64 || float(cells) == cells;
+    require(cells >= 1 && cells <= kMaxExtent && cells == std::floor(cells) && is_exact,
+            "cells must be whole numbers of the compute type, from 1 to below 2^31, got ", cells);
+  }
   const Shape batch = call.operands[0].batch(2);
   const Array voxels = call.result(0, "voxels").require_dtype(p.clouds.points.dtype);
   p.max_voxels = voxels.dim(-3), p.max_points = voxels.dim(-2);
@@ -32,7 +35,7 @@ Voxelization parse(const Call& call) {
   return p;
 }
 
-const bool defined = define_target<parse, false>("xla_ops_voxelize_v1");
+const bool defined = define_target<parse>("xla_ops_voxelize_v1");
 
 }  // namespace
 }  // namespace xla_ops

@@ -6,10 +6,10 @@
 
 namespace xla_ops {
 
-struct Cell {
+struct VoxelCell {
   int x, y, z;  // x is -1 for a point that is in none.
 
-  XLA_OPS_ALWAYS_INLINE bool operator==(const Cell& other) const {
+  XLA_OPS_ALWAYS_INLINE bool operator==(const VoxelCell& other) const {
     return (x == other.x) & (y == other.y) & (z == other.z);
   }
 
@@ -25,7 +25,7 @@ template <typename T>
 struct VoxelGrid {
   T low[3], size[3], cells[3];
 
-  XLA_OPS_ALWAYS_INLINE Cell cell_of(const Point<T>& point) const {
+  XLA_OPS_ALWAYS_INLINE VoxelCell cell_of(const Point<T>& point) const {
     const T x = (point.x - low[0]) / size[0], y = (point.y - low[1]) / size[1];
     const T z = (point.z - low[2]) / size[2];
     const bool is_in =

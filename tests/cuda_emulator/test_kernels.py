@@ -9,6 +9,7 @@ import torch
 from reference import nms as nms_reference
 from reference import roi_align as roi_align_reference
 from support import deform
+from support.clouds import cloud
 from support.data import assert_close, assert_same_bits, normal, random_rois
 from support.fronts import BFLOAT16, LAYOUTS, TorchFront
 from support.platforms import ASAN, CPUS, EMULATORS
@@ -234,3 +235,16 @@ def test_nms_workspace_is_linear_and_takes_symbolic_sizes():
 
     assert size(100_000) < 10e6
     assert "count" in str(size(*jax.export.symbolic_shape("count")))
+
+
+@pytest.mark.parametrize("kind", ["scan", "lattice"])
+def test_searches_over_more_branches_than_a_warp_has_lanes(kind):
+    points = cloud(kind, 35_000)
+    queries = points[np.argsort(points[:, 0])[[0, 20_000, -1]]]
+    for op, *args in (
+        ("knn", queries, 40),
+        ("ball_query", queries, 3.0, 40),
+        ("furthest_point_sample", 9),
+    ):
+        got, expected = (on(p, "call", op, points, *args) for p in (EMULATORS[0], CPUS[0]))
+        jax.tree.map(assert_same_bits, got, expected)

@@ -104,6 +104,15 @@ def assignment(front, rng):
     return front.call("linear_sum_assignment", normal(rng, (6, 40)))
 
 
+def sampling(front, rng):
+    return front.call("furthest_point_sample", normal(rng, (1030, 3)), 3)
+
+
+def points_in_many_boxes(front, rng):
+    boxes = np.hstack([normal(rng, (300, 3)), np.full((300, 4), 0.3, np.float32)])
+    return front.call("points_in_boxes", normal(rng, (256, 3)), boxes)
+
+
 def sliced_product(front, rng):
     return front.out_dtype(
         "mm", "int32", *(random_integers(rng, s, np.uint8) for s in ((20, 1024), (1024, 4)))
@@ -136,6 +145,8 @@ CASES = {
     "multiclass_nms in shares": (FAST, candidates(2100)),
     "box_iou_rotated": (FAST, overlaps),
     "linear_sum_assignment": (FAST, assignment),
+    "neighbours": (FAST, sampling),
+    "points_in_boxes": (FAST, points_in_many_boxes),
     "out_dtype": (FAST, sliced_product),
 }
 

@@ -139,6 +139,24 @@ def _paired(rng, dtype, layout):
     return xla_ops.paired_iou_rotated, _overlaps(rng, dtype, layout)[1]
 
 
+def _on_points(function):
+    return lambda rng, dtype, _: (function, [rng.uniform(0, 4, (1100, 3)).astype(dtype)])
+
+
+def _solids(function):
+    return lambda rng, dtype, _: (
+        function,
+        [rng.uniform(1, 4, (40, 7)).astype(dtype) for _ in "ab"],
+    )
+
+
+_ON_POINTS = {
+    "furthest_point_sample": lambda x: xla_ops.furthest_point_sample(x, 9),
+    "ball_query": lambda x: xla_ops.ball_query(x, x[:4], 1.0, 9).indices,
+    "knn": lambda x: xla_ops.knn(x, x[:4], 9).distances,
+    "voxelize": lambda x: xla_ops.voxelize(x, (1, 1, 1), (0, 0, 0, 4, 4, 4), 3, 50).voxels,
+    "points_in_boxes": lambda x: xla_ops.points_in_boxes(x, x[:14].reshape(6, 7)),
+}
 _POOLING = "roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool"
 # name: (case, whether it has a gradient, the variants that it has)
 _KINDS = {
@@ -160,6 +178,9 @@ _KINDS = {
     "paste_masks": (_pasting, False, VARIANTS[:1]),
     "paste_binary_masks": (functools.partial(_pasting, threshold=0.5), False, VARIANTS[:1]),
     "ms_deform_attn_dynamic": (_attention_with_array, True, VARIANTS[:3]),
+    **{name: (_on_points(call), False, VARIANTS[::5]) for name, call in _ON_POINTS.items()},
+    "box_iou_3d": (_solids(xla_ops.box_iou_3d), False, VARIANTS[:1]),
+    "paired_iou_3d": (_solids(xla_ops.paired_iou_3d), True, VARIANTS[:1]),
     "mm": (_product("mm", (100, 100), (100, 100)), False, VARIANTS[:1]),
     "conv2d": (_product("conv2d", (2, 16, 20, 20), (64, 16, 3, 3)), False, VARIANTS[:1]),
 }

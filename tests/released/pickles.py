@@ -51,6 +51,9 @@ def _results(package, convert):
     yield getattr(package, f"{prefix}soft_nms")(boxes, best)
     yield package.multiclass_nms(boxes, scores, 0.5, max_output_size=4)
     yield package.linear_sum_assignment(scores)
+    yield package.ball_query(scores, scores, 0.5, 2)
+    yield package.knn(scores, scores, 2)
+    yield package.voxelize(scores, (0.5, 0.5, 0.5), (0, 0, 0, 1, 1, 1), 2, 4)
 
 
 def _detector():

@@ -29,8 +29,8 @@ SAMPLE, BALL, NEAREST = "furthest_point_sample", "ball_query", "knn"
 
 
 def _workspace_bytes(cuda: Cuda, _: Wanted, points: Spec, *others: Spec) -> Dim:
-    """Four numbers for each point."""
-    return 4 * compute_bytes(points) * points.shape[-2]
+    """The points along the curve, its sort, and their bounds or their gaps."""
+    return (24 + 7 * compute_bytes(points)) * points.shape[-2] + 256
 
 
 def _sample_shapes(wanted: Wanted, points: Spec, valid: Spec | None) -> list[Spec]:

@@ -61,7 +61,7 @@ VOXELIZE = Operator(
     fill_voxels,
     bind,
     ("low", "voxel_size", "cells"),
-    lambda cuda, grid, points, _: 64 * points.shape[-2] + 2048,
+    lambda cuda, grid, points, _: 48 * points.shape[-2] + 2048,
     Rules(_jvp, _backward, keeps_results=True),
 )
 

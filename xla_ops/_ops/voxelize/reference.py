@@ -112,7 +112,7 @@ def _gathered(
 ) -> Array:
     """Each voxel holds the points that follow its start in `order`."""
     *batch, count = sizes.shape
-    within, flat = xp.arange(each, order), (*batch, count * each)
+    within, flat = xp.arange(each, order).reshape(*[1] * sizes.ndim, each), (*batch, count * each)
     is_used = (within < sizes[..., None]).reshape(flat)
     places = xp.where(is_used, (starts[..., None] + within).reshape(flat), 0)
     found = rows_or_zeros(xp, points, xp.where(is_used, values_at(xp, order, places), -1))
