@@ -10,6 +10,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import jax
 import torch
 
 from benchmarks import attention, deform, products, pyramid, roi, workloads
@@ -111,7 +112,11 @@ def _megabytes_beyond_result(name: str) -> float:
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before = resident_megabytes("VmRSS")
     result: Any = run()
-    return resident_megabytes("VmHWM") - before - result.nbytes / 2**20
+    return (
+        resident_megabytes("VmHWM")
+        - before
+        - sum(x.nbytes for x in jax.tree.leaves(result)) / 2**20
+    )
 
 
 def workload_figures(name: str, rounds: int) -> Iterator[Figure]:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -129,6 +130,26 @@ def _multiclass(kind: str, count: int) -> Run:
     )
 
 
+def _on_points(op: str, kind: str, count: int) -> Run:
+    """Only the points grow, and not the queries, samples, voxels or boxes."""
+    points, boxes = workloads.clouds(0, 1, count)[0], workloads.in_boxes("points_in_boxes")[1]
+    if kind == "all identical":
+        points[:] = points[0]
+    elif kind == "on a line":
+        points = points[:, :1] * np.array([1, 0.5, 0.25], np.float32)
+    elif kind == "one far away":
+        points[count // 2] = 1e15
+    queries = torch.from_numpy(points[:4096])
+    arguments: dict[str, tuple[Any, ...]] = {
+        "voxelize": workloads.VOXELS["voxel_pillars"][1:],
+        "furthest_point_sample": (4096,),
+        "ball_query": (queries, 0.8, 32),
+        "knn": (queries, 16),
+        "points_in_boxes": (torch.from_numpy(boxes),),
+    }
+    return torch_run(lambda x: getattr(ops, op)(x, *arguments[op]), points)
+
+
 def figures(rounds: int) -> Iterator[Figure]:
     yield from _usual(rounds)
     for kind in ("nan", "inf", "all equal"):
@@ -146,6 +167,9 @@ def figures(rounds: int) -> Iterator[Figure]:
     }
     for op in ("roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool", "roi_align_rotated"):
         cases[op] = functools.partial(_pooling, op), UNKIND[:3], 1000, 12
+    for op in ("voxelize", "furthest_point_sample", "ball_query", "knn", "points_in_boxes"):
+        clouds = "usual", "all identical", "on a line", "one far away"
+        cases[op] = functools.partial(_on_points, op), clouds, 20_000, 15
     for name, (make, kinds, count, limit) in cases.items():
         ratios = {kind: _ratio(make(kind, 10 * count), make(kind, count), rounds) for kind in kinds}
         worst = max(ratios, key=ratios.__getitem__)
