@@ -20,7 +20,8 @@ test: build
 	$(RUN) -m pytest $(ARGS)
 
 test-all: build test-clang build-every-card build/mmcv/results build/detectron2/source
-	$(PYTHON) -m pip install --quiet $(OPENMMLAB) $(DETECTRON2) diffusers kornia monai supervision timm
+	$(PYTHON) -m pip install --quiet $(OPENMMLAB) $(DETECTRON2) diffusers kornia monai supervision timm \
+	    fpsample pykdtree spconv
 	. .ci/find_onnxruntime && $(RUN) -m pytest -n auto --size all --durations=25 $(ARGS)
 
 test-clang:

@@ -33,6 +33,7 @@ nav:
       - torchvision.md
       - mmcv.md
       - volumes.md
+      - points.md
       - boxes.md
       - Widened integer products: out_dtype.md
       - transforms.md

@@ -30,9 +30,9 @@ GPU_TARGET = 10
 def _call(name: str) -> tuple[str, list[np.ndarray], list[Any]]:
     """The operator, its arrays and its settings."""
     if name in workloads.VOXELS:
-        count, size, bounds, each, most = workloads.VOXELS[name]
+        count, *settings = workloads.VOXELS[name]
         points = workloads.lidar(np.random.default_rng(0), count)
-        return "voxelize", [points], [size, bounds, each, most]
+        return "voxelize", [points], settings
     if name in workloads.FURTHEST:
         batch, size, count = workloads.FURTHEST[name]
         return "furthest_point_sample", [workloads.clouds(0, batch, size)], [count]

@@ -1,4 +1,4 @@
-"""The options that both examples have, their data, and the folder of their results."""
+"""The options that the examples on images have, their data, and the folder of their results."""
 
 import argparse
 import itertools

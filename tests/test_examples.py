@@ -26,7 +26,8 @@ def run(script, out, *options):
     assert done.returncode == 0, done.stderr[-3000:]
     processes = 1 + ("--processes=2" in options)
     assert done.stderr.count("Compiling jit(step)") == processes and "100%" in done.stderr
-    assert "mAP" in done.stdout and np.asarray(Image.open(out / "detections.png")).std() > 0
+    assert np.asarray(Image.open(out / "detections.png")).std() > 0
+    assert ("cars" if "pointnet" in script else "mAP") in done.stdout
     return done.stdout
 
 
@@ -53,6 +54,12 @@ def test_mask_rcnn_takes_any_side_and_keeps_earlier_results(tmp_path):
 def test_two_processes_have_the_losses_of_one(tmp_path):
     one, two = (losses_of(tmp_path, "--steps=3", f"--processes={count}") for count in (1, 2))
     assert two == pytest.approx(one, rel=1e-3)
+
+
+def test_pointnet_learns(tmp_path):
+    output = run("train_pointnet.py", tmp_path, "--steps=300")
+    assert int(re.search(r"find (\d+) of 400 cars", output)[1]) > 100
+    assert "head.layers.0.kernel" in np.load(tmp_path / "weights.npz")
 
 
 def test_detr_learns(tmp_path):

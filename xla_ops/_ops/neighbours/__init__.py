@@ -103,8 +103,10 @@ def _bind_nearest(
 
 
 def _jvp(launch: Launch, _: Wanted, operands: Arrays, results: Arrays, dots: Arrays) -> Arrays:
-    xp = launch.xp
-    return xp.push_forward(lambda *sets: [distances_to(xp, *sets, results[0])], operands[:2], dots)
+    def distances(points: Array, queries: Array) -> Arrays:
+        return [distances_to(launch.xp, points, queries, results[0])]
+
+    return launch.xp.push_forward(distances, operands[:2], dots)
 
 
 KNN = Operator(

@@ -94,7 +94,7 @@ def find_nearest(xp: Namespace, wanted: Wanted, *operands: Array) -> Arrays:
     (found,) = xp.map_tiles(of_tile, queries, points.shape[-2])
     flat = found.reshape(*found.shape[:-2], found.shape[-2] * wanted.length)
     indices = rows_or_zeros(xp, order.reshape(*order.shape, 1) + 1, flat).reshape(found.shape) - 1
-    return [indices, distances_to(xp, *operands[:2], indices)]
+    return [indices, distances_to(xp, operands[0], operands[1], indices)]
 
 
 def find_in_balls(xp: Namespace, ball: Ball, *operands: Array) -> Arrays:

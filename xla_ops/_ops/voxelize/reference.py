@@ -40,7 +40,7 @@ def bind(
     max_voxels: Dim,
     valid: Array | None,
 ) -> Bound:
-    real = np.float64 if xp.type_name(points) == "float64" else np.float32
+    real = "float64" if xp.type_name(points) == "float64" else "float32"
     with np.errstate(all="ignore"):
         size, corners = np.array(voxel_size, real), np.array(bounds, real)
         if len(size) != 3 or not all(0 < x < math.inf for x in size):
