@@ -83,14 +83,14 @@ class BestPoints {
   // Only then are all in order.
   void finish() {
     if (!is_heap_) return;
-    std::sort(heap_.data(), heap_.data() + heap_size_);
+    std::sort_heap(heap_.data(), heap_.data() + heap_size_);
     for (int i = 0; i < heap_size_; ++i) set(i, heap_[i]);
   }
 
  private:
   void set(int i, Entry entry) { distances_[i] = entry.distance, indices_[i] = entry.index; }
 
-  void offer_to_heap(uint32_t lanes, const T* distances, const Index* indices) {
+  [[gnu::noinline]] void offer_to_heap(uint32_t lanes, const T* distances, const Index* indices) {
     for (Entry* heap = heap_.data(); lanes != 0; lanes &= lanes - 1) {
       const int lane = std::countr_zero(lanes);
       const Entry entry{kHasDistances ? distances[lane] : 0, indices[lane]};

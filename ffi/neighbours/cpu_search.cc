@@ -85,7 +85,7 @@ class BallFinder {
   // further tree has more, which keeps a search from going through all that its ball holds.
   static void build(const BallSearch& problem, int64_t cloud, std::vector<Tree>& trees) {
     const int size = problem.clouds.size;
-    const double enough = (problem.k + 16) / share_in_a_ball(problem, cloud);
+    const double enough = (problem.k + 16.) / share_in_a_ball(problem, cloud);
     int64_t begin = 0, end = enough < size ? enough : size;
     for (; 3 * end <= size && size > 0; begin = end, end *= 4)
       trees.emplace_back(problem.clouds, cloud, begin, end);

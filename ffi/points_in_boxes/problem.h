@@ -2,6 +2,7 @@
 
 #include "points/clouds.h"
 #include "runtime/angles.h"
+#include "runtime/threads.h"
 
 namespace xla_ops {
 
@@ -35,5 +36,7 @@ struct HoldingBox {
            (std::abs(point.z - centre.z) <= half.z);
   }
 };
+
+void run_without_vectors(const PointsInBoxes& problem, const Threads& threads);
 
 }  // namespace xla_ops

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "points/clouds.h"
+#include "runtime/threads.h"
 
 namespace xla_ops {
 
@@ -53,5 +54,7 @@ struct Voxelization {
     return grid;
   }
 };
+
+void run_without_vectors(const Voxelization& problem, const Threads& threads);
 
 }  // namespace xla_ops

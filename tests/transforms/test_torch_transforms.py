@@ -122,7 +122,8 @@ def test_vmap_of_variable_length_nms_names_the_alternative():
 def test_compile_on_inductor_serves_other_sizes(op):
     torch.compiler.reset()
     compiled = torch.compile(op.torch, fullgraph=True, dynamic=True)
-    for size, stance in ((7, "default"), (9, "fail_on_recompile"), (12, "fail_on_recompile")):
+    # PyTorch takes sizes that are equal in the first call to be one, and 3-d boxes have 7 columns.
+    for size, stance in ((11, "default"), (9, "fail_on_recompile"), (12, "fail_on_recompile")):
         tensors = tensors_of(op, images=3, size=size)
         with torch.compiler.set_stance(stance):
             got = with_gradients(op, compiled, tensors)

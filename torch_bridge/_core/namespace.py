@@ -119,7 +119,8 @@ class _Torch:
             return x.argsort(dim=-1, stable=True)
         # Core ATen's sort is not stable, so each run of equal values is sorted again.
         rising, order = x.sort(-1)
-        runs = (rising != rising.roll(1, -1)).to(order.dtype).cumsum(-1)
+        before = rising.index_select(-1, (self.arange(x.shape[-1], x) - 1).clamp(min=0))
+        runs = (rising != before).to(order.dtype).cumsum(-1)
         return order.gather(-1, (runs * x.shape[-1] + order).sort(-1)[1])
 
     def arange(self, count: Dim, beside: Tensor, dtype: str = INDEX) -> Tensor:
