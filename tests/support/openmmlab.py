@@ -55,6 +55,10 @@ def configs_of(library):
     return Path(importlib.util.find_spec(library).origin).parent / ".mim/configs"
 
 
+def _in_3d():
+    return importlib.import_module("support.mmdetection3d")  # It imports this module.
+
+
 def _rank(file):
     """Whole detectors with small backbones first, and convolutions before poolings."""
     is_part = re.search("fast-rcnn|rpn_r|dpool|r3det|s2anet", file.stem) is not None
@@ -68,7 +72,7 @@ def one_config_of_each_family():
         for family in sorted(configs_of(library).iterdir()):
             if family.name not in skipped and (files := [*family.glob("*.py")]):
                 names.append(f"{library}/{family.name}/{min(files, key=_rank).stem}")
-    return names
+    return names + [f"mmdet3d/{name}" for name in _in_3d().CONFIGS]
 
 
 def _shrunk(node):
@@ -198,12 +202,15 @@ def _spare_few_values(norm, inputs):
 
 def results_of(model, library="mmdet", size=128):
     """Its predictions, its losses, and the size of each part's gradient."""
-    results = _predictions(model, library, size)
+    return with_training(_predictions(model, library, size), model, batch_for(model, library, size))
+
+
+def with_training(results, model, batch):
     model.train()
     for layer in model.modules():
         if isinstance(layer, torch.nn.modules.batchnorm._BatchNorm):
             layer.register_forward_pre_hook(_spare_few_values)
-    batch = model.data_preprocessor(batch_for(model, library, size), True)
+    batch = model.data_preprocessor(batch, True)
     total, losses = model.parse_losses(model(**batch, mode="loss"))
     total.backward()
     results |= {key: value for key, value in losses.items() if "loss" in key}
@@ -214,11 +221,14 @@ def results_of(model, library="mmdet", size=128):
 
 
 def run(name):
-    library, family, _ = name.split("/")
+    library, family, file = name.split("/")
+    if library == "mmdet3d":
+        return _in_3d().run(f"{family}/{file}")
     return results_of(build(name), library, _SIZES.get(family, 128))
 
 
 if __name__ == "__main__":
+    sys.path.append(str(Path(__file__).parents[1]))
     folder = Path(sys.argv[1]).resolve()
     for name in sys.argv[2:] or one_config_of_each_family():
         (file := folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -16,9 +16,11 @@ from torch_bridge._accelerate.for_mmcv import (
     boxes,
     composed,
     convolutions,
+    cuboids,
     extension,
     features,
     losses,
+    points,
     rois,
 )
 from torch_bridge._accelerate.imports import StandIn
@@ -64,7 +66,29 @@ def _unless_compiled(adapt: Function) -> Function:
     return lambda site: isinstance(sys.modules.get("mmcv._ext"), StandIn) and adapt(site)
 
 
+def _replacing(functions: dict[str, Function]) -> Function:
+    """For Python that asks for a GPU, or that would take many steps."""
+
+    def adapt(site: Site) -> None:
+        for name, ours in functions.items():
+            site.replace(name, ours)
+
+    return adapt
+
+
 _MODULES = {
+    "furthest_point_sample": _unless_compiled(
+        _replacing({"FurthestPointSampling.forward": points.furthest_point_sample})
+    ),
+    "knn": _unless_compiled(_replacing({"KNN.forward": points.knn})),
+    "points_in_boxes": _unless_compiled(
+        _replacing(
+            {
+                "points_in_boxes_part": cuboids.points_in_boxes_part,
+                "points_in_boxes_all": cuboids.points_in_boxes_all,
+            }
+        )
+    ),
     "carafe": _unless_compiled(
         _shortening(CARAFEFunction=features.carafe, CARAFENaiveFunction=features.carafe)
     ),
@@ -75,7 +99,9 @@ _MODULES = {
         _shortening(RiRoIAlignRotatedFunction=features.riroi_align_rotated)
     ),
     "nms": lambda site: site.swap("batched_nms", boxes.batched_nms, lambda _: []),
-    "diff_iou_rotated": lambda site: site.replace("diff_iou_rotated_2d", boxes.paired_iou),
+    "diff_iou_rotated": _replacing(
+        {"diff_iou_rotated_2d": boxes.paired_iou, "diff_iou_rotated_3d": cuboids.paired_iou}
+    ),
     "multi_scale_deform_attn": lambda site: attention.swap_attention(
         site, "multi_scale_deformable_attn_pytorch"
     ),

@@ -1,11 +1,18 @@
-"""The functions of `mmcv._ext` that have no kernel of their own. A compiled mmcv keeps them."""
+"""The functions of `mmcv._ext` that are built from other operators. A compiled mmcv keeps them."""
 
 import functools
 from typing import Any
 
 from torch import Tensor
 
-from torch_bridge._accelerate.for_mmcv import batch_norm, features, polygons
+from torch_bridge._accelerate.for_mmcv import (
+    batch_norm,
+    cuboids,
+    features,
+    points,
+    polygons,
+    voxels,
+)
 from torch_bridge._accelerate.for_mmcv.extension import add_gradients
 from torch_bridge._typing import Function
 
@@ -71,6 +78,17 @@ def _chamfer_distance_backward(*args: Tensor) -> None:
         add_gradients(distances, sets[::step], grads[side], totals[::step])
 
 
+def _assign_score_withk_forward(*args: Tensor, **_: int) -> None:
+    for *cloud, output in zip(*(x.split(1) for x in args), strict=True):  # To bound the memory.
+        output.copy_(points.assigned_scores(*cloud))
+
+
+def _assign_score_withk_backward(*args: Tensor, **_: int) -> None:
+    for grad, *cloud in zip(*(x.split(1) for x in args), strict=True):
+        assign = functools.partial(points.assigned_scores, indices=cloud[3])
+        add_gradients(assign, cloud[:3], grad, cloud[4:])
+
+
 _LINEAR: dict[str, Function] = {
     "rotated_feature_align": features.rotated_feature_align,
     "active_rotated_filter": features.active_rotated_filter,
@@ -90,6 +108,27 @@ _AS_NAMED: tuple[Function, ...] = (
     batch_norm.sync_bn_forward_output,
     batch_norm.sync_bn_backward_param,
     batch_norm.sync_bn_backward_data,
+    points.furthest_point_sampling_with_dist_forward,
+    points.ball_query_forward,
+    points.stack_ball_query_forward,
+    points.three_nn_forward,
+    points.gather_points_forward,
+    points.gather_points_backward,
+    points.stack_group_points_forward,
+    points.stack_group_points_backward,
+    points.three_interpolate_forward,
+    points.three_interpolate_backward,
+    voxels.hard_voxelize_forward,
+    voxels.dynamic_voxelize_forward,
+    voxels.dynamic_point_to_voxel_forward,
+    voxels.dynamic_point_to_voxel_backward,
+    cuboids.points_in_boxes_cpu_forward,
+    cuboids.roipoint_pool3d_forward,
+    cuboids.roiaware_pool3d_forward,
+    cuboids.roiaware_pool3d_backward,
+    cuboids.iou3d_boxes_overlap_bev_forward,
+    cuboids.iou3d_nms3d_forward,
+    cuboids.iou3d_nms3d_normal_forward,
 )
 FUNCTIONS: dict[str, Function] = {
     **{function.__name__: function for function in _AS_NAMED},
@@ -98,6 +137,10 @@ FUNCTIONS: dict[str, Function] = {
     "chamfer_distance_backward": _chamfer_distance_backward,
     "deform_roi_pool_forward": _writing(_deform_roi_pool),
     "deform_roi_pool_backward": _deform_roi_pool_backward,
+    "group_points_forward": points.gather_points_forward,
+    "group_points_backward": points.gather_points_backward,
+    "assign_score_withk_forward": _assign_score_withk_forward,
+    "assign_score_withk_backward": _assign_score_withk_backward,
     "carafe_forward": _carafe_forward,
     "carafe_backward": _carafe_backward,
     "carafe_naive_forward": _writing(features.carafe),
