@@ -26,6 +26,8 @@ VIEWS = {
     "cropped, channels last": lambda x: last(x)[..., 3:-2, 1:-4],
     "RGB of more, channels last": lambda x: last(x)[:, 1:4],
     "expanded, channels last": lambda x: last(x)[:1].expand_as(x),
+    "expanded RGB, channels last": lambda x: last(x[:1, :3]).expand(3, *[-1] * (x.ndim - 1)),
+    "some channels": lambda x: x[:, 2:18],
 }
 
 
@@ -43,7 +45,8 @@ VIEWS = {
 def test_values_and_gradients_are_those_of_a_copy(name, mode, sides, dtype):
     torch.manual_seed(0)
     view = VIEWS[name](torch.randn(3, 21, *sides, dtype=dtype))
-    grid = torch.rand(3, *[1] * (len(sides) - 1), 19, len(sides), dtype=dtype) * 2.2 - 1.1
+    points = 1100 if name.startswith("expanded") and len(sides) == 2 else 19
+    grid = torch.rand(3, *[1] * (len(sides) - 1), points, len(sides), dtype=dtype) * 2.2 - 1.1
 
     def run(*tensors):
         tensors = [x.detach().requires_grad_() for x in tensors]

@@ -232,7 +232,7 @@ void sample_lines(const GridProblem& problem, int64_t image, int64_t channel, in
   memset(lines + int64_t{pixels} * width, 0, width * sizeof(T));
   for (int c = 0; c < width; c += lanes) {
     const int from = c < count ? c : 0;
-    pack_planes(problem.input + problem.index(image, channel + from, 0, pixels), pixels,
+    pack_planes(problem.input + problem.input_start(image, channel + from), problem.steps.channel,
                 lesser(count - from, lanes), pixels, lines + c, width);
   }
   const Scratch<PointRun<T>> runs(1);

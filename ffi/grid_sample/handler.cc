@@ -36,13 +36,17 @@ struct View {
     require(std::ssize(sizes) == p.rank + 2, "a view must have no further batch axes");
     p.is_view = true, p.steps = {strides[0], strides[channels_last ? p.rank + 1 : 1], 1, {}};
     require(!p.channels_last || p.steps.channel == 1, "a view's last channels must be adjacent");
+    const GridProblem::Steps dense = p.dense_steps();
+    bool is_dense = p.channels == 1 || p.steps.channel == dense.channel;
     double last = 0;
     for (int axis = 0; axis < p.rank; ++axis) {
       const int64_t pitch = p.sides[axis] > 1 ? strides[p.rank + 1 - channels_last - axis] : 0;
       last += (p.sides[axis] - 1.0) * pitch;
       require(last <= kMaxExtent, "a view's map must span fewer than 2^31 elements");
       p.steps.pitches[axis] = pitch;
+      is_dense &= p.sides[axis] == 1 || pitch == dense.pitches[axis] * dense.place;
     }
+    if (is_dense) p.is_view = false, p.steps = dense, p.steps.image = strides[0];
   }
 };
 

@@ -89,9 +89,9 @@ inline void prefetch_map(const GridProblem& problem, int64_t image, int64_t chan
   const double ratio = double(pixels) / problem.points;
   const bool is_small = (end - channel) * pixels * bytes <= 256 << 10;
   const int64_t ahead =
-      is_small ? problem.channels * pixels : 8 * (pixels / problem.sides[problem.rank - 1]);
+      is_small ? problem.steps.image : 8 * (pixels / problem.sides[problem.rank - 1]);
   for (; channel < end; ++channel) {
-    const int64_t start = problem.index(image, channel, first * ratio, pixels) + ahead;
+    const int64_t start = problem.input_start(image, channel) + int64_t(first * ratio) + ahead;
     for (int64_t at = 0; at < kPoints * ratio * bytes; at += 64)
       prefetch(problem.input.data, start * bytes + at);
   }

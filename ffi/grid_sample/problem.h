@@ -23,7 +23,7 @@ struct GridProblem {
     int64_t image, channel, place;
     int pitches[3];
   } steps;
-  bool is_view;  // CPU only: whether the steps may be others than these.
+  bool is_view;  // CPU only: whether the steps within an image may be others than these.
 
   Steps dense_steps() const {
     return {int64_t{channels} * pixels,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import NoReturn
 
 import jax
@@ -25,6 +25,7 @@ from xla_ops._ops.out_dtype.settings import Product, Window
 from xla_ops.extend.arrays import Spec
 from xla_ops.extend.checks import Implementation, Size2d, bad_argument
 from xla_ops.extend.jax.arrays import ArrayInput, as_array
+from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.jax.namespace import quotient
 
@@ -195,6 +196,22 @@ def float_convolution(
 _OPERATORS = ("mm", "linear", "conv2d", "convolution", "mul", "div")
 
 
+_SIGNATURES = {op: inspect.signature(getattr(_WidenedOps("int32", None), op)) for op in _OPERATORS}
+
+
+@jitted
+def _widened(
+    op: str,
+    output: str,
+    implementation: Implementation,
+    operands: Sequence[ArrayInput | Size2d | None],
+    settings: Sequence[object],
+) -> jax.Array:
+    widened = _WidenedOps(output, implementation)
+    with jax.numpy_rank_promotion("allow"):
+        return widened.cast(getattr(widened, op)(*operands, *settings))
+
+
 def out_dtype(
     op: str,
     dtype: jax.typing.DTypeLike,
@@ -227,12 +244,9 @@ def out_dtype(
     output = jnp.dtype(dtype)
     if jax.dtypes.canonicalize_dtype(output) != output:
         raise bad_argument(OP, "dtype", "be narrower, unless jax_enable_x64 is set", output)
-    widened = _WidenedOps(output.name, implementation)
-    operator: Callable[..., jax.Array] = getattr(widened, op)
     try:
-        inspect.signature(operator).bind(*args)
+        _SIGNATURES[op].bind(*args)
     except TypeError:
-        names = ", ".join(inspect.signature(operator).parameters)
+        names = ", ".join(_SIGNATURES[op].parameters)
         raise bad_argument(OP, f"the arguments of {op}", f"be ({names})", len(args)) from None
-    with jax.numpy_rank_promotion("allow"):
-        return widened.cast(operator(*args))
+    return _widened(op, output.name, implementation, args[:3], args[3:])
