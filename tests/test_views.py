@@ -57,7 +57,7 @@ def test_values_and_gradients_are_those_of_a_copy(name, mode, sides, dtype):
         with cpu.active():
             torch.testing.assert_close(
                 run(view, grid),
-                run(view.contiguous(), grid),
+                run(last(view) if name.endswith("last") else view.contiguous(), grid),
                 atol=1e-4,
                 rtol=torch.finfo(dtype).eps * 2,
             )

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -47,6 +48,8 @@ def main() -> None:
         "XLA_OPS_REPORTING_PROCESS": str(os.getpid()) if options.report else "",
     }
     command = [*_interpreter_options(), *["-m"] * options.is_module, *options.command]
+    if sys.platform == "win32":  # There, `execve` returns to the shell before the script ends.
+        sys.exit(subprocess.call([sys.executable, *command], env=os.environ | settings))
     os.execve(sys.executable, [sys.executable, *command], os.environ | settings)
 
 

@@ -15,6 +15,7 @@ import xla_ops_ffi
 
 from xla_ops.extend.checks import bad_argument
 from xla_ops.extend.compiler import build_library
+from xla_ops.extend.installation import HAS_KERNELS, PURE
 
 _INSTALLED = Path(xla_ops_ffi.__file__).with_name("xla_ops_runtimes")
 _KERNELS = _INSTALLED / "libxla_ops.so"
@@ -94,6 +95,8 @@ def runtime_library(name: Literal["libtorch", "onnxruntime", "openvino"]) -> str
     """
     if not isinstance(name, str) or name not in _OPTIONS:
         raise bad_argument("runtime_library", "name", f"be one of {', '.join(_OPTIONS)}", name)
+    if not HAS_KERNELS:
+        raise RuntimeError(f"runtime_library: xla-ops {PURE}. Export standard ONNX instead")
     if (ready := _INSTALLED / f"libxla_ops_{name}.so").exists():
         return str(ready)
     source = _INSTALLED / "adapters" / f"{name}.cc"

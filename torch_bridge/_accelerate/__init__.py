@@ -22,6 +22,7 @@ from torch_bridge._accelerate import (
 )
 from torch_bridge._accelerate.imports import Watcher
 from torch_bridge._accelerate.patches import PATCHES, Report
+from xla_ops.extend.installation import HAS_KERNELS, PURE
 
 _ADAPTERS = (
     for_torch.ADAPTER,
@@ -40,7 +41,9 @@ _ADAPTERS = (
     for_extensions.GROUNDING_DINO,
 )
 EXTENSIONS = [adapter.extension for adapter in _ADAPTERS if adapter.extension]
-_WATCHER = Watcher(_ADAPTERS)
+# With no kernels, a library's own code is the faster, so only what would be missing is supplied.
+_IDLE = [a for a in _ADAPTERS if not (HAS_KERNELS or a.extension or a is for_mmrotate.ADAPTER)]
+_WATCHER = Watcher([adapter for adapter in _ADAPTERS if adapter not in _IDLE])
 _requests: list["Acceleration"] = []
 
 
@@ -123,7 +126,8 @@ class Acceleration:
         off_the_gpu = self._names_off_the_gpu()
         seen = {name.partition(".")[0] for name in (*self._report.covered, *self._report.left)}
         unseen = {a.library: a.why_unseen() for a in _ADAPTERS if a.library not in seen}
-        return self._report.left | off_the_gpu | unseen
+        idle = {adapter.library: f"xla-ops {PURE}" for adapter in _IDLE}
+        return self._report.left | off_the_gpu | unseen | idle
 
     def __str__(self) -> str:
         left = [f"left     {name}: {reason}" for name, reason in self.left.items()]

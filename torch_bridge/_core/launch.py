@@ -29,7 +29,16 @@ from torch_bridge._core.namespace import DTYPE_NAMES, DTYPES, TORCH
 from xla_ops.extend.arrays import Form, Spec
 from xla_ops.extend.checks import bad_argument
 from xla_ops.extend.cuda import Cuda
-from xla_ops.extend.installation import NO_CUDA, NO_ROCM, serves_card, warn_once, why_card_refuses
+from xla_ops.extend.installation import (
+    HAS_KERNELS,
+    NO_CUDA,
+    NO_ROCM,
+    PURE,
+    serves_card,
+    warn_of_pure_python,
+    warn_once,
+    why_card_refuses,
+)
 from xla_ops.extend.launch import Launch
 from xla_ops.extend.operator import (
     AxisOrder,
@@ -218,6 +227,8 @@ def _attributes(operator: Operator, settings: Settings, is_last: bool) -> dict[s
 
 
 def _why_no_handler(operator: Operator, device: torch.device) -> str | None:
+    if not HAS_KERNELS:
+        return PURE
     if (handlers := _FOREIGN_HANDLERS.get(operator.target)) is None:
         reason = device.type == "cuda" and why_no_kernels(device)
         return f"xla-ops {reason}" if reason else None
@@ -275,7 +286,7 @@ def prepare(operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> Han
         if (
             not first.is_contiguous()
             and span_of(first[0]) < 2**31
-            and operator.reads_view(settings, *specs)
+            and (first[0].is_contiguous() or operator.reads_view(settings, *specs))
         ):
             view = {"sizes": first.shape, "strides": first.stride()}
             attributes |= {name: np.array(sizes, np.float64) for name, sizes in view.items()}
@@ -287,7 +298,10 @@ def prepare(operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> Han
 def without_handler(operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> list[Tensor]:
     if reason := _why_no_handler(operator, xs[0].device):
         results = launch_in_aten.run(operator, settings, xs)
-        warn_once(f"{reason}, so the slower reference form runs on {xs[0].device}")
+        if HAS_KERNELS:
+            warn_once(f"{reason}, so the slower reference form runs on {xs[0].device}")
+        else:
+            warn_of_pure_python()
         return results
     assert operator.library
     return [*operator.library.form(TORCH, settings, *operator.with_nones(xs))]

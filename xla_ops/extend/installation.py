@@ -10,7 +10,9 @@ from jaxlib import xla_client
 
 from xla_ops._requirements import require as require
 
-# Each reason why a GPU has no kernels follows "xla-ops".
+HAS_KERNELS = bool(xla_ops_ffi.handlers()["cpu"])
+# Each reason why a device has no kernels follows "xla-ops".
+PURE = "was installed as pure Python, with no kernels"
 NO_CUDA = "was built without CUDA (reinstall it with nvcc on the PATH)"
 NO_ROCM = "has no kernels for ROCm"
 
@@ -18,6 +20,10 @@ NO_ROCM = "has no kernels for ROCm"
 @functools.cache
 def warn_once(message: str) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+
+def warn_of_pure_python() -> None:
+    warn_once(f"xla-ops {PURE}, so the slower reference forms run")
 
 
 def cards_served(architectures: str) -> str:
@@ -71,7 +77,8 @@ def is_target_taken(target: str) -> bool:
 def why_jaxlib_refuses() -> str | None:
     """Tries one handler now. JAX itself waits until its backend starts, and then starts none."""
     register = getattr(getattr(jaxlib, "_jax", None), "register_custom_call_target", None)
-    if register is None:  # It is private, and no public function registers at once.
+    # It is private, and no public function registers at once.
+    if register is None or not HAS_KERNELS:
         return None
     try:
         register("xla_ops_probe", next(iter(xla_ops_ffi.handlers()["cpu"].values())), "cpu", 1)

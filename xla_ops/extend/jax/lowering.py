@@ -95,6 +95,8 @@ def _why_no_kernel(
     if operator.handlers:
         reason = f"was given no handler of {operator} for {', '.join(platforms)}"
         return None if platform in operator.handlers else (reason, True)
+    if not installation.HAS_KERNELS:
+        return installation.PURE, True
     if platform is not None:
         if target not in HANDLERS["cpu"]:
             return f"has no target {target} (reinstall it)", True
@@ -121,7 +123,9 @@ def _lower(platform: str | None, ctx: Context, *operands: ir.Value, params: Kern
                 f'implementation="ffi": xla-ops {reason}. Leave it out, or pass "xla", for the'
                 " reference form"
             )
-        if is_unexpected:
+        if reason == installation.PURE:
+            installation.warn_of_pure_python()
+        elif is_unexpected:
             advice = "" if operator.handlers else ' Pass implementation="xla" to silence this.'
             installation.warn_once(f"xla-ops {reason}, so the slower reference form runs.{advice}")
         return _lower_reference(ctx, operands, params)
