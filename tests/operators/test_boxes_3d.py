@@ -118,10 +118,11 @@ def test_bad_boxes_hold_nothing_and_have_no_overlap(front):
     assert front.call(HOLDING, np.float32([[0, 0, 0.1]]), np.vstack([bad, good])) == len(bad)
     far, values = good + np.float32([50, 0, 0, 0, 0, 0, 0]), [np.nan] * 14 + [0] * 6
     assert_equal(front.call(PAIRWISE, np.stack([good, far]), bad), [values] * 2)
-    for pair in (bad, good), (good, bad), (bad, bad):
-        assert_equal([front.call(PAIRED, *pair)], [values])
-        for gradient in front.vjp(PAIRED, np.ones(len(bad), np.float32), *pair, wrt=(0, 1)):
-            assert (gradient == 0).all()
+    goods = np.broadcast_to(good, bad.shape)
+    pair = np.stack([bad, goods, bad]), np.stack([goods, bad, bad])
+    assert_equal(front.call(PAIRED, *pair), [values] * 3)
+    for gradient in front.vjp(PAIRED, np.ones((3, len(bad)), np.float32), *pair, wrt=(0, 1)):
+        assert (gradient == 0).all()
 
 
 def slopes(pair, step):

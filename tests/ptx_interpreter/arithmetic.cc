@@ -46,6 +46,7 @@ Action of_floats(Statement& s) {
   if (op == "abs") return of_one([](T a) { return std::fabs(a); });
   if (op == "neg") return of_one([](T a) { return -a; });
   if (op == "ex2") return of_one([](T a) { return std::exp2(a); });
+  if (op == "sqrt") return of_one([](T a) { return std::sqrt(a); });
   if (op == "rcp") return of_one([](T a) { return 1 / a; });
   if (op == "add") return of_two(std::plus<T>());
   if (op == "sub") return of_two(std::minus<T>());

@@ -26,14 +26,15 @@ Action barrier(Statement& s) {
 }
 
 Action shuffle(Statement& s) {
-  s.require(s.take("sync") && s.take("bfly") && s.take("b32"));
-  return [to = s.operands.at(0).registers, from = s.at(1), flip = s.at(2), bounds = s.at(3),
-          members = s.at(4)](Warp& warp, Mask lanes) {
+  const bool flips = s.take("bfly");
+  s.require(s.take("sync") && (flips || s.take("idx")) && s.take("b32"));
+  return [flips, to = s.operands.at(0).registers, from = s.at(1), source = s.at(2),
+          bounds = s.at(3), members = s.at(4)](Warp& warp, Mask lanes) {
     require_every_lane(warp, members, lanes);
     if (uint32_t(warp[bounds][0]) != kLanes - 1) fail("only whole warps are interpreted");
     const Register offered = warp[from];
     for (int lane = 0; lane < kLanes; ++lane)
-      warp[to[0]][lane] = offered[(lane ^ warp[flip][lane]) % kLanes];
+      warp[to[0]][lane] = offered[((flips ? lane : 0) ^ warp[source][lane]) % kLanes];
     if (to.size() == 2) warp[to[1]].fill(true);
   };
 }

@@ -52,6 +52,8 @@ def run(body, threads=64):
         ("cvt.rni.s32.f32 %r0, 0f40200000", 2),
         ("cvt.rna.tf32.f32 %r0, 0f3F801000", 0x3F802000),
         ("fma.rm.f32 %r0, 0f3F800000, 0f3F800000, 0f80000001", 0x3F7FFFFF),
+        ("sqrt.rn.f32 %r0, 0f40000000", 0x3FB504F3),
+        ("shfl.sync.idx.b32 %r0, %r1, 35, 31, -1", LANES // 32 * 32 + 3),
         ("add.f32 %r0, 0f00000001, 0f00000001", 2),
         ("atom.global.add.f32 %r2, [%rd1], 0f00000001; ld.global.u32 %r0, [%rd1]", 0),
         (f"setp.ne.f32 %p1, {NAN}, 0f00000000; selp.b32 %r0, 1, 2, %p1", 2),
