@@ -103,9 +103,12 @@ class Sampler {
 
 template <typename T>
 void sample(const FurthestPoints& problem, int64_t cloud) {
-  const PointTree<T> tree(problem.clouds, cloud, 0, problem.clouds.size);
+  int first = 0, end = problem.clouds.size;
+  while (first < end && !problem.clouds.point<T>(cloud, first).is_finite()) ++first;
+  if (problem.samples == 1) return problem.indices.set(cloud, first < end ? first : -1);
+  const PointTree<T> tree(problem.clouds, cloud, first, end, problem.samples);
   Sampler<T> sampler(tree);
-  int next = tree.nodes[0].first[0];
+  int next = first;
   for (int i = 0; i < problem.samples; ++i) {
     problem.indices.set(cloud * problem.samples + i, i < tree.size ? next : -1);
     if (i + 1 < lesser(problem.samples, tree.size))

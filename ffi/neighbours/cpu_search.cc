@@ -16,7 +16,7 @@ class NearestFinder {
 
  public:
   static void build(const NearestSearch& problem, int64_t cloud, std::vector<Tree>& trees) {
-    trees.emplace_back(problem.clouds, cloud, 0, problem.clouds.size);
+    trees.emplace_back(problem.clouds, cloud, 0, problem.clouds.size, problem.queries.size);
   }
 
   NearestFinder(const NearestSearch& problem, const std::vector<Tree>& trees)
@@ -88,8 +88,8 @@ class BallFinder {
     const double enough = (problem.k + 16.) / share_in_a_ball(problem, cloud);
     int64_t begin = 0, end = enough < size ? enough : size;
     for (; 3 * end <= size && size > 0; begin = end, end *= 4)
-      trees.emplace_back(problem.clouds, cloud, begin, end);
-    trees.emplace_back(problem.clouds, cloud, begin, size);
+      trees.emplace_back(problem.clouds, cloud, begin, end, problem.queries.size);
+    trees.emplace_back(problem.clouds, cloud, begin, size, problem.queries.size);
   }
 
   BallFinder(const BallSearch& problem, const std::vector<Tree>& trees)
@@ -187,7 +187,7 @@ void for_each_query(const Clouds& queries, int64_t cloud, int begin, int end, bo
     if (in_order || !query.is_finite()) find(query, i);
   }
   if (in_order) return;
-  const PointTree<T> tree(queries, cloud, begin, end);
+  const PointTree<T> tree(queries, cloud, begin, end, end - begin);
   for (const auto& leaf : tree.leaves) {
     for (int i = 0; i < tree.kLeafSize && leaf.index[i] != tree.kNone; ++i)
       find(Point<T>{leaf.at[0][i], leaf.at[1][i], leaf.at[2][i]}, leaf.index[i]);

@@ -16,8 +16,11 @@ class TreeBuilder {
   static constexpr int kFan = Tree::kFan, kLeafSize = Tree::kLeafSize;
 
  public:
-  TreeBuilder(Tree& tree, const Clouds clouds, int64_t cloud, int begin, int end)
-      : tree_(tree), stride_(padded_stride<T>(end - begin + kLeafSize)), columns_(8 * stride_) {
+  TreeBuilder(Tree& tree, const Clouds clouds, int64_t cloud, int begin, int end, bool sorts)
+      : tree_(tree),
+        sorts_(sorts),
+        stride_(padded_stride<T>(end - begin + kLeafSize)),
+        columns_(8 * stride_) {
     T *x = column(0), *y = column(1), *z = column(2), *index = column(3);
     int size = 0;
     for (int i = begin; i < end; ++i) {
@@ -47,8 +50,9 @@ class TreeBuilder {
   }
 
   Run run_of(int start, int size) const {
-    Run run{start, size};
-    for (int axis = 0; axis < 3 && size > 0; ++axis) {
+    constexpr T kFar = kInfinity<T>;
+    Run run{start, size, {-kFar, -kFar, -kFar}, {kFar, kFar, kFar}};
+    for (int axis = 0; axis < 3 && size > 0 && sorts_; ++axis) {
       const T* at = column(axis) + start;
       const int whole = (size - 1) / kFan * kFan;
       Vec<T> low = first_lanes(size - whole) ? load(at + whole) : splat(at[0]), high = low;
@@ -113,7 +117,7 @@ class TreeBuilder {
     const auto side = [&](int axis) { return run.high[axis] - run.low[axis]; };
     int axis = side(1) > side(0);
     axis = side(2) > side(axis) ? 2 : axis;
-    if (side(axis) == 0) return round_up(run.size / 2, kLeafSize);
+    if (!sorts_ || side(axis) == 0) return round_up(run.size / 2, kLeafSize);
     const T pivot = median(column(axis) + run.start, run.size);
     return partition(run, axis,
                      pivot > run.low[axis] ? pivot : std::nextafter(pivot, kInfinity<T>));
@@ -167,6 +171,7 @@ class TreeBuilder {
   }
 
   Tree& tree_;
+  bool sorts_;
   int64_t stride_;
   Scratch<T> columns_;
   uint32_t random_ = 0;
@@ -175,8 +180,8 @@ class TreeBuilder {
 }  // namespace
 
 template <typename T>
-PointTree<T>::PointTree(const Clouds& clouds, int64_t cloud, int begin, int end) {
-  TreeBuilder<T>(*this, clouds, cloud, begin, end);
+PointTree<T>::PointTree(const Clouds& clouds, int64_t cloud, int begin, int end, int searches) {
+  TreeBuilder<T>(*this, clouds, cloud, begin, end, searches > 16);
 }
 
 template struct PointTree<float>;

@@ -59,8 +59,9 @@ struct PointTree {
     return (x * x + y * y) + z * z;
   }
 
-  // Of those among the cloud's points from `begin` to `end` that take part.
-  PointTree(const Clouds& clouds, int64_t cloud, int begin, int end);
+  // Of those among the cloud's points from `begin` to `end` that take part. For a few `searches`
+  // sorting would not pay, so the points keep their order and each child's bounds are all of space.
+  PointTree(const Clouds& clouds, int64_t cloud, int begin, int end, int searches);
 
   bool fits_in_cache() const { return leaves.size() * sizeof(Leaf) < 400'000; }
 

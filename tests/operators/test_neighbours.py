@@ -97,8 +97,9 @@ def test_a_padded_batch(front, dtype):
 
 @pytest.mark.parametrize("k", [1, 16, 33, 70, 400, 520])
 def test_any_length(front, k):
+    """The CPU sorts the points for 17 queries, and not for 3."""
     points = np.stack([cloud("lattice", 500), cloud("scan", 500)])
-    check_all_three(front, points, points[:, :3], k)
+    check_all_three(front, points, points[:, : 3 if k % 2 else 17], k)
 
 
 @pytest.mark.parametrize(
