@@ -16,7 +16,7 @@ void look_up_in_each(const Threads& all_threads, int64_t clouds, double nanoseco
   if (size == 0) return;
   const Threads threads = all_threads.for_nanoseconds(clouds * nanoseconds_each);
   const int64_t ranges = ceil_div(size, step);
-  const int64_t together = threads.count() * std::clamp<int64_t>(1e6 / nanoseconds_each, 1, 256);
+  const int64_t together = threads.count() * std::clamp<int64_t>(5e6 / nanoseconds_each, 1, 256);
   for (int64_t first = 0; first < clouds; first += together) {
     std::vector<Index> indices(lesser(together, clouds - first));
     threads.parallel_for(indices.size(), [&](int64_t i) { build(indices[i], first + i); });
