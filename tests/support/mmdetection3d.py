@@ -10,8 +10,8 @@ from support import openmmlab
 CAMERA = np.float32([[100, 0, 64, 0], [0, 100, 64, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
 LIDAR_TO_CAMERA = np.float32([[0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
 SIDE, POINTS, OBJECTS = 128, 4200, 4
-# One of each family that needs no sparse convolution, but for H3DNet and MV-FCOS3D, which fail in
-# mmdetection3d's own code.
+# One of each family that needs no sparse convolution. H3DNet's backward pass fails in its own
+# code, and MV-FCOS3D takes several cameras.
 CONFIGS = [
     "3dssd/3dssd_4xb4_kitti-3d-car",
     "centerpoint/centerpoint_pillar02_second_secfpn_8xb4-cyclic-20e_nus-3d",
@@ -135,7 +135,7 @@ def run(name):
     """The scores or logits that `family/file` predicts, and its losses and gradients."""
     config = config_of(name)
     if config.dataset_type == "CocoDataset":  # These configs lack the usual preprocessor.
-        preprocessor = dict(type="mmdet.DetDataPreprocessor", mean=[128] * 3, std=[64] * 3)
+        preprocessor = dict(type="mmdet.DetDataPreprocessor", mean=[128] * 3, std=[64] * 3, pad_seg=True)
         return openmmlab.results_of(
             openmmlab.build(f"mmdet3d/{name}", data_preprocessor=preprocessor)
         )
