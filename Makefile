@@ -5,7 +5,9 @@ CMAKE_ARGS ?=
 CLANG ?= clang++
 CXX_SOURCES = $(shell git ls-files -co --exclude-standard '*.cc' '*.h' '*.cu' '*.cuh')
 OPENMMLAB = mmdet==3.3.0 mmsegmentation==1.2.2 mmrotate==1.0.0rc1 e2cnn ftfy regex \
-    scikit-image scikit-learn "setuptools<81"
+    scikit-image scikit-learn "setuptools<81" numba pandas pyquaternion trimesh plyfile cachetools fire
+# Their own requirements would bring NumPy 1.
+MMDET3D = --no-deps mmdet3d==1.4.0 nuscenes-devkit lyft_dataset_sdk
 DETECTRON2 = fvcore iopath omegaconf hydra-core pycocotools cloudpickle
 RUN = PYTHONPATH=$(BUILD) $(PYTHON)
 
@@ -22,6 +24,7 @@ test: build
 test-all: build test-clang build-every-card build/mmcv/results build/detectron2/source
 	$(PYTHON) -m pip install --quiet $(OPENMMLAB) $(DETECTRON2) diffusers kornia monai supervision timm \
 	    fpsample pykdtree spconv
+	$(PYTHON) -m pip install --quiet $(MMDET3D)
 	. .ci/find_onnxruntime && $(RUN) -m pytest -n auto --size all --durations=25 $(ARGS)
 
 test-clang:
@@ -40,9 +43,10 @@ build/mmcv/ready:
 	micromamba create --quiet --yes -p $(CURDIR)/$(@D) -c conda-forge python=3.11 pip \
 	    'mmcv=2.2.0=cpu*' 'pytorch=2.10.*=cpu*' 'torchvision=*=cpu*'
 	$(@D)/bin/python -I -m pip install --quiet opencv-python-headless $(OPENMMLAB)
+	$(@D)/bin/python -I -m pip install --quiet $(MMDET3D)
 	touch $@
 
-build/mmcv/results: build/mmcv/ready tests/support/openmmlab.py
+build/mmcv/results: build/mmcv/ready tests/support/openmmlab.py tests/support/mmdetection3d.py
 	rm -rf $@ $@.new
 	OMP_NUM_THREADS=1 $(@D)/bin/python -I tests/support/openmmlab.py $@.new
 	mv $@.new $@
