@@ -10,7 +10,6 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -22,6 +21,7 @@ from benchmarks import peers  # noqa: F401  (it turns OpenVINO's telemetry off)
 from benchmarks.detectors import HEIGHT, WIDTH
 from benchmarks.properties import subject_of
 from benchmarks.timing import Run, median_ms
+from torch_bridge import ops
 
 OPERATORS = ("align_box_head", "fpn_box_head", "attn_encoder", "dcn_res3", "nms_rpn", "nms_small")
 
@@ -58,27 +58,36 @@ def _from_transformers(family: str, *stages: int) -> Callable[[Tensor], nn.Modul
 
 
 def _mask_rcnn(images: Tensor) -> nn.Module:
-    """torchvision's does not export as it is."""
+    """torchvision's does not export to standard ONNX as it is."""
     from torchvision.models import get_model
 
     settings = dict(weights_backbone=None, min_size=HEIGHT, box_score_thresh=0.012)
     model = _calibrated(get_model("maskrcnn_resnet50_fpn", **settings), [*images])
-    return torch_bridge.fixed_shape(model)
+    whole: Any = torch_bridge.fixed_shape(model)
+    whole.stock = lambda: model([*images])
+    return whole
 
 
 def _yolo(images: Tensor) -> nn.Module:
-    """With the NMS that Ultralytics itself exports, at the threshold of its validation."""
+    """With the settings of its validation. Its own NMS does not export to standard ONNX."""
     os.environ["YOLO_OFFLINE"] = "1"
-    from ultralytics.engine.exporter import NMSModel
     from ultralytics.nn.tasks import DetectionModel
+    from ultralytics.utils.nms import non_max_suppression
 
     model = DetectionModel("yolo11n.yaml", verbose=False)
     for head in model.model[-1].cv3:  # Fresh heads score everything alike, under the threshold.
         nn.init.normal_(head[-1].bias, -10, 2)
     model = _calibrated(model, images).fuse(verbose=False)
-    model.task = "detect"
-    limits = dict(conf=0.001, iou=0.7, max_det=300, agnostic_nms=False)
-    return NMSModel(model, SimpleNamespace(format="onnx", dynamic=False, **limits))
+
+    def detect(images: Tensor) -> tuple[Tensor, ...]:
+        centres, sides, scores = model(images)[0].mT.split([2, 2, 80], 2)
+        boxes = torch.cat([centres - sides / 2, centres + sides / 2], 2)
+        limits: Any = dict(score_threshold=0.001, max_output_size=300, multi_label=True)
+        return tuple(ops.multiclass_nms(boxes, scores, 0.7, **limits))
+
+    whole: Any = _Function(detect, model)
+    whole.stock = lambda: non_max_suppression(model(images), 0.001, 0.7, multi_label=True)
+    return whole
 
 
 MODELS: dict[str, Callable[[Tensor], nn.Module]] = {
@@ -150,11 +159,12 @@ def time_model(name: str, folder: Path, options: argparse.Namespace) -> None:
     torch.manual_seed(0)
     images = torch.rand(1, 3, HEIGHT, WIDTH)
     model: Any = MODELS[name](images).eval()
+    stock = getattr(model, "stock", partial(model, images))
     torch.set_num_threads(options.threads)
 
     def accelerated() -> object:
         with torch_bridge.accelerate():
-            return model(images)
+            return stock()
 
     def compare(runtime: str, standard: Run, ours: Run) -> None:
         standard(), ours()
@@ -163,9 +173,7 @@ def time_model(name: str, folder: Path, options: argparse.Namespace) -> None:
             name, runtime, *(f"{x:.1f}" for x in ms.values()), f"{ms['standard'] / ms['ours']:.2f}"
         )
 
-    # Stock takes a list of images.
-    stock = partial(model.detector, [*images]) if hasattr(model, "detector") else None
-    compare("eager PyTorch", stock or partial(model, images), accelerated)
+    compare("eager PyTorch", stock, accelerated)
     paths = folder / "standard.onnx", folder / "kernels.onnx"
     for path, kernels in zip(paths, (False, True), strict=True):
         torch_bridge.onnx.export(model, (images,), path, kernels=kernels)

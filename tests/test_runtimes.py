@@ -18,6 +18,7 @@ import torch
 import torchvision
 from accelerate.test_transformers import MODELS
 from jaxlib import lapack
+from support.detectors import photographs, small_detector
 from support.models import unsettled
 from support.operators import operator_named
 from support.runtimes import LOADERS, in_openvino, library_for, outcome_of, without_our_package
@@ -37,7 +38,8 @@ each_for_onnx = pytest.mark.parametrize("runtime", ["onnxruntime", "openvino"])
 
 
 def exported(runtime, folder, function, *examples):
-    model, shapes = Model(function), dynamic_shapes(*examples) if examples[1:] else None
+    model = function if isinstance(function, Model) else Model(function)
+    shapes = dynamic_shapes(*examples) if examples[1:] else None
     if runtime == "libtorch":
         return torch_bridge.libtorch.export(
             model, (examples[0],), folder / "model.pt2", dynamic_shapes=shapes
@@ -313,6 +315,54 @@ def test_torchvisions_threshold_and_layout(runtime, tmp_path):
     path = exported(runtime, tmp_path, function, inputs)
     (found,) = without_our_package(runtime, library_for(runtime), path, [inputs])
     torch.testing.assert_close(found, [*function(*inputs)])
+
+
+@pytest.mark.parametrize("kind", ["MaskRCNN", "FasterRCNN", "RetinaNet", "FCOS", "SSD"])
+@each_runtime
+def test_torchvisions_detectors_as_they_are(runtime, kind, tmp_path):
+    model, pictures = small_detector(kind).eval(), photographs()
+
+    def function(picture, least):
+        getattr(model, "roi_heads", model).score_thresh = least
+        return tree_leaves(model([picture]))
+
+    wrapper = Model(function)
+    wrapper.model = model
+    calls = [
+        [x, torch.tensor([least])] for x, least in zip(pictures, [0.1, 0.3, 2.0], strict=False)
+    ]
+    path = exported(runtime, tmp_path, wrapper, [pictures[3], torch.tensor([0.1])])
+    with torch.no_grad():
+        expected = [*map(wrapper, calls)]
+    assert len(expected[0][0]) > 1 and len(expected[2][0]) == 0
+    found = without_our_package(runtime, library_for(runtime), path, calls)
+    torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("options", [{}, dict(multi_label=True, classes=[1], max_det=7, nc=2)])
+@each_runtime
+def test_ultralytics_nms(runtime, options, tmp_path, monkeypatch):
+    monkeypatch.setenv("YOLO_OFFLINE", "1")
+    stock = pytest.importorskip("ultralytics.utils.nms").non_max_suppression
+
+    def function(table):
+        return stock(table.clone(), 0.6, 0.3, **options)
+
+    torch.manual_seed(0)
+    calls = [[torch.rand(2, 7, count)] for count in (50, 80, 30)]
+    calls[2][0][1, 4:] = 0
+    path = exported(runtime, tmp_path, function, *calls[:2])
+    found = without_our_package(runtime, library_for(runtime), path, calls)
+    torch.testing.assert_close(found, [function(*inputs) for inputs in calls])
+
+
+def test_a_convolution_of_the_boxes_that_are_kept(tmp_path):
+    """AOTInductor alone gets it wrong."""
+    head = torch.nn.Sequential(torch.nn.Conv2d(32, 8, 3), torch.nn.ReLU(), torch.nn.Conv2d(8, 8, 3))
+    model = Model(lambda *inputs: head(detect(*inputs)).sigmoid())
+    model.head = head
+    run = LOADERS["libtorch"](None, exported("libtorch", tmp_path, model, scene(9)))
+    torch.testing.assert_close(run(*scene(9)), [model(scene(9))])
 
 
 def test_pytorchs_grid_sample(tmp_path):

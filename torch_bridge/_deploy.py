@@ -10,6 +10,7 @@ from torch import Tensor
 
 from torch_bridge import _torch_private as private
 from torch_bridge._accelerate import accelerate
+from torch_bridge._accelerate.for_torchvision import exportable_rcnn
 from torch_bridge._accelerate.suppression import as_torchvision_compares
 from torch_bridge._core.as_node import ForLibtorch, compute_in_graph, kernels_asked_for, rewrite
 from torch_bridge._core.launch import allocate
@@ -38,7 +39,12 @@ def _rewrite_stock(op: private.OpOverload) -> None:
 @contextlib.contextmanager
 def with_kernels(way: ForLibtorch, kept: Container[object] = ()) -> Iterator[None]:
     """Within it, an export writes the generic node for our operators and for `accelerate()`'s."""
-    with accelerate(), kernels_asked_for(way, kept), contextlib.ExitStack() as stack:
+    with (
+        accelerate(),
+        exportable_rcnn(),
+        kernels_asked_for(way, kept),
+        contextlib.ExitStack() as stack,
+    ):
         for op in (*stock_operators(), torch.ops.xla_ops_accelerate.grid_sample.default):
             _rewrite_stock(op)
             if _is_nms(op):  # Its own promises two boxes, and a package would fail on fewer.

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
 from torch_bridge import _torch_private as private
 from torch_bridge._convert.capture.python_state import EXPORT_LOCK, PythonState
@@ -12,6 +13,19 @@ from torch_bridge._core.as_node import ForLibtorch
 from torch_bridge._deploy import with_kernels
 
 __all__ = ["export"]
+
+
+def _convolves_a_varying_batch(program: torch.export.ExportedProgram) -> bool:
+    """As a mask head does, on the boxes that NMS has kept."""
+    graphs = (
+        x.graph for x in program.graph_module.modules() if isinstance(x, torch.fx.GraphModule)
+    )
+    return any(
+        str(node.target).startswith(("aten.conv", "aten._conv"))
+        and free_unbacked_symbols(node.meta["val"])
+        for graph in graphs
+        for node in graph.nodes
+    )
 
 
 def export(
@@ -46,4 +60,8 @@ def export(
     with EXPORT_LOCK, state.applied(), with_kernels(ForLibtorch()):
         if isinstance(model, torch.nn.Module):
             model = torch.export.export(model, args, **options)
-        return private.compile_package(model, os.fspath(path), dict(inductor_configs or {}))
+        configs = dict(inductor_configs or {})
+        if _convolves_a_varying_batch(model):
+            # Inductor would give it channels last, and read its result as if they came first.
+            configs["layout_optimization"] = False
+        return private.compile_package(model, os.fspath(path), configs)

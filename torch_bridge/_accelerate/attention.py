@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from torch_bridge import ops
-from torch_bridge._accelerate.choice import has_values
+from torch_bridge._accelerate.choice import has_values, is_exported
 from torch_bridge._accelerate.site import Site
 from torch_bridge.ops._ms_deform_attn import attention_gradients
 
@@ -39,10 +39,11 @@ def attend(
     """In place of a loop over `F.grid_sample`, and in the type that such a loop gives."""
     if value.dim() != 4 or value.shape[3] < _LEAST_DEPTH:
         return NotImplemented
-    if not (value.is_cpu and has_values(value)):
+    if value.is_cpu and has_values(value):
+        if not sampling_locations.detach().sum(dtype=torch.float32).isfinite():
+            return NotImplemented
+    elif not (value.is_cpu and is_exported()):  # There NaN gives NaN, as it does in eager stock.
         sampling_locations = _without_nan(sampling_locations)
-    elif not sampling_locations.detach().sum(dtype=torch.float32).isfinite():
-        return NotImplemented
     result = ops.ms_deform_attn(value, value_spatial_shapes, sampling_locations, attention_weights)
     least = torch.float32 if torch.is_autocast_enabled(value.device.type) else value.dtype
     return result.to(

@@ -34,6 +34,11 @@ def has_values(tensor: Tensor) -> bool:
     return not (is_dynamo_compiling() or private.is_compiled_stand_in(tensor))
 
 
+def is_exported() -> bool:
+    """Whether an export that asks for our kernels is recording this call."""
+    return torch.compiler.is_exporting() and not is_dynamo_compiling() and are_kernels_asked_for()
+
+
 def is_plain(tensor: Any) -> bool:
     """Whether it is a dense tensor with values, on a device where our kernels run."""
     return type(tensor) in PLAIN_TENSORS and private.is_ordinary(tensor) and has_kernels_for(tensor)
@@ -57,6 +62,7 @@ class Choice:
         wants: A first, cheap test of the arguments, such as of whether ours would be faster.
         is_traceable: Whether ours also takes the tensors without values of `torch.compile` and
             `FakeTensorMode`.
+        is_exportable: Whether it takes those of an export with kernels, as a traceable one does.
     """
 
     def __init__(
@@ -65,8 +71,10 @@ class Choice:
         stock: Function,
         wants: Function | None = None,
         is_traceable: bool = False,
+        is_exportable: bool = False,
     ) -> None:
         self.ours, self.stock, self._wants, self._is_traceable = ours, stock, wants, is_traceable
+        self._is_exportable = is_traceable or is_exportable
         kinds = [*enumerate(p.annotation for p in inspect.signature(ours).parameters.values())]
         self._tensors = [place for place, kind in kinds if kind is Tensor]
         self._optional = [place for place, kind in kinds if kind == Tensor | None]
@@ -86,8 +94,7 @@ class Choice:
 
     def _serves(self, args: Args) -> bool:
         if torch.compiler.is_exporting():
-            is_wanted = self._is_traceable and not is_dynamo_compiling() and are_kernels_asked_for()
-            return is_wanted and self._takes(args, _is_stand_in)
+            return self._is_exportable and is_exported() and self._takes(args, _is_stand_in)
         if is_dynamo_compiling():  # Its graph will name our operator, and so has its own cache key.
             return self._is_traceable and self._takes(args, _is_plain_to_dynamo)
         if not private.is_intercepted():

@@ -1,5 +1,6 @@
 """torchvision's Python around its kernels."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -10,10 +11,11 @@ from torch import Tensor
 from torch_bridge import _torch_private as private
 from torch_bridge import ops
 from torch_bridge._accelerate import torchvision_kernels as kernels
-from torch_bridge._accelerate.choice import FULL_FLOATS, Choice
+from torch_bridge._accelerate.choice import FULL_FLOATS, Choice, is_exported
 from torch_bridge._accelerate.patches import PATCHES, Adapter
 from torch_bridge._accelerate.site import Site
 from torch_bridge._accelerate.suppression import as_torchvision_compares, kept_by_class
+from torch_bridge._patching import patched
 from torch_bridge._typing import Args
 from torch_bridge.ops import deform_conv2d
 from xla_ops.extend.checks import Size2d
@@ -26,9 +28,13 @@ def _boxes(rand: Callable[..., Tensor], count: int, size: float) -> Tensor:
     return (rand(count, 2, 2).cumsum(1) * size / 2).flatten(1)
 
 
-def _nms_of_half_boxes(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Tensor:
-    """Stock moves each class's boxes apart, which in a half type rounds them onto one another."""
-    if boxes.dtype not in (torch.float16, torch.bfloat16):
+def _batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Tensor:
+    """Stock moves each class's boxes apart, which in a half type rounds them onto one another.
+
+    It also branches on their number, and for many loops over the classes. No export can hold that.
+    """
+    is_stuck = is_exported() and (isinstance(size := boxes.numel(), torch.SymInt) or size > 4000)
+    if not is_stuck and boxes.dtype not in (torch.float16, torch.bfloat16):
         return NotImplemented
     threshold = as_torchvision_compares(iou_threshold, boxes)
     return ops.batched_nms(boxes, scores, idxs.to(boxes.device), threshold)
@@ -49,7 +55,7 @@ def _adapt_boxes(site: Site) -> None:
     unpatched = site.unpatched("nms")
     loop = "_batched_nms_vanilla.__wrapped__"
     site.swap(loop, _nms_of_each_class, samples, unpatched, shown_as="batched_nms")
-    site.swap("batched_nms", _nms_of_half_boxes, lambda _: [], unpatched)
+    site.swap("batched_nms", _batched_nms, lambda _: [], unpatched, is_exportable=True)
 
 
 def _pool_levels(
@@ -69,7 +75,9 @@ def _pool_levels(
     # The type of the boxes decides how their levels are rounded.
     first, corners = x_filtered[0], torch.cat([part.detach() for part in boxes])
     real = torch.float64 if first.dtype == torch.float64 else torch.float32
-    if not (is_usual and corners.dtype == real and (corners.abs() < 2**22).all()):
+    if not (
+        is_usual and corners.dtype == real and (is_exported() or (corners.abs() < 2**22).all())
+    ):
         return NotImplemented
     settings = sampling_ratio, False, mapper.s0, mapper.lvl0
     return ops.multiscale_roi_align(x_filtered, boxes, output_size, scales, *settings).contiguous()
@@ -81,7 +89,8 @@ def _adapt_poolers(site: Site) -> None:
         return [(maps, [_boxes(rand, 9, 16)], (2, 2), 2, [0.5, 0.25], mapper)]
 
     skipped = "roi_align", "box_area", "_convert_to_roi_format", "LevelMapper.__call__"
-    site.swap("_multiscale_roi_align", _pool_levels, samples, site.unpatched(*skipped))
+    unpatched = site.unpatched(*skipped)
+    site.swap("_multiscale_roi_align", _pool_levels, samples, unpatched, is_exportable=True)
 
 
 def _align_repeatably(
@@ -148,7 +157,8 @@ def _adapt_deform(site: Site) -> None:
 def _paste(masks: Tensor, boxes: Tensor, img_shape: tuple[int, int], padding: int) -> Tensor:
     # Stock cuts the boxes to whole pixels, so the type in which it scales them shows.
     real = torch.float64 if masks.dtype == torch.float64 else torch.float32
-    if boxes.dtype != real or masks.dim() != 4 or private.needs_derivative((masks,)):
+    is_trained = private.needs_derivative((masks,)) and not is_exported()
+    if boxes.dtype != real or masks.dim() != 4 or is_trained:
         return NotImplemented
     return ops.paste_masks(masks, boxes.detach(), img_shape, padding=padding)
 
@@ -159,7 +169,24 @@ def _adapt_heads(site: Site) -> None:
         _paste,
         lambda rand: [(rand(3, 1, 4, 4), _boxes(rand, 3, 9), (9, 11))],
         site.unpatched("expand_masks", "expand_boxes", "paste_mask_in_image"),
+        is_exportable=True,
     )
+
+
+def exportable_rcnn() -> contextlib.AbstractContextManager[object]:
+    """Stock's decoding asks whether there are any boxes, which an export cannot know."""
+    coder = getattr(
+        sys.modules.get(home := "torchvision.models.detection._utils"), "BoxCoder", None
+    )
+    if coder is None or (stock := coder.decode).__module__ != home:
+        return contextlib.nullcontext()
+
+    def decode(self: Any, rel_codes: Tensor, boxes: list[Tensor]) -> Tensor:
+        if not (is_exported() and rel_codes.dim() == 2):
+            return stock(self, rel_codes, boxes)
+        return self.decode_single(rel_codes, torch.cat(boxes)).unflatten(1, (-1, 4))
+
+    return patched((coder, "decode", decode))
 
 
 _MODULES = {

@@ -125,13 +125,14 @@ class Site:
         wants: Function | None = None,
         *,
         is_traceable: bool = False,
+        is_exportable: bool = False,
         shown_as: str = "",
     ) -> None:
         """Puts a `Choice` in the function's place, if ours agrees with it on the samples."""
 
         def choose(fitted: Function, stock: Function) -> Choice | None:
             agrees = _agree(fitted, stock, samples)
-            return Choice(ours, stock, wants, is_traceable) if agrees else None
+            return Choice(ours, stock, wants, is_traceable, is_exportable) if agrees else None
 
         self._install(name, ours, choose, shown_as)
 

@@ -5,7 +5,7 @@ import contextvars
 import functools
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote
 
 import torch
@@ -26,6 +26,13 @@ def _origin(operator: Operator, platform: str) -> str:
     library, symbol = xla_ops_ffi.symbol_of(operator.handlers[platform])
     namespace = operator.name.partition("::")[0]
     return entry("foreign", namespace=namespace, library=quote(Path(library).name), symbol=symbol)
+
+
+def first_rows(x: Tensor, count: int) -> Tensor:
+    """For a count that a trace has read from a tensor."""
+    private.check(count >= 0)
+    private.check(count <= x.shape[0])
+    return x.narrow(0, 0, count)
 
 
 class ForLibtorch(launch.InTorch):
@@ -84,10 +91,8 @@ class ForLibtorch(launch.InTorch):
         return made[:-1] if operator.workspace and platform != "cpu" else made
 
     def trimmed(self, operator: Operator, count: Tensor, *results: Tensor) -> list[Tensor]:
-        length = count.item()
-        private.check(length >= 0)
-        private.check(length <= results[0].shape[0])
-        return [result.narrow(0, 0, length) for result in results]  # type: ignore[arg-type]
+        length = cast(int, count.item())
+        return [first_rows(result, length) for result in results]
 
 
 class ForOnnx(ForLibtorch):

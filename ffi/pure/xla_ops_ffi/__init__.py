@@ -34,6 +34,10 @@ def is_first_to_define_node() -> bool:
     return True
 
 
+def symbol_of(_: object) -> tuple[str, str]:
+    return "", ""
+
+
 def _nothing(*_: object) -> None:
     return None
 

@@ -1,5 +1,6 @@
 """Ultralytics' deformable attention, NMS and masks."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -10,12 +11,13 @@ from torch import Tensor
 from torch_bridge import _torch_private as private
 from torch_bridge import ops
 from torch_bridge._accelerate.attention import Shapes, attend, sample
-from torch_bridge._accelerate.choice import is_plain
+from torch_bridge._accelerate.choice import is_exported, is_plain
 from torch_bridge._accelerate.for_ultralytics.masks import swap_masks
 from torch_bridge._accelerate.for_ultralytics.rotated import swap_fast_nms
 from torch_bridge._accelerate.patches import Adapter
 from torch_bridge._accelerate.site import Site
 from torch_bridge._accelerate.suppression import as_torchvision_compares, swap_sorting_nms
+from torch_bridge._core.as_node import first_rows
 from torch_bridge._typing import Args, Ints
 
 
@@ -71,49 +73,59 @@ def _detections(
 ) -> Any:
     """From `[B, 4 + nc + extra, N]`, rows of (corners, score, class, extra) for each image.
 
-    It suppresses among the best few candidates, and fetches more only if too few are kept.
+    It suppresses among the best few candidates, and fetches more only if too few are kept. An
+    export can ask nothing of the values, so it takes all at once.
     """
     table = prediction[0] if isinstance(prediction, (list, tuple)) else prediction
     is_in_range = 0 <= conf_thres <= 1 and 0 <= iou_thres <= 1 and min(max_det, max_nms) > 0
-    if rotated or end2end or not (is_in_range and is_plain(table) and table.dim() == 3):
+    is_blind = is_exported() and private.is_compiled_stand_in(table)
+    is_served = is_in_range and (is_blind or is_plain(table)) and table.dim() == 3
+    if rotated or end2end or not is_served:
         return NotImplemented
     end = 4 + nc if nc else table.shape[1]
     if table.shape[2] == 6 or not (4 < end <= table.shape[1] and table.numel()):
         return NotImplemented
     # Stock drops a box if any of its scores is NaN.
-    if private.needs_derivative((table,)) or table[:, 4:end].sum().isnan():
+    if not is_blind and (private.needs_derivative((table,)) or table[:, 4:end].sum().isnan()):
         return NotImplemented
     centres, reach = table[:, :2], table[:, 2:4] / 2
     corners = torch.cat([centres - reach, centres + reach], 1).mT
     scores, extra = table[:, 4:end].mT, table[:, end:].mT
+    with private.no_modes() if is_blind else contextlib.nullcontext():
+        least = torch.tensor(conf_thres, dtype=table.dtype, device="cpu").item()
     settings: Any = dict(
-        score_threshold=torch.tensor(conf_thres, dtype=table.dtype, device="cpu").item(),
+        score_threshold=least,
         multi_label=bool(multi_label),
         valid=None if classes is None else _wanted(scores, classes, multi_label),
     )
-    most = min(max_nms, scores[0].numel() if multi_label else scores.shape[1])
-    fetched = min(4 * max_det, most)
+    most = torch.sym_min(max_nms, scores.shape[1] * (scores.shape[2] if multi_label else 1))
+    fetched = most if is_blind else min(4 * max_det, most)
     while True:
         best = ops.multiclass_nms(corners, scores, 1.0, max_output_size=fetched, **settings)
         rows = torch.cat([best.boxes, best.scores[..., None], best.labels[..., None].float()], 2)
         # Stock moves each class's boxes apart, and that rounding decides some pairs.
         apart = rows[..., :4] + rows[..., 5:] * (0 if agnostic else max_wh)
         threshold = as_torchvision_compares(iou_thres, apart)
-        limits: Any = dict(max_output_size=min(max_det, fetched), valid=best.indices >= 0)
+        limits: Any = dict(max_output_size=torch.sym_min(max_det, fetched), valid=best.indices >= 0)
         kept = ops.padded_nms(apart, rows[..., 4], threshold, **limits)
-        if fetched == most or ((kept.count == max_det) | (best.count < fetched)).all():
+        if is_blind or fetched == most or ((kept.count == max_det) | (best.count < fetched)).all():
             break
         fetched = min(8 * fetched, most)
     # With too many candidates stock sorts them, and on the CPU that shuffles equal scores.
-    if table.is_cpu and most == max_nms and (fetched == most or _has_ties(best.scores)):
+    may_sort = not is_blind and table.is_cpu and most == max_nms
+    if may_sort and (fetched == most or _has_ties(best.scores)):
         candidates = scores if multi_label else scores.amax(2, keepdim=True)
         if (candidates > conf_thres).sum((1, 2)).max() > max_nms:
             return NotImplemented
     indices, counts = kept.take(best.indices), kept.count.tolist()
-    rows = torch.cat([kept.take(rows), extra.take_along_dim(indices[..., None], 1)], 2)
+    rows = kept.take(rows)
+    if width := extra.shape[2]:
+        rows = torch.cat([rows, extra.gather(1, indices[..., None].expand(-1, -1, width))], 2)
 
     def trimmed(batch: Tensor, width: int) -> list[Tensor]:
         """Copies, since callers scale each image's boxes in place."""
+        if is_blind:
+            return [first_rows(x, n) for x, n in zip(batch, counts, strict=True)]
         none = torch.zeros(0, width, device=table.device)
         return [x[:n].clone() if n else none for x, n in zip(batch, counts, strict=True)]
 
@@ -140,7 +152,8 @@ def _adapt_nms(site: Site) -> None:
         theirs = Site(site.adapter, sys.modules.get("torchvision"))
         return is_unpatched() and theirs.unpatched("ops.nms", homes=("torchvision.",))()
 
-    site.swap("non_max_suppression", _detections, _detection_samples, calls_torchvision)
+    name = "non_max_suppression"
+    site.swap(name, _detections, _detection_samples, calls_torchvision, is_exportable=True)
     swap_sorting_nms(site, "TorchNMS.nms")
     swap_fast_nms(site)
 
