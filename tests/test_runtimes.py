@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import itertools
 import os
 import re
 import shutil
@@ -363,6 +364,21 @@ def test_a_convolution_of_the_boxes_that_are_kept(tmp_path):
     model.head = head
     run = LOADERS["libtorch"](None, exported("libtorch", tmp_path, model, scene(9)))
     torch.testing.assert_close(run(*scene(9)), [model(scene(9))])
+
+
+def test_arithmetic_on_points_is_broadcast_in_long_runs(tmp_path):
+    def function(value, centres, offsets, weights):
+        locations = centres + offsets / torch.tensor([[[4.0, 2]], [[2, 1]]])
+        return ops.ms_deform_attn(value, [(2, 4), (1, 2)], locations, weights)
+
+    def inputs(queries):
+        shapes = (10, 8, 4), (queries, 1, 2, 1, 2), (queries, 8, 2, 4, 2), (queries, 8, 2, 4)
+        return [torch.rand(1, *shape) for shape in shapes]
+
+    path = exported("onnxruntime", tmp_path, function, inputs(3), inputs(5))
+    assert "Expand" in [node.op_type for node in onnx.load(path).graph.node]
+    for runtime, tensors in itertools.product(("openvino", "onnxruntime"), map(inputs, (0, 1, 7))):
+        assert_equal(loaded(runtime, path)(*tensors), [function(*tensors)])
 
 
 def test_pytorchs_grid_sample(tmp_path):

@@ -28,6 +28,7 @@ from torch_bridge._core.registry import registry as ours
 from torch_bridge._core.stock import namesake_of, stock_operators
 from torch_bridge._deploy import with_kernels
 from torch_bridge.onnx import _exporter_private as exporter
+from torch_bridge.onnx._broadcasts import lengthen_runs
 from torch_bridge.onnx._generic import GENERIC_NODE
 from torch_bridge.onnx._nesting import translation_of
 from torch_bridge.onnx._nodes import AsNodes
@@ -190,6 +191,7 @@ def export(
         )
     assert program is not None
     _check_opset(program, table, options.get("opset_version"))
+    lengthen_runs(program.model.graph)
     keep_coordinates_exact(program.model.graph)
     target = Path(path or "model.onnx").absolute()
     with tempfile.TemporaryDirectory(dir=target.parent if path else None) as folder:

@@ -17,7 +17,7 @@ _BARRIERS = {
 }
 
 
-def _add_sources(value: ir.Value | None, reached: set[ir.Node]) -> None:
+def add_sources(value: ir.Value | None, reached: set[ir.Node]) -> None:
     waiting = [value]
     while waiting:
         node = (value := waiting.pop()) and value.producer()
@@ -33,13 +33,13 @@ def _exposed(graph: ir.Graph) -> list[ir.Value]:
     """As few values as cover those of our nodes that OpenVINO would narrow."""
     reached: set[ir.Node] = set()
     for output in graph.outputs:
-        _add_sources(output, reached)
+        add_sources(output, reached)
     found = []
     for node in reversed(graph):
         is_passed = node in reached or node.op_type in (*_BARRIERS, "Constant")
         if OURS in node.metadata_props and not is_passed and _has_floats(node):
             found.append(max(node.outputs, key=lambda x: len(x.uses())))
-            _add_sources(found[-1], reached)
+            add_sources(found[-1], reached)
     return found
 
 
