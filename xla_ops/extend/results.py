@@ -63,5 +63,5 @@ class NamedResult:
         advice = "Gather with its take(array)" if hasattr(self, "take") else "Use those fields"
         return TypeError(
             f"{type(self).__name__} is no index and no array: it holds"
-            f" ({', '.join(self._fields)}), with padding after the first `count` entries. {advice}"
+            f" ({', '.join(self._fields)}), which are padded. {advice}"
         )
