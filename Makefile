@@ -29,7 +29,7 @@ test-all: build test-clang build-every-card build/mmcv/results build/detectron2/
 
 test-clang:
 	$(MAKE) test BUILD=build/clang CMAKE_ARGS=-DCMAKE_CXX_COMPILER=$(CLANG) \
-	    ARGS="-n auto tests/operators tests/test_large_nms.py --platform cpu -k torch-"
+	    ARGS="-n auto tests/operators tests/kernels/test_large_nms.py --platform cpu -k torch-"
 
 # It needs nvcc, and fails on a register spill. Minor versions spill in other places than major ones.
 build-every-card:
@@ -68,7 +68,7 @@ test-aarch64: build
 # New random calls each time, on the CPU and CUDA kernels under ASan and UBSan. EXAMPLES is how many.
 # They are small, so the other tests of the CPU kernels run there too.
 fuzz: build
-	$(RUN) -m pytest -n auto tests/operators tests/test_large_nms.py --platform cpu_asan $(ARGS)
+	$(RUN) -m pytest -n auto tests/operators tests/kernels/test_large_nms.py --platform cpu_asan $(ARGS)
 	$(RUN) -m pytest -n auto --long tests/robustness --platform cpu_asan --platform asan $(ARGS)
 	$(RUN) -m pytest --long tests/robustness -k "test_jax_gives or test_stress" $(ARGS)
 

@@ -6,21 +6,12 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import (
-    bridge,
-    detectors,
-    device,
-    exports,
-    opencv,
-    properties,
-    report,
-    rotated,
-    scaling,
-    sweep,
-    training,
-)
-from benchmarks.families import FAMILY_OF
-from benchmarks.race import run_race
+from benchmarks.harness import report
+from benchmarks.harness.families import FAMILY_OF
+from benchmarks.harness.race import run_race
+from benchmarks.models import bridge, detectors, device, exports, training
+from benchmarks.operators import opencv, rotated
+from benchmarks.shapes import properties, scaling, sweep
 
 ALL_RACES = {name: family.races for name, family in FAMILY_OF.items()}
 PARTS = (

@@ -12,10 +12,11 @@ from typing import Any
 import jax
 import torch
 
-from benchmarks import deform, opencv, report, workloads
-from benchmarks.families import FAMILY_OF
-from benchmarks.race import TIMED_ONLY, Race, agree
-from benchmarks.timing import Run, seconds_of
+from benchmarks.harness import report
+from benchmarks.harness.families import FAMILY_OF
+from benchmarks.harness.race import TIMED_ONLY, Race, agree
+from benchmarks.harness.timing import Run, seconds_of
+from benchmarks.operators import deform, opencv, workloads
 
 # The baselines of OpenCV's races run on the CPU alone.
 RACES = {name: family.races for name, family in FAMILY_OF.items() if family is not opencv}

@@ -1,8 +1,8 @@
+import collections
 import itertools
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 # Or idle OpenMP threads would spin on the cores of other workers.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -25,7 +25,7 @@ from support.platforms import (
     TSAN,
     Cpu,
 )
-from support.sizes import SIZES, sizes_of
+from support.sizes import SIZES, limits_of, sizes_of
 
 KINDS = {
     "cpu": CPUS,
@@ -113,22 +113,19 @@ def chosen_sizes(config):
     return SIZES if "all" in sizes else sizes
 
 
-def describe(item):
+def platform_of(item):
     """As `sizes_of` takes it. A CPU is "best" or just "cpu", so that every machine runs alike."""
-    name = f"{item.path.relative_to(Path(__file__).parent).as_posix()}::{item.originalname}"
-    if not hasattr(item, "callspec"):
-        return name, "", None
-    given, case = item.callspec.params, item.callspec.id
+    given = item.callspec.params if hasattr(item, "callspec") else {}
     if "front" in given:
         framework, place = given["front"][0].name, given["front"][1]
     elif place := given.get("platform") or given.get("kernels"):
         framework = "both" if "platform" in given else "torch"
     else:
-        return name, case, None
+        return None
     if type(place) is not Cpu:
-        return name, case, f"{framework}-{place.name}"
+        return f"{framework}-{place.name}"
     is_best = place == [p for p in usual_platforms(item.module) if p in CPUS][-1]
-    return name, case, f"{framework}-{'best' if is_best else 'cpu'}"
+    return f"{framework}-{'best' if is_best else 'cpu'}"
 
 
 def pytest_collection_modifyitems(config, items):
@@ -136,9 +133,15 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [
             item for item in items if {"front", "platform", "kernels"} & set(item.fixturenames)
         ]
-    tests = [*map(describe, items)]
-    sizes, chosen = sizes_of(tests), chosen_sizes(config)
-    is_chosen = [sizes[test] in chosen for test in tests]
+    groups, sizes, chosen = collections.defaultdict(list), {}, chosen_sizes(config)
+    for item in items:
+        groups[item.module, item.originalname, platform_of(item)].append(item)
+    for (module, function, platform), group in groups.items():
+        cases = [item.callspec.id if hasattr(item, "callspec") else "" for item in group]
+        limits = limits_of(group[0].iter_markers())
+        start = [name for name in vars(module) if name.startswith("test_")].index(function)
+        sizes.update(zip(group, sizes_of(cases, limits, function, platform, start), strict=True))
+    is_chosen = [sizes[item] in chosen for item in items]
     config.hook.pytest_deselected(items=[i for i, c in zip(items, is_chosen, strict=True) if not c])
     items[:] = itertools.compress(items, is_chosen)
 

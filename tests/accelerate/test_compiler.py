@@ -25,6 +25,7 @@ def warp(maps, grid):
     return functional.grid_sample(maps, grid, padding_mode="border", align_corners=False)
 
 
+@pytest.mark.cases(quick=1)
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_a_compiled_grid_sample_chooses_when_it_runs(targets, at_any_size, dynamic):
     compiled = torch.compile(warp, backend="aot_eager", fullgraph=True, dynamic=dynamic)
@@ -56,6 +57,7 @@ def test_the_jax_back_end_takes_the_accelerated_graph(at_any_size, recwarn):
     assert not [warning for warning in recwarn if "runs in PyTorch" in str(warning.message)]
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("is_on_first", [False, True])
 def test_switching_between_two_compiles(targets, is_on_first):
     from transformers.models.mask2former import modeling_mask2former as family
@@ -86,6 +88,7 @@ def test_dynamo_stays_out_of_our_kernels(ops):
     assert all("nms" in reason for reason in counters["graph_break"]), counters["graph_break"]
 
 
+@pytest.mark.rest
 def test_inductors_cache_keeps_the_two_apart(tmp_path):
     script = """
 import torch, torch_bridge

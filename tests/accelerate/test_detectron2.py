@@ -78,6 +78,7 @@ def test_rotated_operators_are_in_torch_ops_until_the_undo(empty_package):
         registered.box_iou_rotated(rois[:, 1:], rois[:, 1:])
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("is_broken", [False, True])
 def test_layers_that_have_gone_on_without_the_extension_are_reported(tmp_path, is_broken):
     (tmp_path / "detectron2/layers").mkdir(parents=True)
@@ -126,6 +127,7 @@ def test_the_extensions_convolutions(empty_package):
     assert_close(got, expected, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.rest
 def test_the_package_runs_a_rotated_detector_as_when_compiled(package, tmp_path):
     stored = tmp_path / "stored.npz"
     script = detectron2_cases.__file__, "rotated_detector", stored
@@ -135,6 +137,7 @@ def test_the_package_runs_a_rotated_detector_as_when_compiled(package, tmp_path)
     assert_as_stored(got, stored, 1e-3)
 
 
+@pytest.mark.rest
 @pytest.mark.parametrize("is_modulated", [False, True])
 def test_the_package_trains_deformable_convolutions(package, monkeypatch, is_modulated):
     def run():
@@ -156,6 +159,7 @@ def test_the_package_trains_deformable_convolutions(package, monkeypatch, is_mod
     assert_close(got, run(), rtol=1e-3, atol=1e-4)
 
 
+@pytest.mark.rest
 def test_the_package_has_its_functions_on_the_cpu(package):
     module = importlib.import_module("detectron2.layers.deform_conv")
     x, offset, _, weight, _ = convolution_arrays()
@@ -165,6 +169,7 @@ def test_the_package_has_its_functions_on_the_cpu(package):
     assert "detectron2.layers.deform_conv._DeformConv" in package.covered
 
 
+@pytest.mark.rest
 def test_the_package_logs_and_evaluates_under_the_command(package, tmp_path):
     script = """
 from detectron2.evaluation.fast_eval_api import COCOeval_opt

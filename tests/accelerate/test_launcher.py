@@ -35,12 +35,14 @@ assert torch.ones(2_000_000).sum() == 2_000_000
 """
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("imported", ["early", "late"])
 def test_forked_children_and_theirs_do_not_hang(tmp_path, imported):
     status, _, errors = run_python(tmp_path, "-c", FORKING, imported)
     assert status == 0, errors
 
 
+@pytest.mark.cases(quick=0, ci=["script"])
 @pytest.mark.parametrize("command", [["train.py"], ["-m", "train"]], ids=["script", "module"])
 def test_the_command_covers_a_script_and_its_workers(tmp_path, command):
     (tmp_path / "beside.py").write_text("import MultiScaleDeformableAttention as extension")
@@ -63,6 +65,7 @@ if __name__ == "__main__":
     assert report.count("covered  torchvision.ops.nms\n") == 1 and "leaves" not in report
 
 
+@pytest.mark.cases(quick=0, ci=["torch"])
 @pytest.mark.parametrize("first", ["torch", "torch_bridge", "torchvision"])
 def test_the_command_runs_a_script_as_python_does(tmp_path, first):
     (tmp_path / "train.py").write_text(f"""
@@ -84,6 +87,7 @@ print(hasattr(torch.nn.functional.grid_sample, "__wrapped__"), file=sys.stderr)
     assert run_python(tmp_path, "-Bm", "torch_bridge", "train.py", "x") == (0, output, "True\n")
 
 
+@pytest.mark.cases(quick=0, ci=1)
 @pytest.mark.parametrize("statement", ["import jax", "from jax.numpy import ones"])
 def test_jax_variables_hold_until_the_scripts_own_import(tmp_path, statement):
     (tmp_path / "train.py").write_text(f"""

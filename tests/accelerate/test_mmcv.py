@@ -29,6 +29,7 @@ def ops():
         yield importlib.import_module("mmcv.ops")
 
 
+@pytest.mark.cases(quick=12)
 @pytest.mark.parametrize("name", mmcv_cases.CASES)
 def test_results_and_gradients_are_those_of_a_compiled_mmcv(name):
     stored, got = np.load(mmcv_cases.STORED), mmcv_cases.run(name)
@@ -233,6 +234,7 @@ def test_soft_nms_keeps_the_best_box_whatever_its_score(ops, method):
     assert ops.soft_nms(boxes, scores, min_score=0.5, method=method)[1].tolist() == [1]
 
 
+@pytest.mark.ci
 def test_a_compiled_soft_nms_keeps_its_order_of_equal_scores(tmp_path):
     script = """
 import sys, types, mmcv, torch, torch_bridge

@@ -31,6 +31,7 @@ def stored_configs():
     return [file.with_suffix("").as_posix() for file in stored]
 
 
+@pytest.mark.rest
 @pytest.mark.parametrize("name", stored_configs())
 def test_a_config_gives_what_a_compiled_mmcv_gives(name):
     family, stored = name.split("/")[1], COMPILED / f"{name}.npz"
@@ -49,6 +50,7 @@ def test_a_config_gives_what_a_compiled_mmcv_gives(name):
         np.testing.assert_allclose(got[key], theirs, rtol=0, atol=share * largest, err_msg=key)
 
 
+@pytest.mark.rest
 def test_a_runner_trains_saves_and_resumes(tmp_path):
     from mmengine.runner import Runner
 

@@ -8,6 +8,8 @@ import torch
 
 import torch_bridge
 
+pytestmark = pytest.mark.rest
+
 # Small whole boxes have IoUs such as 3/5, which float32 rounds up, and 7/10, which it rounds down.
 THRESHOLDS = [0.0, 0.3, 0.5, 0.6, 0.7]
 

@@ -170,6 +170,7 @@ def test_the_attention_extension():
     torch.testing.assert_close(got, expected, rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.ci
 def test_a_compiled_extension_is_left_alone_unless_asked(tmp_path):
     (tmp_path / f"{EXTENSION}.py").write_text("ms_deform_attn_forward = other = 'real'")
     (package := tmp_path / "groundingdino").mkdir()

@@ -10,7 +10,7 @@ from support.mmcv_cases import with_gradients
 from torchvision.models import detection
 
 import torch_bridge
-from benchmarks import workloads
+from benchmarks.operators import workloads
 
 TV = torch.ops.torchvision
 FEATURES, ROIS = torch.randn(2, 8, 9, 11), torch.tensor([[1.0, 2, 3, 8, 7], [0, 0, 1, 6, 6]])
@@ -89,6 +89,7 @@ def small_detector(kind):
 
 
 # In float64, so that no rounding decides which boxes survive.
+@pytest.mark.cases(quick=0, ci=1)
 @pytest.mark.parametrize("kind", [detection.FasterRCNN, detection.MaskRCNN])
 def test_detectors_give_the_same_detections_losses_and_gradients(targets, kind):
     model = small_detector(kind)
@@ -276,6 +277,7 @@ def test_stock_keeps_what_ours_would_do_otherwise():
         torch.testing.assert_close(run(), expected)
 
 
+@pytest.mark.rest
 @pytest.mark.filterwarnings("ignore")
 def test_a_detector_still_scripts():
     model, images = small_detector(detection.MaskRCNN).eval(), [torch.rand(3, 128, 160).double()]

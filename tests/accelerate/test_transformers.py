@@ -4,12 +4,13 @@ from pathlib import Path
 
 import pytest
 import torch
-import transformers
 from support.mmcv_cases import with_gradients
 from support.models import unsettled
 
 import torch_bridge
 from torch_bridge._accelerate import attention
+
+transformers = pytest.importorskip("transformers")
 
 BACKBONE = dict(embedding_size=8, hidden_sizes=[8, 8, 16, 16], depths=[1] * 4, layer_type="basic")
 STAGES = [f"stage{number}" for number in range(1, 5)]
@@ -54,6 +55,7 @@ MODELS = {
 }
 
 
+@pytest.mark.cases(quick=["deformable_detr"])
 @pytest.mark.parametrize("name", MODELS)
 def test_outputs_losses_and_gradients_are_stocks(targets, at_any_size, name):
     torch.manual_seed(0)
@@ -86,6 +88,7 @@ def test_outputs_losses_and_gradients_are_stocks(targets, at_any_size, name):
         torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-4 * theirs.abs().max().item())
 
 
+@pytest.mark.ci
 def test_every_family_is_covered():
     """Each is checked against stock as it is swapped."""
     definition = (

@@ -164,6 +164,7 @@ def check_models():
     assert "xla_ops::ms_deform_attn" in compare(step, 1e-5)
 
 
+@pytest.mark.ci
 @pytest.mark.skipif(not importlib.util.find_spec("ultralytics"), reason="it needs Ultralytics")
 def test_results_and_gradients_are_stocks(tmp_path):
     paths = os.pathsep.join(sys.path)

@@ -33,6 +33,7 @@ def check(model, *batches, **options):
         assert_close(outcome(compiled, x), outcome(model, x), rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("training", [True, False])
 def test_forward_and_backward_are_one_program_each_at_any_size(training, stretches):
     layers = nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten()
@@ -42,6 +43,7 @@ def test_forward_and_backward_are_one_program_each_at_any_size(training, stretch
     assert len(stretches) == 6
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_results_alias_as_in_eager(dynamic):
     def forward(x):
@@ -69,12 +71,14 @@ def test_our_operators_and_a_custom_backward():
     check(Lambda(forward, w=torch.randn(5)), torch.randn(1, 2, 5, 5))
 
 
+@pytest.mark.ci
 def test_what_has_no_lowering_runs_in_pytorch_with_a_warning():
     model = Lambda(lambda m, x: torch.special.airy_ai(x.detach()) * m.w * x, w=torch.randn(3))
     with pytest.warns(RuntimeWarning, match="has no lowering, so it runs in PyTorch"):
         check(model, torch.randn(3))
 
 
+@pytest.mark.ci
 def test_dropout_follows_pytorchs_seed():
     drop = torch.compile(nn.Dropout(), backend=backend.compile_with_jax)
     x, draws = torch.ones(500, requires_grad=True), []
@@ -85,6 +89,7 @@ def test_dropout_follows_pytorchs_seed():
     assert torch.autograd.grad(draws[0].sum(), x)[0].equal(draws[0])
 
 
+@pytest.mark.ci
 def test_it_is_found_with_no_import():
     if not metadata.packages_distributions().get("torch_bridge"):
         pytest.skip("needs the package installed")

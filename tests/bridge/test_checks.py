@@ -96,6 +96,7 @@ CASES = {
 }
 
 
+@pytest.mark.cases(quick=3)
 @pytest.mark.parametrize("name", CASES)
 def test_a_failed_check(name):
     forward, bad, words = CASES[name]
@@ -123,6 +124,7 @@ def test_a_gradient_alone_fails_too_and_an_accelerator_never_waits():
     assert not any(word in text for word in ("custom_call", "stablehlo.case", "stablehlo.if"))
 
 
+@pytest.mark.ci
 def test_a_label_under_torch_compile():
     compiled = torch.compile(lambda i: F.cross_entropy(TABLE, i), backend="jax")
     torch.testing.assert_close(compiled(GOOD), F.cross_entropy(TABLE, GOOD))

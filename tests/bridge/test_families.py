@@ -12,11 +12,12 @@ import jax.numpy as jnp
 import pytest
 import torch
 import torchvision
-import transformers as hf
 from support.models import Lambda, as_arrays, assert_near
 from torch import nn
 
 from torch_bridge import to_jax
+
+hf = pytest.importorskip("transformers")
 
 FAMILIES = {}
 LAYERS = dict(hidden_size=24, intermediate_size=16, num_hidden_layers=1, num_attention_heads=2)
@@ -270,6 +271,7 @@ def floats_by_path(tree, path=()):
     return {path: tree} if "float" in str(getattr(tree, "dtype", "")) else {}
 
 
+@pytest.mark.cases(quick=0, ci=["gpt2"])
 @pytest.mark.parametrize("name", FAMILIES)
 def test_a_family(name):
     torch.manual_seed(0)
@@ -293,6 +295,7 @@ def test_a_family(name):
     assert_near(gradients, wanted, 2e-4, max(float(g.abs().max()) for g in wanted.values()))
 
 
+@pytest.mark.rest
 def test_longformer_is_refused_in_our_words():
     model = hf.LongformerModel(hf.LongformerConfig(attention_window=4, **TEXT)).eval()
     with pytest.raises(NotImplementedError, match=r"depends on the data, at .*longformer"):

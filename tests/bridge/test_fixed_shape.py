@@ -68,6 +68,7 @@ def test_pasted_masks_pass_gradients():
     torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-4 * theirs.abs().max().item())
 
 
+@pytest.mark.rest
 @torch.no_grad()
 def test_compiled_whole(scene):
     module, images, stock = scene
@@ -75,6 +76,7 @@ def test_compiled_whole(scene):
     assert_stock(torch.compile(module, fullgraph=True)(images), stock)
 
 
+@pytest.mark.cases(quick=0, ci=["SSD"])
 @torch.no_grad()
 def test_onnx_with_a_dynamic_batch_height_and_width(scene, tmp_path):
     module, images, _ = scene
@@ -93,6 +95,7 @@ def test_onnx_with_a_dynamic_batch_height_and_width(scene, tmp_path):
     assert apart.abs().amax(3).amin(2).median() < 0.25
 
 
+@pytest.mark.cases(quick=0, ci=["MaskRCNN"])
 def test_jit_and_vmap(scene):
     module, images, stock = scene
     function, params = to_jax(module, images[:2])
@@ -113,12 +116,14 @@ def on_four_devices(detector, mode):
     return jax.tree.map(np.asarray, jax.jit(function)(params, placed))
 
 
+@pytest.mark.rest
 @pytest.mark.parametrize("mode", ["jit", "explicit", "shard_map"])
 def test_sharded(scene, in_other_process, mode):
     module, _, stock = scene
     assert_stock(in_other_process(on_four_devices, module.detector, mode), stock)
 
 
+@pytest.mark.ci
 @torch.no_grad()
 def test_a_compiled_module_gives_no_box_for_a_size_that_does_not_fit():
     module = torch.compile(fixed_shape(small_detector("SSD")), fullgraph=True, backend="eager")

@@ -132,6 +132,7 @@ def modes_of(detector):
     return [module.training for module in detector.modules()]
 
 
+@pytest.mark.cases(quick=["eager"])
 @pytest.mark.parametrize("how", ["eager", "dynamo", "to_jax"])
 @torch.no_grad()
 def test_detecting_beside_training_changes_no_mode_and_no_batch_norm(how):

@@ -139,6 +139,7 @@ def test_the_sampler_draws_as_many_as_stock_and_each_as_often():
     torch.testing.assert_close(drawn.mean(0), expected, rtol=0, atol=0.04)
 
 
+@pytest.mark.rest
 @pytest.mark.parametrize("kind", KINDS)
 def test_compiled_whole(kind):
     detector, targets = small_detector(kind), padded_targets()
@@ -183,6 +184,7 @@ def in_jax(kind, devices):
     return run(targets)
 
 
+@pytest.mark.cases(quick=0, ci=["FCOS-1"])
 @pytest.mark.parametrize("devices", [1, 4])
 @pytest.mark.parametrize("kind", KINDS)
 def test_jit_and_grad(kind, devices, request):
@@ -216,6 +218,7 @@ def test_each_image_draws_a_size_as_in_stock(kind):
     assert_stock(jax.tree.map(narrowed, got), detector, IMAGES, as_lists(targets))
 
 
+@pytest.mark.ci
 def test_so_it_does_in_jax():
     detector, batch = small_detector("MaskRCNN"), (IMAGES[:1], first_of(padded_targets()))
     # Both sizes are padded to one canvas, so stock gives the two possible losses.

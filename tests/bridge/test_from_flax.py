@@ -74,6 +74,7 @@ def test_anything_else_is_refused():
         from_flax(torch.nn.Linear(1, 1))
 
 
+@pytest.mark.cases(quick=1)
 @pytest.mark.parametrize("reentrant", [False, True])
 def test_checkpoint_repeats_each_mask(reentrant):
     def outcome(call):
@@ -133,6 +134,7 @@ def test_sown_values_are_kept_with_their_gradients():
         from_flax(Sowing())(torch.ones(()), remembers=True)
 
 
+@pytest.mark.ci
 def test_dropout_follows_autocast_and_survives_to_jax():
     rngs, x = nnx.Rngs(0), torch.randn(6, 3)
     model = from_flax(nnx.Sequential(nnx.Linear(3, 8, rngs=rngs), nnx.Dropout(0.5, rngs=rngs)))
@@ -143,6 +145,7 @@ def test_dropout_follows_autocast_and_survives_to_jax():
     np.testing.assert_allclose(found, model(x).detach(), atol=1e-5)
 
 
+@pytest.mark.cases(quick=1)
 @pytest.mark.parametrize("reentrant", [False, True])
 def test_checkpoint_after_the_same_seed(reentrant):
     def seeded(model, x):

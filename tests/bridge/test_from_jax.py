@@ -114,6 +114,7 @@ def test_our_own_operators():
     assert_close(*[(r, torch.autograd.grad(r.square().sum(), x)) for r in results])
 
 
+@pytest.mark.rest
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_inside_compile(dynamic):
     torch.compiler.reset()
@@ -230,6 +231,7 @@ def test_indices_are_pytorchs_and_int32_stays():
     assert from_jax(jnp.negative)(torch.ones(2).int()).dtype == torch.int32
 
 
+@pytest.mark.cases(quick=2)
 @pytest.mark.parametrize(
     "transform",
     [

@@ -213,11 +213,13 @@ def numbers_that_do_not_fit_the_type(m, x):
     return small / 128, small.short() / 32768, small.byte() + 300, small * 1000, x.byte() * m.w
 
 
+@pytest.mark.cases(quick=3)
 @pytest.mark.parametrize("name", IDIOMS)
 def test_an_idiom(name):
     assert_as_eager(model_of(IDIOMS[name]), X)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("use_reentrant", [False, True])
 def test_a_checkpoint_is_jaxs(use_reentrant):
     def forward(m, x):
@@ -243,6 +245,7 @@ class Closures(nn.Module):
         return self.head(self.a(x)) + self.seen["a"] * self.caught[-1] + self.listed[0]
 
 
+@pytest.mark.ci
 def test_lambdas_and_hooks_see_the_traced_module_and_keep_nothing():
     model = Closures().eval()
     model(5 * X)
@@ -256,6 +259,7 @@ def test_lambdas_and_hooks_see_the_traced_module_and_keep_nothing():
     assert model.drop.training
 
 
+@pytest.mark.ci
 def test_one_batch_norm_used_twice():
     norm = nn.BatchNorm1d(3)
     assert_as_eager(nn.Sequential(norm, nn.Linear(3, 3), norm), torch.randn(5, 3))
@@ -279,6 +283,7 @@ def packs(m, x):
     return nn.utils.rnn.pack_padded_sequence(x, torch.tensor([2, 2, 1])).data
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     "forward, words",
     [
@@ -303,6 +308,7 @@ def test_a_refusal_is_short_and_leaves_the_model_alone(forward, words, capfd):
     assert type(model.w) is nn.Parameter and model.f.weight.requires_grad and model.plain[0] == 1
 
 
+@pytest.mark.ci
 def test_a_buffer_that_grows_is_refused():
     def forward(m, x):
         m.b = torch.cat([m.b, x[0]])
@@ -318,6 +324,7 @@ def reverses_in_a_hook(m, x):
     return y
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("place", ["tensor", "parameter", "module"])
 def test_a_hook_that_changes_a_gradient_is_refused(place):
     model = model_of(reverses_in_a_hook if place == "tensor" else lambda m, x: m.f(m.w * x))
@@ -331,6 +338,7 @@ def test_a_hook_that_changes_a_gradient_is_refused(place):
         jax.grad(lambda p: function(p, X).sum())(params)
 
 
+@pytest.mark.ci
 def test_an_integer_result_that_does_not_fit_raises():
     function, params = to_jax(Lambda(lambda _, x: x * x), torch.tensor([1]))
     for run in (function, jax.jit(function), jax.jit(jax.vmap(function, (None, 0)))):
@@ -343,6 +351,7 @@ def test_an_integer_result_that_does_not_fit_raises():
     assert exported.call(params, np.array([46341], np.int32)) == -(2**31)
 
 
+@pytest.mark.ci
 def test_a_batch_norms_counter_needs_no_check():
     function, params = to_jax(nn.BatchNorm1d(3), X)
     lowered = jax.jit(function).lower(params, X.numpy(), buffers=function.buffers)
@@ -352,12 +361,14 @@ def test_a_batch_norms_counter_needs_no_check():
     )
 
 
+@pytest.mark.ci
 def test_static_numbers_of_another_type_or_sign_are_other_programs():
     function, params = to_jax(Lambda(lambda _, x, k: x * k), (torch.tensor([200]).byte(), 2))
     results = [function(params, np.uint8([200]), k).item() for k in (2, 2.0, True, 0.0, -0.0)]
     assert str(results) == "[144, 400.0, 200, 0.0, -0.0]"
 
 
+@pytest.mark.ci
 def test_autocast_is_that_of_the_conversion():
     model = nn.Linear(3, 3)
     plain, params = to_jax(model, X)
@@ -368,6 +379,7 @@ def test_autocast_is_that_of_the_conversion():
     assert jax.grad(lambda p: mixed(p, X).astype(float).sum())(params)["bias"].dtype == jnp.float32
 
 
+@pytest.mark.ci
 def test_a_symbolic_batch():
     layers = nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.MaxPool2d(2), nn.Flatten(2)
     model = nn.Sequential(*layers, nn.TransformerEncoderLayer(4, 2, 8, batch_first=True)).eval()
@@ -382,6 +394,7 @@ def test_a_symbolic_batch():
         jax.export.export(jax.jit(function))(params, spec)
 
 
+@pytest.mark.ci
 def test_conversions_from_several_threads_leave_nothing_patched():
     before, model, results = vars(torch.autograd.Function)["apply"], nn.Linear(3, 3), []
 
@@ -397,6 +410,7 @@ def test_conversions_from_several_threads_leave_nothing_patched():
     assert F.has_torch_function is torch.overrides.has_torch_function
 
 
+@pytest.mark.ci
 def test_verify_passes_and_changes_nothing():
     model = nn.Sequential(nn.Linear(3, 4), nn.BatchNorm1d(4), nn.ReLU(inplace=True))
     before = copy.deepcopy(model.state_dict())
@@ -407,6 +421,7 @@ def test_verify_passes_and_changes_nothing():
         to_jax(nn.Dropout(), X, verify=True)
 
 
+@pytest.mark.cases(quick=1)
 @pytest.mark.parametrize(
     "op, wrong, words",
     [
@@ -426,6 +441,7 @@ def test_verify_names_what_differs(op, wrong, words, monkeypatch):
         to_jax(model_of(forward), X, verify=True)
 
 
+@pytest.mark.cases(quick=0, ci=4)
 @pytest.mark.parametrize("dtype", [torch.float32, torch.uint8], ids=str)
 @pytest.mark.parametrize(
     "mode, antialias",

@@ -63,6 +63,7 @@ USES = {
 }
 
 
+@pytest.mark.cases(quick=3)
 @pytest.mark.parametrize("name", USES)
 def test_values_and_gradients(name):
     torch.manual_seed(0)
@@ -79,6 +80,7 @@ def test_info_names_the_place_of_a_failure(op):
     assert op(matrices)[-1].tolist() == [1, 2, 3, 4, 5, 0]
 
 
+@pytest.mark.cases(quick=1)
 @pytest.mark.parametrize(
     ("use", "words"),
     [
@@ -95,6 +97,7 @@ def test_bad_values_raise(use, words):
         jax.block_until_ready(function(params, np.full((2, 2), 4, np.float32)))
 
 
+@pytest.mark.ci
 @pytest.mark.filterwarnings("ignore:torch.compile.*runs in PyTorch")
 @pytest.mark.parametrize("name", ["cholesky", "svd", "solve", "conjugate", "attention"])
 def test_the_back_end_has_what_backward_reads(name):

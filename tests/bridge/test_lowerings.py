@@ -279,6 +279,7 @@ TRAINED = {
 }
 
 
+@pytest.mark.cases(quick=0, ci=60)
 @pytest.mark.parametrize(
     "op", [op for op in LOWERED if op not in RANDOM + UNINITIALISED + AMBIGUOUS], ids=str
 )
@@ -322,6 +323,7 @@ DRAWS = {
 }
 
 
+@pytest.mark.cases(quick=2)
 @pytest.mark.parametrize("op", RANDOM, ids=str)
 def test_random_numbers_have_pytorchs_distribution(op):
     torch.manual_seed(0)

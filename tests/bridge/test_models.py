@@ -2,11 +2,14 @@
 
 import pytest
 import torch
-import transformers
 from support.models import Lambda, check_conversion, unsettled
 from torch import nn
 from torchvision import models
 from torchvision.models.convnext import CNBlockConfig
+
+transformers = pytest.importorskip("transformers")
+
+pytestmark = pytest.mark.cases(quick=["unet"], ci=["resnet"])
 
 
 def unet():

@@ -9,11 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
-import transformers
 from support.models import Lambda, as_arrays, assert_near, check_conversion
 from torch import nn
 
 from torch_bridge import to_jax
+
+transformers = pytest.importorskip("transformers")
 
 
 class Nested:
@@ -63,6 +64,7 @@ def test_objects_come_out_and_go_in_again():
     assert state[1] == {"tensors": 8, "scale": 2}
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("is_static", [False, True])
 def test_decoding_with_a_cache(is_static):
     sizes = dict(hidden_size=16, intermediate_size=16, num_hidden_layers=1, num_attention_heads=2)

@@ -121,6 +121,7 @@ FORWARDS = {
 }
 
 
+@pytest.mark.cases(quick=3)
 @pytest.mark.filterwarnings("ignore:Converting a tensor with requires_grad")
 @pytest.mark.parametrize("name", FORWARDS)
 def test_values_and_gradients(name):
@@ -154,6 +155,7 @@ def test_a_backward_that_cannot_be_converted_leaves_the_forward(backward, words)
         jax.grad(function)(params)
 
 
+@pytest.mark.ci
 def test_a_function_within_a_branch_leaves_the_forward():
     def forward(m, x):
         return torch.cond(x.sum() > 0, lambda y: 2 * Reversed.apply(y, 3), torch.sin, (m.w * x,))

@@ -10,6 +10,7 @@ from support.programs import AT_EDGES, SEEDS, at_edges, random_program
 from torch_bridge import to_jax
 
 
+@pytest.mark.cases(quick=0, ci=12)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_program(seed):
     model, x, source = random_program(seed)
@@ -17,6 +18,7 @@ def test_a_random_program(seed):
     assert_as_eager(Lambda(lambda m, x: m.model(x.clone()), model=model), x)
 
 
+@pytest.mark.cases(quick=0, ci=10)
 @pytest.mark.parametrize("name", AT_EDGES)
 def test_edge_values(name):
     def run(function, *args):

@@ -25,6 +25,7 @@ def targets_of(function, *args):
     )
 
 
+@pytest.mark.cases(quick=3)
 @each_operator("has_fixed_shape")
 def test_our_operators_land_on_our_kernels(op):
     tensors = tensors_of(op, dtype="float32")

@@ -7,11 +7,12 @@ import jax
 import numpy as np
 import pytest
 import torch
-import torch2jax
 import torchvision
 from torchvision.ops import nms as imported_before
 
 import torch_bridge
+
+torch2jax = pytest.importorskip("torch2jax")
 
 
 class Head(torch.nn.Module):

@@ -19,6 +19,8 @@ from xla_ops.extend.jax import lowering
 from xla_ops.extend.jax.launch import InJax
 from xla_ops.extend.operator import Operand, Operator, Role, Settings
 
+pytestmark = pytest.mark.ci
+
 
 @dataclass(unsafe_hash=True)
 class Fault(Settings):

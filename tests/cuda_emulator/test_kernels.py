@@ -19,6 +19,8 @@ from xla_ops._ops.nms import NMS
 from xla_ops.extend.arrays import Spec
 from xla_ops.extend.cuda import Cuda
 
+pytestmark = pytest.mark.ci
+
 
 def on(emulator, method, *args, **kwargs):
     with emulator.active():

@@ -170,11 +170,13 @@ def sites():
                 yield f"{path.relative_to(FFI)}:{number}", EXCUSE in above
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("case", CASES)
 def test_no_race(case):
     check(case)
 
 
+@pytest.mark.rest
 @pytest.mark.parametrize("site", [site for site, is_excused in sites() if not is_excused])
 def test_a_case_fails_without(site):
     for case in sorted(CASES, key=lambda case: case.split()[0] != site.partition("/")[0]):

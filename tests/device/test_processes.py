@@ -27,6 +27,7 @@ def finish(process):
         process.kill()
 
 
+@pytest.mark.cases(quick=["quick"], ci=["ci"])
 @pytest.mark.parametrize("size", SIZES)
 def test_with_the_device_registered(size):
     command = [sys.executable, "-m", "pytest", "--jax-device", f"--size={size}", "-q", "--tb=short"]
@@ -39,6 +40,7 @@ def test_with_the_device_registered(size):
     assert done.returncode == 0 and "skipped" not in done.stdout, done.stdout[-8000:] + done.stderr
 
 
+@pytest.mark.rest
 def test_two_processes_build_at_once_and_a_third_needs_no_compiler(tmp_path):
     code = "device.register(); print(torch.ones(2, device='jax').sum().item())"
     cache = dict(TORCH_EXTENSIONS_DIR=str(tmp_path))
@@ -48,6 +50,7 @@ def test_two_processes_build_at_once_and_a_third_needs_no_compiler(tmp_path):
     assert finish(start(code, CXX="no-such-compiler", **cache))[::2] == ("2.0\n", 0)
 
 
+@pytest.mark.cases(quick=0, ci=1)
 @pytest.mark.parametrize(
     ("before", "words"),
     [
@@ -67,11 +70,13 @@ def test_what_prevents_it_is_explained(before, words):
     assert status == 1 and words in errors.splitlines()[-1]
 
 
+@pytest.mark.ci
 def test_it_replaces_cuda_when_asked():
     code = "torch.cuda.is_available = lambda: True\ndevice.register(replace_cuda=True)"
     assert finish(start(code))[2] == 0
 
 
+@pytest.mark.ci
 def test_exit_with_work_events_and_graphs_alive():
     code = """
         atexit.register(lambda: print((x * 2).sum().item()))
@@ -88,6 +93,7 @@ def test_exit_with_work_events_and_graphs_alive():
     assert finish(start(code)) == ("500000.0\n", "", 0)
 
 
+@pytest.mark.ci
 def test_a_forked_child_gets_an_error_and_not_a_hang():
     code = """
         device.register()

@@ -183,6 +183,7 @@ def test_no_derivative_or_trace_is_silently_wrong():
         torch.export.export(Lambda(lambda _, x: root(x)), (NINE,))
 
 
+@pytest.mark.ci
 def test_compile_runs_it_between_two_graphs():
     cholesky = ffi_call(POTRF, RESULTS)
     compiled = torch.compile(lambda x: cholesky(x * 4, uplo=LOWER)[0] + 1, backend="aot_eager")
@@ -197,6 +198,7 @@ def test_a_compiled_function_may_make_the_call():
     assert torch.compile(factor, backend="aot_eager")(NINE) == 7
 
 
+@pytest.mark.ci
 def test_no_backend_of_jax_starts():
     program = """if True:
         import doctest, jax, numpy as np, torch, torch_bridge

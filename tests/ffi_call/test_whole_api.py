@@ -20,6 +20,8 @@ from torch.testing import assert_close
 from torch_bridge import ffi_call
 from torch_bridge._core import handler_call
 
+pytestmark = pytest.mark.ci
+
 TEXT, NUMBER = Spec((4000,), "uint8"), Spec((), "int32")
 
 

@@ -11,8 +11,9 @@ from support.data import assert_close, normal, random_rois
 from support.platforms import GPUS
 
 import xla_ops
-from benchmarks import cuda, workloads
-from benchmarks.race import agree
+from benchmarks import cuda
+from benchmarks.harness.race import agree
+from benchmarks.operators import workloads
 from torch_bridge import ops
 
 # Variable-length NMS reads its count back, which no graph can capture.

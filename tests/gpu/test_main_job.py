@@ -19,6 +19,8 @@ import torch_bridge
 import xla_ops
 from torch_bridge._core import launch
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.fixture(params=GPUS + PTX[:2], ids=lambda place: place.name)
 def place(request):

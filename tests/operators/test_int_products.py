@@ -1,4 +1,4 @@
-"""The integer kernels of `out_dtype`, on every platform. tests/test_out_dtype.py has the rest."""
+"""The integer kernels of `out_dtype`, on every platform. core/test_out_dtype.py has the rest."""
 
 import itertools
 
@@ -100,6 +100,7 @@ def test_extreme_values_do_not_saturate(front, left, right):
     assert_equal(got, np.full((1, 2, 1, 1), 270 * int(left) * int(right)))
 
 
+@pytest.mark.cases(quick=1, ci=1)
 def test_long_sums_wrap(front):
     depth = 2**17 + 3
     for rows in (1, 7):

@@ -5,7 +5,7 @@ import torchvision
 from reference import nms as reference
 from support.fronts import FLOAT_TYPES
 
-from benchmarks.workloads import clustered_boxes
+from benchmarks.operators.workloads import clustered_boxes
 
 
 def scene(count, seed=0, side=600, sides=(8, 128)):

@@ -94,6 +94,7 @@ def test_subnormal_features_are_kept(front):
     assert_same_bits(front.call("roi_align", features, box, 1), features[:, :, :1, :1])
 
 
+@pytest.mark.cases(quick=2, ci=2)
 @each_layout
 @pytest.mark.parametrize("dtype", FLOAT_TYPES[:2], ids=str)
 def test_half_types_are_summed_in_float32(front, layout, dtype):

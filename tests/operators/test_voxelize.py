@@ -9,7 +9,7 @@ from support.example import Operator
 from support.fronts import FLOAT_TYPES
 
 import xla_ops
-from benchmarks import workloads
+from benchmarks.operators import workloads
 from torch_bridge import ops
 
 OP = "voxelize"

@@ -10,8 +10,8 @@ import ctypes
 from cuda_emulator.library import library
 from support.platforms import Emulator
 
-from benchmarks import report
-from benchmarks.families import FAMILY_OF
+from benchmarks.harness import report
+from benchmarks.harness.families import FAMILY_OF
 
 NAMES = (
     *("instructions", "fmas", "divisions", "matrix_products"),

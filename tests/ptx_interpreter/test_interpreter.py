@@ -11,6 +11,8 @@ from support.platforms import PTX
 from ptx_interpreter.counts import counting
 from torch_bridge import ops
 
+pytestmark = pytest.mark.ci
+
 # Each thread gives its %r0. %r1 is its index, and %rd1 the address of its result.
 MODULE = """
 .version 9.0

@@ -51,18 +51,21 @@ def sampling():
     return ops.grid_sample, (torch.rand(1, 3, 8, 8), torch.rand(1, 8, 8, 2))
 
 
+@pytest.mark.rest
 @pytest.mark.parametrize("call", [attention, convolution, rotated])
 def test_atomics_touch_no_more_sectors_before_hopper(call):
     call = call()
     assert 0 < backward(TURING, *call).atomic_sectors == backward(HOPPER, *call).atomic_sectors
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("call", [attention, sampling])
 def test_an_unwanted_gradient_takes_no_atomics(call):
     call = call()
     assert backward(HOPPER, *call, [1]).atomic_sectors == 0 < backward(HOPPER, *call).atomic_sectors
 
 
+@pytest.mark.ci
 def test_a_crops_gradient_costs_no_more_on_a_larger_map():
     def instructions(side):
         box = torch.tensor([[0, 1, 1, 40, 40.0]])
@@ -72,17 +75,20 @@ def test_a_crops_gradient_costs_no_more_on_a_larger_map():
     assert instructions(48) == instructions(400)
 
 
+@pytest.mark.ci
 def test_scattered_samples_add_four_channels_at_once_on_hopper():
     call = ops.grid_sample, (torch.rand(1, 8, 64, 64), 2 * torch.rand(1, 32, 32, 2) - 1)
     assert 3 * backward(HOPPER, *call).atomic_sectors < backward(TURING, *call).atomic_sectors
 
 
+@pytest.mark.ci
 def test_repeatable_attention_is_cheap():
     call = attention()
     repeatable, fast = backward(REPEATABLE, *call), backward(HOPPER, *call)
     assert repeatable.atomic_sectors == 0 and repeatable.instructions < 4 * fast.instructions
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
 def test_a_float32_weight_beside_a_half_input_takes_tensor_cores(dtype):
     function, tensors = convolution(dtype)
@@ -95,6 +101,7 @@ def boxes(count):
     return torch.cat([low, low + 30], 1)
 
 
+@pytest.mark.ci
 def test_capped_nms_launches_no_more_for_more_boxes():
     few, many = (
         forward(HOPPER, ops.padded_nms, boxes(n), torch.rand(n), 0.5, max_output_size=50).launches
@@ -103,6 +110,7 @@ def test_capped_nms_launches_no_more_for_more_boxes():
     assert few == many
 
 
+@pytest.mark.ci
 def test_multiclass_nms_spreads_one_image_over_the_card():
     counts = forward(HOPPER, ops.multiclass_nms, boxes(4000)[None], torch.rand(1, 4000, 20), 0.5)
     assert counts.longest_blocks < counts.instructions / 5

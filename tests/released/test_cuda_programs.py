@@ -32,6 +32,7 @@ def on_the_emulator(exported, edit=lambda text: text):
     return dataclasses.replace(exported, platforms=("cpu",), mlir_module_serialized=module).call
 
 
+@pytest.mark.cases(quick=0, ci=["*16-NCHW-deterministic", "*float32-NCHW", ""])
 @pytest.mark.parametrize("name", STORED)
 def test_a_stored_program_gives_the_cpus_results(name):
     function, arrays = program(STORED[name].name)
@@ -47,6 +48,7 @@ def test_a_stored_program_gives_the_cpus_results(name):
             assert_close(ours, theirs)
 
 
+@pytest.mark.ci
 def test_a_program_with_too_little_workspace_fails():
     entry = STORED["0.2.0-ms_deform_attn-float16-NCHW"]
     arrays = program(entry.name)[1]
@@ -61,6 +63,7 @@ def test_a_program_with_too_little_workspace_fails():
         jax.block_until_ready(on_the_emulator(load(entry), one_byte_less_for_each_value)(*arrays))
 
 
+@pytest.mark.cases(quick=0, ci=["*16-NCHW-deterministic", "*float32-NCHW", ""])
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.zip")), ids=lambda path: path.stem)
 def test_the_programs_call_every_target_of_their_release(path):
     def targets(files):

@@ -26,6 +26,7 @@ def check(runtime, folder, **tolerance):
         assert_close(results, wanted, **tolerance)
 
 
+@pytest.mark.ci
 def test_todays_onnx_gives_the_kernels_bits(tmp_path):
     runtime_programs.store_onnx(tmp_path)
     runtime_programs.store_openvino(tmp_path)
@@ -33,6 +34,7 @@ def test_todays_onnx_gives_the_kernels_bits(tmp_path):
     check("onnxruntime", tmp_path, **EXACTLY)
 
 
+@pytest.mark.ci
 def test_todays_package_gives_the_kernels_bits(tmp_path):
     runtime_programs.store_libtorch(tmp_path)
     check("libtorch", tmp_path, **EXACTLY)
@@ -41,6 +43,7 @@ def test_todays_package_gives_the_kernels_bits(tmp_path):
         assert_close(run(*inputs), expected, **EXACTLY)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(("runtime", "folder"), STORED)
 def test_what_a_release_exported(runtime, folder):
     check(runtime, folder, equal_nan=True)

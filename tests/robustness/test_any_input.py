@@ -130,6 +130,7 @@ def check_public_function(name, **changes):
         check()
 
 
+@pytest.mark.cases(quick=4, ci=6)
 @pytest.mark.parametrize("name", CALLS)
 def test_public_functions(kernels, name):
     with kernels.active():
@@ -157,6 +158,7 @@ class Recording(TorchDispatchMode):
         return op(*args, **(kwargs or {}))
 
 
+@pytest.mark.cases(quick=2, ci=12)
 @pytest.mark.parametrize("name", CALLS)
 def test_raw_operators_with_one_wrong_argument(kernels, name):
     def compare_raw(op, args, sampling_ratio):
@@ -187,6 +189,7 @@ def widens_a_subnormal(tensors):
     return has_one and any(t.dtype == torch.float64 for t in tensors)
 
 
+@pytest.mark.cases(quick=1, ci=6)
 @pytest.mark.parametrize(
     "name", [n for n in CALLS if "nms" not in n or n.startswith(("padded", "multi"))]
 )

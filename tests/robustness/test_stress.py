@@ -15,7 +15,7 @@ from support.operators import OPERATORS, operator_named
 from torch.utils.data import DataLoader
 
 import xla_ops
-from benchmarks.properties import in_fresh_process, resident_megabytes
+from benchmarks.shapes.properties import in_fresh_process, resident_megabytes
 from torch_bridge import ops, out_dtype
 
 
@@ -40,6 +40,7 @@ def crop_a_large_map(_=None):
 JOBS = [*(lambda op=op: outcome(op) for op in OPERATORS), crop_a_large_map]
 
 
+@pytest.mark.cases(quick=0, ci=3)
 @pytest.mark.parametrize("threads_each", [1, 16])
 def test_many_python_threads_at_once(threads_each):
     expected = [job() for job in JOBS]
@@ -48,6 +49,7 @@ def test_many_python_threads_at_once(threads_each):
     jax.tree.map(assert_same_bits, got, 8 * expected)
 
 
+@pytest.mark.ci
 def test_many_python_threads_in_jax():
     calls = [(jax.jit(op.jax), op.arrays(size=40, dtype=np.float32)) for op in OPERATORS if op.jax]
 
@@ -65,6 +67,7 @@ def forward_of_every_operator(_):
     ], crop_a_large_map()
 
 
+@pytest.mark.cases(quick=0, ci=3)
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_forked_data_loader_workers():
     # By now the parent has used both its OpenMP threads and JAX's.
@@ -95,6 +98,7 @@ def megabytes_gained_over_100_000_calls():
     return sizes[1] - sizes[0]
 
 
+@pytest.mark.rest
 def test_nothing_leaks():
     assert in_fresh_process(megabytes_gained_over_100_000_calls) < 1  # 10 bytes a call.
 
@@ -127,6 +131,7 @@ def errors_under_a_memory_cap():
     return errors, ops.roi_align(features, rois, 2).mean().item()
 
 
+@pytest.mark.ci
 def test_a_request_that_cannot_fit_raises():
     errors, afterwards = in_fresh_process(errors_under_a_memory_cap)
     assert all("memory" in error.lower() for error in errors), errors
@@ -153,6 +158,7 @@ POOLING = {
 }
 
 
+@pytest.mark.cases(quick=0, ci=3)
 @pytest.mark.parametrize("is_last", [False, True], ids=["NCHW", "NHWC"])
 @pytest.mark.parametrize("name", POOLING)
 def test_pooling_past_two_to_the_31_elements(name, is_last, pytestconfig):
@@ -164,6 +170,7 @@ def test_pooling_past_two_to_the_31_elements(name, is_last, pytestconfig):
         assert gradient[-1].float().sum().item() == pytest.approx(pooled.numel(), rel=1e-2)
 
 
+@pytest.mark.ci
 def test_attention_and_products_past_two_to_the_31_elements():
     value, samples = huge(513, 65536, 2, 32), torch.full((513, 1, 2, 1, 1, 2), 0.5)
     attended = ops.ms_deform_attn(value, [(256, 256)], samples, samples[..., 0])
@@ -173,6 +180,7 @@ def test_attention_and_products_past_two_to_the_31_elements():
     assert sums[-1] == sums.sum() == 2**14
 
 
+@pytest.mark.cases(quick=0, ci=3)
 def test_results_and_convolutions_past_two_to_the_31_elements(pytestconfig):
     if not pytestconfig.getoption("long"):
         pytest.skip("fills 9 GB: pass --long")

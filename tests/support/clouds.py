@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from hypothesis import strategies as st
 
-from benchmarks.workloads import lidar
+from benchmarks.operators.workloads import lidar
 from support import strategies
 
 

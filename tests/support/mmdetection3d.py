@@ -135,7 +135,9 @@ def run(name):
     """The scores or logits that `family/file` predicts, and its losses and gradients."""
     config = config_of(name)
     if config.dataset_type == "CocoDataset":  # These configs lack the usual preprocessor.
-        preprocessor = dict(type="mmdet.DetDataPreprocessor", mean=[128] * 3, std=[64] * 3, pad_seg=True)
+        preprocessor = dict(
+            type="mmdet.DetDataPreprocessor", mean=[128] * 3, std=[64] * 3, pad_seg=True
+        )
         return openmmlab.results_of(
             openmmlab.build(f"mmdet3d/{name}", data_preprocessor=preprocessor)
         )

@@ -54,6 +54,7 @@ def lowered_for(platform, function, arrays):
     return jax.jit(function).trace(*arrays).lower(lowering_platforms=(platform,))
 
 
+@pytest.mark.cases(quick=3)
 @each_operator("jax")
 def test_jit_scan_and_checkpoint(op):
     calls, stacked = stacked_inputs(op, [True] * len(op.arrays()))
@@ -85,6 +86,7 @@ def directional(function, mode):
     return derivative
 
 
+@pytest.mark.cases(quick=1, ci=2)
 @each_operator("jax", "trained")
 def test_reverse_mode_of_any_order(op):
     function, trained = curved(op, "ffi")
@@ -93,6 +95,7 @@ def test_reverse_mode_of_any_order(op):
         function = directional(function, "r")
 
 
+@pytest.mark.cases(quick=1, ci=2)
 @each_operator("jax", "trained")
 @each_implementation
 def test_both_modes_in_any_order(op, implementation):
@@ -106,6 +109,7 @@ def test_both_modes_in_any_order(op, implementation):
         np.testing.assert_allclose(second_derivative(implementation, modes), expected, rtol=1e-11)
 
 
+@pytest.mark.cases(quick=1, ci=2)
 @each_operator("jax", "trained")
 def test_a_hessian_through_scan(op):
     function, trained = curved(op, None)
@@ -117,6 +121,7 @@ def test_a_hessian_through_scan(op):
     np.testing.assert_allclose(*(jax.jit(f)(*trained) for f in second), rtol=1e-11)
 
 
+@pytest.mark.cases(quick=1, ci=2)
 @each_operator("jax", "trained")
 def test_a_linearized_call_can_be_mapped_and_transposed(op):
     function, trained = curved(op, None)
@@ -129,6 +134,7 @@ def test_a_linearized_call_can_be_mapped_and_transposed(op):
     assert_trees_close(jax.jit(gradients)(*trained), [x[None] for x in expected])
 
 
+@pytest.mark.cases(quick=1, ci=2)
 @each_operator("jax")
 def test_vmap_over_any_arguments_is_one_call(op):
     function = with_gradients(op, op.jax)
@@ -142,6 +148,7 @@ def test_vmap_over_any_arguments_is_one_call(op):
         assert "stablehlo.while" not in lowered.as_text()
 
 
+@pytest.mark.cases(quick=1, ci=2)
 @each_operator("jax")
 @each_implementation
 def test_nested_vmap(op, implementation):
@@ -172,6 +179,7 @@ def run_exported(serialized, arrays):
     return jax.tree.map(np.asarray, jax.export.deserialize(serialized).call(*arrays))
 
 
+@pytest.mark.cases(quick=1, ci=2)
 @each_operator("jax")
 def test_export_with_a_symbolic_batch(op, in_other_process):
     arrays = op.arrays(images=3, dtype=np.float32)
@@ -193,6 +201,7 @@ def test_export_with_a_symbolic_batch(op, in_other_process):
             assert_trees_close(got, with_gradients(op, op.jax)(*arrays))
 
 
+@pytest.mark.cases(quick=1, ci=2)
 @each_operator("jax")
 def test_the_platform_decides_the_implementation(op):
     arrays = op.arrays(dtype=np.float32)
@@ -210,6 +219,7 @@ def test_the_platform_decides_the_implementation(op):
         lowered("cpu", "cudnn")
 
 
+@pytest.mark.cases(quick=1, ci=2)
 @pytest.mark.skipif("cuda" in xla_ops_ffi.handlers(), reason="needs a build without CUDA")
 def test_a_gpu_without_kernels_gets_the_portable_form_and_one_warning():
     def warnings_of(**keywords):
@@ -238,6 +248,7 @@ def test_portable_nms_needs_linear_memory():
     assert temporary_bytes(function, (10**6, 4), (10**6,)) < 64 * 10**6
 
 
+@pytest.mark.cases(quick=1, ci=2)
 @pytest.mark.parametrize("name", ["roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool"])
 def test_portable_pooling_needs_memory_for_its_arrays_alone(name):
     def loss(features, rois):
@@ -258,6 +269,7 @@ def test_portable_deform_conv_holds_no_sample_for_every_tap():
     assert temporary_bytes(jax.grad(loss, (0, 1, 2)), *shapes) < every_sample / 2
 
 
+@pytest.mark.cases(quick=1, ci=2)
 @pytest.mark.parametrize("name", ["roi_align", "roi_pool", "ps_roi_pool"])
 @pytest.mark.parametrize("bins", [3, 7])
 def test_portable_geometry_is_exact_under_jit(name, bins):

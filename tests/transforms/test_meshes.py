@@ -98,6 +98,7 @@ def check_function(name):
             assert_same(with_gradients(function)(*jax.device_put(arrays, SPLIT)), expected)
 
 
+@pytest.mark.cases(quick=["balanced_sample"])
 @pytest.mark.parametrize("name", CALLS)
 def test_a_function_on_both_kinds_of_mesh(in_other_process, name):
     in_other_process(check_function, name)
@@ -130,6 +131,7 @@ def check_module():
     assert jax.typeof(got[1][0]).sharding.spec[0] == "batch"
 
 
+@pytest.mark.ci
 def test_a_converted_module_on_explicit_axes(in_other_process):
     in_other_process(check_module)
 
@@ -160,6 +162,7 @@ def check_set_loss(how):
     assert_same(got, expected)
 
 
+@pytest.mark.cases(quick=["shard_map"])
 @pytest.mark.parametrize("how", ["shard_map", "unchecked", "pmap", "vmap", "each its own"])
 def test_set_loss_is_that_of_the_whole_batch(in_other_process, how):
     in_other_process(check_set_loss, how)

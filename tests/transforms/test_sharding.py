@@ -103,6 +103,7 @@ def in_float64(function, *args):
         function(*args)
 
 
+@pytest.mark.cases(quick=1, ci=10)
 @each_operator("jax", "splits")
 @pytest.mark.parametrize("mode", ["auto", "explicit", "shard_map", "auto vmap", "explicit vmap"])
 def test_splitting_the_batch_needs_no_gather(in_other_process, op, mode):
@@ -110,6 +111,7 @@ def test_splitting_the_batch_needs_no_gather(in_other_process, op, mode):
         in_other_process(in_float64, check, op.name, mode, implementation)
 
 
+@pytest.mark.cases(quick=1, ci=10)
 @pytest.mark.parametrize(
     "call", [check_shared_map, check_other_axes, check_two_mesh_axes], ids=lambda f: f.__name__
 )

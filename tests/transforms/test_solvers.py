@@ -28,6 +28,7 @@ def sample(request):
     return lambda grid: function(state, IMAGE, grid)
 
 
+@pytest.mark.cases(quick=1)
 def test_least_squares_finds_a_shift_and_its_implicit_gradient(sample):
     optimistix = pytest.importorskip("optimistix")
 
@@ -44,6 +45,7 @@ def test_least_squares_finds_a_shift_and_its_implicit_gradient(sample):
     np.testing.assert_allclose(pull_back(jnp.array([1.0, 2.0]))[0], [1, 2], atol=1e-3)
 
 
+@pytest.mark.cases(quick=1)
 def test_an_implicit_ode_solver_agrees_with_an_explicit_one(sample):
     diffrax = pytest.importorskip("diffrax")
 

@@ -32,6 +32,7 @@ def calls_of(op, tensors):
     return calls.seen
 
 
+@pytest.mark.cases(quick=2)
 @each_operator("trained")
 def test_first_and_second_derivatives_in_both_modes(op):
     function, trained = op.of_trained(op.torch, tensors_of(op))
@@ -40,6 +41,7 @@ def test_first_and_second_derivatives_in_both_modes(op):
     assert torch.autograd.gradgradcheck(function, trained, check_fwd_over_rev=True, fast_mode=True)
 
 
+@pytest.mark.cases(quick=1, ci=3)
 @each_operator("trained")
 def test_third_derivatives(op):
     def gradients(*trained):
@@ -51,6 +53,7 @@ def test_third_derivatives(op):
     )
 
 
+@pytest.mark.cases(quick=2)
 @each_operator("trained")
 def test_func_grad_jvp_and_hessian(op):
     tensors = tensors_of(op, images=1)
@@ -118,6 +121,7 @@ def test_vmap_of_variable_length_nms_names_the_alternative():
         torch.vmap(ops.nms, (0, 0, None))(torch.ones(2, 3, 4), torch.ones(2, 3), 0.5)
 
 
+@pytest.mark.cases(quick=0, ci=2)
 @each_operator()
 def test_compile_on_inductor_serves_other_sizes(op):
     torch.compiler.reset()
@@ -130,6 +134,7 @@ def test_compile_on_inductor_serves_other_sizes(op):
         assert_close(got, with_gradients(op, op.torch, tensors))
 
 
+@pytest.mark.cases(quick=2)
 @each_operator()
 def test_export_saved_and_loaded(op, tmp_path):
     example, other = tensors_of(op, size=7), tensors_of(op, images=3, size=9)
@@ -141,6 +146,7 @@ def test_export_saved_and_loaded(op, tmp_path):
     assert_close(got, with_gradients(op, op.torch, other))
 
 
+@pytest.mark.cases(quick=1, ci=8)
 @each_operator()
 def test_opcheck(op):
     """Of the backward operators too, which need gradients in turn."""
@@ -153,6 +159,7 @@ def test_opcheck(op):
         assert set(torch.library.opcheck(overload, args).values()) == {"SUCCESS"}
 
 
+@pytest.mark.cases(quick=2)
 @each_operator("trained")
 def test_fake_kernels_give_the_strides_of_channels_last(op):
     """Inductor relies on them."""

@@ -17,6 +17,7 @@ from torch_bridge._convert.backend import compile_with_jax
 pytestmark = pytest.mark.usefixtures("strict")
 
 
+@pytest.mark.cases(quick=0, ci=6)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_program(seed):
     model, x, source = random_program(seed)
@@ -25,11 +26,13 @@ def test_a_random_program(seed):
     assert_same_outcome(as_arrays(got), outcome(model, x))
 
 
+@pytest.mark.cases(quick=0, ci=6)
 @pytest.mark.parametrize("name", AT_EDGES)
 def test_edge_values(name):
     at_edges(name, lambda f, *args: with_gradients(f, *(x.to("jax") for x in args)))
 
 
+@pytest.mark.cases(quick=1, ci=8)
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.int8, torch.int16, torch.bfloat16], ids=str)
 @pytest.mark.parametrize("name", ["div", "add", "mul", "floor_divide", "remainder", "lt", "eq"])
 def test_numbers_that_do_not_fit_the_type(name, dtype):
@@ -61,6 +64,7 @@ def test_from_jax_stays_on_the_device():
     assert_close(with_gradients(from_jax(jax.nn.silu), x), with_gradients(nn.SiLU(), x.cpu()))
 
 
+@pytest.mark.ci
 def test_the_jax_back_end_runs_there_and_inductor_names_it():
     model, x = (
         nn.Sequential(nn.Conv2d(3, 3, 3), nn.BatchNorm2d(3), nn.GELU()),

@@ -79,6 +79,7 @@ def is_usual(sample):
     return is_dense and not sample.kwargs.get("sparse") and not sample.kwargs.get("dropout_p")
 
 
+@pytest.mark.cases(quick=0, ci=12)
 @pytest.mark.parametrize("info", INFOS, ids=lambda info: info.formatted_name)
 def test_as_on_the_cpu(info, registered):
     for seed in (torch.manual_seed, np.random.seed, random.seed):

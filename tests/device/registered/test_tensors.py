@@ -58,6 +58,7 @@ def random_step(rng, x):
     return rng.choice(steps + 2 * with_axes * bool(size))
 
 
+@pytest.mark.cases(quick=1, ci=4)
 @pytest.mark.parametrize("seed", range(12))
 def test_random_chains_of_views_and_writes(seed):
     rng, base = random.Random(seed), torch.arange(60.0).view(3, 4, 5).clone()

@@ -73,6 +73,7 @@ def with_momentum(parameters):
     return torch.optim.SGD(parameters, 0.05, 0.9, weight_decay=0.01)
 
 
+@pytest.mark.cases(quick=0, ci=1)
 @pytest.mark.parametrize("library", [ops, torchvision.ops], ids=["ours", "torchvision"])
 @pytest.mark.parametrize("form", [torch.contiguous_format, torch.channels_last], ids=str)
 def test_a_detector_head_trains(library, form):
@@ -82,12 +83,14 @@ def test_a_detector_head_trains(library, form):
     check_training(model, [images, rois], torch.tensor([0, 3, 1]), with_momentum)
 
 
+@pytest.mark.ci
 def test_a_transformer_trains():
     tokens = torch.randint(11, (3, 7))
     optimizer = lambda parameters: torch.optim.AdamW(parameters, 0.01, eps=1e-4)  # noqa: E731
     check_training(LanguageModel(), [tokens[:, :-1]], tokens[:, 1:].flatten(), optimizer)
 
 
+@pytest.mark.cases(quick=0, ci=1)
 @pytest.mark.parametrize("name", ["Adam", "Adagrad", "Adadelta", "Adamax", "RMSprop", "NAdam"])
 def test_optimisers_compile_nothing_after_their_first_steps(name):
     from torch_bridge.device._compiled import _plans
@@ -99,6 +102,7 @@ def test_optimisers_compile_nothing_after_their_first_steps(name):
     assert set(_plans) == known
 
 
+@pytest.mark.cases(quick=0, ci=1)
 @pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU, nn.RNN])
 def test_recurrent_layers(kind):
     layer, x = kind(3, 4), torch.randn(5, 2, 3)
@@ -110,6 +114,7 @@ def test_recurrent_layers(kind):
     assert_close(gradients(layer.to("jax"), x.to("jax")), expected, check_device=False)
 
 
+@pytest.mark.cases(quick=0, ci=1)
 @pytest.mark.parametrize("half", [torch.float16, torch.bfloat16], ids=str)
 def test_autocast_and_loss_scaling(half):
     model = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Flatten(), nn.Linear(16, 3))
@@ -137,6 +142,7 @@ def test_autocast_and_loss_scaling(half):
     assert scales == [2**15, 2**15, 2**16, 2**16] and losses[0] == losses[1] > losses[3]
 
 
+@pytest.mark.ci
 def test_checkpointing_repeats_dropout():
     x = torch.ones(1000, device="jax:1", requires_grad=True)
     y = checkpoint(lambda x: F.dropout(x, 0.5) * x, x, use_reentrant=False)
@@ -144,12 +150,14 @@ def test_checkpointing_repeats_dropout():
     assert torch.equal(x.grad, 2 * y) and 400 < y.count_nonzero() < 600
 
 
+@pytest.mark.ci
 def test_second_and_forward_derivatives():
     x = torch.randn(3, dtype=torch.float64)
     hessian = torch.func.hessian(lambda x: (x.softmax(0) * x.sin()).sum())
     assert_close(hessian(x.to("jax")).cpu(), hessian(x))
 
 
+@pytest.mark.cases(quick=0, ci=1)
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_data_loader_with_workers_and_pinned_memory():
     loader = DataLoader(torch.arange(8.0), batch_size=4, num_workers=1, pin_memory=True)
@@ -157,6 +165,7 @@ def test_a_data_loader_with_workers_and_pinned_memory():
     assert [total.to("cpu", non_blocking=True).item() for total in sums] == [6, 22]
 
 
+@pytest.mark.cases(quick=2, ci=6)
 @each_operator("torch")
 def test_our_operators_reach_their_kernels(op, monkeypatch):
     def outcome(device):
@@ -172,6 +181,7 @@ def test_our_operators_reach_their_kernels(op, monkeypatch):
     assert len(set(targets)) == 1 + (bool(op.trained) and op.has_own_gradient)
 
 
+@pytest.mark.ci
 def test_torchvisions_nms():
     boxes = torch.tensor([[0.0, 0, 4, 4], [0, 0, 4, 5], [5, 5, 6, 6]], device="jax")
     scores = torch.tensor([0.5, 0.9, 0.7], device="jax")

@@ -1,0 +1,1 @@
+"""Whole models: accelerated, converted, exported and deployed."""

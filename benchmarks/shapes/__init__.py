@@ -1,0 +1,1 @@
+"""How the time changes with sizes, types, layouts and threads."""
