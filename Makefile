@@ -11,7 +11,7 @@ MMDET3D = --no-deps mmdet3d==1.4.0 nuscenes-devkit lyft_dataset_sdk
 DETECTRON2 = fvcore iopath omegaconf hydra-core pycocotools cloudpickle
 RUN = PYTHONPATH=$(BUILD) $(PYTHON)
 
-.PHONY: build test test-all test-clang build-every-card mmcv-reference test-aarch64 fuzz notebooks docs bench gpu-check lint format
+.PHONY: build test test-all test-versions test-clang build-every-card mmcv-reference test-aarch64 fuzz notebooks docs bench gpu-check lint format
 
 build:
 	cmake -S . -B $(BUILD) -G Ninja -DXLA_OPS_CUDA=OFF \
@@ -21,11 +21,14 @@ build:
 test: build
 	$(RUN) -m pytest $(ARGS)
 
-test-all: build test-clang build-every-card build/mmcv/results build/detectron2/source
+test-all: build test-versions test-clang build-every-card build/mmcv/results build/detectron2/source
 	$(PYTHON) -m pip install --quiet $(OPENMMLAB) $(DETECTRON2) diffusers kornia monai supervision timm \
 	    fpsample pykdtree spconv
 	$(PYTHON) -m pip install --quiet $(MMDET3D)
 	. .ci/find_onnxruntime && $(RUN) -m pytest -n auto --size all --durations=25 $(ARGS)
+
+test-versions:
+	.ci/versions
 
 test-clang:
 	$(MAKE) test BUILD=build/clang CMAKE_ARGS=-DCMAKE_CXX_COMPILER=$(CLANG) \
@@ -78,7 +81,7 @@ notebooks: build
 
 # The manual as a site, in build/site. A broken link fails it.
 docs:
-	NO_MKDOCS_2_WARNING=1 $(PYTHON) -m mkdocs build
+	$(PYTHON) -m zensical build --strict
 
 bench: build
 	$(RUN) -m benchmarks $(ARGS)

@@ -1,10 +1,8 @@
 site_name: xla-ops
 site_dir: build/site
-strict: true
 use_directory_urls: false  # So that it opens with no server.
 validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
 theme:
-  name: material
   font: false
   features: [navigation.sections, navigation.footer, content.code.copy]
 markdown_extensions: [pymdownx.highlight, pymdownx.superfences, {toc: {permalink: true}}]
