@@ -54,6 +54,12 @@ def test_samplers_break_ties_and_repeat_as_mmcv_does(ops, size, count, values):
     assert_close(ops.furthest_point_sample_with_dist(distances, count), expected)
 
 
+@pytest.mark.parametrize("shape", [(2, 0, 3), (5, 3), (2, 5, 4)])
+def test_sampling_names_a_wrong_shape(ops, shape):
+    with pytest.raises(ValueError, match="must have shape"):
+        ops.furthest_point_sample(torch.rand(shape), 2)
+
+
 def test_balls_are_padded_with_their_first_point(ops):
     points = torch.rand(2, 60, 3)
     centres = torch.cat([points[:, :9], torch.full((2, 1, 3), 9.0)], 1)

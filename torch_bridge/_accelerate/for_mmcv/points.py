@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from torch_bridge import ops
+from xla_ops.extend.checks import bad_shape
 
 
 def _order_among_equals(count: int, device: torch.device) -> Tensor:
@@ -20,6 +21,10 @@ def _order_among_equals(count: int, device: torch.device) -> Tensor:
 
 def furthest_point_sample(ctx: Any, points_xyz: Tensor, num_points: int) -> Tensor:
     """Once every position has been taken, mmcv repeats the first point."""
+    if points_xyz.ndim != 3 or points_xyz.shape[1] == 0:
+        raise bad_shape(
+            "furthest_point_sample", "points_xyz", "[B, N, 3] with N > 0", points_xyz.shape
+        )
     order = _order_among_equals(int(points_xyz.shape[1]), points_xyz.device)
     points = points_xyz.detach()[:, order]
     taken = ops.furthest_point_sample(points, int(num_points)).clamp(min=0)
