@@ -79,6 +79,16 @@ XLA_OPS_INLINE void spread(const HeadInPlace<T>& head, const int* pixels, const 
                            int count, const T* const* grads, T* products) {
   for (int i = 0; i < count; ++i) {
     const T* const grad = grads[i];
+    if (head.depth <= kThin) {
+      T dot = 0;
+      for (int64_t c = 0, at = pixels[i] * head.pitch; pixels[i] >= 0 && c < head.depth;
+           ++c, ++at) {
+        if (kParts & kProducts) dot = mul_add(head.values[at], grad[c], dot);
+        if (kParts & kSums) head.gradients[at] = mul_add(grad[c], factors[i], head.gradients[at]);
+      }
+      products[i] = dot;
+      continue;
+    }
     Vec<T> dot{};
     for (int64_t c = 0; pixels[i] >= 0 && c < head.depth; c += kLanes<T>) {
       const int64_t at = pixels[i] * head.pitch + c;

@@ -113,10 +113,9 @@ def test_the_handle_says_what_is_covered_and_what_is_left(monkeypatch):
 @pytest.fixture
 def family(tmp_path, monkeypatch):
     """Writes a module where transformers has its models, and gives its name."""
-    import transformers.models
-
+    models = pytest.importorskip("transformers.models")
     (tmp_path / "made_up").mkdir()
-    monkeypatch.setattr(transformers.models, "__path__", [str(tmp_path)])
+    monkeypatch.setattr(models, "__path__", [str(tmp_path)])
     name = "transformers.models.made_up.modeling_it"
     yield lambda source: (tmp_path / "made_up/modeling_it.py").write_text(source) and name
     del sys.modules[name], sys.modules["transformers.models.made_up"]

@@ -96,7 +96,7 @@ CASES = {
 }
 
 
-@pytest.mark.cases(quick=3)
+@pytest.mark.cases(quick=1)
 @pytest.mark.parametrize("name", CASES)
 def test_a_failed_check(name):
     forward, bad, words = CASES[name]

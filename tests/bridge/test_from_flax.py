@@ -26,6 +26,7 @@ class Net(nnx.Module):
         return {"y": scale * self.layers[1](self.drop(self.norm(self.layers[0](x))))}
 
 
+@pytest.mark.ci
 def test_training_gives_flaxs_parameters_statistics_and_random_numbers():
     net, batches = Net(), torch.randn(3, 6, 3)
     model = from_flax(net)
@@ -74,7 +75,7 @@ def test_anything_else_is_refused():
         from_flax(torch.nn.Linear(1, 1))
 
 
-@pytest.mark.cases(quick=1)
+@pytest.mark.ci
 @pytest.mark.parametrize("reentrant", [False, True])
 def test_checkpoint_repeats_each_mask(reentrant):
     def outcome(call):
@@ -145,7 +146,7 @@ def test_dropout_follows_autocast_and_survives_to_jax():
     np.testing.assert_allclose(found, model(x).detach(), atol=1e-5)
 
 
-@pytest.mark.cases(quick=1)
+@pytest.mark.ci
 @pytest.mark.parametrize("reentrant", [False, True])
 def test_checkpoint_after_the_same_seed(reentrant):
     def seeded(model, x):

@@ -271,6 +271,7 @@ def test_a_function_is_freed_with_its_traced_graph():
     assert function() is None
 
 
+@pytest.mark.ci
 def test_arrays_last_as_long_as_their_graph():
     def traced(table):
         layer = from_jax(lambda x: x * table)

@@ -69,6 +69,7 @@ def test_fused_attention(fused, case):
     assert_near(pullback(as_arrays(grad)), torch.autograd.grad(expected, qkv, grad))
 
 
+@pytest.mark.ci
 def test_fused_attention_drops_out():
     x = torch.ones(1, 1, 400, 8)
     function, _ = to_jax(Lambda(lambda _, x: efficient(x, x, x, None, 0.5)[0]), x)

@@ -82,6 +82,7 @@ A = np.float32(RNG.uniform(-1, 1, (4, 3, 3)) + 3 * np.eye(3))
 B = RNG.standard_normal((4, 3, 2), np.float32)
 
 
+@pytest.mark.ci
 def test_layouts_an_alias_and_a_rule_that_reads_the_result():
     passed = extend.check(solve, (A, B))
     assert {"JAX on cpu: jit of jvp of grad", "PyTorch on cpu: to_jax"} <= {*passed}
@@ -181,6 +182,7 @@ def upright_iou(xp, a, b, *, over_first):
     return both / (a[..., 2] * a[..., 3] + b[..., 2] * b[..., 3] - both)
 
 
+@pytest.mark.ci
 def test_the_check_names_what_is_wrong():
     wrong = overlap(reference=lambda *args, **named: 1.01 * upright_iou(*args, **named))
     with pytest.raises(AssertionError, match="fails in JAX on cpu: a call"):
@@ -190,6 +192,7 @@ def test_the_check_names_what_is_wrong():
         extend.check(wrong, (FIRST, SECOND))
 
 
+@pytest.mark.ci
 def test_the_check_tries_a_cpus_backward_rule_on_a_machine_with_a_gpu(monkeypatch):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     wrong = overlap(reference=upright_iou, backward=lambda xp, g, a, b, over_first: (a, None))
@@ -336,6 +339,7 @@ def test_a_refusal_says_what_the_handler_was_given():
         solve(torch.tensor(A).bfloat16(), torch.tensor(B).bfloat16())
 
 
+@pytest.mark.ci
 def test_the_check_takes_bfloat16_tensors():
     wrong = overlap(reference=lambda *args, **named: 2 * upright_iou(*args, **named))
     with pytest.raises(AssertionError, match=r"Not equal to tolerance rtol=0\.05"):

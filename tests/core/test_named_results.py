@@ -84,6 +84,7 @@ def test_a_pickle_of_the_named_tuple_opens():
     assert pickle.loads(stored)._asdict() == {"indices": 1, "count": 2}
 
 
+@pytest.mark.cases(quick=2)
 @each_result
 def test_a_jax_program_that_returns_it_is_stored(name):
     converted, params = torch_bridge.to_jax(Model(in_torch(name)), (TENSORS,))

@@ -275,6 +275,7 @@ def test_a_plain_call_skips_the_dispatcher_and_any_other_does_not():
     assert torch.equal(ops.roi_align(x._neg_view(), ROIS, 2), -ops.roi_align(x, ROIS, 2))
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     "last_step",
     [

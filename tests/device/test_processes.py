@@ -27,7 +27,7 @@ def finish(process):
         process.kill()
 
 
-@pytest.mark.cases(quick=["quick"], ci=["ci"])
+@pytest.mark.cases(quick=0, ci=["quick", "ci"])
 @pytest.mark.parametrize("size", SIZES)
 def test_with_the_device_registered(size):
     command = [sys.executable, "-m", "pytest", "--jax-device", f"--size={size}", "-q", "--tb=short"]

@@ -50,6 +50,7 @@ def assert_same(tensors, arrays):
     assert_close([*tensors], [torch.from_dlpack(array) for array in arrays])
 
 
+@pytest.mark.cases(quick=1)
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 def test_lapack(dtype):
     a, real, info = draw(dtype, 40, 24, 24), np.finfo(dtype).dtype, Spec((40,), "int32")

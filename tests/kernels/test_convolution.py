@@ -51,6 +51,7 @@ def kernels_in(function, *arrays):
     return jax.jit(function).lower(*arrays).as_text().count("@xla_ops_convolution")
 
 
+@pytest.mark.cases(quick=4)
 @pytest.mark.parametrize("seed", range(24))
 def test_values_and_gradients_are_xlas(seed):
     settings, *arrays = drawn(seed)
@@ -122,6 +123,7 @@ def flax_arrays():
     return nhwc_arrays()
 
 
+@pytest.mark.cases(quick=1)
 @pytest.mark.parametrize("name", TRANSFORMS)
 def test_transforms(flax_arrays, name):
     got, expected = (TRANSFORMS[name](as_flax_calls(f), *flax_arrays) for f in BOTH)

@@ -1,4 +1,5 @@
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -140,7 +141,7 @@ def test_bad_paths_are_named(run, tmp_path):
         (["missing.jpg"], "cannot read missing.jpg"),
         (["notes.png"], "cannot read notes.png"),
         (["--model", "notes.png"], "put a photograph before --model"),
-        (["--model", "."], "cannot load ."),
+        (["--model", "."], "cannot load ." if find_spec("transformers") else "transformers"),
         (["demo.png"], "would overwrite demo.png"),
         (["demo.png", "-o", "demo"], "would overwrite demo.png"),
         (["-o", "out.v2"], "its suffix is none of"),

@@ -240,7 +240,7 @@ def test_pytorchs_function_is_converted_to_the_kernel_and_keeps_forward_mode():
     assert_close(np.asarray(jax.jvp(function, arrays, arrays)[1]), expected.numpy())
 
 
-@pytest.mark.cases(quick=["2-nearest"], ci=["2-bilinear", "*-nearest"])
+@pytest.mark.cases(quick=0, ci=["2-bilinear", "*-nearest"])
 @each_kind
 def test_onnx_follows_the_same_rules(rank, mode, tmp_path):
     from support.exports import check_onnx  # Every user of EXAMPLES would load ONNX otherwise.

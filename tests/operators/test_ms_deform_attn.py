@@ -160,6 +160,7 @@ def layer_inputs(side):
     return [*map(torch.rand, shapes)]
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("function", [layer, layer_with_a_list])
 def test_one_graph_serves_every_image_size(function, tmp_path):
     torch.compiler.reset()

@@ -236,6 +236,7 @@ def test_thresholds_may_be_traced_and_mapped(implementation):
     ]
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("by_class", "options"),
     [(True, dict(max_candidates=25)), (False, dict(class_agnostic=True, multi_label=False))],

@@ -59,6 +59,7 @@ def test_a_stored_program_still_keeps_the_best_box():
         assert function(*arguments[:2])[0].tolist() == []
 
 
+@pytest.mark.cases(quick=1)
 @pytest.mark.parametrize("method", ["linear", "gaussian"])
 def test_gradients_are_the_slopes_of_the_scores(method):
     arrays = detections(9, 12, np.float64)
@@ -75,6 +76,7 @@ def test_gradients_are_the_slopes_of_the_scores(method):
         np.testing.assert_allclose(gradient, tensor.grad, atol=1e-12)
 
 
+@pytest.mark.ci
 def test_odd_boxes_spoil_no_gradient():
     boxes = [[0, 0, 2, 2], [0, 0, 2, 2], [np.nan, 0, 2, 2], [0, 0, np.inf, 2], [1, 1, 1, 1]]
     arrays = np.float32(boxes), np.float32([0.9, 0.8, 0.7, 0.6, 0.5])

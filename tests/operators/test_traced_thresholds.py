@@ -40,6 +40,7 @@ def test_each_image_may_have_its_own(front, name):
                 np.testing.assert_allclose(a[i], b, rtol=1e-6)
 
 
+@pytest.mark.ci
 def test_sigma_gets_its_gradient_and_a_bad_one_gives_nan():
     def total(sigma):
         return xla_ops.soft_nms(

@@ -232,6 +232,7 @@ def test_nms_keywords(front):
         assert (indices[i].tolist(), counts[i]) == ((kept + [-1] * 9)[:9], min(len(kept), 9))
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("scale", [(40, 40, 1), (1, 1, 40), (4, 4, 4)], ids=str)
 def test_nms_of_many_boxes(scale):
     """Enough for the CPU's parts, and for its cells by size."""

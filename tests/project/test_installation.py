@@ -222,7 +222,7 @@ def test_jax_runs_the_kernels_where_they_load(monkeypatch):
     assert "xla_ops_nms" in lowered_for_a_card(monkeypatch, "cpu", "")
 
 
-@pytest.mark.cases(quick=["by default"])
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("chosen", "expected"),
     [

@@ -45,6 +45,7 @@ def check_named(name, arrays, *args):
     check(lambda *xs: ours(*xs, *args), lambda *xs: theirs(*xs, *args), *arrays)
 
 
+@pytest.mark.cases(quick=2)
 @pytest.mark.parametrize("dtype", [np.float32, np.int16])
 @pytest.mark.parametrize("fmt", ["xyxy", "xywh", "cxcywh"])
 def test_area_and_iou(fmt, dtype):
@@ -53,6 +54,7 @@ def test_area_and_iou(fmt, dtype):
     check_named("box_iou", [first, second], fmt)
 
 
+@pytest.mark.cases(quick=1)
 @pytest.mark.parametrize("count", [0, 9])
 @pytest.mark.parametrize("kind", ["generalized", "distance", "complete"])
 def test_the_other_ious_and_their_losses(kind, count):
@@ -75,6 +77,7 @@ def test_masks_to_boxes():
     assert xla_ops.masks_to_boxes(np.ones((2, 0, 4, 4))).shape == (2, 0, 4)
 
 
+@pytest.mark.cases(quick=1)
 @pytest.mark.parametrize("dtype", [np.float32, np.int32])
 def test_convert(dtype):
     for formats in itertools.product(["xyxy", "xywh", "cxcywh"], repeat=2):
@@ -167,6 +170,7 @@ OF_TWO_SETS = {
 }
 
 
+@pytest.mark.cases(quick=1)
 @pytest.mark.parametrize("name", OF_TWO_SETS)
 def test_rows_of_zeros_spoil_no_gradient(name):
     function, columns = OF_TWO_SETS[name]

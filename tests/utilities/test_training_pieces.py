@@ -96,6 +96,7 @@ def test_the_set_loss_is_transformers(queries):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
+@pytest.mark.ci
 def test_the_set_loss_of_no_targets_and_of_bad_ones():
     logits, boxes, labels, wanted, valid = detections()
     loss = jax.jit(xla_ops.set_loss)

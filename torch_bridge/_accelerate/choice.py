@@ -34,9 +34,10 @@ def has_values(tensor: Tensor) -> bool:
     return not (is_dynamo_compiling() or private.is_compiled_stand_in(tensor))
 
 
+@private.constant_to_dynamo
 def is_exported() -> bool:
     """Whether an export that asks for our kernels is recording this call."""
-    return torch.compiler.is_exporting() and not is_dynamo_compiling() and are_kernels_asked_for()
+    return torch.compiler.is_exporting() and are_kernels_asked_for()
 
 
 def is_plain(tensor: Any) -> bool:
@@ -93,10 +94,12 @@ class Choice:
         return all([is_fit(args[place]) for place in self._tensors + given])
 
     def _serves(self, args: Args) -> bool:
-        if torch.compiler.is_exporting():
-            return self._is_exportable and is_exported() and self._takes(args, _is_stand_in)
+        if torch.compiler.is_exporting() and not is_exported():
+            return False
         if is_dynamo_compiling():  # Its graph will name our operator, and so has its own cache key.
             return self._is_traceable and self._takes(args, _is_plain_to_dynamo)
+        if torch.compiler.is_exporting():
+            return self._is_exportable and self._takes(args, _is_stand_in)
         if not private.is_intercepted():
             return self._takes(args, is_plain)
         if not (self._is_traceable and self._takes(args, _is_stand_in)):

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from torch_bridge import ops
 from torch_bridge._accelerate.choice import FULL_FLOATS
@@ -25,8 +26,9 @@ def as_torchvision_compares(threshold: float, boxes: Tensor) -> float:
 
 def ranks_of(order: Tensor) -> Tensor:
     """Scores with no ties, under which boxes are visited in this order."""
-    dtype = torch.float32 if len(order) <= 2**24 else torch.float64
-    falling = torch.arange(len(order), 0, -1, dtype=dtype, device=order.device)
+    count = order.shape[0]
+    dtype = torch.float32 if statically_known_true(count <= 2**24) else torch.float64
+    falling = torch.arange(count, 0, -1, dtype=dtype, device=order.device)
     return torch.empty_like(falling).index_copy_(0, order, falling)
 
 

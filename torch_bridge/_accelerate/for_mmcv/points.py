@@ -5,6 +5,7 @@ Where we pad with -1, mmcv has the index of a point, so that it can always gathe
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,9 +15,9 @@ from xla_ops.extend.checks import bad_shape
 
 def _order_among_equals(count: int, device: torch.device) -> Tensor:
     """mmcv's threads each take every n-th point, and their results meet in a binary tree."""
-    bits, points = min(count.bit_length() - 1, 10), torch.arange(count, device=device)
+    bits, points = min(count.bit_length() - 1, 10), np.arange(count)
     reversed_bits = sum(((points >> n & 1) << bits - n for n in range(bits)), 0 * points)
-    return reversed_bits.argsort(stable=True)
+    return torch.as_tensor(reversed_bits.argsort(kind="stable"), device=device)
 
 
 def furthest_point_sample(ctx: Any, points_xyz: Tensor, num_points: int) -> Tensor:
@@ -88,7 +89,11 @@ def _for_each_channel(indices: Tensor, features: Tensor) -> Tensor:
 
 
 def gather_points_forward(features: Tensor, indices: Tensor, output: Tensor, **_: int) -> None:
-    torch.gather(features.detach(), 2, _for_each_channel(indices, features), out=output.flatten(2))
+    args = features.detach(), 2, _for_each_channel(indices, features)
+    if torch.compiler.is_compiling():  # `out=` takes no symbolic sizes.
+        output.copy_(torch.gather(*args).view_as(output))
+    else:
+        torch.gather(*args, out=output.flatten(2))
 
 
 def gather_points_backward(grad: Tensor, indices: Tensor, total: Tensor, **_: int) -> None:
