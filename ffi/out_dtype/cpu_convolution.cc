@@ -16,12 +16,23 @@ class Patches {
   // Rows are written left to right in whole blocks, so each has room to overrun.
   static constexpr int kPitch = 2 * kBlockColumns;
 
-  Patches(const IntConvolution& p, int first, int columns, int most_rows, const S* input_end)
-      : p_(p), rows_(int64_t{most_rows} * kPitch), input_end_(input_end) {
-    for (int column = 0; column < columns; column += lines_.back().count) {
-      const int x = (first + column) % p.x.out_extent, line = (first + column) / p.x.out_extent;
-      lines_.push_back({column, lesser(p.x.out_extent - x, columns - column), line / p.y.out_extent,
-                        line % p.y.out_extent, x});
+  Patches(const IntConvolution& p, int most_rows, const S* input_end)
+      : p_(p), rows_(int64_t{most_rows} * kPitch), input_end_(input_end) {}
+
+  // The next outputs start at `first`, and those after them follow on.
+  void start_at(int first) {
+    const int line = first / p_.x.out_extent;
+    z_ = line / p_.y.out_extent, y_ = line % p_.y.out_extent, x_ = first % p_.x.out_extent;
+  }
+
+  void take_next(int columns) {
+    lines_.clear();
+    for (int column = 0, count; column < columns; column += count) {
+      count = lesser(p_.x.out_extent - x_, columns - column);
+      lines_.push_back({column, count, z_, y_, x_});
+      if ((x_ += count) < p_.x.out_extent) continue;
+      x_ = 0;
+      if (++y_ == p_.y.out_extent) y_ = 0, ++z_;
     }
   }
 
@@ -30,15 +41,20 @@ class Patches {
   // Row k is tap `k % taps` of channel `k / taps`. This gathers `count` of them from `first`.
   void gather(const S* planes, int64_t first, int count) {
     const int taps = p_.taps();
-    int64_t channel = first / taps;
-    int tap = first % taps;
+    int64_t channel = 0;
+    int x = 0, y = 0, z = 0;
+    if (first > 0) {
+      const int tap = first % taps, line = tap / p_.x.kernel;
+      channel = first / taps, x = tap % p_.x.kernel, y = line % p_.y.kernel, z = line / p_.y.kernel;
+    }
+    const int each = count / taps, more = count % taps;
     for (int i = 0; i < lesser(taps, count); ++i) {
       const Channels channels{planes + channel * p_.pixels(), rows_.data() + i * kPitch,
-                              static_cast<int>(ceil_div(count - i, taps))};
-      const int x = tap % p_.x.kernel, y = tap / p_.x.kernel % p_.y.kernel;
-      for (const Line& line : lines_)
-        gather_line(channels, line, tap / p_.x.kernel / p_.y.kernel, y, x);
-      if (++tap == taps) tap = 0, ++channel;
+                              each + (i < more)};
+      for (const Line& line : lines_) gather_line(channels, line, z, y, x);
+      if (++x == p_.x.kernel) x = 0, ++y;
+      if (y == p_.y.kernel) y = 0, ++z;
+      if (z == p_.z.kernel) z = 0, ++channel;
     }
   }
 
@@ -94,6 +110,7 @@ class Patches {
   Scratch<S> rows_;
   const S* input_end_;
   std::vector<Line> lines_;
+  int z_ = 0, y_ = 0, x_ = 0;
 };
 
 template <typename Dot, typename S>
@@ -112,34 +129,39 @@ void convolve(const IntConvolution& p, uint32_t flip, const Threads& all_threads
   const int64_t across = ceil_div(pixels, kBlockColumns), sets = ceil_div(p.groups, groups_at_once);
   const int64_t height = rows_per_task(p.group_outputs, images * sets * across, threads);
   const int64_t down = ceil_div(p.group_outputs, height);
-  const auto run_task = [&](int64_t task) {
-    const int first = task % across * kBlockColumns,
-              columns = lesser(kBlockColumns, pixels - first);
-    const int64_t top = task / across % down * height, rest = task / across / down;
+  // Tasks [begin, end) differ only in their columns.
+  const auto run_tasks = [&](int64_t begin, int64_t end) {
+    const int64_t top = begin / across % down * height, rest = begin / across / down;
     const int64_t group = rest % sets * groups_at_once, image = rest / sets;
+    const int64_t first_row = image / p.images * outputs;
     const int groups = lesser<int64_t>(groups_at_once, p.groups - group);
     const S* planes = input.data() + (image * p.groups + group) * p.group_channels * p.pixels();
-    Patches<S> patches(p, first, columns, groups * lesser(step, depth),
-                       input.data() + p.input.elements);
-    RightBlock<Dot> block(lesser(step, depth), columns, flip);
-    int64_t done = 0;
-    do {
-      const int count = lesser<int64_t>(step, depth - done);
-      patches.gather(planes, done, groups * count);
-      for (int g = 0; g < groups; ++g) {
-        const int64_t output = (group + g) * p.group_outputs + top;
-        Word* to = static_cast<Word*>(p.result) + (image * outputs + output) * pixels + first;
-        block.pack_rows(patches.row(g * count), Patches<S>::kPitch, count, columns);
-        multiply(weights, image / p.images * outputs + output,
-                 lesser(height, p.group_outputs - top), done, block, {to, pixels});
-      }
-    } while ((done += step) < depth);
+    Patches<S> patches(p, groups * lesser(step, depth), input.data() + p.input.elements);
+    RightBlock<Dot> block(lesser(step, depth), kBlockColumns, flip);
+    int64_t first = begin % across * kBlockColumns;
+    for (patches.start_at(first); begin < end; ++begin, first += kBlockColumns) {
+      const int columns = lesser<int64_t>(kBlockColumns, pixels - first);
+      patches.take_next(columns);
+      int64_t done = 0;
+      do {
+        const int count = lesser<int64_t>(step, depth - done);
+        patches.gather(planes, done, groups * count);
+        for (int g = 0; g < groups; ++g) {
+          const int64_t output = (group + g) * p.group_outputs + top;
+          Word* to = static_cast<Word*>(p.result) + (image * outputs + output) * pixels + first;
+          block.pack_rows(patches.row(g * count), Patches<S>::kPitch, count, columns);
+          multiply(weights, first_row + output, lesser(height, p.group_outputs - top), done, block,
+                   {to, pixels});
+        }
+      } while ((done += step) < depth);
+    }
   };
   // Neighbouring tasks write to the same cache lines, so a thread takes a run of them.
   const int64_t tasks = images * sets * down * across;
   threads.parallel_ranges(tasks, ceil_div(tasks, 16 * threads.count()),
                           [&](int64_t begin, int64_t end) {
-                            for (int64_t task = begin; task < end; ++task) run_task(task);
+                            for (int64_t next; begin < end; begin = next)
+                              run_tasks(begin, next = lesser(end, round_up(begin + 1, across)));
                           });
 }
 

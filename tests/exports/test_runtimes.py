@@ -370,6 +370,43 @@ def test_ultralytics_nms(runtime, options, tmp_path, monkeypatch):
     torch.testing.assert_close(found, [function(*inputs) for inputs in calls])
 
 
+@pytest.mark.cases(quick=0, ci=["attention", "points"])
+@pytest.mark.parametrize("kind", ["attention", "points", "nms"])
+def test_mmcv_keeps_our_kernels_at_other_sizes(kind, tmp_path):
+    """Its attention asserts on a tensor, so that Dynamo records it."""
+    pytest.importorskip("mmcv")
+    with torch_bridge.accelerate():
+        from mmcv import ops as mmcv
+
+        layer = mmcv.MultiScaleDeformableAttention(16, 2, 2, 2, batch_first=True).eval()
+
+        def attention(query, points, shapes):
+            return layer(query, reference_points=points, spatial_shapes=shapes)
+
+        def points(cloud):
+            taken = mmcv.furthest_point_sample(cloud, 4)
+            centres = mmcv.gather_points(cloud.mT.contiguous(), taken).mT.contiguous()
+            return mmcv.QueryAndGroup(0.4, 3)(cloud, centres)
+
+        def nms(boxes, scores):
+            return mmcv.nms(boxes, scores, 0.5, score_threshold=0.3)[0]
+
+        levels = torch.tensor([[4, 4], [2, 2]])
+        function, make = {
+            "attention": (
+                attention,
+                lambda n: [torch.rand(n, 20, 16), torch.rand(n, 20, 2, 2), levels],
+            ),
+            "points": (points, lambda n: [torch.rand(n, 30, 3)]),
+            "nms": (nms, lambda n: scene(4 * n)[1:3]),
+        }[kind]
+        model = Model(function)
+        model.layer = layer
+        path, inputs = exported("onnxruntime", tmp_path, model, make(2), make(5)), make(7)
+        assert targets_in(path)
+        torch.testing.assert_close(loaded("onnxruntime", path)(*inputs), [function(*inputs)])
+
+
 @pytest.mark.rest
 def test_a_convolution_of_the_boxes_that_are_kept(tmp_path):
     """AOTInductor alone gets it wrong."""

@@ -29,7 +29,7 @@ def furthest_point_sample(ctx: Any, points_xyz: Tensor, num_points: int) -> Tens
     order = _order_among_equals(int(points_xyz.shape[1]), points_xyz.device)
     points = points_xyz.detach()[:, order]
     taken = ops.furthest_point_sample(points, int(num_points)).clamp(min=0)
-    positions = points.take_along_dim(taken[..., None], 1)
+    positions = points.gather(1, taken[..., None].expand(-1, -1, 3))
     first_there = ops.knn(positions, positions, 1).indices[..., 0]
     is_new = first_there == torch.arange(taken.shape[1], device=taken.device)
     return (order[taken] * is_new).int()
