@@ -13,6 +13,10 @@ from torch_bridge._accelerate import torchvision_kernels
 from torch_bridge._core import launch
 
 ROI_OPERATORS = ["roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool"]
+with_alerts_in_python = pytest.mark.skipif(
+    "torchvision._autograd_registrations" not in sys.modules,
+    reason="this torchvision has its derivatives and alerts in C++",
+)
 
 
 @pytest.fixture(params=[False, True], ids=["strict", "warn_only"])
@@ -36,6 +40,7 @@ def on_gpu(*shape):
     return torch.empty(shape, device="cuda")
 
 
+@with_alerts_in_python
 @pytest.mark.filterwarnings("error:.*deterministic")
 @pytest.mark.parametrize("name", [*ROI_OPERATORS, "deform_conv2d"])
 def test_backward_in_deterministic_mode_neither_raises_nor_warns(card, warn_only, name):
@@ -56,6 +61,7 @@ def test_the_python_form_of_roi_align_gives_way_to_our_operator(card, warn_only)
     assert result.shape == (3, 8, 2, 2) and "torchvision" not in result.grad_fn.name()
 
 
+@with_alerts_in_python
 def test_stocks_kernel_runs_and_alerts_on_a_card_that_is_not_served(card, warn_only, monkeypatch):
     card.reason, stock = "has no kernel that loads", types.SimpleNamespace(call_boxed=lambda *_: 7)
     monkeypatch.setattr(torch.library, "get_kernel", lambda *_: stock)

@@ -176,7 +176,9 @@ def dual(x):
 
 @pytest.mark.parametrize("derivative", [dual, torch.vmap(torch.func.jacrev(torch.sin))])
 def test_other_ways_to_a_derivative_are_refused(derivative):
-    with pytest.raises(NotImplementedError, match=r"test_own_derivatives.py:\d+.*Use torch"):
+    # PyTorch 2.11 records one of these as a write, which is refused too.
+    advice = "" if torch.__version__ < "2.12" else "Use torch"
+    with pytest.raises(NotImplementedError, match=rf"test_own_derivatives.py:\d+.*{advice}"):
         to_jax(Lambda(lambda _, x: derivative(x)), X)
     assert derivative(X) is not None
 

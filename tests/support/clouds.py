@@ -57,7 +57,7 @@ def for_each_cloud(reference, *arrays, **keywords):
 def assert_equal(got, expected):
     for ours, theirs in zip(got, expected, strict=True):
         assert ours.shape == np.shape(theirs)
-        np.testing.assert_array_equal(np.float64(ours), np.float64(theirs))
+        np.testing.assert_array_equal(np.asarray(ours, float), np.asarray(theirs, float))
 
 
 @st.composite
