@@ -86,7 +86,7 @@ docs:
 bench: build
 	$(RUN) -m benchmarks $(ARGS)
 
-# docs/cuda.md has its options.
+# docs/testing_cuda.md has its options.
 gpu-check:
 	$(PYTHON) tests/gpu/check.py $(STAGES) $(if $(REHEARSE),--rehearse) \
 	    $(if $(OUT),--out "$(OUT)") $(if $(MINUTES),--minutes $(MINUTES))

@@ -23,28 +23,18 @@ plugins:
             show_source: false
 nav:
   - Home: index.md
-  - install.md
-  - Guides: [guide_pytorch.md, guide_jax.md, guide_mixed.md]
-  - Topics:
+  - Getting started: [install.md, guide_pytorch.md, guide_jax.md, guide_mixed.md, troubleshooting.md]
+  - Existing models: [accelerate.md, openmmlab.md, torchvision.md, mmcv.md]
+  - Operators:
       - operators.md
-      - accelerate.md
-      - torchvision.md
-      - mmcv.md
       - volumes.md
       - points.md
       - boxes.md
       - Widened integer products: out_dtype.md
       - transforms.md
-      - export.md
-      - deploying.md
-      - bridge.md
-      - from_jax.md
-      - ffi_call.md
-      - detectors.md
       - new_operator.md
-      - examples.md
-      - device.md
-      - cuda.md
-      - speed.md
+  - Between PyTorch and JAX: [bridge.md, from_jax.md, ffi_call.md, detectors.md, examples.md, device.md]
+  - Exporting: [export.md, deploying.md]
+  - Performance: [speed.md, cuda.md]
   - Reference: [reference/jax.md, reference/ops.md, reference/bridge.md, reference/export.md]
-  - Developing: [architecture.md, testing.md]
+  - For contributors: [architecture.md, developing.md, testing.md, testing_cuda.md]

@@ -13,7 +13,7 @@ import torch_bridge
 ROOT = Path(__file__).parents[2]
 # `make test-all` stores there what a compiled mmcv gives.
 COMPILED = ROOT / "build/mmcv/results"
-MANUAL = (ROOT / "docs/accelerate.md").read_text()
+MANUAL = (ROOT / "docs/openmmlab.md").read_text()
 pytest.importorskip("mmcv")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
 # These have equal scores, which mmcv orders as it likes.
@@ -73,7 +73,7 @@ def test_a_runner_trains_saves_and_resumes(tmp_path):
     first = run(2)
     known = torch.serialization.get_safe_globals()
     try:
-        exec(re.search(r"(?s)### Resuming.*?```py\n(.*?)```", MANUAL)[1], {})
+        exec(re.search(r"(?s)## Resuming.*?```python\n(.*?)```", MANUAL)[1], {})
         losses = run(4)
     finally:
         torch.serialization.clear_safe_globals()

@@ -472,6 +472,6 @@ def test_the_manuals_examples(tmp_path, monkeypatch):
     """test_docs.py leaves them, since they need headers."""
     library_for("onnxruntime")
     monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```py\n(.*?)```", (ROOT / "docs/deploying.md").read_text(), re.S)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/deploying.md").read_text(), re.S)
     exec("".join(examples), names := {})
     assert_equal([*map(torch.tensor, names["pooled"])], [names["model"](*names["inputs"])])

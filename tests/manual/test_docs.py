@@ -4,14 +4,20 @@ import json
 import re
 from pathlib import Path
 
-import jax
-import numpy as np
 import pytest
 
-import xla_ops
-
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
+NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
+RUN_ELSEWHERE = (
+    "deploying.md",  # exports/test_runtimes.py, which builds the runtimes' libraries
+    "device.md",  # device/registered/test_training.py, since registering cannot be undone
+    "openmmlab.md",  # accelerate/test_openmmlab.py, which has a checkpoint to resume from
+    "detector.ipynb",  # `make notebooks`, since it downloads weights
+)
+SLOW = ("detectors.md",)
+# Packages that the `test` extra lacks.
+NEEDS = {"new_operator.md": "own_operator"}
 
 
 def examples_of(path):
@@ -21,33 +27,28 @@ def examples_of(path):
     return re.findall(r"```python\n(.*?)```", path.read_text(), re.S)
 
 
-def is_run_here(path):
-    """The jax device's page runs with its tests, and the notebook that downloads by `make`."""
-    return examples_of(path) and path.name not in ("device.md", "detector.ipynb")
+RUN_HERE = [p for p in PAGES + NOTEBOOKS if examples_of(p) and p.name not in RUN_ELSEWHERE]
 
 
-@pytest.mark.cases(quick=["README.md"], ci=["*.md"])
-@pytest.mark.parametrize(
-    "path",
-    [path for path in [*PAGES, *sorted(ROOT.glob("notebooks/*.ipynb"))] if is_run_here(path)],
-    ids=lambda path: path.name,
-)
+@pytest.mark.cases(quick=["README.md"], ci=[p.name for p in PAGES if p.name not in SLOW])
+@pytest.mark.parametrize("path", RUN_HERE, ids=lambda path: path.name)
 def test_examples_run(path, tmp_path, monkeypatch):
+    if path.name in NEEDS:
+        pytest.importorskip(NEEDS[path.name])
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    images = jax.device_count()
-    features, boxes = np.ones((images, 1, 4, 4), "float32"), np.ones((images, 2, 4), "float32")
-    names = dict(jax=jax, xla_ops=xla_ops, features=features, boxes=boxes)
+    names = {"__name__": "__main__"}
     for example in examples_of(path):
         exec(example, names)
 
 
-def test_the_page_shows_the_example_package_as_it_is():
+def test_the_only_block_that_is_not_run_is_the_example_package_as_it_is():
     source = (ROOT / "examples/own_operator/src/own_operator/__init__.py").read_text()
-    assert source in (ROOT / "docs/new_operator.md").read_text()
+    blocks = [re.findall(r"```py\n(.*?)```", path.read_text(), re.S) for path in PAGES]
+    assert [*filter(None, blocks)] == [[source]]
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda path: path.name)
 def test_links_lead_somewhere(path):
     for file, anchor in re.findall(r"\]\(([\w./]*)(?:#([\w-]+))?\)", path.read_text()):
         target = path.parent / file if file else path
@@ -57,7 +58,7 @@ def test_links_lead_somewhere(path):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)
 def test_notebooks_are_stored_with_pictures_and_no_warning(path):
     outputs = [o for cell in json.loads(path.read_text())["cells"] for o in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)
