@@ -65,6 +65,12 @@ def test_accelerate_supplies_what_is_missing_and_leaves_the_rest(tmp_path):
     assert status == 0, errors
 
 
+@pytest.mark.ci
+def test_the_demo_runs(tmp_path):
+    status, output, errors = run_python(tmp_path, "-m", "torch_bridge.demo", PYTHONPATH=PATH)
+    assert status == 0 and output.count(": yes") == 2, output + errors
+
+
 def test_it_describes_itself(tmp_path):
     status, output, _ = run_python(tmp_path, "-m", "xla_ops", PYTHONPATH=PATH)
     assert status == 0 and "pure Python, with no kernels" in output

@@ -35,6 +35,12 @@ def has_values(tensor: Tensor) -> bool:
 
 
 @private.constant_to_dynamo
+def _is_exporting() -> bool:
+    """If Dynamo 2.11 traced this call, it would be true under `torch.compile` too."""
+    return torch.compiler.is_exporting()
+
+
+@private.constant_to_dynamo
 def is_exported() -> bool:
     """Whether an export that asks for our kernels is recording this call."""
     return torch.compiler.is_exporting() and are_kernels_asked_for()
@@ -94,7 +100,7 @@ class Choice:
         return all([is_fit(args[place]) for place in self._tensors + given])
 
     def _serves(self, args: Args) -> bool:
-        if torch.compiler.is_exporting() and not is_exported():
+        if _is_exporting() and not is_exported():
             return False
         if is_dynamo_compiling():  # Its graph will name our operator, and so has its own cache key.
             return self._is_traceable and self._takes(args, _is_plain_to_dynamo)

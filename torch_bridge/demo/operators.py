@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from torch_bridge.demo import pictures, pipelines, proposals
 from torch_bridge.demo.timing import print_times
+from xla_ops.extend.installation import HAS_KERNELS
 
 
 def _is_as_accurate(ours: np.ndarray, stock: np.ndarray, exact: np.ndarray) -> bool:
@@ -41,14 +42,17 @@ def demonstrate(image: np.ndarray) -> tuple[Figure, bool]:
     count = np.count_nonzero(padded[0] >= 0)
     from_jax = padded[0][:count].astype(kept.dtype), padded[1][:count], padded[2]
     ours = kept, crops, gradient
-    same_bits = all(a.tobytes() == b.tobytes() for a, b in zip(ours, from_jax, strict=True))
+    # Only a kernel is the same code in both.
+    agree = np.array_equal if HAS_KERNELS else functools.partial(np.allclose, rtol=1e-3, atol=1e-3)
+    is_same = all(map(agree, ours, from_jax))
     as_stock = np.array_equal(kept, stock[0]) and all(
         map(_is_as_accurate, ours[1:], stock[1:], exact[1:])
     )
 
     height, width, _ = image.shape
     print(f"{width} x {height} pixels, {len(boxes)} candidate boxes, {len(kept)} objects")
-    print(f"JAX and PyTorch agree to the bit: {'yes' if same_bits else 'NO'}")
+    how = "to the bit" if HAS_KERNELS else "but for rounding"
+    print(f"JAX and PyTorch agree {how}: {'yes' if is_same else 'NO'}")
     print(f"Equal to torchvision but for rounding: {'yes' if as_stock else 'NO'}")
     print_times(runs, repeats=21)
-    return pictures.draw(image, boxes[kept], crops, gradient), same_bits and as_stock
+    return pictures.draw(image, boxes[kept], crops, gradient), is_same and as_stock
