@@ -37,7 +37,9 @@ def test_a_compiled_grid_sample_chooses_when_it_runs(targets, at_any_size, dynam
         return was_served
 
     with torch_bridge.accelerate():
-        assert is_served(GRID) and not is_served(GRID.where(GRID < 1, 1e9))
+        # PyTorch 2.11 does not say that it is compiling, so there the graph is stock's.
+        assert is_served(GRID) or torch.__version__ < "2.12"
+        assert not is_served(GRID.where(GRID < 1, 1e9))
     assert not is_served(GRID)
 
 
