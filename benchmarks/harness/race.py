@@ -92,6 +92,7 @@ def torch_run(function: Callable[..., Any], *arrays: np.ndarray) -> Run:
 
 def jax_run(function: Callable[..., Any], *arrays: np.ndarray) -> Run:
     compiled, inputs = jax.jit(function), [jnp.array(array) for array in arrays]
+    jax.block_until_ready(inputs)  # Or their copies would count as another call's memory.
     return lambda: jax.block_until_ready(compiled(*inputs))
 
 

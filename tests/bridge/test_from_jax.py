@@ -215,6 +215,7 @@ def test_the_gradient_is_that_of_the_value():
         lambda x: x ** (x % 2 + 2),
         lambda x: x.at[0].add(x[1]),
         lambda x: jax.lax.scan(lambda total, n: (total + n, n), 0, x),
+        lambda x: jax.lax.scan(lambda c, n: ((c[0] + n * x[0], c[0]), (n, c[1])), (0, 1), x),
         lambda x: jax.lax.while_loop(lambda s: s[1] < 2, lambda s: (2 * s[0], s[1] + 1), (x, 0)),
         lambda x: jax.lax.cond(x[0] > 0, jax.checkpoint(jnp.square), jnp.negative, x),
     ],

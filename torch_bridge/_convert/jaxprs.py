@@ -154,7 +154,10 @@ def _in_control_flow(
         first = args[start:], proceeds, wraps
         carry, _, wraps = jax.lax.while_loop(lambda s: s[1] & ~s[2], turn, first)
         return carry, wraps
-    start, count = params["num_consts"], params["num_carry"]
+    if "ft_in" in params:  # From JAX 0.11 on.
+        start, count, _ = map(len, params["ft_in"].unpack())
+    else:
+        start, count = params["num_consts"], params["num_carry"]
 
     def step(carry: list[Array], row: list[Array]) -> PyTree:
         results, wraps = run(params["jaxpr"], *args[:start], *carry, *row)
