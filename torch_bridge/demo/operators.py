@@ -19,6 +19,13 @@ def _is_as_accurate(ours: np.ndarray, stock: np.ndarray, exact: np.ndarray) -> b
     return bool(our_error <= 2 * its_error + 1e-5 * np.abs(exact).max())
 
 
+def _agree(in_torch: np.ndarray, in_jax: np.ndarray) -> bool:
+    """Only a kernel is the same code in both."""
+    if HAS_KERNELS:
+        return in_torch.tobytes() == in_jax.tobytes()
+    return np.allclose(in_torch, in_jax, rtol=1e-3, atol=1e-3)
+
+
 def demonstrate(image: np.ndarray) -> tuple[Figure, bool]:
     """A picture, and whether all results agree."""
     boxes, scores = proposals.propose(image)
@@ -42,9 +49,7 @@ def demonstrate(image: np.ndarray) -> tuple[Figure, bool]:
     count = np.count_nonzero(padded[0] >= 0)
     from_jax = padded[0][:count].astype(kept.dtype), padded[1][:count], padded[2]
     ours = kept, crops, gradient
-    # Only a kernel is the same code in both.
-    agree = np.array_equal if HAS_KERNELS else functools.partial(np.allclose, rtol=1e-3, atol=1e-3)
-    is_same = all(map(agree, ours, from_jax))
+    is_same = all(map(_agree, ours, from_jax))
     as_stock = np.array_equal(kept, stock[0]) and all(
         map(_is_as_accurate, ours[1:], stock[1:], exact[1:])
     )
