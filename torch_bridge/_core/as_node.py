@@ -16,9 +16,10 @@ from torch.fx.experimental.symbolic_shapes import has_static_value
 from torch_bridge import _torch_private as private
 from torch_bridge._core import handler_call, launch
 from torch_bridge._core.description import attribute_entry, entry, joined
+from torch_bridge._core.handler_call import in_memory_order, in_usual_order
 from torch_bridge._core.library import Compute, Overload, typed_arguments
 from torch_bridge._core.namespace import DTYPE_NAMES
-from torch_bridge._core.node import NODE, in_memory_order, in_usual_order
+from torch_bridge._core.node import NODE
 from xla_ops.extend.operator import Operator, Role, Settings, repeated
 
 

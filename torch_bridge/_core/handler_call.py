@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import torch
 import xla_ops_ffi
 from torch import Tensor
@@ -60,6 +61,14 @@ def by_platform(caller: str, given: Capsule | Mapping[str, Capsule]) -> dict[str
     return handlers
 
 
+def in_memory_order(x: Tensor, layout: Layout) -> Tensor:
+    return x if layout is None else x.permute(layout)
+
+
+def in_usual_order(x: Tensor, layout: Layout) -> Tensor:
+    return x if layout is None else x.permute(np.argsort(layout).tolist())
+
+
 class Result(NamedTuple):
     shape: Sequence[int]
     dtype: torch.dtype
@@ -111,7 +120,7 @@ class HandlerCall:
         ]
 
     def _fits(self, tensor: Tensor, layout: Layout) -> bool:
-        return (tensor if layout is None else tensor.permute(layout)).is_contiguous()
+        return in_memory_order(tensor, layout).is_contiguous()
 
     def run(self, handler: Capsule, operands: list[Tensor]) -> list[Tensor]:
         """The list of operands may be changed, and the tensors are not."""

@@ -22,6 +22,8 @@ from torch_bridge._core.handler_call import (
     Layout,
     Result,
     ViewCall,
+    in_memory_order,
+    in_usual_order,
     signature_of,
     span_of,
 )
@@ -183,7 +185,7 @@ def _in_layout(tensor: Tensor, layout: Layout) -> Tensor:
         return tensor.contiguous()
     if form := handler_call.MEMORY_FORMATS.get(layout):
         return tensor.contiguous(memory_format=form)
-    return tensor.permute(layout).contiguous().permute(np.argsort(layout).tolist())
+    return in_usual_order(in_memory_order(tensor, layout).contiguous(), layout)
 
 
 class _InAten(InTorch):
@@ -282,7 +284,7 @@ def prepare(operator: Operator, settings: Settings, xs: Sequence[Tensor]) -> Han
         return None
     aliases = operator.input_output_aliases or {}
     if operator.reads_view and platform == "cpu":
-        first = xs[0].permute(layouts[0] or [*range(xs[0].ndim)])
+        first = in_memory_order(xs[0], layouts[0])
         if (
             not first.is_contiguous()
             and span_of(first[0]) < 2**31

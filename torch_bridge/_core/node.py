@@ -3,14 +3,21 @@
 import functools
 from typing import Any
 
-import numpy as np
 import torch
 import xla_ops_ffi
 from torch import Tensor
 
 from torch_bridge._core import handler_call, launch
 from torch_bridge._core.description import attributes_in, entries_of, numbers_in
-from torch_bridge._core.handler_call import ForeignCall, HandlerCall, Layout, Result, signature_of
+from torch_bridge._core.handler_call import (
+    ForeignCall,
+    HandlerCall,
+    Layout,
+    Result,
+    in_memory_order,
+    in_usual_order,
+    signature_of,
+)
 from torch_bridge._core.namespace import DTYPES
 
 # Those that the graph computes. AOTInductor cannot pass an empty list.
@@ -23,14 +30,6 @@ if xla_ops_ffi.is_first_to_define_node():
         f"{_NAME}(Tensor[] operands, SymInt[]? sizes, str target, str description) -> Tensor[]"
     )
 NODE = torch.ops.xla_ops_node.call.needs_xla_ops_runtime_library
-
-
-def in_memory_order(x: Tensor, layout: Layout) -> Tensor:
-    return x if layout is None else x.permute(layout)
-
-
-def in_usual_order(x: Tensor, layout: Layout) -> Tensor:
-    return x if layout is None else x.permute(np.argsort(layout).tolist())
 
 
 def _blanks(sizes: Sizes, description: str, device: torch.device) -> list[Tensor]:

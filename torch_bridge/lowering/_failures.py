@@ -19,12 +19,12 @@ from jax.interpreters import batching, mlir
 from jax.typing import ArrayLike
 
 from torch_bridge._typing import Function, PyTree
-from xla_ops.extend.installation import HAS_KERNELS, why_jaxlib_refuses
+from xla_ops.extend.installation import jax_has_kernels
 
 # The type and the message of what is raised.
 Error = tuple[type[Exception], str]
 _TARGET = "xla_ops_check"
-_CAN_RAISE = HAS_KERNELS and not why_jaxlib_refuses()
+_CAN_RAISE = jax_has_kernels()
 
 
 class Failures:

@@ -160,7 +160,7 @@ ad.defjvp(
 ad.primitive_transposes[convolution_p] = _transpose
 batching.primitive_batchers[convolution_p] = _batch
 mlir.register_lowering(convolution_p, functools.partial(_lower, False))
-if installation.HAS_KERNELS and not installation.why_jaxlib_refuses():
+if installation.jax_has_kernels():
     mlir.register_lowering(convolution_p, functools.partial(_lower, True), platform="cpu")
 
 

@@ -92,3 +92,7 @@ def why_jaxlib_refuses() -> str | None:
             f" XLA says: {error}"
         )
     return None
+
+
+def jax_has_kernels() -> bool:
+    return HAS_KERNELS and not why_jaxlib_refuses()

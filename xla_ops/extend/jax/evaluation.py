@@ -13,7 +13,7 @@ from xla_ops.extend.jax.params import KernelParams
 from xla_ops.extend.jax.primitive import kernel_p
 
 # If not, a call outside `jit` is to fail as one inside it does.
-_IS_ACCEPTED = installation.HAS_KERNELS and not installation.why_jaxlib_refuses()
+_IS_ACCEPTED = installation.jax_has_kernels()
 
 
 @functools.partial(jax.jit, static_argnames="params")
