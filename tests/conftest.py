@@ -1,4 +1,5 @@
 import collections
+import importlib.util
 import itertools
 import multiprocessing
 import os
@@ -75,6 +76,10 @@ def pytest_configure(config):
     hypothesis.settings.load_profile("ours")
     # It mixes in the numbers of whichever of our modules are loaded, which would undo the seed.
     providers.is_local_module_file = lambda path: False
+    # mmengine imports yapf, whose first import writes a cache with no lock. Do that before the
+    # workers start, or one may read half of what another is writing.
+    if importlib.util.find_spec("yapf"):
+        importlib.import_module("yapf")
 
 
 def usual_platforms(module):
