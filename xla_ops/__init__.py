@@ -51,7 +51,7 @@ from xla_ops._runtimes import runtime_library
 from xla_ops.extend.jax.export import disabled_export_checks
 from xla_ops.extend.pickles import publish
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "Assignment",

@@ -19,6 +19,10 @@ FILES = {
     "libtorch": f"kernels-{platform.machine()}.pt2",
 }
 CALLS = "kernels_calls.pt"
+# PyTorch 2.11 has no setting against -march=native, and __FILE__ holds this machine's paths.
+COMPILER = """#!/usr/bin/env bash
+exec g++ -Wno-builtin-macro-redefined -D__FILE__=__FILE_NAME__ "${@/#-march=native/-mtune=generic}"
+"""
 
 
 def _inputs_of(op):
@@ -71,7 +75,14 @@ def store_libtorch(folder):
     """By PyTorch's own two calls, for any processor of this kind, and without its sources."""
     model, args, shapes = store_calls(folder)
     program, whole = torch.export.export(model, args, dynamic_shapes=shapes), folder / "whole.pt2"
-    configs = {"cpp.march": "", "cpp.vec_isa_ok": False, "aot_inductor.precompile_headers": False}
+    compiler = folder / "g++"
+    compiler.write_text(COMPILER)
+    compiler.chmod(0o755)
+    configs = {
+        "cpp.cxx": (str(compiler.resolve()),),
+        "cpp.vec_isa_ok": False,
+        "aot_inductor.precompile_headers": False,
+    }
     torch._inductor.aoti_compile_and_package(
         program, package_path=str(whole), inductor_configs=configs
     )
@@ -83,6 +94,7 @@ def store_libtorch(folder):
             if not name.endswith(".cpp"):
                 new.writestr(name, old.read(name))
     whole.unlink()
+    compiler.unlink()
 
 
 def store(folder):
