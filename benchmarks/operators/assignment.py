@@ -70,7 +70,8 @@ def races(name: str) -> list[Race]:
 
     def total(result: Any) -> list[np.ndarray]:
         """Sums of distances tie often, so the pairs themselves may differ."""
-        chosen = costs[np.arange(len(costs))[:, None], *(np.asarray(x) for x in result[:2])]
+        rows, columns, *_ = map(np.asarray, result)
+        chosen = costs[np.arange(len(costs))[:, None], rows, columns]
         return [chosen.sum(1, np.float64)]
 
     peers = {"scipy": lambda: torch_run(with_scipy, costs), "lap": lap, "optax": optax}

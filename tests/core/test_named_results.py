@@ -69,6 +69,15 @@ def test_it_is_no_index(name, xp):
 
 
 @each_result
+def test_its_fields_do_not_pass_for_its_rows(name):
+    for result in (in_jax(name)(BOXES, SCORES), in_torch(name)(*TENSORS)):
+        if not isinstance(result, tuple):
+            for habit in (len, lambda kept: kept[:100]):
+                with pytest.raises(TypeError, match="is no index and no array"):
+                    habit(result)
+
+
+@each_result
 def test_it_unpacks_and_has_fields(name):
     for result in (in_jax(name)(BOXES, SCORES), in_torch(name)(*TENSORS)):
         (first, *_, last), field = result, result._fields[-1]

@@ -2,7 +2,7 @@
 
 import functools
 from collections import namedtuple
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 import torch
 
@@ -58,13 +58,6 @@ class TorchResult(NamedResult):
             super().__init__(**dict(zip(self._fields, values[0], strict=True)))
         else:
             super().__init__(*values, **named)
-
-    def __len__(self) -> NoReturn:
-        """PyTorch indexes by any short sequence of tensors as by a tuple."""
-        raise self._misuse()
-
-    def __bool__(self) -> bool:
-        return True
 
     def __fx_create_arg__(self, tracer: torch.fx.Tracer) -> Any:
         """How `torch.fx` writes it into a graph."""

@@ -39,8 +39,17 @@ class NamedResult:
     def __iter__(self) -> Iterator[Array]:
         return iter([getattr(self, name) for name in self._fields])
 
-    def __getitem__(self, place: int | slice) -> Array:
+    def __getitem__(self, place: int) -> Array:
+        if isinstance(place, slice):  # `boxes[kept[:100]]` would index by a tuple of fields.
+            raise self._misuse()
         return tuple(self)[place]
+
+    def __len__(self) -> NoReturn:
+        """It would pass for a count of boxes, and PyTorch indexes by any short sequence."""
+        raise self._misuse()
+
+    def __bool__(self) -> bool:
+        return True
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={value!r}" for name, value in self._asdict().items())

@@ -27,6 +27,3 @@ class JaxResult(NamedResult):
         super().__init_subclass__()
         if JaxResult in cls.__bases__:
             register_result(cls, f"xla_ops.{cls.__name__}")
-
-    def __len__(self) -> int:
-        return len(self._fields)
