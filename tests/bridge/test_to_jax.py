@@ -272,6 +272,11 @@ def test_a_branch_on_data_is_reported_with_its_line():
         to_jax(Lambda(lambda _, x: x if x.sum() > 0 else -x), torch.ones(2))
 
 
+def test_a_refusal_names_the_line_of_one_of_pytorchs_layers():
+    with pytest.raises(NotImplementedError, match=r"batchnorm\.py:\d+: .*num_batches_tracked"):
+        to_jax(nn.Sequential(nn.BatchNorm1d(3, momentum=None)), torch.ones(4, 3))
+
+
 def test_wrong_arguments_are_named():
     function, params = to_jax(nn.Linear(2, 3), torch.ones(1, 2))
     x = np.ones((1, 2), np.float32)

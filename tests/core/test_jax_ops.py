@@ -51,6 +51,28 @@ def test_valid_marks_padding(form):
     np.testing.assert_array_equal(pullback(jnp.ones_like(got)), kept_pullback(jnp.ones_like(kept)))
 
 
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("k", lambda x: xla_ops.ball_query(x[:, :3], x[:, :3], 16, 0.5)),
+        ("k", lambda x: jax.jit(xla_ops.knn)(x[:, :3], x[:, :3], 2)),
+        ("max_points", lambda x: xla_ops.voxelize(x, (1, 1, 1), (0, 0, 0, 2, 2, 2), 1.5, 2)),
+        ("max_output_size", lambda x: xla_ops.nms(x, x[:, 0], 0.5, max_output_size=2.5)),
+        ("sampling_ratio", lambda x: xla_ops.roi_align(x[None, None], [x], 2, 1, 0.5)),
+    ],
+)
+def test_a_count_that_is_no_static_integer_is_named(name, call):
+    with pytest.raises(ValueError, match=f": {name} must be a static integer"):
+        call(np.ones((3, 4), np.float32))
+
+
+def test_a_list_with_boxes_for_too_many_images_is_refused():
+    image, boxes = np.ones((1, 1, 8, 8), np.float32), np.float32([[0, 0, 4, 4]])
+    with pytest.raises(ValueError, match="an entry for each of 1 images, got 2"):
+        xla_ops.roi_align(image, [boxes, boxes], 1)
+    assert xla_ops.roi_align(image, [boxes, boxes[:0]], 1).item() == 1
+
+
 def test_bad_keywords_are_named():
     with pytest.raises(ValueError, match=r"valid must have shape \[6\], got \[5\]"):
         xla_ops.roi_align(FEATURES, ROIS, 2, valid=np.ones(5, bool))

@@ -54,7 +54,8 @@ def _static(leaf: object) -> Static:
     try:
         hash(leaf)
     except TypeError as error:
-        raise TypeError(f"from_jax: each leaf must be a tensor or hashable ({error})") from None
+        wanted = "be a tensor or hashable, so convert a NumPy array with torch.as_tensor"
+        raise TypeError(f"from_jax: each leaf must {wanted} ({error})") from None
     return Static(leaf)
 
 

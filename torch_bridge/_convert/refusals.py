@@ -52,7 +52,12 @@ def line_being_run() -> str:
 
 
 def line_that_raised(error: BaseException) -> str:
-    return _models_line(reversed([*traceback.walk_tb(error.__traceback__)]))
+    """In a model of PyTorch's layers alone, it is that layer's line."""
+    steps = [*traceback.walk_tb(error.__traceback__)][::-1]
+    layers = (step for step in steps if step[0].f_code.co_name == "forward")
+    if (line := _models_line(steps)) == UNKNOWN_LINE:
+        return next((line_at(*step) for step in layers), line)
+    return line
 
 
 def unsupported(problems: Sequence[str]) -> NotImplementedError:

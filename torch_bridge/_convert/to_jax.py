@@ -190,7 +190,8 @@ class JaxFunction:
                     return Static(value.copy(), by_contents=True)
                 if like.value is not None:
                     raise TypeError(
-                        f"to_jax: {name} was {like.value!r} in the example, so it must be static"
+                        f"to_jax: {name} was {like.value!r} in the example, so it must be static."
+                        " Use jit's static_argnums, or give a tensor in the example"
                     )
             if value is None or not (is_array(value) or isinstance(like, _Input)):
                 return Static(value, by_contents=True)

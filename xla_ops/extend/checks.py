@@ -51,6 +51,13 @@ def check_length(op: str, name: str, length: Dim) -> None:
         raise bad_argument(op, name, "be at least 0 and below 2^31", length)
 
 
+def integer(op: str, name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise bad_argument(op, name, "be a static integer", repr(value)) from None
+
+
 def pair(
     op: str, name: str, size: Any, as_int: Callable[[Array], Array] = operator.index
 ) -> tuple[Dim, Dim]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import operator
 
 import jax
 import jax.numpy as jnp
@@ -20,6 +19,7 @@ from xla_ops.extend.checks import (
     bad_shape,
     check_length,
     exceeds_limit,
+    integer,
 )
 from xla_ops.extend.cuda import Cuda
 from xla_ops.extend.jax.arrays import (
@@ -174,8 +174,9 @@ def multiclass_nms(
     # As arrays, so that a new value needs no new program.
     real = compute_dtype(boxes, scores)
     thresholds = jnp.asarray(iou_threshold, real), jnp.asarray(score_threshold, real)
-    most = None if max_candidates is None else operator.index(max_candidates)
-    options = operator.index(max_output_size), most, bool(multi_label), bool(class_agnostic)
+    most = None if max_candidates is None else integer(OP, "max_candidates", max_candidates)
+    limit = integer(OP, "max_output_size", max_output_size)
+    options = limit, most, bool(multi_label), bool(class_agnostic)
     args = boxes, scores, flags, *thresholds, *options
     indices, labels, count = InJax(OP, implementation).call(MULTICLASS_NMS, *args)
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import operator
-
 import jax
 
 from xla_ops._ops.neighbours.reference import (
@@ -16,7 +14,13 @@ from xla_ops._ops.neighbours.reference import (
 )
 from xla_ops._ops.points import VALID, as_valid, batch_of, row_count
 from xla_ops.extend.arrays import INDEX, Array, Arrays, Dim, Namespace, Spec
-from xla_ops.extend.checks import Implementation, bad_argument, check_length, compute_type_of
+from xla_ops.extend.checks import (
+    Implementation,
+    bad_argument,
+    check_length,
+    compute_type_of,
+    integer,
+)
 from xla_ops.extend.cuda import Cuda, compute_bytes
 from xla_ops.extend.jax.arrays import ArrayInput, as_box_rows, in_given_precision
 from xla_ops.extend.jax.eager import jitted
@@ -186,7 +190,7 @@ def furthest_point_sample(
         >>> xla_ops.furthest_point_sample(points, 4).tolist()
         [0, 2, 1, -1]
     """
-    args = as_box_rows(points, 3), operator.index(count), as_valid(SAMPLE, valid)
+    args = as_box_rows(points, 3), integer(SAMPLE, "count", count), as_valid(SAMPLE, valid)
     return InJax(SAMPLE, implementation).call(FURTHEST_POINT_SAMPLE, *args)[0]
 
 
@@ -226,7 +230,8 @@ def ball_query(
         [[0, 1], [0, 1], [2, -1]]
     """
     sets = as_box_rows(points, 3), as_box_rows(queries, 3)
-    args = *sets, float(radius), operator.index(k), float(min_radius), as_valid(BALL, valid)
+    k = integer(BALL, "k", k)
+    args = *sets, float(radius), k, float(min_radius), as_valid(BALL, valid)
     return Balls(*InJax(BALL, implementation).call(BALL_QUERY, *args))
 
 
@@ -264,5 +269,5 @@ def knn(
         ([[2, 1]], [[1.0, 3.0]])
     """
     sets = as_box_rows(points, 3), as_box_rows(queries, 3)
-    args = *sets, operator.index(k), as_valid(NEAREST, valid)
+    args = *sets, integer(NEAREST, "k", k), as_valid(NEAREST, valid)
     return Neighbours(*InJax(NEAREST, implementation).call(KNN, *args))

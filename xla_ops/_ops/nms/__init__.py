@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from dataclasses import replace
 
 import jax
@@ -19,7 +18,7 @@ from xla_ops._ops.nms.selection import (
     thresholds_operand,
 )
 from xla_ops.extend.arrays import Array, Dim, Namespace, Spec
-from xla_ops.extend.checks import Implementation, bad_shape
+from xla_ops.extend.checks import Implementation, bad_shape, integer
 from xla_ops.extend.cuda import Cuda
 from xla_ops.extend.jax.arrays import (
     ArrayInput,
@@ -394,6 +393,6 @@ def _suppress(
             raise bad_shape(kind.name, "valid", str(list(scores.shape)), flags.shape)
         is_above = scores.astype(row.dtype) > row[0]
         flags, floor = is_above if flags is None else flags & is_above, None
-    limit = None if limit is None else operator.index(limit)
+    limit = None if limit is None else integer(kind.name, "max_output_size", limit)
     args = boxes, scores, as_threshold(iou_threshold), classes, limit, floor, flags
     return NmsResult(*InJax(kind.name, implementation).call(kind, *args))

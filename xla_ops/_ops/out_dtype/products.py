@@ -12,7 +12,7 @@ from typing import Any
 from xla_ops._ops.out_dtype.reference import convolve, multiply
 from xla_ops._ops.out_dtype.settings import AXES, Product, Window
 from xla_ops.extend.arrays import Array, Arrays, Namespace, Spec
-from xla_ops.extend.checks import MAX_EXTENT, Size2d, bad_argument, exceeds_limit
+from xla_ops.extend.checks import MAX_EXTENT, Size2d, bad_argument, exceeds_limit, integer
 from xla_ops.extend.launch import Launch
 from xla_ops.extend.operator import Library, Operand, Operator, Role
 
@@ -160,7 +160,7 @@ def checked_window(
         _each_axis("dilation", dilation, rank, 1),
         bool(transposed),
         _each_axis("output_padding", output_padding, rank, 0) if transposed else (0,) * rank,
-        operator.index(groups),
+        integer(OP, "groups", groups),
     )
     if not 1 <= groups <= MAX_EXTENT:
         raise bad_argument(OP, "groups", "be at least 1 and below 2^31", groups)

@@ -15,6 +15,7 @@ from xla_ops.extend.checks import (
     bad_shape,
     check_length,
     check_shape,
+    integer,
     pair,
 )
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_box_rows
@@ -113,7 +114,7 @@ def paste_masks(
         lambda n: n if jax.export.is_symbolic_dim(n) else operator.index(n),
     )
     bar = None if threshold is None else float(threshold)
-    args = as_array(masks), as_box_rows(boxes, 4), *size, operator.index(padding), bar
+    args = (as_array(masks), as_box_rows(boxes, 4), *size, integer(OP, "padding", padding), bar)
     return InJax(OP, implementation).call(
         PASTE_MASKS if bar is None else PASTE_BINARY_MASKS, *args
     )[0]

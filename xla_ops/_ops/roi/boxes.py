@@ -1,7 +1,6 @@
 """Brings the three forms of boxes to the one that RoI kernels take."""
 
 from collections.abc import Callable, Sequence
-from operator import index
 from typing import Any, TypeGuard
 
 import jax
@@ -16,6 +15,7 @@ from xla_ops.extend.checks import (
     bad_shape,
     check_float,
     check_shape,
+    integer,
     pair,
     triple,
 )
@@ -41,7 +41,7 @@ def pool_boxes(
     op, maps = operator.public_names[0], [as_array(level) for level in features]
     rank = len(operator.operands[1].own_axes)
     bins = (pair if rank == 4 else triple)(op, "output_size", output_size)
-    options = bins, float(spatial_scale), index(sampling_ratio)
+    options = bins, float(spatial_scale), integer(op, "sampling_ratio", sampling_ratio)
     for level in maps:
         check_float(op, "input", level.dtype.name)
         if level.ndim != rank:
@@ -82,6 +82,10 @@ def _as_rois(op: str, boxes: ArrayInput, features: jax.Array, columns: int) -> j
         for part in parts:
             if part.ndim != 2 or part.shape[1] != columns:
                 raise bad_shape(op, "each entry of a list of boxes", f"[L, {columns}]", part.shape)
+        images = features.shape[0]
+        if isinstance(images, int) and any(part.shape[0] != 0 for part in parts[images:]):
+            wanted = f"have an entry for each of {images} images"
+            raise bad_argument(op, "boxes", wanted, len(parts))
         real = compute_dtype(*parts)
         return jnp.concatenate([with_index(part.astype(real), i) for i, part in enumerate(parts)])
     array = _as_box_array(op, boxes, columns + 1)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 
 import jax
 
@@ -18,6 +17,7 @@ from xla_ops.extend.checks import (
     check_choice,
     compute_type_of,
     in_compute_type,
+    integer,
 )
 from xla_ops.extend.jax.arrays import ArrayInput, as_array, as_box_rows, in_given_precision
 from xla_ops.extend.jax.eager import jitted_when_repeated
@@ -144,7 +144,7 @@ def soft_nms(
         >>> xla_ops.soft_nms(boxes, scores).scores.tolist()
         [1.0, 0.25]
     """
-    limit = None if max_output_size is None else operator.index(max_output_size)
+    limit = None if max_output_size is None else integer(OP, "max_output_size", max_output_size)
     numbers = map(as_threshold, (iou_threshold, sigma, min_score))
     args = as_box_rows(boxes, 4), as_array(scores), *numbers, method, limit, False
     indices, count, kept = InJax(OP, implementation).call(SOFT_NMS, *args)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 
 import jax
@@ -18,7 +17,7 @@ from xla_ops._ops.voxelize.reference import (
     to_voxels,
 )
 from xla_ops.extend.arrays import INDEX, Arrays, Spec
-from xla_ops.extend.checks import Implementation, bad_argument, check_length, exceeds_limit
+from xla_ops.extend.checks import Implementation, bad_argument, check_length, exceeds_limit, integer
 from xla_ops.extend.jax.arrays import ArrayInput, as_box_rows, in_given_precision
 from xla_ops.extend.jax.eager import jitted
 from xla_ops.extend.jax.launch import InJax
@@ -125,6 +124,6 @@ def voxelize(
         ([[0, 0, 0], [2, 0, 0], [-1, -1, -1]], [2, 1, 0])
     """
     grid = as_numbers("voxel_size", voxel_size), as_numbers("bounds", bounds)
-    limits = operator.index(max_points), operator.index(max_voxels)
+    limits = (integer(OP, "max_points", max_points), integer(OP, "max_voxels", max_voxels))
     args = as_box_rows(points, 3), *grid, *limits, as_valid(OP, valid)
     return Voxels(*InJax(OP, implementation).call(VOXELIZE, *args)[:4])
