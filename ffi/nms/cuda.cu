@@ -154,7 +154,7 @@ struct Candidate {
 // A thread has one box of the chunk. The first `words` blocks of each part of the chunk take a
 // word of `threats` each, and the other `slices` share the kept boxes.
 template <typename Kind, typename T = typename Kind::T>
-__global__ void __launch_bounds__(kCompareThreads, 2)
+__global__ void __launch_bounds__(kCompareThreads, sizeof(T) == 8 ? tuned_for_hopper(2) : 2)
     compare(Nms problem, State<Kind> state, int begin, int count, int slices) {
   auto& rivals = shared_memory<Rivals<Kind>>();
   const int words = ceil_div(count, kWarpSize), thread = block_thread();
