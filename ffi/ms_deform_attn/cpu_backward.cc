@@ -238,7 +238,8 @@ void run(const AttentionBackward& problem, Threads threads) {
   const bool may_cut = queries_in_a_run(problem) == 1 && kRun % problem.points == 0;
   const int cuts =
       may_cut ? lesser<int64_t>(ceil_div(threads.count(), columns), problem.level_count) : 1;
-  const int64_t vectors = ceil_div(problem.depth, kLanes<T>);
+  // A thin head's rows are not padded, though it may be deeper than a vector of two doubles.
+  const int64_t vectors = problem.depth <= kThin ? 0 : ceil_div(problem.depth, kLanes<T>);
   const auto body = in_place       ? pull_back<T, kParts, 0, HeadInPlace<T>>
                     : vectors == 2 ? pull_back<T, kParts, 2>
                     : vectors == 4 ? pull_back<T, kParts, 4>

@@ -65,6 +65,11 @@ def test_float_types(front, dtype):
     check(front, make(dtype=dtype))
 
 
+def test_each_depth_up_to_four_of_the_narrowest_vectors(front):
+    for depth in range(1, 9):
+        check(front, make(images=1, depth=depth))
+
+
 @pytest.mark.parametrize(
     "dtypes", [("float16", "float32", "float16"), ("float64", "float32", "float16")]
 )
