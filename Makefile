@@ -24,7 +24,7 @@ test: build
 test-all: build test-versions test-clang build-every-card build/mmcv/results build/detectron2/source
 	$(PYTHON) -m pip install --quiet $(OPENMMLAB) $(DETECTRON2) diffusers kornia monai supervision timm \
 	    fpsample pykdtree spconv
-	$(PYTHON) -m pip install --quiet $(MMDET3D)
+	$(PYTHON) -m pip install --quiet $(MMDET3D) ./examples/own_operator
 	. .ci/find_onnxruntime && $(RUN) -m pytest -n auto --size all --durations=25 $(ARGS)
 
 test-versions:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
@@ -33,8 +34,9 @@ RUN_HERE = [p for p in PAGES + NOTEBOOKS if examples_of(p) and p.name not in RUN
 @pytest.mark.cases(quick=["README.md"], ci=[p.name for p in PAGES if p.name not in SLOW])
 @pytest.mark.parametrize("path", RUN_HERE, ids=lambda path: path.name)
 def test_examples_run(path, tmp_path, monkeypatch):
-    if path.name in NEEDS:
-        pytest.importorskip(NEEDS[path.name])
+    # Not by import, since the folder in examples/ passes for the package when that is on the path.
+    if path.name in NEEDS and not any(distributions(name=NEEDS[path.name])):
+        pytest.skip(f"it needs {NEEDS[path.name]}")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     names = {"__name__": "__main__"}
