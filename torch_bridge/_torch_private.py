@@ -372,10 +372,29 @@ def is_compiling_ahead_of_time() -> bool:
     return inductor is not None and inductor.V.aot_compilation
 
 
-def compile_package(program: torch.export.ExportedProgram, path: str, configs: Any) -> str:
-    from torch._inductor import aoti_compile_and_package
+def compile_package(
+    program: torch.export.ExportedProgram, path: str, configs: Any, check: Callable[..., str]
+) -> str:
+    """The package starts with `check(number, name, dtype, sizes, strides)` of each input."""
+    from unittest import mock
 
-    return aoti_compile_and_package(program, package_path=path, inductor_configs=configs)
+    from torch._inductor import aoti_compile_and_package, ir
+    from torch._inductor.codegen.cpp_wrapper_cpu import CppWrapperCpu
+    from torch._inductor.virtualized import V
+
+    read_sizes = CppWrapperCpu.codegen_inputs
+
+    def read_sizes_and_check(wrapper: CppWrapperCpu) -> None:
+        read_sizes(wrapper)
+        for number, (name, x) in enumerate(V.graph.graph_inputs.items()):
+            if V.graph.aot_mode and not V.graph.is_const_graph and isinstance(x, ir.TensorBox):
+                given = V.graph.graph_inputs_original[name]
+                layout = given.get_size(), given.get_stride()
+                sizes, strides = ([*map(wrapper.codegen_sizevar, part)] for part in layout)
+                wrapper.prefix.splice(check(number, name, given.get_dtype(), sizes, strides))
+
+    with mock.patch.object(CppWrapperCpu, "codegen_inputs", read_sizes_and_check):
+        return aoti_compile_and_package(program, package_path=path, inductor_configs=configs)
 
 
 @contextlib.contextmanager

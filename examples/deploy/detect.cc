@@ -25,8 +25,6 @@ int main(int count, char** words) try {
   TORCH_CHECK(dlopen(words[1], RTLD_NOW), dlerror());
   torch::inductor::AOTIModelPackageLoader detector(words[2]);
 
-  // AOTInductor trusts its caller, unless it is told to check the sizes.
-  setenv("AOTI_RUNTIME_CHECK_INPUTS", "1", 0);
   const std::vector<at::Tensor> found = detector.run({read_picture(words[3])});
   const at::Tensor boxes = found[0][0], scores = found[1][0], labels = found[2][0];
   for (int64_t i = 0; i < found[3].item<int64_t>(); ++i) {

@@ -101,6 +101,23 @@ def test_a_stock_model_and_its_bad_calls(runtime, detector, tmp_path):
 
 
 @pytest.mark.ci
+def test_a_package_refuses_inputs_that_it_would_misread(detector):
+    run, (maps, boxes, scores, image) = loaded("libtorch", detector("libtorch")), scene(30)
+    for inputs, words in [
+        ([maps.mT, boxes, scores], "input 0 must lie in memory"),
+        ([maps, boxes, boxes[:, 0]], "input 2 must lie in memory"),
+        ([maps, boxes.double(), scores], "input 1 must be float32"),
+        ([maps[:, :9], boxes, scores], "input 0 must have its example's shape"),
+        ([maps[0], boxes, scores], "input 0 must have its example's shape"),
+        ([maps, boxes, scores[:9]], "input [12] must have its example's shape"),
+    ]:
+        with pytest.raises(RuntimeError, match=words):
+            run(*inputs, image)
+    # The stride of an axis of one element does not matter.
+    assert_equal(run(maps, boxes, scores, torch.zeros(3)[::3]), run(maps, boxes, scores, image))
+
+
+@pytest.mark.ci
 @each_runtime
 def test_a_missing_library_is_named(runtime, detector):
     (message,) = without_our_package(runtime, "", detector(runtime), [scene(3)])
