@@ -373,16 +373,21 @@ def is_compiling_ahead_of_time() -> bool:
 
 
 def compile_package(
-    program: torch.export.ExportedProgram, path: str, configs: Any, check: Callable[..., str]
+    program: torch.export.ExportedProgram,
+    path: str,
+    configs: Any,
+    check: Callable[..., str],
+    edit: Hook,
 ) -> str:
-    """The package starts with `check(number, name, dtype, sizes, strides)` of each input."""
+    """The package starts with `check(number, name, dtype, sizes, strides)` of each input, and
+    each line of its body goes through `edit`."""
     from unittest import mock
 
     from torch._inductor import aoti_compile_and_package, ir
     from torch._inductor.codegen.cpp_wrapper_cpu import CppWrapperCpu
     from torch._inductor.virtualized import V
 
-    read_sizes = CppWrapperCpu.codegen_inputs
+    read_sizes, write = CppWrapperCpu.codegen_inputs, CppWrapperCpu.writeline
 
     def read_sizes_and_check(wrapper: CppWrapperCpu) -> None:
         read_sizes(wrapper)
@@ -393,15 +398,24 @@ def compile_package(
                 sizes, strides = ([*map(wrapper.codegen_sizevar, part)] for part in layout)
                 wrapper.prefix.splice(check(number, name, given.get_dtype(), sizes, strides))
 
-    with mock.patch.object(CppWrapperCpu, "codegen_inputs", read_sizes_and_check):
+    with mock.patch.multiple(
+        CppWrapperCpu,
+        codegen_inputs=read_sizes_and_check,
+        writeline=lambda wrapper, line: write(wrapper, edit(line)),
+    ):
         return aoti_compile_and_package(program, package_path=path, inductor_configs=configs)
 
 
 @contextlib.contextmanager
 def with_fake_kernel(op: OpOverload, kernel: Hook) -> Iterator[None]:
+    """`register_fake` would refuse torchvision 0.26's operators, which name their own module."""
+    holder = torch._library.simple_registry.singleton.find(op.name()).fake_impl
     with torch.library._scoped_library(op.namespace, "FRAGMENT") as library:
-        torch.library.register_fake(op, kernel, lib=library, allow_override=True)
-        yield
+        handle = holder.register(kernel, __file__, library, allow_override=True)
+        try:
+            yield
+        finally:
+            handle.destroy()
 
 
 def rewrite_when_lowered(op: OpOverload, rewrite: Hook) -> None:

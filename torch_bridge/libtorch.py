@@ -10,7 +10,7 @@ from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch_bridge import _torch_private as private
 from torch_bridge._convert.capture.python_state import EXPORT_LOCK, PythonState
 from torch_bridge._core.as_node import ForLibtorch
-from torch_bridge._core.input_checks import input_check
+from torch_bridge._core.package_checks import input_check, with_error_check
 from torch_bridge._deploy import with_kernels
 
 __all__ = ["export"]
@@ -65,4 +65,6 @@ def export(
         if _convolves_a_varying_batch(model):
             # Inductor would give it channels last, and read its result as if they came first.
             configs["layout_optimization"] = False
-        return private.compile_package(model, os.fspath(path), configs, input_check)
+        return private.compile_package(
+            model, os.fspath(path), configs, input_check, with_error_check
+        )

@@ -85,7 +85,7 @@ def detector(tmp_path_factory):
 
 @pytest.mark.ci
 @each_runtime
-def test_a_stock_model_and_its_bad_calls(runtime, detector, tmp_path):
+def test_a_stock_model_and_its_bad_calls(runtime, detector, tmp_path, capfd):
     """The library is a copy, as it would be on another machine."""
     library = Path(library_for(runtime))
     for file in (library, library.with_name("libxla_ops.so")):
@@ -95,13 +95,15 @@ def test_a_stock_model_and_its_bad_calls(runtime, detector, tmp_path):
     good = [scene(0), scene(1), scene(300, 40)]
     calls = [[x.clone() for x in call] for call in bad + good]
     found = without_our_package(runtime, tmp_path / library.name, detector(runtime), calls)
-    assert "has batch index 1" in found[0] and "xla_ops_roi_align_v1" in found[1]
+    printed = capfd.readouterr().err if torch.__version__ < "2.12" else ""  # It prints the cause.
+    assert "has batch index 1" in found[0] + printed
+    assert "xla_ops_roi_align_v1" in found[1] + printed
     with torch_bridge.accelerate():
         assert_equal(found[2:], [[detect(*inputs)] for inputs in good])
 
 
 @pytest.mark.ci
-def test_a_package_refuses_inputs_that_it_would_misread(detector):
+def test_a_package_refuses_inputs_that_it_would_misread(detector, capfd):
     run, (maps, boxes, scores, image) = loaded("libtorch", detector("libtorch")), scene(30)
     for inputs, words in [
         ([maps.mT, boxes, scores], "input 0 must lie in memory"),
@@ -111,8 +113,7 @@ def test_a_package_refuses_inputs_that_it_would_misread(detector):
         ([maps[0], boxes, scores], "input 0 must have its example's shape"),
         ([maps, boxes, scores[:9]], "input [12] must have its example's shape"),
     ]:
-        with pytest.raises(RuntimeError, match=words):
-            run(*inputs, image)
+        assert re.search(words, outcome_of(run, *inputs, image) + capfd.readouterr().err)
     # The stride of an axis of one element does not matter.
     assert_equal(run(maps, boxes, scores, torch.zeros(3)[::3]), run(maps, boxes, scores, image))
 

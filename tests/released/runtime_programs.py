@@ -91,8 +91,8 @@ def store_libtorch(folder):
         zipfile.ZipFile(folder / FILES["libtorch"], "w", zipfile.ZIP_DEFLATED) as new,
     ):
         for name in old.namelist():
-            if not name.endswith(".cpp"):
-                new.writestr(name, old.read(name))
+            # libtorch 2.11 finds the metadata by the names of the sources.
+            new.writestr(name, b"" if name.endswith(".cpp") else old.read(name))
     whole.unlink()
     compiler.unlink()
 

@@ -1,12 +1,10 @@
-"""C++ that makes a package of AOTInductor check its inputs, which it otherwise trusts.
-
-Its own optional checks refuse a dynamic size of 0 or 1, and pass over dynamic strides.
-"""
+"""C++ that makes a package of AOTInductor raise where it would go on in silence."""
 
 from collections.abc import Sequence
 
 import torch
 
+# Its own optional checks refuse a dynamic size of 0 or 1, and pass over dynamic strides.
 _CHECK = """
 [](AtenTensorHandle x, int32_t type, std::vector<int64_t> sizes, std::vector<int64_t> strides) {{
   const auto refuse = [](const char* fault) {{
@@ -28,6 +26,13 @@ _CHECK = """
   }}
 }}({name}, aoti_torch_dtype_{dtype}(), {{{sizes}}}, {{{strides}}});
 """
+
+
+def with_error_check(line: object) -> object:
+    """PyTorch 2.11 ignores an operator's error, and goes on with results that are null."""
+    if isinstance(line, str) and line.startswith("aoti_torch_proxy_executor_call_function("):
+        return f"AOTI_TORCH_ERROR_CODE_CHECK({line.removesuffix(';')});"
+    return line
 
 
 def input_check(
