@@ -150,6 +150,44 @@ def _solids(function):
     )
 
 
+def _dcnv3(rng, dtype, _):
+    return xla_ops.dcnv3, [normal(rng, (2, 22, 24, c), dtype) for c in (16, 36, 18)]
+
+
+def _cuboids(rng, count, dtype):
+    low = rng.uniform(0, 6, (count, 3))
+    return np.hstack([low, low + rng.uniform(3, 6, (count, 3))]).astype(dtype)
+
+
+def _volume_pooling(rng, dtype, layout):
+    def pool(x, boxes):
+        return xla_ops.roi_align_volumetric(x, [boxes], 2, layout=layout)
+
+    return pool, [_map(rng, (1, 8, 10, 11, 12), dtype, layout), _cuboids(rng, 150, dtype)]
+
+
+def _volume_overlaps(rng, dtype, _):
+    return xla_ops.box_iou_volumetric, [_cuboids(rng, 100, dtype) for _ in "ab"]
+
+
+def _volume_selection(rng, dtype, _):
+    def select(boxes, scores):
+        return xla_ops.nms_volumetric(boxes, scores, 0.3, max_output_size=9).indices
+
+    return select, [_cuboids(rng, 9000, dtype), rng.random(9000).astype(dtype)]
+
+
+def _on_masks(function):
+    return lambda rng, dtype, _: (
+        function,
+        [rng.random((100, 30, 31)) < 0.5, rng.random(100).astype(dtype)],
+    )
+
+
+_ON_MASKS = {
+    "mask_iou": lambda masks, _: xla_ops.mask_iou(masks, masks),
+    "mask_nms": lambda masks, scores: xla_ops.mask_nms(masks, scores, 0.35).indices,
+}
 _ON_POINTS = {
     "furthest_point_sample": lambda x: xla_ops.furthest_point_sample(x, 9),
     "ball_query": lambda x: xla_ops.ball_query(x, x[:4], 1.0, 9).indices,
@@ -181,6 +219,11 @@ _KINDS = {
     **{name: (_on_points(call), False, VARIANTS[::5]) for name, call in _ON_POINTS.items()},
     "box_iou_3d": (_solids(xla_ops.box_iou_3d), False, VARIANTS[:1]),
     "paired_iou_3d": (_solids(xla_ops.paired_iou_3d), True, VARIANTS[:1]),
+    "dcnv3": (_dcnv3, True, VARIANTS),
+    "roi_align_volumetric": (_volume_pooling, True, VARIANTS),
+    "box_iou_volumetric": (_volume_overlaps, False, VARIANTS[:1]),
+    "nms_volumetric": (_volume_selection, False, VARIANTS[::5]),
+    **{name: (_on_masks(call), False, VARIANTS[:1]) for name, call in _ON_MASKS.items()},
     "mm": (_product("mm", (100, 100), (100, 100)), False, VARIANTS[:1]),
     "conv2d": (_product("conv2d", (2, 16, 20, 20), (64, 16, 3, 3)), False, VARIANTS[:1]),
 }

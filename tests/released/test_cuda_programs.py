@@ -63,7 +63,7 @@ def test_a_program_with_too_little_workspace_fails():
         jax.block_until_ready(on_the_emulator(load(entry), one_byte_less_for_each_value)(*arrays))
 
 
-@pytest.mark.cases(quick=0, ci=["*16-NCHW-deterministic", "*float32-NCHW", ""])
+@pytest.mark.ci
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.zip")), ids=lambda path: path.stem)
 def test_the_programs_call_every_target_of_their_release(path):
     def targets(files):

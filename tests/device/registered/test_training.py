@@ -178,7 +178,8 @@ def test_our_operators_reach_their_kernels(op, monkeypatch):
     monkeypatch.setattr("torch_bridge.device._compiled._plans", OrderedDict())
     monkeypatch.setattr(jax.ffi, "ffi_lowering", lambda t, **k: targets.append(t) or lower(t, **k))
     assert_close(outcome("jax:1"), expected, check_device=False)
-    assert len(set(targets)) == 1 + (bool(op.trained) and op.has_own_gradient)
+    borrows_one = op.name in ("box_iou_rotated", "box_iou_3d")  # From the IoU of pairs.
+    assert len(set(targets)) == 1 + (bool(op.trained) and (op.has_own_gradient or borrows_one))
 
 
 @pytest.mark.ci
